@@ -1,6 +1,6 @@
 LINT := bin/golangci-lint-v2.15.0
 
-.PHONY: build test lint test-cluster test-dist bench chaos dist fixtures
+.PHONY: build test lint test-api test-cluster test-dist bench chaos dist fixtures
 
 build:
 	go build -o skep ./cmd/skep
@@ -8,6 +8,10 @@ build:
 # The end-to-end tests build the binary themselves, which Go's test cache cannot see.
 test:
 	go test -count=1 -timeout 30m ./...
+
+# Programs that were written against the releases must still compile.
+test-api:
+	cd compat && go vet ./format1/...
 
 # Needs Debian's postgresql, and weed (SeaweedFS) and docker-compose on PATH.
 test-cluster:
@@ -52,5 +56,5 @@ chaos:
 # Adds this build's histories and home to those that every later build must replay and open. Those already there must stay.
 fixtures:
 	test -n "$(NAME)"
-	go test -count=1 ./e2e -run 'TestEveryWorkflowReplays|TestRecordingAHome' \
-		-record $(CURDIR)/workflows/testdata/$(NAME) -fixture $(CURDIR)/e2e/testdata/homes/$(NAME).tar.gz
+	go test -count=1 ./e2e -run 'Replays?$$|TestRecordingA' -record $(CURDIR)/workflows/testdata/$(NAME) \
+		-fixture $(CURDIR)/e2e/testdata/homes/$(NAME).tar.gz -busy-fixture $(CURDIR)/e2e/testdata/busy-homes/$(NAME).tar.gz
