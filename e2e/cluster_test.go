@@ -138,14 +138,6 @@ func (w *world) temporal() (variables []string, start func() (kill func())) {
 		}
 }
 
-// machine is another host of the cluster, which sees the same project.
-func (w *world) machine(name string) *world {
-	other := w.with("SKEP_HOME="+filepath.Join(w.TempDir(), name), "MACHINE="+name)
-	other.home = home.Home{Dir: other.variable("SKEP_HOME")}
-	w.Cleanup(func() { proc.Tree{Marker: "SKEP_HOME=" + other.home.Dir}.End(0) })
-	return other
-}
-
 func TestClusterSwarmOutlivesAWorkerAndTheServer(t *testing.T) {
 	var mended atomic.Bool
 	w := newWorld(t, func(r *request) reply {

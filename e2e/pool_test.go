@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,6 +16,8 @@ import (
 	"go.temporal.io/server/common/testing/freeport"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/proc"
 )
 
 var freePort = freeport.MustGetFreePort
@@ -38,6 +41,14 @@ func (w *world) with(variables ...string) *world {
 }
 
 func (w *world) withNoModel() *world { return w.with("SKEP_BASE_URL=", "SKEP_API_KEY=", "SKEP_MODEL=") }
+
+// machine is another host of the cluster, which sees the same project.
+func (w *world) machine(name string) *world {
+	other := w.with("SKEP_HOME="+filepath.Join(w.TempDir(), name), "MACHINE="+name)
+	other.home = home.Home{Dir: other.variable("SKEP_HOME")}
+	w.Cleanup(func() { proc.Tree{Marker: "SKEP_HOME=" + other.home.Dir}.End(0) })
+	return other
+}
 
 func TestAPoolHasItsOwnKeyACeilingAndMetricsAndDrains(t *testing.T) {
 	outside := t.TempDir()

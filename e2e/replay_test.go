@@ -1,22 +1,34 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/workflows"
 )
 
@@ -69,18 +81,142 @@ func TestEveryWorkflowReplays(t *testing.T) {
 	w.startWith("checked", "swarm", "--id", "w", "--template", "{{item}}", "--items", "-", "--worktree", "--schema", "schema", "--out", "out.csv").wait()
 	w.processIn("fired")
 	w.runs("WorkflowType = 'CronRun' AND ExecutionStatus = 'Completed'", 1)
-	for i, run := range w.runs("", 24) {
+	w.replay("short", w.runs("", 24))
+}
+
+// replay checks that this build replays the runs. With -record it keeps their histories, under the scenario's name.
+func (w *world) replay(scenario string, runs []run) {
+	for i, run := range runs {
 		replayer := worker.NewWorkflowReplayer()
 		workflows.Register(replayer, nil)
-		assert.NoError(t, replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), run.history,
+		assert.NoError(w, replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), run.history,
 			worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: run.id}}), run.id)
-		if *record != "" {
-			encoded, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(run.history)
-			require.NoError(t, err)
-			require.NoError(t, os.MkdirAll(*record, 0o755))
-			require.NoError(t, os.WriteFile(filepath.Join(*record, fmt.Sprintf("%s-%d-%s.json", run.kind, i, strings.ReplaceAll(run.id, ":", ""))), encoded, 0o644))
+		if *record == "" {
+			continue
+		}
+		encoded, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(run.history)
+		require.NoError(w, err)
+		name := fmt.Sprintf("%s-%s-%d-%s.json.gz", scenario, run.kind, i, strings.ReplaceAll(run.id, ":", ""))
+		writeGzip(w, filepath.Join(*record, name), encoded)
+	}
+}
+
+func writeGzip(t testing.TB, path string, content []byte) {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := writer.Write(content)
+	require.NoError(t, errors.Join(err, writer.Close(), os.MkdirAll(filepath.Dir(path), 0o755)))
+	require.NoError(t, os.WriteFile(path, packed.Bytes(), 0o644))
+}
+
+// having picks the runs whose history has an event that matches. There must be some.
+func (w *world) having(runs []run, what string, matches func(*history.HistoryEvent) bool) (picked []run) {
+	for _, run := range runs {
+		if slices.ContainsFunc(run.history.GetEvents(), matches) {
+			picked = append(picked, run)
 		}
 	}
+	require.NotEmpty(w, picked, "no run has %s", what)
+	return picked
+}
+
+func ofType(kind enums.EventType) func(*history.HistoryEvent) bool {
+	return func(event *history.HistoryEvent) bool { return event.GetEventType() == kind }
+}
+
+func awaitsAChild(event *history.HistoryEvent) bool {
+	return event.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() == wire.AwaitChild.Name
+}
+
+func TestRunsThatContinueAsNewReplay(t *testing.T) {
+	const longEnough = 320 // steps, or items, for a history that Temporal finds long
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		switch {
+		case r.Prompt() == "item0":
+			hold(r, release)
+			return say("done")
+		case strings.HasPrefix(r.Prompt(), "item"), r.Step() > longEnough:
+			return say("done")
+		case r.IsLead() && r.Step() == 0:
+			return use("bash", background(gate("go")))
+		}
+		return use("read_file", args{"path": "file", "limit": r.Step() + 1})
+	})
+	w.write("file", "text\n")
+	w.ok("run", "--session", "lead", "--permission", "yolo", "--detach", "count")
+	w.startWith("count alone", "swarm", "--id", "one", "--template", "{{item}}", "--items", "-", "--detach").wait()
+	w.swarm(2*longEnough, "--detach").wait()
+	for _, id := range []string{"lead", "one.0", "s"} {
+		w.runs("WorkflowId = '"+id+"'", 2)
+	}
+	w.write("go", "")
+	close(release)
+	for _, id := range []string{"lead", "one", "s"} {
+		w.ok("wait", id)
+		runs := w.runs("WorkflowId = '"+strings.Replace(id, "one", "one.0", 1)+"'", 2)
+		w.having(runs, "continued as new", ofType(enums.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW))
+		if id != "one" {
+			w.having(runs, "waited for an earlier run's child", awaitsAChild)
+		}
+		w.replay("long", runs)
+	}
+}
+
+func TestTimersAndAChildThatHadStartedReplay(t *testing.T) {
+	var mended atomic.Bool
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		switch {
+		case r.IsLead():
+			return steps(sh("touch m"))(r)
+		case !mended.Load():
+			return fail(400, "no")
+		}
+		hold(r, release)
+		return say("done")
+	})
+	w.swarm(1).wait()
+	mended.Store(true)
+	w.ok("resume", "s.0", "--detach")
+	w.ok("resume", "s", "--detach")
+	w.until("the swarm has found its agent running", func() bool {
+		return slices.ContainsFunc(w.runs("WorkflowId = 's'", 2)[0].history.GetEvents(), awaitsAChild)
+	})
+	close(release)
+	w.ok("wait", "s")
+
+	w.cron("create", "answered", "--id", "answered", "--rrule", "FREQ=YEARLY", "--from", "2099-01-01")
+	w.ok("cron", "trigger", "answered")
+	w.ok("approve", string(w.untilAsked(1)[0].ApprovalID))
+	w.untilRuns("answered", 1)
+	w.cron("create", "lapses", "--id", "lapses", "--rrule", "FREQ=DAILY", "--from", time.Now().Add(20*time.Second).Format(time.RFC3339))
+	w.ok("cron", "trigger", "lapses")
+	w.until("it has lapsed", func() bool { return strings.Contains(w.ok("cron", "show", "lapses"), "nobody answered") })
+
+	runs := w.runs("", 8)
+	w.replay("started", w.having(runs, "a child that had started", ofType(enums.EVENT_TYPE_START_CHILD_WORKFLOW_EXECUTION_FAILED)))
+	w.having(runs, "a timer that fired", ofType(enums.EVENT_TYPE_TIMER_FIRED))
+	w.replay("timer", w.having(runs, "a timer", ofType(enums.EVENT_TYPE_TIMER_STARTED)))
+}
+
+// The world's own engine stands for the cluster, and two workers for its hosts.
+func TestARetryOnAnotherHostReplays(t *testing.T) {
+	w := newWorld(t, steps(sh("echo $$ > pid; sleep 9999")))
+	w.ok("engine", "start")
+	identity := engine.IdentityFile(w.home)
+	cluster := w.with("SKEP_TEMPORAL=external", "TEMPORAL_ADDRESS="+w.engine().Address, "SKEP_STORE="+w.home.Sessions(),
+		"TEMPORAL_TLS_CLIENT_CERT_PATH="+identity, "TEMPORAL_TLS_CLIENT_KEY_PATH="+identity,
+		"TEMPORAL_TLS_SERVER_CA_CERT_PATH="+identity, "TEMPORAL_TLS_SERVER_NAME="+engine.ServerName)
+	host, doomed := cluster.machine("host"), cluster.machine("doomed")
+	doomed.start("worker", "--pool", "p")
+	running := host.swarm(1, "--pool", "p", "--permission", "auto")
+	w.processIn("pid")
+	proc.Tree{Marker: "SKEP_HOME=" + doomed.home.Dir}.End(0)
+	cluster.machine("survivor").start("worker", "--pool", "p")
+
+	assert.Contains(t, result[client.Swarm](w, running, 0).Agents[0].Output, "the command was interrupted")
+	w.replay("elsewhere", w.having(w.runs("WorkflowId = 's.0'", 1), "asked another host", ofType(enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT)))
 }
 
 func TestHistoryGrowsByTheSameAtEveryStep(t *testing.T) {

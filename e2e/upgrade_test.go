@@ -16,6 +16,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/engine"
 )
@@ -24,7 +25,7 @@ var fixture = flag.String("fixture", "", "a new `file` in which to keep a home t
 
 func (w *world) unpack(archive, dir string) {
 	require.NoError(w, os.MkdirAll(dir, 0o700))
-	said, err := exec.Command("tar", "-xf", archive, "-C", dir).CombinedOutput()
+	said, err := exec.Command("tar", "-xf", archive, "--no-same-owner", "-C", dir).CombinedOutput()
 	require.NoError(w, err, "%s", said)
 }
 
@@ -80,7 +81,7 @@ func fixtureWorld(t *testing.T, refusing bool) *world {
 }
 
 func (w *world) configureModel() {
-	w.configure(fmt.Sprintf("model = 'own/scripted'\n[providers.own]\nbase_url = %q\napi_key_env = 'OWN_KEY'", w.variable("SKEP_BASE_URL")))
+	w.configure(fmt.Sprintf("model = 'own/scripted'\n[providers.own]\nbase_url = %q\napi_key_env = 'OWN_KEY'", config.Env(w.model.Env()).Get("SKEP_BASE_URL")))
 }
 
 func TestRecordingAHome(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,8 +39,10 @@ func patience(t testing.TB) time.Duration {
 	if _, measuring := t.(*testing.B); measuring || *fullChaos {
 		return 30 * time.Minute
 	}
-	return 10 * time.Minute
+	return *testPatience
 }
+
+var testPatience = flag.Duration("patience", 10*time.Minute, "how long a test may take before it counts as hung")
 
 var binary string
 
@@ -89,6 +92,8 @@ type world struct {
 	dir   string
 	env   []string
 	model *scripted.Model
+
+	afterTeardown func() // may be nil
 }
 
 func newWorld(t testing.TB, script func(*request) reply) *world {
@@ -117,6 +122,9 @@ func newWorld(t testing.TB, script func(*request) reply) *world {
 		_ = proc.Poll(exiting, func() (bool, error) { return len(left.Members()) == 0, nil })
 		assert.Empty(t, left.Members(), "processes left behind")
 		left.End(0)
+		if w.afterTeardown != nil {
+			w.afterTeardown()
+		}
 	})
 	return w
 }
@@ -214,6 +222,9 @@ func items(count int) []string {
 	}
 	return all
 }
+
+// itemOf is the item of a swarm's agent, without what skep adds about its worktree.
+func itemOf(r *request) string { return strings.Fields(r.Prompt())[0] }
 
 func statuses(swarm client.Swarm) (all []client.Status) {
 	for _, agent := range swarm.Agents {

@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gofrs/flock"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/client"
+)
+
+var busyFixture = flag.String("busy-fixture", "", "a new `file` in which to keep a home at work, with its repository")
+
+// Worktrees hold absolute paths, so a busy home is recorded and opened at the same path on every machine.
+const busyPlace = "/tmp/skep-busy-home"
+
+// busyWorld has two agents with worktrees, of which the second waits for release, and a session that counts lines.
+func busyWorld(t *testing.T, release <-chan struct{}) *world {
+	count := counting(30, 12_000)
+	w := newWorld(t, func(r *request) reply {
+		item := itemOf(r)
+		switch {
+		case !strings.HasPrefix(item, "item") && r.Last() == "again":
+			return say("I remember: %s", r.From("user")[1])
+		case !strings.HasPrefix(item, "item"):
+			return count(r)
+		case item == "item1" && r.Step() == 1:
+			hold(r, release)
+		}
+		return steps(use("write_file", args{"path": item, "content": item}), say("done"))(r)
+	})
+	lock := flock.New(busyPlace + ".lock")
+	require.NoError(t, lock.Lock())
+	w.afterTeardown = func() { assert.NoError(t, errors.Join(os.RemoveAll(busyPlace), lock.Unlock())) }
+	require.NoError(t, os.RemoveAll(busyPlace))
+	w.home.Dir, w.dir = busyPlace+"/home", busyPlace+"/project"
+	w.env = append(w.withNoModel().env, "SKEP_HOME="+w.home.Dir, "OWN_KEY="+testKey, "SKEP_CONTEXT_TOKENS=12000")
+	return w
+}
+
+func TestRecordingABusyHome(t *testing.T) {
+	w := busyWorld(t, nil)
+	w.configureModel()
+	w.write("file", strings.Repeat(strings.Repeat("x", 1000)+"\n", 30))
+	w.repository()
+	skep := w.client()
+	settings := client.Settings{Dir: w.dir, Permission: client.ModeYolo, BudgetTokens: 1_000_000}
+	settings.Env = []string{"OWN_KEY=" + testKey, "PATH=/usr/bin:/bin", "TZ=UTC", "SKEP_CONTEXT_TOKENS=12000"}
+	_, sendErr := skep.Send(w.ctx, client.Prompt{Settings: settings, Session: "long", Text: "count"})
+	require.NoError(t, sendErr)
+	assert.Equal(t, "counted 30\n", w.ok("wait", "long"))
+	_, swarmErr := skep.StartSwarm(w.ctx, client.SwarmRequest{
+		Settings: settings, ID: "s", Template: "{{item}}", Items: items(3), Concurrency: 1, Worktree: true, Verify: `test -e "$SKEP_ITEM"`,
+	})
+	require.NoError(t, swarmErr)
+	w.until("the second agent has edited its worktree", func() bool { return itemOf(w.lastRequest()) == "item1" && w.lastRequest().Step() == 1 })
+	assert.True(t, slices.ContainsFunc(w.model.Requests(), summarising))
+
+	copied := t.TempDir()
+	w.unpack(strings.TrimSpace(w.ok("backup", filepath.Join(t.TempDir(), "home.tar"))), filepath.Join(copied, "home"))
+	packed, err := exec.Command("tar", "-c", "--exclude", "*.sample", "-C", copied, "home", "-C", busyPlace, "project").Output()
+	require.NoError(t, err)
+	if *busyFixture != "" {
+		writeGzip(t, *busyFixture, packed)
+	}
+}
+
+func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
+	homes, _ := filepath.Glob("testdata/busy-homes/*.tar.gz")
+	require.NotEmpty(t, homes)
+	for _, archive := range homes {
+		t.Run(filepath.Base(archive), func(t *testing.T) {
+			released := make(chan struct{})
+			close(released)
+			w := busyWorld(t, released)
+			w.unpack(archive, busyPlace)
+			w.configureModel()
+
+			assert.Equal(t, 3, result[client.Swarm](w, w.start("wait", "s", "--json"), 0).Summary.Completed)
+			assert.Equal(t, 3, w.model.Count(), "the call that was in flight, and the last agent's two")
+			assert.Len(t, result[client.Merge](w, w.start("merge", "s", "--json"), 0).Merged, 3)
+			assert.Equal(t, "item0item1item2", w.read("item0")+w.read("item1")+w.read("item2"))
+
+			spent := status[client.Session](w, "long")
+			assert.Equal(t, 1_000_000, spent.BudgetTokens)
+			assert.Contains(t, w.skep("run", "--session", "long", "--budget-tokens", strconv.Itoa(spent.Usage.InputTokens), "more").stderr, "a larger --budget-tokens")
+			assert.Contains(t, w.ok("run", "--session", "long", "--budget-tokens", "1000000", "again"), "A summary with no ids.")
+			assert.Equal(t, 30, strings.Count(w.ok("log", "long"), strings.Repeat("x", 1000)))
+		})
+	}
+}
