@@ -31,7 +31,14 @@ type Request struct {
 			} `json:"parameters"`
 		} `json:"function"`
 	} `json:"tools"`
+
+	provider Provider // as it behaved when the request arrived
+	slots    chan struct{}
+	admitted bool
+	charge   Charge
 }
+
+func (r *Request) tokens() int { return len(r.Body) / bytesPerToken }
 
 // From lists the contents of the messages from a role.
 func (r *Request) From(role string) (contents []string) {

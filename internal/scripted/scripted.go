@@ -1,17 +1,19 @@
 // Package scripted is a stand-in for a model: an OpenAI-compatible server on loopback whose replies come
-// from a function. It is as strict about requests as the real providers together. The demo and the tests use it.
+// from a function. It is as strict about requests as the real providers together, can be as slow and as
+// limited as one, and keeps a bill. The demo and the tests use it.
 package scripted
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
+	"hash/maphash"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Model is a running stand-in.
@@ -23,11 +25,20 @@ type Model struct {
 	mu       sync.Mutex
 	requests []*Request
 	refused  []error
+
+	provider Provider
+	inFlight int
+	slots    chan struct{}
+	tokens   *rate.Limiter
+
+	seed               maphash.Seed
+	prefixes, answered map[uint64]bool // by hash
+	billClosed         bool
 }
 
 // Start serves a script, to callers that have the key. The script may block until its request is Done.
 func Start(key string, script func(*Request) Reply) *Model {
-	m := &Model{key: key, script: script}
+	m := &Model{key: key, script: script, seed: maphash.MakeSeed(), prefixes: map[uint64]bool{}, answered: map[uint64]bool{}}
 	m.server = httptest.NewServer(http.HandlerFunc(m.serve))
 	return m
 }
@@ -70,11 +81,11 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if r.URL.Path != "/v1/chat/completions" {
-		Fail(http.StatusNotFound, "no such path").write(w, nil)
+		Fail(http.StatusNotFound, "no such path").refuse(w)
 		return
 	}
 	if r.Header.Get("Authorization") != "Bearer "+m.key {
-		Fail(http.StatusUnauthorized, "Incorrect API key provided: "+r.Header.Get("Authorization")).write(w, nil)
+		Fail(http.StatusUnauthorized, "Incorrect API key provided: "+r.Header.Get("Authorization")).refuse(w)
 		return
 	}
 	request := &Request{Context: r.Context(), Body: body, Arrived: time.Now()}
@@ -89,78 +100,35 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	m.mu.Unlock()
 	if err != nil {
-		Fail(http.StatusBadRequest, err.Error()).write(w, nil)
+		Fail(http.StatusBadRequest, err.Error()).refuse(w)
 		return
 	}
-	m.script(request).write(w, request)
+	m.answer(stream{w, request})
 }
 
-// Reply is what the script answers.
-type Reply struct {
-	Reasoning string
-	Text      string
-	Calls     []Call
-	Status    int  // of an error, whose message is the text
-	Cut       bool // the stream ends before the reply does
-	// Until, if set, holds the stream open after the reasoning.
-	Until context.Context
-}
-
-// Call is a tool call.
-type Call struct{ Name, Arguments string }
-
-// Args is a call's arguments, which differ from tool to tool.
-type Args map[string]any
-
-// Say is a reply of text.
-func Say(format string, args ...any) Reply { return Reply{Text: fmt.Sprintf(format, args...)} }
-
-// Use is a reply that calls a tool.
-func Use(tool string, args Args) Reply { return Reply{}.And(tool, args) }
-
-// And adds a call to a reply.
-func (r Reply) And(tool string, args Args) Reply {
-	encoded, _ := json.Marshal(args)
-	r.Calls = append(slices.Clone(r.Calls), Call{Name: tool, Arguments: string(encoded)})
-	return r
-}
-
-// Fail is an HTTP error.
-func Fail(status int, message string) Reply { return Reply{Status: status, Text: message} }
-
-func (r Reply) write(w http.ResponseWriter, request *Request) {
-	if r.Status != 0 {
-		w.WriteHeader(r.Status)
-		_ = json.NewEncoder(w).Encode(Args{"error": Args{"message": r.Text}})
-		return
+func (m *Model) answer(response stream) {
+	request := response.request
+	reply := m.admit(request)
+	if request.admitted {
+		defer request.awaitSlot()()
+		reply = m.script(request)
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(chunk Args) {
-		encoded, _ := json.Marshal(chunk)
-		fmt.Fprintf(w, "data: %s\n\n", encoded)
+	ending, output := Refused, 0
+	if reply.Status == 0 {
+		ending, output = Answered, response.write(reply)
 	}
-	delta := func(delta Args) { send(Args{"choices": []Args{{"delta": delta}}}) }
-	if r.Reasoning != "" {
-		delta(Args{"reasoning_content": r.Reasoning})
+	switch {
+	case request.Err() != nil && request.admitted:
+		ending = Abandoned
+	case reply.Cut && ending == Answered:
+		ending = Broken
 	}
-	if r.Until != nil {
-		_ = http.NewResponseController(w).Flush()
-		<-r.Until.Done()
+	switch billed, settled := m.settle(request, ending, output); {
+	case !settled:
+		<-request.Done()
+	case ending == Refused:
+		reply.refuse(response)
+	case ending == Answered:
+		response.finish(reply, billed)
 	}
-	for piece := range slices.Chunk([]rune(r.Text), max(len(r.Text)/4, 8)) {
-		delta(Args{"content": string(piece)})
-	}
-	if r.Cut {
-		return
-	}
-	finish := "stop"
-	for i, call := range r.Calls {
-		// As with some providers, the ids repeat from reply to reply.
-		delta(Args{"tool_calls": []Args{{"index": i, "id": fmt.Sprintf("call_%d", i), "type": "function", "function": Args{"name": call.Name}}}})
-		delta(Args{"tool_calls": []Args{{"index": i, "function": Args{"arguments": call.Arguments}}}})
-		finish = "tool_calls"
-	}
-	send(Args{"choices": []Args{{"delta": Args{}, "finish_reason": finish}}})
-	send(Args{"choices": []Args{}, "usage": Args{"prompt_tokens": len(request.Body) / 4, "completion_tokens": len(r.Text)/4 + 1}})
-	fmt.Fprint(w, "data: [DONE]\n\n")
 }
