@@ -123,7 +123,7 @@ func RoundTrip(ctx context.Context, endpoint llm.Endpoint) error {
 			Parameters: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`),
 		}},
 	}
-	reply, err := models.Complete(ctx, endpoint, request, nil)
+	reply, err := models.Complete(ctx, endpoint, request, llm.Observer{})
 	if err != nil {
 		return fmt.Errorf("%w. Check the address, the model's name and the key", err)
 	}
@@ -135,7 +135,7 @@ func RoundTrip(ctx context.Context, endpoint llm.Endpoint) error {
 		results[position] = code
 	}
 	request.History = append(request.History, llm.Exchange{Reply: &reply, Results: results})
-	if _, err := models.Complete(ctx, endpoint, request, nil); err != nil {
+	if _, err := models.Complete(ctx, endpoint, request, llm.Observer{}); err != nil {
 		return fmt.Errorf("the model called a tool, and then failed on its result: %w", err)
 	}
 	return nil

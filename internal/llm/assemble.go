@@ -62,13 +62,14 @@ type openCall struct {
 
 // assembly builds a reply from its chunks.
 type assembly struct {
-	key       string
-	onDelta   func(Delta)
-	text      strings.Builder
-	reasoning strings.Builder
-	reply     Reply
-	calls     []*openCall
-	finish    string
+	key         string
+	limit, size int // bytes of text, reasoning and calls
+	onDelta     func(Delta)
+	text        strings.Builder
+	reasoning   strings.Builder
+	reply       Reply
+	calls       []*openCall
+	finish      string
 }
 
 // maxCalls is far beyond any reply that was meant, and keeps its plan within Temporal's payload limit.
@@ -92,6 +93,9 @@ func (a *assembly) add(payload []byte) error {
 		a.extend(choice.Message)
 		a.finish = cmp.Or(choice.FinishReason, a.finish)
 	}
+	if a.size > a.limit {
+		return tooLong(a.limit)
+	}
 	if len(a.calls) > maxCalls {
 		return &Failure{Kind: Rejected, Message: fmt.Sprintf("the model made more than %d tool calls in one reply", maxCalls)}
 	}
@@ -112,6 +116,7 @@ func (a *assembly) extend(f fragment) {
 	} else if f.Reasoning != "" {
 		a.reply.Reasoning.Field = cmp.Or(a.reply.Reasoning.Field, fieldReasoning)
 	}
+	a.size += len(delta.Text) + max(len(delta.Reasoning), detailBytes(f.ReasoningDetails))
 	a.text.WriteString(delta.Text)
 	a.reasoning.WriteString(delta.Reasoning)
 	if delta != (Delta{}) && a.onDelta != nil {
@@ -121,6 +126,7 @@ func (a *assembly) extend(f fragment) {
 		a.addDetail(detail)
 	}
 	for _, part := range f.ToolCalls {
+		a.size += len(part.Function.Arguments) + len(part.Extra)
 		call := a.callFor(part)
 		call.ID, call.Name = cmp.Or(call.ID, part.ID), cmp.Or(call.Name, part.Function.Name)
 		call.arguments = append(call.arguments, unquote(part.Function.Arguments)...)
@@ -137,19 +143,45 @@ func (a *assembly) addDetail(detail ReasoningDetail) {
 	if len(*details) > 0 && field != "" {
 		last := (*details)[len(*details)-1]
 		if bytes.Equal(last["type"], detail["type"]) && bytes.Equal(last["index"], detail["index"]) && unquote(last["signature"]) == "" {
-			joined, _ := json.Marshal(unquote(last[field]) + unquote(detail[field]))
+			joined := joinStrings(last[field], detail[field])
 			for name, value := range detail {
 				if present(value) {
 					last[name] = value
 				}
 			}
-			last[field] = joined
+			if present(joined) {
+				last[field] = joined
+			}
 			return
 		}
 	}
 	if detail != nil {
 		*details = append(*details, detail)
 	}
+}
+
+// joinStrings appends one JSON string to another without decoding the first, which grows with every piece.
+func joinStrings(first, second json.RawMessage) json.RawMessage {
+	switch quote := []byte(`"`); {
+	case !bytes.HasPrefix(second, quote):
+		return first
+	case !bytes.HasPrefix(first, quote):
+		return second
+	}
+	return append(first[:len(first)-1], second[1:]...)
+}
+
+// detailBytes counts an entry that only repeats its type and index as next to nothing.
+func detailBytes(details []ReasoningDetail) (size int) {
+	for _, detail := range details {
+		size++
+		for name, value := range detail {
+			if name != "type" && name != "index" && name != "format" && name != "id" {
+				size += len(value)
+			}
+		}
+	}
+	return size
 }
 
 // callFor finds the call that a fragment belongs to. Providers omit indexes, repeat them and reuse ids.
@@ -183,9 +215,10 @@ func unquote(value json.RawMessage) string {
 	return string(value)
 }
 
-// close gives the reply, once the stream has ended. salt makes invented call ids differ between replies.
-func (a *assembly) close(salt int) (Reply, error) {
+// replySoFar puts the pieces together. salt makes invented call ids differ between replies.
+func (a *assembly) replySoFar(salt int) Reply {
 	reply := a.reply
+	reply.CutOff = a.finish == "length"
 	reply.Text, reply.Reasoning.Text = a.text.String(), a.reasoning.String()
 	used := map[string]bool{"": true}
 	for position, call := range a.calls {
@@ -196,19 +229,21 @@ func (a *assembly) close(salt int) (Reply, error) {
 		call.Arguments = string(call.arguments)
 		reply.Calls = append(reply.Calls, call.ToolCall)
 	}
+	return reply
+}
+
+// verdict says why a reply whose stream has ended is of no use, if it is not.
+func (a *assembly) verdict(reply Reply) error {
 	switch a.finish {
 	case "":
-		return Reply{}, transient("the stream ended before the reply did")
+		return transient("the stream ended before the reply did")
 	case "error", "insufficient_system_resource":
-		return Reply{}, transient("the provider gave up on the reply (%s)", a.finish)
+		return transient("the provider gave up on the reply (%s)", a.finish)
 	case "content_filter":
-		return Reply{}, &Failure{Kind: Rejected, Message: "the provider's content filter stopped the reply"}
-	case "length":
-		reply.CutOff = true
-		return reply, nil
+		return &Failure{Kind: Rejected, Message: "the provider's content filter stopped the reply"}
 	}
-	if strings.TrimSpace(reply.Text) == "" && len(reply.Calls) == 0 {
-		return Reply{}, &Failure{Kind: Empty, Message: "the model's reply was empty"}
+	if !reply.CutOff && strings.TrimSpace(reply.Text) == "" && len(reply.Calls) == 0 {
+		return &Failure{Kind: Empty, Message: "the model's reply was empty"}
 	}
-	return reply, nil
+	return nil
 }

@@ -31,7 +31,7 @@ func recording(t *testing.T, stream string) (llm.Endpoint, *sentBody) {
 
 func goOn(t *testing.T, endpoint llm.Endpoint, history ...llm.Exchange) {
 	t.Helper()
-	_, err := new(llm.Client).Complete(t.Context(), endpoint, llm.Request{History: slices.Concat(hello.History, history)}, nil)
+	_, err := new(llm.Client).Complete(t.Context(), endpoint, llm.Request{History: slices.Concat(hello.History, history)}, llm.Observer{})
 	require.NoError(t, err)
 }
 

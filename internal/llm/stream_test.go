@@ -33,7 +33,7 @@ func answering(t *testing.T, body string) llm.Endpoint {
 }
 
 func complete(endpoint llm.Endpoint) (llm.Reply, error) {
-	return new(llm.Client).Complete(context.Background(), endpoint, hello, nil)
+	return new(llm.Client).Complete(context.Background(), endpoint, hello, llm.Observer{})
 }
 
 func data(payload string) string   { return "data: " + payload + "\n\n" }
@@ -62,7 +62,7 @@ func TestTextSplitAtEveryByte(t *testing.T) {
 		}
 	})
 	var pieces []string
-	reply, err := new(llm.Client).Complete(t.Context(), endpoint, hello, func(d llm.Delta) { pieces = append(pieces, d.Text) })
+	reply, err := new(llm.Client).Complete(t.Context(), endpoint, hello, llm.Observer{OnDelta: func(d llm.Delta) { pieces = append(pieces, d.Text) }})
 	require.NoError(t, err)
 	assert.Equal(t, "héllo 世界", reply.Text)
 	assert.Equal(t, []string{"héllo ", "世界"}, pieces)
@@ -191,7 +191,7 @@ func TestSilenceIsAStall(t *testing.T) {
 func TestCancellingIsNoFailure(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := new(llm.Client).Complete(ctx, silentAfter(t, hi), hello, func(llm.Delta) { cancel() })
+	_, err := new(llm.Client).Complete(ctx, silentAfter(t, hi), hello, llm.Observer{OnDelta: func(llm.Delta) { cancel() }})
 	assert.Equal(t, context.Canceled, err)
 }
 

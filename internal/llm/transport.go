@@ -3,6 +3,7 @@ package llm
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,9 +14,7 @@ import (
 
 const (
 	// marker goes before every payload, so that go-openai takes none for an error or an end of its own.
-	marker = '!'
-	// maxReplyBytes bounds a stream that never ends.
-	maxReplyBytes = 256 << 20
+	marker        = '!'
 	maxErrorBytes = 64 << 10
 )
 
@@ -59,8 +58,9 @@ func (x exchange) Do(request *http.Request) (*http.Response, error) {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
 		return nil, classify(response.StatusCode, response.Header, body, x.endpoint.Key)
 	}
-	source := watched{Reader: io.LimitReader(response.Body, maxReplyBytes), onBytes: x.onBytes}
-	response.Body = &payloads{Closer: response.Body, lines: bufio.NewReader(source)}
+	lines := bufio.NewScanner(watched{Reader: response.Body, onBytes: x.onBytes})
+	lines.Buffer(nil, x.endpoint.lineLimit())
+	response.Body = &payloads{Closer: response.Body, lines: lines, limit: x.endpoint.lineLimit()}
 	return response, nil
 }
 
@@ -90,7 +90,9 @@ func (w watched) Read(p []byte) (int, error) {
 // line at all (a page, an error, a completion that was not streamed) becomes one payload.
 type payloads struct {
 	io.Closer
-	lines    *bufio.Reader
+	lines    *bufio.Scanner
+	limit    int // of a line, and of the stray ones together
+	total    int
 	out      bytes.Buffer
 	stray    []byte
 	streamed bool
@@ -99,17 +101,28 @@ type payloads struct {
 
 func (p *payloads) Read(buffer []byte) (int, error) {
 	for p.out.Len() == 0 && p.err == nil {
-		var line []byte
-		line, p.err = p.lines.ReadBytes('\n')
-		p.take(bytes.TrimSpace(line))
-		if p.err != nil && !p.streamed {
-			p.emit(p.stray)
-		}
+		p.err = p.advance()
 	}
 	if p.out.Len() > 0 {
 		return p.out.Read(buffer)
 	}
 	return 0, p.err
+}
+
+func (p *payloads) advance() error {
+	switch more := p.lines.Scan(); {
+	case errors.Is(p.lines.Err(), bufio.ErrTooLong), len(p.stray) > p.limit:
+		return tooLong(p.limit)
+	case p.total > maxStreamBytes:
+		return tooLong(maxStreamBytes)
+	case more:
+		p.total += len(p.lines.Bytes()) + 1
+		p.take(bytes.TrimSpace(p.lines.Bytes()))
+		return nil
+	case !p.streamed:
+		p.emit(p.stray)
+	}
+	return cmp.Or(p.lines.Err(), io.EOF)
 }
 
 func (p *payloads) take(line []byte) {
