@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +20,10 @@ import (
 const MaxSchemaBytes = 64 << 10
 
 // Schema is a JSON Schema that has been checked.
-type Schema struct{ resolved *jsonschema.Resolved }
+type Schema struct {
+	resolved *jsonschema.Resolved
+	outline  *node
+}
 
 // Compile checks a schema. What is wrong with it is wire.ErrInvalid.
 func Compile(written []byte) (Schema, error) {
@@ -29,19 +33,23 @@ func Compile(written []byte) (Schema, error) {
 	var (
 		schema   jsonschema.Schema
 		resolved *jsonschema.Resolved
+		outline  *node
 	)
-	err := json.Unmarshal(written, &schema)
+	err := checkDepth(written)
+	if err == nil {
+		err = json.Unmarshal(written, &schema)
+	}
 	if err == nil {
 		schema.Schema = strings.Replace(schema.Schema, "https://json-schema.org/draft-07", "http://json-schema.org/draft-07", 1)
 		resolved, err = schema.Resolve(nil)
 	}
 	if err == nil {
-		err = checkReferences(written)
+		outline, err = outlineOf(written)
 	}
 	if err != nil {
 		return Schema{}, wire.Invalidf("the schema is not a JSON Schema that can be used: %s", text.Line(err.Error(), 300))
 	}
-	return Schema{resolved}, nil
+	return Schema{resolved, outline}, nil
 }
 
 // Check says what is wrong with an answer.
@@ -50,11 +58,14 @@ func (s Schema) Check(answer string) error {
 	if data == nil {
 		return errors.New("it is not JSON")
 	}
-	var value any // whatever the schema describes
-	if err := json.Unmarshal(data, &value); err != nil {
+	var checked value
+	if err := json.Unmarshal(data, &checked); err != nil {
 		return err
 	}
-	return s.resolved.Validate(value)
+	if budget := maxSteps; !s.outline.affords(checked, &budget) {
+		return fmt.Errorf("checking it could take more than %d steps: give a shorter answer that nests less deeply", maxSteps)
+	}
+	return s.resolved.Validate(checked)
 }
 
 var fenced = regexp.MustCompile("(?s)```(?:json)?\\s*\n(.*?)\n\\s*```")

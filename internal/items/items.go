@@ -41,24 +41,47 @@ func Parse(name, content string, template Template) (List, error) {
 	return list, err
 }
 
+// The limits of a file of items. Each is checked while the file is read, before it costs memory.
+const (
+	MaxItemBytes = 8 << 20
+	maxColumns   = 16_384 // a spreadsheet's width
+	maxCells     = 2_000_000
+)
+
+func errTooMany(unit string, place int) error {
+	return wire.Invalidf("there are more than the %d items that a swarm takes: split the file before %s %d", config.MaxItems, unit, place)
+}
+
+func errTooLong(unit string, place int) error {
+	return wire.Invalidf("%s %d is over %d MB: put the bulk in a file, and name the file", unit, place, MaxItemBytes>>20)
+}
+
+func errTooWide(unit string, place int) error {
+	return wire.Invalidf("by %s %d there are over %d columns, or over %d cells: keep the columns that matter", unit, place, maxColumns, maxCells)
+}
+
 // collector gathers items, and refuses those that a swarm would, while it still knows where they came from.
 type collector struct {
 	List
 	unit  string // that places are counted in
-	first map[string]int
+	first map[wire.Hash]int
 }
 
 func (c *collector) admit(place int, identity string) error {
 	if c.first == nil {
-		c.first = map[string]int{}
+		c.first = map[wire.Hash]int{}
 	}
-	if earlier, seen := c.first[identity]; seen {
+	if len(identity) > MaxItemBytes {
+		return errTooLong(c.unit, place)
+	}
+	hash := wire.HashOf(identity)
+	if earlier, seen := c.first[hash]; seen {
 		return wire.Invalidf("%ss %d and %d are the same item, %q, and would give the same prompt: remove the duplicate", c.unit, earlier, place, text.Line(identity, 60))
 	}
 	if len(c.first) == config.MaxItems {
-		return wire.Invalidf("there are more than the %d items that a swarm takes: split the file before %s %d", config.MaxItems, c.unit, place)
+		return errTooMany(c.unit, place)
 	}
-	c.first[identity] = place
+	c.first[hash] = place
 	return nil
 }
 

@@ -1,6 +1,10 @@
 package items_test
 
 import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -71,4 +75,53 @@ func TestAFaultNamesItsRowAndItsCause(t *testing.T) {
 	}
 	_, err := prompts("a.csv", "first\nsecond", "{{item}}")
 	assert.ErrorContains(t, err, "a heading or an item?")
+}
+
+func TestOversizeItemsAreRefusedByName(t *testing.T) {
+	long := strings.Repeat("x", items.MaxItemBytes+100_000)
+	row := strings.Repeat("1,", 2999) + "1\n"
+	for _, c := range []struct{ name, content, want string }{
+		{"a.txt", "a\n" + long, "line 2 is over 8 MB"},
+		{"a.json", `["a","` + long + `"]`, "item 2 is over 8 MB"},
+		{"a.json", "[" + strings.Repeat("1,", 20_000) + "1]", "split the file before item 10001"},
+		{"a.csv", "item\n\"a\n" + long, "row 2 is over 8 MB"},
+		{"a.csv", strings.Repeat("a,", 20_000), "by row 1 there are over 16384 columns"},
+		{"a.csv", strings.Repeat(row, 1000), "or over 2000000 cells"},
+	} {
+		_, err := items.Parse(c.name, c.content, "{{item}}")
+		assert.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestNoValueOfAnObjectIsDropped(t *testing.T) {
+	got, err := prompts("a.json", `[{"name":"a","Name":"b"}]`, "{{item}}")
+	require.NoError(t, err)
+	assert.Equal(t, []string{`{"name":"a","Name":"b"}`}, got)
+	_, err = prompts("a.json", `[{"name":"a","Name":"b"}]`, "{{name}}")
+	assert.ErrorContains(t, err, "two columns are named")
+}
+
+func FuzzParse(f *testing.F) {
+	for _, content := range []string{"a\nb", "a,b\n\"1\n\",2", "sep=;\na;b\n1;", "a\tb\n\"1\t2", `[{"a":1},{"b":[]}]`, `["a",1,null]`, `[1] [2]`, `{"a":1} 2`, `[1,]`, `[1`, `1]`} {
+		for _, name := range []string{"-", "a.csv", "a.json"} {
+			f.Add(name, content, "{{item}}")
+			f.Add(name, content, "{{a}} {{ B }}")
+		}
+	}
+	f.Fuzz(func(t *testing.T, name, content, template string) {
+		list, err := items.Parse(name, content, items.Template(template))
+		if err != nil {
+			require.ErrorIs(t, err, wire.ErrInvalid)
+			return
+		}
+		if trimmed := strings.TrimSpace(content); strings.HasSuffix(name, ".json") && trimmed != "" {
+			for decoder := json.NewDecoder(strings.NewReader(trimmed)); !errors.Is(err, io.EOF); err = decoder.Decode(new(json.RawMessage)) {
+				require.NoError(t, err, "JSON that is not valid was accepted")
+			}
+		}
+		for _, row := range list.Rows {
+			require.Len(t, row, len(list.Columns))
+		}
+		_, _ = prompts(name, content, items.Template(template))
+	})
 }

@@ -3,13 +3,11 @@ package items
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"slices"
 	"strings"
 
-	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -42,20 +40,22 @@ func (o Object) String() string {
 }
 
 // ObjectOf reads valid JSON. Anything but an object has no members.
-func ObjectOf(value json.RawMessage) (object Object) {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	if opening, _ := decoder.Token(); opening != json.Delim('{') {
-		return nil
-	}
-	for decoder.More() {
-		name, _ := decoder.Token()
-		member := Member{Name: fmt.Sprint(name)}
-		if decoder.Decode(&member.Value) != nil {
-			break
+func ObjectOf(value json.RawMessage) Object { return slices.Collect(members(string(value))) }
+
+func members(value string) iter.Seq[Member] {
+	return func(yield func(Member) bool) {
+		decoder := json.NewDecoder(strings.NewReader(value))
+		if opening, _ := decoder.Token(); opening != json.Delim('{') {
+			return
 		}
-		object = append(object, member)
+		for decoder.More() {
+			name, _ := decoder.Token()
+			member := Member{Name: fmt.Sprint(name)}
+			if decoder.Decode(&member.Value) != nil || !yield(member) {
+				return
+			}
+		}
 	}
-	return object
 }
 
 // Cell is a string's own text, nothing for null, and any other value as JSON.
@@ -69,74 +69,66 @@ func Cell(value json.RawMessage) string {
 	return compact.String()
 }
 
-// values reads an array, or a series of values such as JSON Lines.
-func values(content string) (all []json.RawMessage, err error) {
-	for decoder := json.NewDecoder(strings.NewReader(content)); len(all) <= config.MaxItems; {
-		var value json.RawMessage
-		at := int(decoder.InputOffset())
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			if syntax, known := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content[at:]), &value)); known {
-				at += max(int(syntax.Offset)-1, 0)
-			}
-			return nil, wire.Invalidf("line %d is not valid JSON: %v", 1+strings.Count(content[:at], "\n"), err)
-		}
-		all = append(all, value)
-	}
-	if len(all) == 1 && all[0][0] == '[' {
-		array := all[0]
-		all = nil
-		err = json.Unmarshal(array, &all)
-	}
-	return all, err
-}
-
-const maxColumns = 1000
-
 func parseJSON(content string, template Template) (List, error) {
 	all, err := values(content)
 	if err != nil {
 		return List{}, err
 	}
 	c := collector{unit: "item"}
-	if slices.ContainsFunc(all, func(value json.RawMessage) bool { return value[0] == '{' }) && (template.wantsColumns() || flat(all)) {
+	// Objects that are mixed with other values can only be whole items, unless the template asks for columns.
+	isObject := func(value string) bool { return value[0] == '{' }
+	mixed := slices.ContainsFunc(all, func(value string) bool { return !isObject(value) })
+	if slices.ContainsFunc(all, isObject) && (template.wantsColumns() || !mixed) {
 		return c.addObjects(all, template)
 	}
 	for i, value := range all {
-		if err := c.addItem(i+1, Cell(value)); err != nil {
+		if err := c.addItem(i+1, Cell([]byte(value))); err != nil {
 			return List{}, err
 		}
 	}
 	return c.List, nil
 }
 
-// flat reports whether values are all objects. Those that are mixed with others can only be whole items.
-func flat(all []json.RawMessage) bool {
-	return !slices.ContainsFunc(all, func(value json.RawMessage) bool { return value[0] != '{' })
+// key tells a column by its name and, where one object has two such names, by which of them it is.
+type key struct {
+	name       string
+	occurrence int
 }
 
-func (c *collector) addObjects(all []json.RawMessage, template Template) (List, error) {
-	index, cells := map[string]int{}, make([]map[int]string, len(all))
-	for i, value := range all {
-		cells[i] = map[int]string{}
-		for _, member := range ObjectOf(value) {
-			if _, known := index[normal(member.Name)]; !known {
-				index[normal(member.Name)], c.Columns = len(c.Columns), append(c.Columns, member.Name)
+// keyed yields an object's members with their keys.
+func keyed(object string) iter.Seq2[key, Member] {
+	return func(yield func(key, Member) bool) {
+		seen := map[string]int{}
+		for member := range members(object) {
+			name := normal(member.Name)
+			if seen[name]++; !yield(key{name, seen[name]}, member) {
+				return
 			}
-			cells[i][index[normal(member.Name)]] = strings.TrimSpace(Cell(member.Value))
 		}
-		if len(c.Columns) > maxColumns {
-			return List{}, wire.Invalidf("by item %d there are over %d different keys: keep those that matter", i+1, maxColumns)
+	}
+}
+
+func (c *collector) addObjects(all []string, template Template) (List, error) {
+	index := map[key]int{}
+	for i, object := range all {
+		for key, member := range keyed(object) {
+			if _, known := index[key]; !known {
+				index[key], c.Columns = len(c.Columns), append(c.Columns, member.Name)
+			}
+			if len(c.Columns) > maxColumns || len(c.Columns)*len(all) > maxCells {
+				return List{}, errTooWide(c.unit, i+1)
+			}
 		}
 	}
 	bound, err := template.Bind(c.Columns)
 	for i := 0; err == nil && i < len(all); i++ {
-		row := make([]string, len(c.Columns))
-		for column, name := range c.Columns {
-			var present bool
-			if row[column], present = cells[i][column]; !present && slices.Contains(bound.slots, column) {
-				return List{}, wire.Invalidf("item %d has no %q, which the template uses", i+1, name)
+		row, present := make([]string, len(c.Columns)), make([]bool, len(c.Columns))
+		for key, member := range keyed(all[i]) {
+			row[index[key]], present[index[key]] = strings.TrimSpace(Cell(member.Value)), true
+		}
+		for _, column := range bound.slots {
+			if column != wholeRow && !present[column] {
+				return List{}, wire.Invalidf("item %d has no %q, which the template uses", i+1, c.Columns[column])
 			}
 		}
 		err = c.addRow(i+1, row, bound)

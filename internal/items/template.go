@@ -29,7 +29,7 @@ func normal(name string) string {
 }
 
 func (t Template) names() (names []string) {
-	for _, match := range placeholder.FindAllStringSubmatch(string(t), -1) {
+	for _, match := range placeholder.FindAllStringSubmatch(string(t), maxPlaceholders+1) {
 		names = append(names, match[1])
 	}
 	return names
@@ -50,17 +50,30 @@ type Bound struct {
 	slots   []int    // columns, or wholeRow
 }
 
-const wholeRow = -1
+const (
+	wholeRow        = -1
+	maxPlaceholders = 1000
+)
 
 // Bind matches the placeholders with columns. With no columns, a row is one plain item.
 func (t Template) Bind(columns []string) (Bound, error) {
 	bound, from := Bound{columns: columns}, 0
-	for _, at := range placeholder.FindAllStringSubmatchIndex(string(t), -1) {
-		name := string(t[at[2]:at[3]])
-		matches := func(column string) bool { return normal(column) == normal(name) }
-		slot := slices.IndexFunc(columns, matches)
+	places := map[string][]int{}
+	for i, column := range columns {
+		places[normal(column)] = append(places[normal(column)], i)
+	}
+	found := placeholder.FindAllStringSubmatchIndex(string(t), maxPlaceholders+1)
+	if len(found) > maxPlaceholders {
+		return bound, wire.Invalidf("the template has over %d placeholders: put the bulk in a file, and name the file", maxPlaceholders)
+	}
+	for _, at := range found {
+		name, slot := string(t[at[2]:at[3]]), wholeRow
+		matches := places[normal(name)]
+		if len(matches) > 0 {
+			slot = matches[0]
+		}
 		switch {
-		case slot >= 0 && slices.ContainsFunc(columns[slot+1:], matches):
+		case len(matches) > 1:
 			return bound, wire.Invalidf("two columns are named %q: rename one", name)
 		case slot >= 0, normal(name) == whole:
 		case columns == nil:
