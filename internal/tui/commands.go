@@ -83,7 +83,11 @@ func modeChoices(pick func(client.Mode) tea.Cmd, modes ...client.Mode) (choices 
 		client.ModeAuto: "edit here, and run commands in the sandbox", client.ModeYolo: "do anything that no rule denies",
 	}
 	for _, mode := range modes {
-		choices = append(choices, choice{key: string(mode[:1]), label: fmt.Sprintf("%-6s  %s", mode, about[mode]), pick: func(string) tea.Cmd { return pick(mode) }})
+		key := string(mode[:1])
+		if mode == client.ModeYolo {
+			key = "!" // y means "once" in the other dialogs, and is pressed from habit
+		}
+		choices = append(choices, choice{key: key, label: fmt.Sprintf("%-6s  %s", mode, about[mode]), pick: func(string) tea.Cmd { return pick(mode) }})
 	}
 	return choices
 }

@@ -215,10 +215,19 @@ func TestCancellingASwarmChangesNothingAndKeepsThePrompt(t *testing.T) {
 	assert.Equal(t, []client.Prompt{{Session: "s", Text: "do it", Swarm: true, Settings: client.Settings{Permission: client.ModeAuto}}}, backend.prompts)
 }
 
+func TestTheKeyThatAllowsOnceDropsNoSandbox(t *testing.T) {
+	for _, dialog := range []string{"/swarm on", "/permission"} {
+		m, backend := newTestModel(t)
+		m.press(dialog + "\ry")
+		assert.Empty(t, backend.changes, dialog)
+		assert.NotNil(t, m.dialog, dialog)
+	}
+}
+
 func TestAFailedChangeShowsTheErrorAndTheOldState(t *testing.T) {
 	m, backend := newTestModel(t)
 	backend.refusal = errors.New("the disk is full")
-	m.press("/swarm on\ry")
+	m.press("/swarm on\r!")
 	assert.Equal(t, []client.Settings{{SwarmMode: client.SwarmManual, Permission: client.ModeYolo}}, backend.changes)
 	assert.Regexp(t, "(?s)✗ the disk is full.*manual · swarm off", m.shown())
 }
