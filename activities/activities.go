@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/skep/skep/internal/keylock"
@@ -16,7 +15,6 @@ import (
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -24,14 +22,15 @@ type activities struct {
 	ledger          ledger.Ledger
 	on              *machine.Machine
 	models          llm.Client
+	openFiles       openFiles
 	replies         keylock.Set[store.Hint[wire.ModelReply]]
 	meters, exports keylock.Set[wire.ID]
 }
 
 // Register adds the activities to a worker.
 func Register(registry worker.ActivityRegistry, on *machine.Machine) {
-	a := &activities{ledger: on.Ledger, on: on}
-	r := registrar{registry, on}
+	a := &activities{ledger: on.Ledger, on: on, openFiles: sharedOpenFiles()}
+	r := registrar{registry, a}
 	register(r, wire.BeginRun, a.beginRun)
 	register(r, wire.Admit, a.admit)
 	register(r, wire.CallModel, a.callModel)
@@ -41,6 +40,7 @@ func Register(registry worker.ActivityRegistry, on *machine.Machine) {
 	register(r, wire.AwaitChild, a.awaitChild)
 	register(r, wire.NextAgents, a.nextAgents)
 	register(r, wire.EndSwarm, a.endSwarm)
+	register(r, wire.RecordStop, a.recordStop)
 	register(r, wire.WriteResults, a.writeResults)
 	register(r, wire.CheckAnswer, a.checkAnswer)
 	register(r, wire.OpenWorktree, a.openWorktree)
@@ -60,20 +60,21 @@ func Register(registry worker.ActivityRegistry, on *machine.Machine) {
 
 type registrar struct {
 	worker.ActivityRegistry
-	*machine.Machine
+	*activities
 }
 
-// register gives each activity the id of the workflow that it serves.
+// register gives each activity the id of the workflow that it serves, and a heartbeat, and judges its error.
 func register[In, Out any](r registrar, name wire.Activity[In, Out], run func(context.Context, wire.ID, In) (Out, error)) {
 	r.RegisterActivityWithOptions(func(ctx context.Context, in In) (Out, error) {
-		r.Touch()
-		return run(ctx, wire.ID(activity.GetInfo(ctx).WorkflowExecution.ID), in)
+		r.on.Touch()
+		r.haltIfHomeHasGone()
+		ctx, stop := startHeartbeat(ctx, r.on.HeartbeatThrottle())
+		defer stop()
+		id := wire.ID(activity.GetInfo(ctx).WorkflowExecution.ID)
+		out, err := run(ctx, id, in)
+		r.haltIfHomeHasGone()
+		return out, r.judgeError(ctx, id, err)
 	}, activity.RegisterOptions{Name: name.Name})
 }
 
 func (a *activities) publish(event report.Event) { live.Of(a.ledger.Home, event.ID).Publish(event) }
-
-// fault is an error that Temporal does not retry.
-func fault(kind wire.Fault, reason string) error {
-	return temporal.NewNonRetryableApplicationError(text.Clip(reason, 2000), string(kind), nil)
-}

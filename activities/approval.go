@@ -44,9 +44,9 @@ func (a *activities) ask(ctx context.Context, id wire.ID, s scope, approval stor
 // withdraw takes a call out of the inbox, if it is there.
 func (a *activities) withdraw(id wire.ID, call wire.Call) error {
 	file := a.ledger.Inbox().Approval(wire.ApprovalOf(id, call.Number))
-	if _, found, err := file.Read(); !found {
+	if found, err := file.Exists(); !found {
 		return err
 	}
-	a.settleProgress(id)
+	a.endWait(id)
 	return file.Remove()
 }

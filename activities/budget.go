@@ -1,43 +1,91 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/skep/skep/internal/compact"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/llm"
+	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )
 
 func (c *modelCall) checkBudget() error {
 	budget := c.scope.policy.Budget
-	if used := c.Checkpoint.Usage.Total(); budget.Agent > 0 && c.Type != wire.TypeLead && used >= budget.Agent {
-		return fault(wire.FaultRequest, fmt.Sprintf("the agent has used %d tokens of its budget of %d: resume it with a larger --agent-budget-tokens", used, budget.Agent))
+	if budget.Agent > 0 && c.Type != wire.TypeLead {
+		waste, _ := c.conversation.Waste(c.id).Read()
+		if spent := (store.Spending{Usage: c.Checkpoint.Usage, CutOff: waste.Tokens}); spent.Total() >= budget.Agent {
+			return fault(wire.FaultRequest, overBudget("the agent", spent, budget.Agent, "--agent-budget-tokens"))
+		}
 	}
 	if budget.Session == 0 {
 		return nil
 	}
-	if used := c.conversation.Usage().Total(); used >= budget.Session {
-		return fault(wire.FaultBudget, fmt.Sprintf("%s has used %d tokens of its budget of %d: resume it with a larger --budget-tokens", wire.Root(c.id), used, budget.Session))
+	if spent := c.conversation.Spent(); spent.Total() >= budget.Session {
+		return fault(wire.FaultBudget, overBudget(string(wire.Root(c.id)), spent, budget.Session, "--budget-tokens"))
 	}
 	return nil
 }
 
-// charge prices a reply, and adds it to the session's meter. An endpoint that reports no usage cannot dodge a budget.
-func (c *modelCall) charge(ctx context.Context, request llm.Request, reply *llm.Reply) {
-	if reply.Usage.Total() == 0 {
-		reply.Usage = wire.Usage{Input: compact.Estimate(request), Output: compact.Estimate(llm.Request{History: []llm.Exchange{{Reply: reply}}})}
+func overBudget(who string, spent store.Spending, budget int, flag string) string {
+	estimate := ""
+	if spent.CutOff > 0 {
+		estimate = fmt.Sprintf(", about %d of them in calls that were cut off", spent.CutOff)
 	}
-	reply.Usage.Cost = c.endpoint.Price.Of(reply.Usage)
-	c.on.Metrics.Replied(c.endpoint.Name(), reply.Usage, c.worked)
-	if !disk.Exists(c.answeredFile()) {
-		_ = disk.NoteJSON(c.answeredFile(), time.Now())
+	return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s", who, spent.Total(), budget, estimate, flag)
+}
+
+// estimate is the usage of a call by its size.
+func estimate(request llm.Request, reply llm.Reply) wire.Usage {
+	return wire.Usage{Input: compact.Estimate(request), Output: compact.Estimate(llm.Request{History: []llm.Exchange{{Reply: &reply}}})}
+}
+
+// meteredCall is the one place where tokens are spent. Whatever becomes of the call, they are charged to the session.
+func (c *modelCall) meteredCall(ctx context.Context, endpoint llm.Endpoint, request llm.Request, observer llm.Observer) (llm.Reply, error) {
+	file := c.conversation.Waste(c.id)
+	waste, _ := file.Read()
+	file.Write(store.Waste{Tokens: waste.Tokens, InFlight: compact.Estimate(request)})
+
+	var lost store.Spending
+	observer.OnWaste = func(partial llm.Reply) {
+		if lost.Usage = partial.Usage; lost.Total() == 0 {
+			lost.CutOff = estimate(request, partial).Total()
+		}
 	}
-	unlock, _ := c.meters.Lock(context.WithoutCancel(ctx), wire.Root(c.id))
-	defer unlock()
-	meter := c.conversation.Meter(c.on.Name)
-	used, _ := meter.Read()
-	meter.Write(used.Plus(reply.Usage))
+	reply, err := c.models.Complete(ctx, endpoint, request, observer)
+	spent := lost
+	if err == nil {
+		// An endpoint that reports no usage cannot dodge a budget.
+		spent.Usage = cmp.Or(reply.Usage, estimate(request, reply))
+	}
+	spent.Cost = endpoint.Price.Of(spent.Usage)
+	if err == nil {
+		reply.Usage = spent.Usage
+	}
+	return reply, cmp.Or(c.charge(spent, store.Waste{Tokens: waste.Tokens + lost.Total()}), err)
+}
+
+// chargeOrphanedCall accounts for a call that was in flight when its worker died.
+func (c *modelCall) chargeOrphanedCall() error {
+	waste, _ := c.conversation.Waste(c.id).Read()
+	if waste.InFlight == 0 {
+		return nil
+	}
+	return c.charge(store.Spending{CutOff: waste.InFlight}, store.Waste{Tokens: waste.Tokens + waste.InFlight})
+}
+
+// charge adds to the session's meter, and then settles the conversation's waste.
+func (c *modelCall) charge(spent store.Spending, waste store.Waste) error {
+	return c.persist(func() error {
+		unlock, _ := c.meters.Lock(context.Background(), wire.Root(c.id))
+		defer unlock()
+		if spent.Total() > 0 {
+			if err := c.conversation.Charge(c.on.Name, spent); err != nil {
+				return err
+			}
+		}
+		c.conversation.Waste(c.id).Write(waste)
+		return nil
+	})
 }

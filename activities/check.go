@@ -9,31 +9,52 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/answer"
+	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/worktree"
 )
 
 const shownOutputChars = 2000
 
-// checkAnswer holds an answer to its schema, and then runs its command, once.
+// checkAnswer holds an answer to its schema, looks at its worktree, and then runs its command, once.
 func (a *activities) checkAnswer(ctx context.Context, id wire.ID, candidate wire.Candidate) (verdict wire.Verdict, err error) {
-	ctx, leave := heartbeat(ctx)
-	defer leave()
 	entry, _, err := a.ledger.Spec(id)
 	if err != nil {
 		return verdict, err
 	}
 	problem, err := a.misfit(entry.Agent.AgentSpec, candidate)
-	if err == nil && problem == "" && entry.Agent.Verify != "" {
-		problem, err = a.verify(ctx, entry, candidate)
+	if err == nil && problem == "" {
+		problem, err = a.checkWork(ctx, entry, candidate)
 	}
 	if err == nil && problem != "" {
 		verdict.Problem, err = a.ledger.Store(id).Keep(problem)
 	}
 	return verdict, err
+}
+
+// checkWork leaves a worktree as the agent left it, whatever the command does there.
+func (a *activities) checkWork(ctx context.Context, entry store.Entry, candidate wire.Candidate) (problem string, err error) {
+	agent := entry.Agent
+	command := keeper.Command{Home: a.ledger.Home, Owner: agent.ID, Key: wire.EffectKey(wire.HashOf(string(agent.ID), string(candidate.Reply), "verify"))}
+	if agent.Worktree != nil && !commands.Begun(command) {
+		err = a.inWorktree(ctx, agent.ID, *agent.Worktree, func(tree worktree.Tree) (err error) {
+			if problem = tree.Unfinished(); problem == "" && agent.Verify != "" {
+				err = tree.Snapshot()
+			}
+			return err
+		})
+	}
+	if err != nil || problem != "" || agent.Verify == "" {
+		return problem, err
+	}
+	if problem, err = a.verify(ctx, entry, command); err != nil || agent.Worktree == nil {
+		return problem, err
+	}
+	return problem, a.inWorktree(ctx, agent.ID, *agent.Worktree, worktree.Tree.Restore)
 }
 
 func (a *activities) misfit(spec wire.AgentSpec, candidate wire.Candidate) (string, error) {
@@ -46,19 +67,24 @@ func (a *activities) misfit(spec wire.AgentSpec, candidate wire.Candidate) (stri
 		return "", err
 	}
 	schema, err := answer.Compile([]byte(written))
-	if err == nil {
-		err = schema.Check(said)
-	}
 	if err != nil {
+		return "", fault(wire.FaultRequest, err.Error())
+	}
+	if err := schema.Check(said); err != nil {
 		return "The answer does not fit the JSON schema: " + text.Clip(err.Error(), shownOutputChars), nil
 	}
 	return "", nil
 }
 
 // verify runs the person's own command, so it asks nobody. It runs what the agent wrote, so it is confined as the agent is.
-func (a *activities) verify(ctx context.Context, entry store.Entry, candidate wire.Candidate) (string, error) {
+func (a *activities) verify(ctx context.Context, entry store.Entry, command keeper.Command) (string, error) {
 	id, stored := entry.Agent.ID, a.ledger.Store(entry.Agent.ID)
-	s, scopeErr := a.scope(id)
+	release, err := a.takeShare(ctx, id, a.openFiles.tools)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	s, scopeErr := a.workScope(ctx, id, "", entry.Agent.Worktree.Dir())
 	line, lineErr := stored.Get(entry.Agent.Verify)
 	variables, err := a.itemVariables(entry)
 	if err = cmp.Or(scopeErr, lineErr, err); err != nil {
@@ -67,7 +93,6 @@ func (a *activities) verify(ctx context.Context, entry store.Entry, candidate wi
 	setting := s.setting(wire.TypeCoder, entry.Agent.Worktree.Dir())
 	spec := setting.Command(a.ledger.Home, permission.Command{Line: line, Dir: setting.Session.Dir})
 	spec.Env, spec.Timeout, spec.OutputCap = append(spec.Env, variables...), s.caller.Config.Tasks.Timeout.Duration, int64(s.caller.Config.Tasks.OutputBytes)
-	command := keeper.Command{Home: a.ledger.Home, Owner: id, Key: wire.EffectKey(wire.HashOf(string(id), string(candidate.Reply), "verify"))}
 	exit, err := a.on.Commands.Run(ctx, command, spec)
 	if err != nil || exit.Cause == keeper.Exited && exit.Code == 0 {
 		return "", err
@@ -84,17 +109,23 @@ func (a *activities) verify(ctx context.Context, entry store.Entry, candidate wi
 var notInAName = regexp.MustCompile(`[^A-Z0-9]+`)
 
 // itemVariables gives a command its item, and each cell of its row, where no shell reads them as code.
+// SKEP_CUT names those that were too long to be passed whole.
 func (a *activities) itemVariables(entry store.Entry) ([]string, error) {
 	const longest = 30_000 // characters, so that the kernel takes it
 	id := entry.Agent.ID
 	item, itemErr := a.ledger.Store(id).Whole(entry.Item)
 	plan, _, err := a.ledger.Store(id).Plan(wire.Parent(id)).Read()
+	var cut []string
 	variable := func(name, value string) string {
-		return name + "=" + strings.ReplaceAll(text.Head(value, longest), "\x00", "")
+		kept := strings.ReplaceAll(text.Head(value, longest), "\x00", "")
+		if kept != value {
+			cut = append(cut, name)
+		}
+		return name + "=" + kept
 	}
 	variables := []string{variable("SKEP_ITEM", item), variable("SKEP_INDEX", strconv.Itoa(entry.Agent.Index))}
 	for i, column := range plan.Columns {
 		variables = append(variables, variable("SKEP_ITEM_"+notInAName.ReplaceAllString(strings.ToUpper(column), "_"), entry.Row[i]))
 	}
-	return variables, cmp.Or(itemErr, err)
+	return append(variables, "SKEP_CUT="+strings.Join(cut, " ")), cmp.Or(itemErr, err)
 }

@@ -38,9 +38,9 @@ func (c *modelCall) compact(ctx context.Context, view store.View, plan compact.P
 		break
 	}
 	summary := view.Anchor(plan.Summary)
-	summary.Live, kept.Compacted = c.live(), true
+	summary.Live, summary.Usage, kept.Compacted = c.live(), kept.Usage, true
 	summary.Tokens = compact.Estimate(llm.Request{System: view.System + summary.Text, Tools: view.Tools, History: view.History[len(view.History)-summary.Keep:]})
-	err = c.persist(ctx, func() (err error) {
+	err = c.persist(func() (err error) {
 		kept.Head, err = c.conversation.Append(store.Node{Parent: c.Checkpoint.Head, Summary: &summary, Time: time.Now()})
 		return err
 	})

@@ -22,8 +22,7 @@ func (a *activities) timeFire(ctx context.Context, _ wire.ID, fire wire.Fire) (w
 	const look = 500 * time.Millisecond
 	var spent atomic.Int64
 	spent.Store(int64(lastHeartbeat[time.Duration](ctx)))
-	ctx, leave := attend(ctx, 0, 0, func(time.Duration) time.Duration { return time.Duration(spent.Load()) })
-	defer leave()
+	heartbeatWith(ctx, func() time.Duration { return time.Duration(spent.Load()) })
 	for time.Duration(spent.Load()) < fire.Timeout {
 		select {
 		case <-ctx.Done():

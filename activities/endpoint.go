@@ -1,13 +1,14 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/skep/skep/internal/disk"
@@ -15,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/llm"
 	"github.com/skep/skep/internal/patience"
 	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/stopwatch"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
@@ -23,26 +25,16 @@ import (
 // A longer wait is Temporal's to make, so that it holds no activity.
 const longestWaitInPlace = 5 * time.Second
 
-// complete makes one paid call, within the endpoint's limit and the budget.
+// complete makes one paid call, within the endpoint's limit.
 func (c *modelCall) complete(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
 	gate := c.on.Limiters.For(c.endpoint.Address())
 	for delay := time.Duration(0); ; {
 		if err := c.queue(ctx, gate, delay); err != nil {
 			return llm.Reply{}, err
 		}
-		if err := c.checkBudget(); err != nil {
-			gate.Release(false)
-			return llm.Reply{}, err
-		}
-		// A call that fails was a wait, so only the one that answers counts as work.
-		working, leave := c.attend(ctx, c.TimeLeft)
-		reply, err := c.models.Complete(working, c.endpoint, request, onDelta)
-		c.worked = leave()
+		reply, err := c.send(ctx, request, onDelta)
 		failure, failed := errors.AsType[*llm.Failure](err)
 		if !failed || failure.Kind != llm.RateLimited {
-			if err == nil {
-				c.charge(ctx, request, &reply)
-			}
 			gate.Release(err == nil)
 			return reply, err
 		}
@@ -53,10 +45,35 @@ func (c *modelCall) complete(ctx context.Context, request llm.Request, onDelta f
 	}
 }
 
+// send makes the call, unless a stop or the budget has come to forbid it while it queued.
+func (c *modelCall) send(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
+	release, err := c.takeShare(ctx, c.id, c.openFiles.calls)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	defer release()
+	if err := cmp.Or(c.checkStop(ctx, c.id, c.Checkpoint.Turn.ID()), c.checkBudget(), ctx.Err()); err != nil {
+		return llm.Reply{}, err
+	}
+	ctx, cancel := c.whileWanted(ctx)
+	defer cancel()
+
+	// A call that fails was a wait, so only the one that answers counts as work.
+	var queued atomic.Bool
+	ctx, working := stopwatch.Start(ctx, stopwatch.Options{Limit: c.TimeLeft, Expired: errOutOfTime, Paused: queued.Load})
+	reply, err := c.meteredCall(ctx, c.endpoint, request, llm.Observer{OnDelta: onDelta, OnQueue: queued.Store})
+	if c.worked = working.Stop(); err != nil {
+		return llm.Reply{}, err
+	}
+	c.on.Metrics.Replied(c.endpoint.Name(), reply.Usage, c.worked)
+	if !disk.Exists(c.answeredFile()) {
+		_ = disk.NoteJSON(c.answeredFile(), time.Now())
+	}
+	return reply, nil
+}
+
 // queue waits out a delay, and then for a place.
 func (c *modelCall) queue(ctx context.Context, gate *limiter.Limiter, delay time.Duration) error {
-	ctx, leave := c.attend(ctx, 0)
-	defer leave()
 	began, noted := time.Now(), make(chan struct{})
 	timer := time.AfterFunc(time.Second, func() {
 		c.wait(fmt.Sprintf("its turn under a rate limit (%s at once)", text.Count(gate.State().Width, "call")), wire.WaitRateLimit, began)
@@ -96,7 +113,7 @@ func (c *modelCall) judge(ctx context.Context, failure *llm.Failure) error {
 	if verdict.Fault != "" {
 		return fault(verdict.Fault, verdict.Reason)
 	}
-	activity.RecordHeartbeat(ctx, c.patience)
+	leaveForRetry(ctx, c.patience)
 	cause := wire.WaitEndpoint
 	if failure.Kind == llm.RateLimited {
 		cause = wire.WaitRateLimit
@@ -108,9 +125,12 @@ func (c *modelCall) judge(ctx context.Context, failure *llm.Failure) error {
 
 // probe tells an outage from a request that the endpoint chokes on, for the price of a few tokens.
 func (c *modelCall) probe(ctx context.Context) bool {
+	if c.checkStop(ctx, c.id, c.Checkpoint.Turn.ID()) != nil {
+		return false
+	}
 	endpoint := c.endpoint
 	endpoint.MaxOutputTokens, endpoint.StallTimeout = 16, min(endpoint.StallTimeout, 15*time.Second)
-	_, err := c.models.Complete(ctx, endpoint, llm.Request{History: []llm.Exchange{{User: "Reply with OK."}}}, nil)
+	_, err := c.meteredCall(ctx, endpoint, llm.Request{History: []llm.Exchange{{User: "Reply with OK."}}}, llm.Observer{})
 	failure, _ := errors.AsType[*llm.Failure](err)
 	return err == nil || failure != nil && (failure.Kind == llm.Empty || failure.Kind == llm.Rejected)
 }

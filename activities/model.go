@@ -3,15 +3,13 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/skep/skep/internal/compact"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/llm"
 	"github.com/skep/skep/internal/patience"
 	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/prompt"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/tools"
@@ -85,24 +83,23 @@ func (c *modelCall) attempt(ctx context.Context) (wire.ModelReply, error) {
 	if err != nil {
 		return wire.ModelReply{}, err
 	}
-	return c.keep(ctx, reply)
+	return c.keep(reply)
 }
 
 func (c *modelCall) prepare(ctx context.Context) (view store.View, err error) {
-	if c.scope, err = c.activities.scope(c.id); err != nil {
+	if err := c.chargeOrphanedCall(); err != nil {
+		return view, err
+	}
+	if c.scope, err = c.workScope(ctx, c.id, c.Checkpoint.Turn.ID(), c.Dir); err != nil {
 		return view, err
 	}
 	if c.endpoint, err = c.scope.caller.Endpoint(c.Model, c.scope.policy.Model); err != nil {
 		return view, fault(wire.FaultEndpoint, err.Error())
 	}
-	if c.Checkpoint.Head == "" && !disk.Exists(c.scope.session.Dir) {
-		return view, fault(wire.FaultRequest, fmt.Sprintf("cannot work in %s: there is no such folder any more", c.scope.session.Dir))
-	}
-	if view, err = c.conversation.View(c.Checkpoint); errors.Is(err, fs.ErrNotExist) {
-		return view, fault(wire.FaultRequest, "reading the conversation: "+err.Error())
-	} else if err != nil {
+	if view, err = c.conversation.View(c.Checkpoint); err != nil {
 		return view, err
 	}
+	view.System = prompt.Moved(view.System, c.scope.session.FormerDirs, c.scope.session.Dir)
 	c.setting = c.scope.setting(c.Type, "")
 	c.setting.Tools = c.Tools
 	view.Tools = append(tools.Offered(c.setting), tools.Borrowed(c.setting, c.on.Hub.Tools(ctx, tools.Site(c.scope.session.Dir, c.scope.caller)))...)
@@ -112,7 +109,7 @@ func (c *modelCall) prepare(ctx context.Context) (view store.View, err error) {
 	return view, nil
 }
 
-func (c *modelCall) keep(ctx context.Context, reply llm.Reply) (kept wire.ModelReply, err error) {
+func (c *modelCall) keep(reply llm.Reply) (kept wire.ModelReply, err error) {
 	kept = wire.ModelReply{Calls: tools.Plan(c.setting, reply, c.Checkpoint.Calls), Usage: reply.Usage, Worked: c.worked}
 	progress := store.Progress{Usage: reply.Usage, Since: time.Now()}
 	if len(kept.Calls) > 0 {
@@ -121,7 +118,7 @@ func (c *modelCall) keep(ctx context.Context, reply llm.Reply) (kept wire.ModelR
 		kept.Failure = "the reply was cut off by the model's output limit"
 	}
 	c.note(progress)
-	err = c.persist(ctx, func() (err error) {
+	err = c.persist(func() (err error) {
 		if kept.Text, err = c.conversation.Keep(reply.Text); err == nil {
 			kept.Head, err = c.conversation.Append(store.Node{Parent: c.Checkpoint.Head, Messages: c.Checkpoint.Pending, Reply: &reply, Time: time.Now()})
 		}
@@ -132,22 +129,16 @@ func (c *modelCall) keep(ctx context.Context, reply llm.Reply) (kept wire.ModelR
 
 // persist outwaits a full disk, or a store that is down. Temporal's retry would pay for the reply again.
 // It outlives its attempt, whose heartbeats fail too; the next attempt waits for it, and finds the reply filed.
-func (c *modelCall) persist(ctx context.Context, write func() error) error {
-	if write() == nil {
-		return nil
-	}
-	ctx, leave := c.attend(ctx, 0)
-	defer leave()
-	return proc.Poll(context.WithoutCancel(ctx), func() (bool, error) {
-		if _, found, err := c.ledger.Store(c.id).Session().Read(); !found && err == nil {
-			return false, errors.New("the session has been removed")
+func (c *modelCall) persist(write func() error) error {
+	return proc.Poll(context.Background(), func() (bool, error) {
+		if c.haltIfHomeHasGone(); write() == nil {
+			return true, nil
 		}
-		return write() == nil, nil
+		if found, err := c.conversation.Session().Exists(); !found && err == nil {
+			return false, fault(wire.FaultRequest, "the session has been removed")
+		}
+		return false, nil
 	})
-}
-
-func (c *modelCall) attend(ctx context.Context, limit time.Duration) (context.Context, func() time.Duration) {
-	return attend(ctx, 0, limit, func(time.Duration) patience.State { return c.patience })
 }
 
 func (c *modelCall) note(progress store.Progress) {

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,8 @@ func (a *activities) deliver(ctx context.Context, id wire.ID, _ wire.None) (wire
 	}
 	settings, err := caller.Load(a.ledger.Home, id)
 	if err != nil {
-		return wire.None{}, err
+		sent.Error = err.Error()
+		return wire.None{}, cmp.Or(file.Write(sent), expected(err))
 	}
 	channel, err := settings.Channel(sent.Channel)
 	if err == nil {
@@ -33,7 +35,7 @@ func (a *activities) deliver(ctx context.Context, id wire.ID, _ wire.None) (wire
 	if sent.Error = settings.Redact(err.Error()); errors.Is(err, notify.ErrRefused) {
 		return wire.None{}, fault(wire.FaultRequest, sent.Error)
 	}
-	return wire.None{}, errors.Join(errors.New(sent.Error), file.Write(sent))
+	return wire.None{}, cmp.Or(file.Write(sent), expected(errors.New(sent.Error)))
 }
 
 func (a *activities) endDelivery(_ context.Context, id wire.ID, outcome wire.Outcome) (wire.None, error) {

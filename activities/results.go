@@ -2,10 +2,11 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/sheet"
 	"github.com/skep/skep/internal/wire"
@@ -13,11 +14,9 @@ import (
 
 // writeResults keeps a swarm's results file up with its agents, at a pace that costs a large swarm little.
 func (a *activities) writeResults(ctx context.Context, id wire.ID, _ wire.None) (wire.None, error) {
-	ctx, leave := heartbeat(ctx)
-	defer leave()
 	for {
 		began := time.Now()
-		_ = a.exportSwarm(ctx, id, false) // the last write reports what is wrong
+		_ = a.exportSwarm(ctx, id, false) // the next write does as well
 		select {
 		case <-ctx.Done():
 			return wire.None{}, ctx.Err()
@@ -27,6 +26,7 @@ func (a *activities) writeResults(ctx context.Context, id wire.ID, _ wire.None) 
 }
 
 // exportSwarm replaces the file whole, so that a reader never sees half a row. Until the end it has only the agents that have ended.
+// A file that cannot be written becomes a warning of the swarm's.
 func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) error {
 	unlock, err := a.exports.Lock(ctx, id)
 	if err != nil {
@@ -44,5 +44,18 @@ func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) er
 		return err
 	}
 	agents := slices.DeleteFunc(swarm.Agents, func(agent report.SwarmAgent) bool { return !final && (!agent.Started || !wire.Ended(agent.Status)) })
-	return disk.Write(plan.Out, sheet.Encode(plan.Out, plan.Columns, agents))
+	notes := a.ledger.Store(id).Export(id)
+	noted, _ := notes.Read()
+	aside, err := sheet.Replace(a.ledger.Home, plan.Out, sheet.Encode(plan.Out, plan.Columns, agents))
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG) {
+		return err
+	}
+	if noted.Error = ""; err != nil {
+		noted.Error = err.Error()
+	}
+	if aside != "" {
+		noted.SetAside = append(noted.SetAside, aside)
+	}
+	notes.Write(noted)
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/tools"
@@ -25,7 +26,7 @@ func (a *activities) beginRun(ctx context.Context, id wire.ID, begin wire.Begin)
 	earlier := slices.DeleteFunc(record.Runs, func(other string) bool { return other == run })
 	if begin.Continued || kind != wire.KindSession && kind != wire.KindAgent {
 		earlier = earlier[max(len(earlier)-1, 0):]
-	} else if begun, earlier, err = a.ledger.Latest(ctx, id, earlier); err != nil {
+	} else if begun, earlier, err = a.ledger.Latest(ctx, id, earlier, record.Head); err != nil {
 		return begun, err
 	}
 	record.Kind, record.Runs = kind, append(earlier, run)
@@ -61,36 +62,32 @@ func (a *activities) endTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) 
 	}
 	activity.GetLogger(ctx).Info("turn ended", "session", wire.Root(id), "status", end.Outcome.Status, "error", end.Outcome.Error)
 	var work store.Work
+	rest := at
+	rest.Head, rest.Pending, rest.Turn = head, nil, nil
 	if wire.Kind(activity.GetInfo(ctx).WorkflowType.Name) == wire.KindSession {
 		err = a.closeTurn(ctx, id, end)
 		defer a.publish(report.Event{Type: report.EventTurnEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
 	} else {
-		work, err = sumUp(conversation, at)
+		if work, err = sumUp(conversation, at); disk.IsDamage(err) {
+			work.Warning, err = err.Error(), nil // the outcome must be recorded all the same
+		}
 		defer a.publish(report.Event{Type: report.EventAgentEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
 	}
 	if err != nil {
 		return "", err
 	}
-	return head, a.recordOutcome(ctx, id, end.Outcome, work)
+	return head, a.recordOutcome(ctx, id, end.Outcome, work, &rest)
 }
 
-func (a *activities) recordOutcome(ctx context.Context, id wire.ID, outcome wire.Outcome, work store.Work) error {
+func (a *activities) recordOutcome(ctx context.Context, id wire.ID, outcome wire.Outcome, work store.Work, head *wire.Checkpoint) error {
 	file := a.ledger.Store(id).Record(id)
 	record, found, err := file.Read()
-	if !found || record.Runs[len(record.Runs)-1] != activity.GetInfo(ctx).WorkflowExecution.RunID {
+	if !found || record.LastRun() != activity.GetInfo(ctx).WorkflowExecution.RunID {
 		return err // this run was terminated, and has been removed or succeeded by another
 	}
-	a.settleProgress(id)
-	record.Outcome, record.Work = &outcome, work
+	a.endWait(id)
+	record.Outcome, record.Work, record.Head = &outcome, work, head
 	return file.Write(record)
-}
-
-// settleProgress forgets a wait that ended with its turn.
-func (a *activities) settleProgress(id wire.ID) {
-	hint := a.ledger.Store(id).Progress(id)
-	if progress, _ := hint.Read(); progress.Waiting != "" {
-		hint.Write(store.Progress{Usage: progress.Usage, Action: progress.Action, Since: time.Now()})
-	}
 }
 
 func sumUp(conversation store.Conversation, at wire.Checkpoint) (store.Work, error) {
@@ -115,8 +112,6 @@ func sumUp(conversation store.Conversation, at wire.Checkpoint) (store.Work, err
 
 // awaitChild waits for a child that cannot report to this run.
 func (a *activities) awaitChild(ctx context.Context, _ wire.ID, child wire.Child) (wire.Outcome, error) {
-	ctx, leave := heartbeat(ctx)
-	defer leave()
 	if err := a.ledger.Await(ctx, child.ID); err != nil {
 		return wire.Outcome{}, err
 	}

@@ -5,73 +5,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/skep/skep/internal/agenttype"
-	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/notify"
-	"github.com/skep/skep/internal/patience"
 	"github.com/skep/skep/internal/prompt"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 )
 
-// scope is a session's settings as they are now.
-type scope struct {
-	home    home.Home
-	session store.Session
-	written wire.Policy // as the session has it
-	policy  wire.Policy // on this worker
-	caller  caller.Caller
-}
-
-// scope reads the settings. If config.toml has been broken since the work began, the error is
-// retried like any other, and the work waits for the repair.
-func (a *activities) scope(id wire.ID) (s scope, err error) {
-	s.home = a.ledger.Home
-	if s.session, err = a.ledger.Store(id).Session().Need(); err != nil {
-		return s, err
-	}
-	if s.caller, err = caller.Load(a.ledger.Home, id); err != nil {
-		a.showWait(id, "a repair of "+err.Error(), wire.WaitConfig)
-		return s, err
-	}
-	var found bool
-	if s.policy, found, err = a.ledger.Store(id).Policy().Read(); !found {
-		s.policy = wire.Policy{Mode: s.caller.Config.Permissions.Mode, Swarm: wire.SwarmOff, MaxWait: patience.DefaultMaxWait}
-	}
-	if s.written = s.policy; a.on.Pool != "" {
-		own := s.caller.Config
-		own.Permissions.Allow, own.Permissions.Deny = nil, slices.Concat(own.Permissions.Deny, s.policy.Host.Deny)
-		own.Sandbox.Network = own.Sandbox.Network && !s.policy.Host.Offline
-		s.policy, s.caller = s.policy.Under(a.on.Ceiling), caller.Caller{Config: own, Env: os.Environ()}
-	}
-	return s, err
-}
-
-// setting is for an agent of a type, that works in dir or else in the session's directory.
-func (s scope) setting(agent wire.AgentType, dir string) tools.Setting {
-	s.session.Dir = cmp.Or(dir, s.session.Dir)
-	types := sync.OnceValue(func() agenttype.Catalog { return agenttype.Load(s.home, s.session.Dir) })
-	return tools.Setting{Type: agent, Session: s.session, Policy: s.policy, Caller: s.caller, Types: types}
-}
-
 func (a *activities) openSession(ctx context.Context, id wire.ID, at *wire.Checkpoint) error {
-	if at.System != "" {
-		return a.amendPolicy(id, func(policy *wire.Policy) {
-			policy.Notify, policy.Attendance = nil, ""
-			leaveSwarmMode(policy) // in case a Terminate ended the turn
-		})
+	err := a.amendPolicy(id, func(policy *wire.Policy) {
+		policy.Notify, policy.Attendance = nil, ""
+		leaveSwarmMode(policy) // in case a Terminate ended the turn
+	})
+	if err != nil || at.System != "" {
+		return err
 	}
-	s, err := a.scope(id)
+	s, err := a.cleanupScope(id) // a run that waited here could not be stopped
 	if err != nil {
 		return err
 	}
@@ -82,6 +39,10 @@ func (a *activities) openSession(ctx context.Context, id wire.ID, at *wire.Check
 
 // admit applies a delivery's settings, and words its prompt for the model.
 func (a *activities) admit(ctx context.Context, id wire.ID, delivery wire.Delivery) (wire.Message, error) {
+	// A run that is being stopped would swallow the message. The client gives it to the next one.
+	if by, err := a.ledger.StoppedBy(ctx, id, activity.GetInfo(ctx).WorkflowExecution.RunID, ""); by != "" || err != nil {
+		return wire.Message{}, cmp.Or(err, fault(wire.FaultStopping, "the session is stopping"))
+	}
 	s, err := a.scope(id)
 	if err != nil {
 		return wire.Message{}, err
@@ -91,6 +52,9 @@ func (a *activities) admit(ctx context.Context, id wire.ID, delivery wire.Delive
 	own := s.caller.Config
 	policy.Host = wire.HostRules{Allow: own.Permissions.Allow, Deny: own.Permissions.Deny, Offline: !own.Sandbox.Network}
 	var notes []string
+	if delivery.Note != "" {
+		notes = append(notes, "["+delivery.Note+"]")
+	}
 	if policy.Swarm != wire.SwarmOff {
 		notes = append(notes, prompt.SwarmMode())
 	}
@@ -115,6 +79,9 @@ func (a *activities) admit(ctx context.Context, id wire.ID, delivery wire.Delive
 // closeTurn files the outcome for everyone who asked, and sends it to whoever should be told.
 func (a *activities) closeTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) error {
 	stored, turn := a.ledger.Store(id), end.Checkpoint.Turn
+	if err := a.ledger.Orders().RemoveStop(store.Stop{ID: id, Turn: turn.ID()}); err != nil {
+		return err
+	}
 	for _, message := range turn.Asked {
 		if err := stored.Turn(message).Write(end.Outcome); err != nil {
 			return err

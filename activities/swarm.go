@@ -3,16 +3,16 @@ package activities
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"syscall"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )
+
+const refusedBefore = "Some of your calls were refused, with nobody to ask. You have been resumed, and may have more rights now: " +
+	"make those calls again, finish your task, and answer again."
 
 // nextAgents reads a page of a swarm's plan, leaving out the agents that have completed.
 func (a *activities) nextAgents(_ context.Context, id wire.ID, page wire.PageRequest) ([]wire.Slot, error) {
@@ -23,13 +23,15 @@ func (a *activities) nextAgents(_ context.Context, id wire.ID, page wire.PageReq
 	slots := make([]wire.Slot, len(entries))
 	for i, entry := range entries {
 		record, _, err := a.ledger.Store(id).Record(entry.Agent.ID).Read()
-		if err != nil {
+		if err != nil && !disk.IsDamage(err) { // a damaged agent fails by itself, and holds up no other
 			return nil, err
 		}
-		if ledger.Done(entry, record) {
+		switch done := ledger.Done(entry, record); {
+		case done && page.RerunRefused && record.Outcome.Tally.Refused > 0:
+			entry.Agent.Instruction, entry.Agent.FollowUp = wire.Short(refusedBefore), true
+		case done:
 			continue
-		}
-		if record.Launches > entry.After { // it has had the plan's instruction
+		case record.Launches > entry.After: // it has had the plan's instruction
 			entry.Agent.Instruction, entry.Agent.FollowUp = wire.Text{}, false
 		}
 		slots[i].Agent = &entry.Agent
@@ -39,8 +41,6 @@ func (a *activities) nextAgents(_ context.Context, id wire.ID, page wire.PageReq
 
 // endSwarm settles a swarm's status from its agents' own records.
 func (a *activities) endSwarm(ctx context.Context, id wire.ID, outcome wire.Outcome) (wire.Outcome, error) {
-	ctx, leave := heartbeat(ctx)
-	defer leave()
 	swarm, err := a.ledger.Members(ctx, id, nil)
 	if err != nil {
 		return outcome, err
@@ -50,11 +50,8 @@ func (a *activities) endSwarm(ctx context.Context, id wire.ID, outcome wire.Outc
 		Type: report.EventSwarmEnded, ID: id, Status: outcome.Status,
 		Progress: &report.Progress{Total: len(swarm.Agents), Summary: swarm.Summary},
 	})
-	if err := a.recordOutcome(ctx, id, outcome, store.Work{}); err != nil {
+	if err := a.recordOutcome(ctx, id, outcome, store.Work{}, nil); err != nil {
 		return outcome, err
 	}
-	if err = a.exportSwarm(ctx, id, true); errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.EROFS) {
-		err = a.recordOutcome(ctx, id, outcome, store.Work{Warning: fmt.Sprintf("The results file was not written (%v). The same command writes it, at no cost.", err)})
-	}
-	return outcome, err
+	return outcome, a.exportSwarm(ctx, id, true)
 }

@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/skep/skep/internal/commands"
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -25,15 +24,22 @@ func (a *activities) runTask(ctx context.Context, id wire.ID, _ wire.None) (wire
 	if err != nil {
 		return wire.Outcome{}, err
 	}
+	heartbeatWith(ctx, func() wire.Glance {
+		glance, _ := a.ledger.Peek(id)
+		return glance
+	})
+	release, err := a.takeShare(ctx, id, a.openFiles.tasks)
+	if err != nil {
+		return wire.Outcome{}, err
+	}
+	defer release()
+	if err := a.checkStop(ctx, id, ""); err != nil {
+		return wire.Outcome{}, err
+	}
 	s, err := a.scope(id)
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	ctx, leave := attend(ctx, 0, 0, func(time.Duration) wire.Glance {
-		glance, _ := a.ledger.Peek(id)
-		return glance
-	})
-	defer leave()
 	command := s.setting(wire.TypeCoder, spec.Workspace).Command(a.ledger.Home, permission.Command{Line: spec.Command, Dir: spec.Dir, Outside: spec.Outside})
 	command.Timeout, command.OutputCap, command.Apart = spec.Timeout, int64(s.caller.Config.Tasks.OutputBytes), true
 	if _, err := a.on.Commands.Run(ctx, a.ledger.Command(spec), command); err != nil {
@@ -43,8 +49,6 @@ func (a *activities) runTask(ctx context.Context, id wire.ID, _ wire.None) (wire
 }
 
 func (a *activities) stopTask(ctx context.Context, id wire.ID, _ wire.None) (wire.Outcome, error) {
-	ctx, leave := heartbeat(ctx)
-	defer leave()
 	if err := a.endCommand(ctx, id); err != nil {
 		return wire.Outcome{}, err
 	}
@@ -65,6 +69,9 @@ func (a *activities) writeOff(_ context.Context, _ wire.ID, lost wire.Elsewhere)
 
 func (a *activities) taskOutcome(ctx context.Context, id wire.ID) (wire.Outcome, error) {
 	task, err := a.ledger.Task(ctx, id)
+	if err == nil && !wire.Ended(task.Status) { // its files are damaged
+		task.Status = wire.Failed
+	}
 	return wire.Outcome{Status: task.Status, Error: task.Error}, err
 }
 
@@ -75,7 +82,7 @@ func (a *activities) wordNotice(ctx context.Context, _ wire.ID, id wire.ID) (wir
 	}
 	if err := a.endCommand(ctx, id); errors.Is(err, wire.ErrInvalid) {
 		return notice(fmt.Sprintf("Task %s has ended, and the person has deleted its output.", id)), nil
-	} else if failure, _ := errors.AsType[*temporal.ApplicationError](err); err != nil && failure == nil {
+	} else if failure, _ := errors.AsType[*temporal.ApplicationError](err); err != nil && failure == nil && !disk.IsDamage(err) {
 		return wire.Message{}, err // a command on another host is left to that host's reaper
 	}
 	task, err := a.ledger.Task(ctx, id)
@@ -109,11 +116,4 @@ func (a *activities) noteWait(_ context.Context, id wire.ID, tasks []wire.ID) (w
 	}
 	a.showWait(id, text.Count(len(tasks), "task")+": "+strings.Join(names, ", "), wire.WaitTasks)
 	return wire.None{}, nil
-}
-
-func (a *activities) showWait(id wire.ID, what string, cause wire.WaitCause) {
-	hint := a.ledger.Store(id).Progress(id)
-	progress, _ := hint.Read()
-	hint.Write(store.Progress{Usage: progress.Usage, Action: progress.Action, Waiting: what, Cause: cause, Since: time.Now()})
-	a.publish(report.Event{Type: report.EventWaiting, ID: id, Text: what})
 }

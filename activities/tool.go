@@ -6,7 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/stopwatch"
 	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
@@ -18,32 +21,38 @@ type toolHeartbeat struct {
 
 // runTool makes a call. If its context ends it only lets go: a missed heartbeat ends it too, and must kill nothing.
 func (a *activities) runTool(ctx context.Context, id wire.ID, request wire.ToolRequest) (wire.ToolResult, error) {
+	worked := lastHeartbeat[toolHeartbeat](ctx).Worked
+	if !activity.GetInfo(ctx).IsLocalActivity {
+		release, err := a.takeShare(ctx, id, a.openFiles.tools)
+		if err != nil {
+			return wire.ToolResult{}, err
+		}
+		defer release()
+	}
 	if call := request.Call; !request.Asked {
 		a.publish(report.Event{Type: report.EventToolCall, ID: id, Call: call.Number, Tool: call.Tool, Text: call.Summary})
 	}
-	ctx, leave := attend(ctx, lastHeartbeat[toolHeartbeat](ctx).Worked, request.TimeLeft,
-		func(worked time.Duration) toolHeartbeat { return toolHeartbeat{Worked: worked} })
-	result, err := a.invoke(ctx, id, request, tools.Run)
-	result.Worked = leave()
+	ctx, working := stopwatch.Start(ctx, stopwatch.Options{From: worked, Limit: request.TimeLeft, Expired: errOutOfTime})
+	heartbeatWith(ctx, func() toolHeartbeat { return toolHeartbeat{Worked: working.Elapsed()} })
+	result, err := a.invoke(ctx, id, request, tools.Run, func() (scope, error) { return a.workScope(ctx, id, request.Turn, request.Dir) })
+	result.Worked = working.Stop()
 	return result, err
 }
 
 // concludeTool reports on a call's child, or ends what an interrupted call left running.
 func (a *activities) concludeTool(ctx context.Context, id wire.ID, request wire.ToolRequest) (wire.ToolResult, error) {
-	ctx, leave := heartbeat(ctx)
-	defer leave()
-	return a.invoke(ctx, id, request, tools.Conclude)
+	return a.invoke(ctx, id, request, tools.Conclude, func() (scope, error) { return a.cleanupScope(id) })
 }
 
 type toolFunc func(context.Context, *tools.Invocation) (tools.Result, error)
 
-func (a *activities) invoke(ctx context.Context, id wire.ID, request wire.ToolRequest, run toolFunc) (wire.ToolResult, error) {
+func (a *activities) invoke(ctx context.Context, id wire.ID, request wire.ToolRequest, run toolFunc, readScope func() (scope, error)) (wire.ToolResult, error) {
 	if request.Call.Refusal != "" {
 		return a.answerCall(id, request.Call, tools.Result{Text: request.Call.Refusal})
 	}
 	withdraw := sync.OnceValue(func() error { return a.withdraw(id, request.Call) })
 	for {
-		s, err := a.scope(id)
+		s, err := readScope()
 		if err != nil {
 			return wire.ToolResult{}, err
 		}

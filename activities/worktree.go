@@ -1,51 +1,62 @@
 package activities
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"time"
 
-	"go.temporal.io/sdk/activity"
-
+	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/worktree"
 )
 
-func (a *activities) openWorktree(ctx context.Context, id wire.ID, tree wire.Worktree) (wire.None, error) {
-	return wire.None{}, a.withGit(ctx, id, func(git worktree.Git, repository string) error { return git.Open(ctx, repository, tree) })
+func (a *activities) openWorktree(ctx context.Context, id wire.ID, planned wire.Worktree) (wire.None, error) {
+	if _, err := a.workScope(ctx, id, "", ""); err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, a.inWorktree(ctx, id, planned, func(tree worktree.Tree) error { return tree.Open(ctx) })
 }
 
-func (a *activities) closeWorktree(ctx context.Context, id wire.ID, tree wire.Worktree) (diffstat string, err error) {
+func (a *activities) closeWorktree(ctx context.Context, id wire.ID, planned wire.Worktree) (diffstat string, err error) {
 	entry, _, err := a.ledger.Spec(id)
 	if err != nil {
 		return "", err
 	}
-	err = a.withGit(ctx, id, func(git worktree.Git, repository string) (err error) {
-		diffstat, err = git.Close(ctx, repository, tree, fmt.Sprintf("%s\n\nBy skep agent %s.", entry.Agent.Title, id))
+	// A check that was interrupted may still be writing there.
+	if err := commands.StopAll(ctx, a.ledger.Home, "its agent has ended", keeper.Grace, func(owner wire.ID) bool { return owner == id }); err != nil {
+		return "", err
+	}
+	err = a.inWorktree(ctx, id, planned, func(tree worktree.Tree) (err error) {
+		diffstat, err = tree.Close(ctx, fmt.Sprintf("%s\n\nBy skep agent %s.", entry.Agent.Title, id))
 		return err
 	})
 	return diffstat, err
 }
 
-// gitTries outlasts a lock that a dead engine's git still holds.
+// gitTries outlasts a lock that another git holds for a moment.
 const gitTries = 8
 
-func (a *activities) withGit(ctx context.Context, id wire.ID, use func(git worktree.Git, repository string) error) error {
+// inWorktree does git's work on an agent's worktree. It is a part of cleaning up, so neither a stop nor a broken config holds it back.
+func (a *activities) inWorktree(ctx context.Context, id wire.ID, planned wire.Worktree, use func(worktree.Tree) error) error {
 	failures := lastHeartbeat[int](ctx)
-	ctx, leave := attend(ctx, 0, 0, func(time.Duration) int { return failures })
-	defer leave()
-	s, err := a.scope(id)
+	s, err := a.cleanupScope(id)
 	if err == nil {
-		err = disk.MakeDir(a.ledger.Home.Worktrees(id))
+		err = cmp.Or(s.checkWorkspace(""), disk.MakeDir(a.ledger.Home.Worktrees(id)))
 	}
 	if err != nil {
 		return err
 	}
-	if err = use(s.setting(wire.TypeCoder, "").Git(a.ledger.Home), s.session.Dir); err != nil && failures >= gitTries {
-		return fault(wire.FaultRequest, "its worktree: "+err.Error())
-	} else if err != nil {
-		activity.RecordHeartbeat(ctx, failures+1)
+	planned.Path = s.dir(planned.Path)
+	err = use(s.setting(wire.TypeCoder, "").Git(a.ledger.Home).Tree(s.session.Dir, planned))
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case failures >= gitTries || errors.Is(err, wire.ErrInvalid):
+		return fault(wire.FaultRequest, fmt.Sprintf("its worktree, %s: %v", planned.Path, err))
 	}
+	leaveForRetry(ctx, failures+1)
 	return err
 }

@@ -124,7 +124,7 @@ func (c *Client) editCron(ctx context.Context, id CronID, change func(*cron.Cron
 	return edited.Report()
 }
 
-// Crons lists the crons, finished ones too, oldest first.
+// Crons lists the crons, finished ones too, oldest first. If some are damaged, it lists the others with the error.
 func (c *Client) Crons(ctx context.Context) ([]Cron, error) {
 	return ask(ctx, c, func(l ledger.Ledger) ([]Cron, error) { return crons(l).List() })
 }
@@ -142,7 +142,7 @@ func (c *Client) TriggerCron(ctx context.Context, id CronID) error {
 
 // DeleteCron ends a cron. A fire that is running goes on, and the sessions of past fires stay.
 func (c *Client) DeleteCron(ctx context.Context, id CronID) error {
-	if _, err := crons(c.stored()).Read(id); err != nil {
+	if _, err := crons(c.stored()).Read(id); ignoreDamage(err) != nil {
 		return err
 	}
 	return c.do(ctx, func(l ledger.Ledger) error { return crons(l).Delete(ctx, id) })

@@ -1,12 +1,16 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
@@ -24,7 +28,7 @@ func (c *Client) subject(id ID) (ID, wire.Kind, error) {
 // Status reports on a session, swarm, agent or task as it is now.
 func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
 	kind, err := c.stored().Kind(id)
-	if err != nil {
+	if err = cmp.Or(c.stored().CheckWhole(id), err); err != nil {
 		return Report{}, err
 	}
 	return ask(ctx, c, func(l ledger.Ledger) (Report, error) { return status(ctx, l, id, kind) })
@@ -43,9 +47,11 @@ func status(ctx context.Context, l ledger.Ledger, id ID, kind wire.Kind) (Report
 		return Report{Task: &task}, err
 	}
 	session, err := l.Session(ctx, id)
-	if err == nil && session.Status == Idle && id == wire.Root(id) {
+	if err == nil && session.Damage == "" && session.Status == Idle && id == wire.Root(id) {
 		var turn Turn
-		turn, err = lastTurn(ctx, l, id)
+		if turn, err = lastTurn(ctx, l, id); disk.IsDamage(err) {
+			session.Damage, err = err.Error(), nil
+		}
 		session.LastTurn = &turn
 	}
 	return Report{Session: &session}, err
@@ -62,7 +68,7 @@ func lastTurn(ctx context.Context, l ledger.Ledger, session ID) (Turn, error) {
 // Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
 func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 	id, kind, err := c.subject(receipt.ID)
-	if err != nil {
+	if err = cmp.Or(c.stored().CheckWhole(receipt.ID), err); err != nil {
 		return Report{}, err
 	}
 	return ask(ctx, c, func(l ledger.Ledger) (Report, error) {
@@ -70,7 +76,7 @@ func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 			if err := l.Await(ctx, id); err != nil {
 				return Report{}, err
 			}
-			if _, err := l.Kind(id); err != nil {
+			if _, err := l.Kind(id); err != nil || l.CheckWhole(id) != nil {
 				return Report{}, wire.Invalidf("%s was removed", id)
 			}
 			if kind == wire.KindSession {
@@ -94,6 +100,11 @@ func turnOf(ctx context.Context, l ledger.Ledger, receipt Receipt) (_ Report, er
 	} else {
 		turn, err = l.Turn(receipt.ID, receipt.Message)
 	}
+	if turn == ledger.TerminatedTurn(receipt.ID) { // or it could not record its end
+		if session, _ := l.Session(ctx, receipt.ID); session.Damage != "" {
+			turn.Status, turn.Error = Failed, session.Damage
+		}
+	}
 	return Report{Turn: &turn}, err
 }
 
@@ -115,17 +126,27 @@ func (c *Client) List(ctx context.Context) ([]Session, error) {
 	}
 	sessions := []Session{}
 	for _, root := range roots {
-		if _, err := c.stored().Kind(root); err != nil {
-			continue // half made, or half removed
-		}
 		session, err := ask(ctx, c, func(l ledger.Ledger) (Session, error) { return l.Session(ctx, root) })
-		if err != nil {
+		if errors.Is(err, ErrInvalid) && !c.exists(root) {
+			continue // half made, or half removed
+		} else if err != nil {
 			return nil, err
 		}
 		sessions = append(sessions, session)
 	}
+	removals, err := c.stored().Orders().Removals()
+	for _, removal := range removals {
+		if !c.exists(removal.Session) {
+			sessions = append(sessions, Session{SessionID: removal.Session, Status: Idle, Damage: fmt.Sprint(c.stored().CheckWhole(removal.ID))})
+		}
+	}
 	slices.SortFunc(sessions, func(a, b Session) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	return sessions, nil
+	return sessions, err
+}
+
+func (c *Client) exists(id ID) bool {
+	_, err := c.stored().Kind(id)
+	return !errors.Is(err, ErrInvalid)
 }
 
 // Notifications reports on what has been sent for the session that id belongs to. It first waits for

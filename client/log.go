@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/skep/skep/internal/ledger"
@@ -10,7 +11,7 @@ import (
 // Log is the whole conversation of a session or an agent so far; for a swarm, those of its agents, one after another.
 func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
 	id, kind, err := c.subject(id)
-	if err != nil {
+	if err = cmp.Or(c.stored().CheckWhole(id), err); err != nil {
 		return nil, err
 	}
 	if kind == wire.KindTask {

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/skep/skep/internal/ledger"
@@ -16,16 +18,20 @@ type PruneOptions struct {
 	Resumable bool
 }
 
-// Prune removes old sessions and swarms, and lists those that it spared because they can be resumed.
+// Prune removes old sessions and swarms, and lists those that it spared because they can be resumed, or are damaged.
 func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spared []ID, err error) {
 	sessions, err := c.List(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	var failures error // one session's holds up no other
 	for _, session := range sessions {
 		closed, err := ask(ctx, c, func(l ledger.Ledger) (time.Time, error) { return l.ClosedAt(ctx, session.SessionID) })
 		if err != nil {
 			return removed, spared, err
+		}
+		if closed.IsZero() && session.Status == Idle { // Temporal no longer has its history
+			closed = c.lastSign(session)
 		}
 		if closed.IsZero() || time.Since(closed) < options.OlderThan {
 			continue
@@ -39,22 +45,30 @@ func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spar
 		if err == nil {
 			err = c.Remove(ctx, id)
 		}
-		if err != nil {
-			return removed, spared, err
+		if failures = errors.Join(failures, err); err == nil {
+			removed = append(removed, id)
 		}
-		removed = append(removed, id)
 	}
-	return removed, spared, nil
+	return removed, spared, failures
+}
+
+// lastSign is when a session was last given work, or last reported on it.
+func (c *Client) lastSign(session Session) time.Time {
+	progress, _ := c.stored().Store(session.SessionID).Progress(session.SessionID).Read()
+	return slices.MaxFunc([]time.Time{session.UpdatedAt, progress.Since}, time.Time.Compare)
 }
 
 func (c *Client) unfinished(ctx context.Context, session Session) (bool, error) {
+	if session.Damage != "" {
+		return true, nil
+	}
 	for _, id := range append(append(session.Agents, session.Swarms...), session.SessionID) {
 		found, err := c.Status(ctx, id)
 		switch {
 		case err != nil:
 			return false, err
 		case found.Agent != nil && found.Agent.Status != Completed,
-			found.Swarm != nil && found.Swarm.Status != Completed,
+			found.Swarm != nil && (found.Swarm.Status != Completed || found.Swarm.ResumeHint != "" || found.Swarm.Remaining > 0),
 			found.Session != nil && found.Session.LastTurn != nil && found.Session.LastTurn.Status != Completed:
 			return true, nil
 		}

@@ -3,12 +3,14 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/commands"
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/store"
@@ -16,78 +18,84 @@ import (
 	"github.com/skep/skep/internal/worktree"
 )
 
-// Stop ends whatever a session, swarm or agent is doing, commands included, and returns when it has.
-// What has finished stays, and the rest can be resumed.
-func (c *Client) Stop(ctx context.Context, id ID) error {
-	kind, err := c.stored().Kind(id)
-	if err != nil {
-		return err
-	}
-	if kind == wire.KindTask {
-		_, err := c.StopTask(ctx, id, false)
-		return err
-	}
-	return c.do(ctx, func(l ledger.Ledger) error {
-		if kind == wire.KindAgent {
-			if agent, err := l.Agent(ctx, id); err != nil {
-				return err
-			} else if swarm, _, _ := wire.Member(id); agent.Status == Queued {
-				return wire.Invalidf(`agent %s has not started: "skep stop %s" stops its swarm`, id, swarm)
-			}
-		}
-		return l.Stop(ctx, id)
-	})
-}
-
 // Remove stops a session, swarm or agent, and deletes it with all that it started: history,
-// conversations and output. The files that it changed stay as they are.
+// conversations and output. The files that it changed stay as they are, and its worktrees' work stays on their branches.
+// If it is interrupted, what is left is refused until a second call has finished the removal.
 func (c *Client) Remove(ctx context.Context, id ID) error {
-	id, _, err := c.subject(id)
+	removal, err := c.removalOf(id)
 	if err != nil {
 		return err
 	}
-	session, err := c.stored().Store(id).Session().Need()
-	if err != nil {
-		return err
+	id, stopped := removal.ID, removal.ID
+	if id == wire.Root(id) {
+		stopped = removal.Session
+		c.stopBeforeEngineStarts(stopped)
 	}
-	whole, stopped := id == wire.Root(id), id
-	if whole {
-		stopped = session.ID
-	}
+	within := func(part ID) bool { return wire.Within(part, id) }
 	err = c.do(ctx, func(l ledger.Ledger) error {
-		if err := checkUnneeded(ctx, l, id, session.ID); err != nil {
+		if err := checkUnneeded(ctx, l, id, removal.Session); err != nil {
 			return err
 		}
 		if err := l.Stop(ctx, stopped); err != nil {
 			return err
 		}
-		return errors.Join(endCommands(ctx, l, id), deleteRuns(ctx, l, id, session.ID))
+		return ignoreDamage(commands.StopAll(ctx, c.home, "removed", 0, within))
 	})
 	if err != nil {
 		return err
 	}
-	if err := (worktree.Git{Env: os.Environ()}).Release(c.home.Worktrees(id), func(agent ID) bool { return wire.Within(agent, id) }); err != nil {
+	session, _, _ := c.stored().Store(id).Session().Read()
+	if err := (worktree.Git{Env: os.Environ()}).Release(ctx, session.Dir, c.home.Worktrees(id), within); err != nil {
+		return fmt.Errorf("%s was not removed: %w", id, err)
+	}
+
+	if err := c.stored().Orders().AddRemoval(removal); err != nil {
 		return err
 	}
-	left, _ := c.stored().Inbox().List(id) // by a Terminate
-	for _, approval := range left {
-		if wire.Within(approval.AgentID, id) {
-			_ = c.stored().Inbox().Approval(approval.ApprovalID).Remove()
+	if err := c.do(ctx, func(l ledger.Ledger) error { return deleteRuns(ctx, l, id, removal.Session) }); err != nil {
+		return err
+	}
+	if err := c.deleteFiles(id); err != nil {
+		return err
+	}
+	return c.stored().Orders().EndRemoval(removal)
+}
+
+// removalOf finds the removal that was begun for id, or else makes one.
+func (c *Client) removalOf(id ID) (store.Removal, error) {
+	begun, err := c.stored().Orders().Removals()
+	for _, removal := range begun {
+		if id == removal.ID || id == removal.Session && removal.ID == wire.Root(id) {
+			return removal, nil
 		}
 	}
-	if whole {
-		return errors.Join(os.RemoveAll(c.home.Host(id)), os.RemoveAll(c.home.Files(id)), c.stored().Store(id).Destroy())
+	if err != nil {
+		return store.Removal{}, err
 	}
-	record, _, err := c.stored().Store(id).Record(id).Read()
-	if err := errors.Join(err, c.forget(id)); err != nil {
-		return err
+	if id, _, err = c.subject(id); err != nil {
+		return store.Removal{}, err
 	}
-	if _, _, member := wire.Member(id); !member || record.Outcome == nil || record.Outcome.Status != Completed {
-		return nil
+	session, err := c.stored().SessionID(id)
+	return store.Removal{ID: id, Session: session}, err
+}
+
+func (c *Client) deleteFiles(id ID) error {
+	left, _ := c.stored().Inbox().IDs(id) // by a Terminate
+	for _, approval := range left {
+		if wire.Within(wire.Asker(approval), id) {
+			_ = c.stored().Inbox().Approval(approval).Remove()
+		}
 	}
-	// Its swarm must go on knowing that the item is done, or a resume would do it again.
-	done := store.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &wire.Outcome{Status: Completed, Diffstat: record.Outcome.Diffstat, Output: wire.Short("(removed)")}}
-	return c.stored().Store(id).Record(id).Write(done)
+	if id != wire.Root(id) {
+		return c.forget(id)
+	}
+	parts, err := c.stored().Orders().Removals() // that this one has overtaken
+	for _, part := range parts {
+		if part.ID != id && wire.Within(part.ID, id) {
+			err = errors.Join(err, c.stored().Orders().EndRemoval(part))
+		}
+	}
+	return errors.Join(err, disk.RemoveAll(c.home.Host(id)), disk.RemoveAll(c.home.Files(id)), c.stored().Store(id).Destroy())
 }
 
 // forget deletes the files of a part of a session, and of all that derives from it.
@@ -96,11 +104,27 @@ func (c *Client) forget(id ID) error {
 	ids, err := stored.IDs()
 	tasks, _ := stored.TaskIDs()
 	for _, part := range append(ids, tasks...) {
-		if wire.Within(part, id) {
-			err = errors.Join(err, os.RemoveAll(c.home.Commands(part)), os.RemoveAll(c.home.Results(part)), stored.Forget(part))
+		if !wire.Within(part, id) {
+			continue
+		}
+		err = errors.Join(err, disk.RemoveAll(c.home.Commands(part)), disk.RemoveAll(c.home.Results(part)))
+		if done, remember := doneRecord(stored, part); remember && part == id {
+			err = errors.Join(err, stored.ForgetAllBut(part, done))
+		} else {
+			err = errors.Join(err, stored.Forget(part))
 		}
 	}
 	return err
+}
+
+// doneRecord is what a swarm must go on knowing of an agent that completed, or a resume would do its item again.
+func doneRecord(stored store.Store, id ID) (_ store.Record, remember bool) {
+	record, _, _ := stored.Record(id).Read()
+	if _, _, member := wire.Member(id); !member || record.Outcome == nil || record.Outcome.Status != Completed {
+		return store.Record{}, false
+	}
+	outcome := wire.Outcome{Status: Completed, Diffstat: record.Outcome.Diffstat, Output: wire.Short("(removed)")}
+	return store.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &outcome}, true
 }
 
 // checkUnneeded keeps a part from vanishing under a session that is about to report on it.
@@ -111,17 +135,6 @@ func checkUnneeded(ctx context.Context, l ledger.Ledger, id, session ID) error {
 	open, err := l.IsOpen(ctx, session)
 	if open {
 		return wire.Invalidf(`%s is a part of session %s, which is at work: wait for it, or "skep stop" it, first`, id, wire.Root(id))
-	}
-	return err
-}
-
-func endCommands(ctx context.Context, l ledger.Ledger, id ID) error {
-	commands, err := keeper.Running(l.Home)
-	for _, command := range commands {
-		if wire.Within(command.Owner, id) {
-			_, stopErr := command.Stop(ctx, "removed", 0)
-			err = errors.Join(err, stopErr)
-		}
 	}
 	return err
 }

@@ -3,6 +3,9 @@ package client
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,7 +25,7 @@ import (
 // Settings applies to a session, and to all that it starts. A zero field keeps what the session
 // has, and for a new session means the default.
 type Settings struct {
-	// Dir is the working directory, by default this program's. It cannot change later.
+	// Dir is the working directory, by default this program's. It changes later only if the session's own has gone.
 	Dir string
 	// Model is "provider/model", or a bare name. The default comes from the environment and config.toml.
 	Model string
@@ -49,11 +52,21 @@ type Settings struct {
 type visit struct {
 	session  store.Session
 	isNew    bool
-	untitled bool // until this visit
+	changed  bool // the session has been given its title, or another directory
+	freer    bool // calls that were refused may now be allowed
 	afar     bool // the model is called by another host, or by a pool
 	caller   caller.Caller
 	model    string
 	settings wire.Settings
+	warnings []string
+}
+
+func (v *visit) warn(format string, args ...any) {
+	v.warnings = append(v.warnings, fmt.Sprintf(format, args...))
+}
+
+func (v visit) receipt(id ID) Receipt {
+	return Receipt{ID: id, Warning: strings.Join(v.warnings, "; ")}
 }
 
 // check gives the change that the settings make, and has the caller keep their URLs.
@@ -95,18 +108,26 @@ func (s Settings) env() []string {
 
 // prepare checks settings against the session that id belongs to, or a new one with that id.
 func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v visit, err error) {
+	if err := c.stored().CheckWhole(id); err != nil {
+		return v, err
+	}
 	if v.caller, err = caller.Load(c.home, id); err != nil {
 		return v, err
 	}
 	if v.settings, err = settings.check(&v.caller); err != nil {
 		return v, err
 	}
-	if v.session, v.isNew, err = c.sessionIn(id, settings.Dir); err != nil {
+	if err := c.findSession(&v, id, settings.Dir); err != nil {
 		return v, err
 	}
 	policy, _, err := store.Of(c.home, id).Policy().Read()
 	if err != nil {
 		return v, err
+	}
+	next := policy.With(v.settings)
+	v.freer = next.Mode != policy.Mode || len(next.Allow) > len(policy.Allow) || !settings.Unattended
+	if len(settings.Allow) > 0 && next.Mode == ModePlan {
+		v.warn("in permission mode plan, no rule allows a change")
 	}
 	v.model = cmp.Or(settings.Model, policy.Model)
 	if v.afar = pooled || !c.hosts(v.session); v.afar {
@@ -117,7 +138,7 @@ func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v
 	if !c.hosts(v.session) && slices.ContainsFunc(settings.Notify, func(target string) bool { return strings.Contains(target, "://") }) {
 		return v, wire.Invalidf("session %s is on another host, and URLs do not travel: notify a channel of that host's config", wire.Root(id))
 	}
-	v.untitled = v.session.Title == ""
+	v.changed = v.changed || v.session.Title == ""
 	v.session.Title = cmp.Or(v.session.Title, text.Line(v.caller.Redact(title), 80))
 	return v, err
 }
@@ -127,22 +148,38 @@ func (c *Client) hosts(session store.Session) bool {
 	return cmp.Or(session.Queue, wire.TaskQueue) == c.home.Queue()
 }
 
-func (c *Client) sessionIn(id ID, asked string) (session store.Session, isNew bool, err error) {
-	session, found, err := store.Of(c.home, id).Session().Read()
-	if err != nil || found && !c.hosts(session) {
-		return session, false, err
+// findSession reads the visit's session, or makes it. One whose directory has gone follows it to the one that is asked for.
+func (c *Client) findSession(v *visit, id ID, asked string) (err error) {
+	if v.isNew = !c.exists(wire.Root(id)); v.isNew {
+		v.session = store.Session{ID: id, Created: time.Now(), Queue: c.home.Queue()}
+		v.session.Dir, _, err = folder(asked)
+		return err
 	}
-	dir, info, err := folder(cmp.Or(asked, session.Dir))
-	if err != nil {
-		return session, false, err
+	if v.session, err = store.Of(c.home, id).Session().Need(); err != nil {
+		return err
 	}
-	if !found {
-		return store.Session{ID: id, Dir: dir, Created: time.Now(), Queue: c.home.Queue()}, true, nil
+	if !c.hosts(v.session) {
+		if asked != "" && asked != v.session.Dir {
+			v.warn("the directory has no effect: session %s works in %s, on another host", wire.Root(id), v.session.Dir)
+		}
+		return nil
 	}
-	if own, _ := os.Stat(session.Dir); !os.SameFile(info, own) {
-		return session, false, wire.Invalidf("session %s works in %s: start a new session for %s", session.ID, session.Dir, dir)
+	own, ownErr := os.Stat(v.session.Dir)
+	gone := errors.Is(ownErr, fs.ErrNotExist)
+	if gone && asked == "" {
+		return wire.Invalidf("%s", v.session.Gone())
 	}
-	return session, false, nil
+	dir, info, err := folder(cmp.Or(asked, v.session.Dir))
+	switch {
+	case err != nil:
+		return err
+	case gone:
+		former := slices.DeleteFunc(append(v.session.FormerDirs, v.session.Dir), func(old string) bool { return old == dir })
+		v.session.Dir, v.session.FormerDirs, v.changed = dir, former, true
+	case !os.SameFile(info, own):
+		return wire.Invalidf("session %s works in %s: start a new session for %s", v.session.ID, v.session.Dir, dir)
+	}
+	return nil
 }
 
 func folder(path string) (string, os.FileInfo, error) {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"go.temporal.io/api/enums/v1"
 	sdk "go.temporal.io/sdk/client"
@@ -23,17 +25,24 @@ type Prompt struct {
 	// Session is created if it does not exist. Empty means a new one.
 	Session ID
 	Text    string
+	// Note is told to the model after the text, as skep's own words. It may have up to 1,000 characters.
+	Note string
 	// Swarm has the model favour swarms until it has answered.
 	Swarm bool
 	// MessageID makes sending again safe: a session reads a message once. Empty means a new id.
 	MessageID MessageID
 }
 
+const maxNoteChars = 1000
+
 // Send gives a session a prompt, and returns once it cannot be lost. A busy session reads it at its next step.
 func (c *Client) Send(ctx context.Context, prompt Prompt) (Receipt, error) {
 	receipt := Receipt{ID: cmp.Or(prompt.Session, NewID()), Message: cmp.Or(prompt.MessageID, newMessageID())}
 	if err := cmp.Or(launch.CheckPrompt(prompt.Text), wire.CheckName(string(receipt.Message))); err != nil {
 		return Receipt{}, err
+	}
+	if utf8.RuneCountInString(prompt.Note) > maxNoteChars {
+		return Receipt{}, wire.Invalidf("the note is over %d characters: put the rest in the text", maxNoteChars)
 	}
 	v, err := c.visitSession(receipt.ID, prompt.Text, prompt.Settings)
 	if err != nil {
@@ -46,7 +55,8 @@ func (c *Client) Send(ctx context.Context, prompt Prompt) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	return receipt, c.deliver(ctx, v, wire.Delivery{ID: receipt.Message, Prompt: kept})
+	receipt.Warning = v.receipt(receipt.ID).Warning
+	return receipt, c.deliver(ctx, v, wire.Delivery{ID: receipt.Message, Prompt: kept, Note: v.caller.Redact(prompt.Note)})
 }
 
 // visitSession is prepare for an id that must name a session, or nothing.
@@ -87,18 +97,22 @@ type ResumeRequest struct {
 	Timeout time.Duration
 }
 
-// Resume has an agent or a session go on, or a swarm rerun its agents that did not complete.
+// Resume has an agent or a session go on, or a swarm rerun its agents that did not complete, or had calls refused.
 // They keep their ids and conversations.
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, error) {
 	id, kind, err := c.subject(request.ID)
-	if err != nil {
+	if err = cmp.Or(c.stored().CheckWhole(request.ID), err); err != nil {
 		return Receipt{}, err
 	}
 	if kind == wire.KindTask {
 		return Receipt{}, wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew", id, wire.Root(id))
 	}
 	if kind == wire.KindSession {
-		return c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: cmp.Or(request.Instruction, "Continue: go on from where you stopped.")})
+		receipt, err := c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: cmp.Or(request.Instruction, "Continue: go on from where you stopped.")})
+		if request.Timeout != 0 {
+			receipt.Warning = strings.TrimPrefix(receipt.Warning+"; the timeout has no effect on a session: it is for an agent or a swarm", "; ")
+		}
+		return receipt, err
 	}
 	first, _, _ := c.stored().Spec(cmp.Or(map[wire.Kind]ID{wire.KindSwarm: wire.MemberID(id, 0)}[kind], id))
 	v, err := c.prepare(id, "", request.Settings, first.Agent.Pool != "")
@@ -108,6 +122,8 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 	resume := launch.Resume{ID: id, Instruction: request.Instruction}
 	if kind == wire.KindAgent {
 		v.settings.Model = ""
+	} else if request.Model != "" && first.Agent.Model != "" {
+		v.warn("the agents were started with a model of their own, %s, and keep it: resume them one by one to change that", first.Agent.Model)
 	}
 	planned, err := ask(ctx, c, func(l ledger.Ledger) (*wire.Launch, error) {
 		if kind == wire.KindAgent {
@@ -118,7 +134,7 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 	if err != nil {
 		return Receipt{}, err
 	}
-	return Receipt{ID: id}, c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
+	return v.receipt(id), c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
 }
 
 // deliver stores the visit, and sends the delivery with its settings.
@@ -129,7 +145,7 @@ func (c *Client) deliver(ctx context.Context, v visit, delivery wire.Delivery) e
 			return err
 		}
 	}
-	if v.isNew || v.untitled {
+	if v.isNew || v.changed {
 		if err := store.Of(c.home, id).Session().Write(v.session); err != nil {
 			return err
 		}
@@ -167,6 +183,8 @@ func (c *Client) send(ctx context.Context, session store.Session, delivery wire.
 	})
 	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok && refusal.Type() == string(wire.FaultInvalid) {
 		return wire.Invalidf("%s", refusal.Message())
+	} else if ok && refusal.Type() == string(wire.FaultRequest) {
+		return errors.New(refusal.Message())
 	}
 	return err
 }

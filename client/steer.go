@@ -34,9 +34,7 @@ func (c *Client) Preview(id ID, settings Settings) (Session, error) {
 
 // Interrupt ends a session's turn, with the agents and the command that it waits for. Its tasks go on.
 func (c *Client) Interrupt(ctx context.Context, id ID) error {
-	return c.do(ctx, func(l ledger.Ledger) error {
-		return ledger.IgnoreNotFound(l.Temporal.SignalWorkflow(ctx, string(id), "", wire.SignalInterrupt, nil))
-	})
+	return c.do(ctx, func(l ledger.Ledger) error { return l.Interrupt(ctx, id) })
 }
 
 // EnginePID is that of the engine, or 0 while none runs.

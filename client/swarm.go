@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -16,9 +13,7 @@ import (
 	"github.com/skep/skep/internal/items"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
 )
 
 // SwarmRequest asks for a swarm with no lead model.
@@ -89,6 +84,8 @@ func (r SwarmRequest) expand() (swarm launch.Swarm, err error) {
 	switch listed := len(r.Tasks) + len(r.Resume); {
 	case listed > config.MaxItems, len(r.Tasks) > 0 && r.Template != "":
 		return swarm, wire.Invalidf("give up to %d tasks, or else a template with items", config.MaxItems)
+	case r.Template == "" && listed > 0 && len(r.Items)+len(r.Rows) > 0, len(r.Items) > 0 && len(r.Rows) > 0:
+		return swarm, wire.Invalidf("give a template with either items or rows, or else tasks")
 	case listed > 0 && r.Template == "":
 		return swarm, nil
 	}
@@ -141,10 +138,17 @@ func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt,
 	} else {
 		planned, err = ask(ctx, c, func(l ledger.Ledger) (*wire.Launch, error) { return v.planner(l).Again(ctx, id, swarm) })
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return Receipt{}, err
+	case planned == nil:
+		if ignored := v.planner(c.stored()).Unchangeable(id, swarm); ignored != "" {
+			v.warn("swarm %s is running, and keeps its %s: stop it first to change that", id, ignored)
+		}
+	case !v.isNew:
+		planned.Swarm.RerunRefused = v.freer
 	}
-	return Receipt{ID: id}, c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
+	return v.receipt(id), c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
 }
 
 // startBeside starts a swarm in the session of the agents that it resumes.
@@ -163,39 +167,7 @@ func (c *Client) startBeside(ctx context.Context, swarm launch.Swarm, request Sw
 	if err != nil {
 		return Receipt{}, err
 	}
-	return Receipt{ID: id}, c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
-}
-
-// Merge applies the branches of a swarm's completed agents to its repository, in order, and leaves those
-// that do not merge cleanly. A branch that is merged is deleted, with its worktree.
-func (c *Client) Merge(ctx context.Context, id ID) (merge Merge, err error) {
-	found, err := c.Status(ctx, id)
-	if err != nil || found.Swarm == nil {
-		return merge, cmp.Or(err, wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id))
-	}
-	session, err := c.stored().Store(id).Session().Need()
-	git := worktree.Git{Env: os.Environ()}
-	if err = cmp.Or(err, git.CheckClean(session.Dir)); err != nil {
-		return merge, err
-	}
-	merge = Merge{Merged: []report.Branch{}, Left: []report.Branch{}}
-	for _, agent := range found.Swarm.Agents {
-		if agent.Branch == "" || ctx.Err() != nil {
-			continue
-		}
-		entry, _, err := c.stored().Spec(agent.AgentID)
-		if err == nil && agent.Status != Completed {
-			err = fmt.Errorf("its agent did not complete (%s)", agent.Status)
-		} else if err == nil {
-			err = git.Merge(session.Dir, *entry.Agent.Worktree)
-		}
-		if branch := (report.Branch{AgentID: agent.AgentID, Item: agent.Item, Branch: agent.Branch}); err == nil {
-			merge.Merged = append(merge.Merged, branch)
-		} else if branch.Reason = err.Error(); !errors.Is(err, worktree.ErrGone) {
-			merge.Left = append(merge.Left, branch)
-		}
-	}
-	return merge, ctx.Err()
+	return v.receipt(id), c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
 }
 
 // PoolServed reports whether any worker has joined a pool.

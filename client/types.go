@@ -106,6 +106,8 @@ const (
 type Receipt struct {
 	ID      ID
 	Message MessageID // of a prompt
+	// Warning says what of the request had no effect, if anything.
+	Warning string
 }
 
 // Report is about one thing, so exactly one of its fields is set.

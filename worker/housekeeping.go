@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -52,7 +53,7 @@ func keepHouse(ctx context.Context, h housekeeping) {
 			err = h.revive(ctx, open)
 		}
 		if err == nil {
-			err = reaper.Reap(ctx, h.Ledger, open)
+			err = errors.Join(reaper.Reap(ctx, h.Ledger, open), h.Ledger.FinishStops(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
 			h.logger.Warn("housekeeping failed", "error", err)

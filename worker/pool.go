@@ -84,7 +84,7 @@ func Join(ctx context.Context, options PoolOptions) error {
 		draining.Go(func() { <-ctx.Done(); worker.Stop() })
 	}
 	logger.Info("worker started", "pool", options.Pool, "ceiling", options.Ceiling, "version", engine.Version())
-	for ; ctx.Err() == nil; sleep(ctx, clusterRoundEvery) {
+	for ; ctx.Err() == nil && on.InPlace(); sleep(ctx, clusterRoundEvery) {
 		if open, err := on.Ledger.List(ctx, ledger.QueryQueue(queue)); err == nil {
 			_ = reaper.Reap(ctx, on.Ledger, open)
 		}
@@ -95,7 +95,7 @@ func Join(ctx context.Context, options PoolOptions) error {
 
 // poolWorkers serve the pool's queue, its model calls, and the retries of commands that are on this host.
 func poolWorkers(on *machine.Machine, queue string, options PoolOptions) []sdk.Worker {
-	shared := workerOptions(on.Ledger.Home)
+	shared := workerOptions(on)
 	shared.WorkerStopTimeout = options.Drain
 	own := shared
 	own.DisableWorkflowWorker = true

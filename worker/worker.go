@@ -25,6 +25,7 @@ import (
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/metrics"
+	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/server"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/workflows"
@@ -92,13 +93,19 @@ func Run(ctx context.Context, options Options) error {
 		listening, err := on.Metrics.Serve(settings.Metrics.Listen)
 		logger.Info("metrics", "address", fmt.Sprint(listening), "error", err)
 	}
-	if err := newWorker(on, h.Queue(), workerOptions(h)).Start(); err != nil {
+	if err := newWorker(on, h.Queue(), workerOptions(on)).Start(); err != nil {
 		return err
 	}
 	if err := seat.Announce(address); err != nil {
 		return err
 	}
 	logger.Info("engine started", "address", address, "version", engine.Version(), "pid", os.Getpid())
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	go func() { // An engine whose home has been moved makes way for the one at the new place.
+		_ = proc.Poll(ctx, func() (bool, error) { return !on.InPlace(), nil })
+		leave()
+	}()
 	keepHouse(ctx, housekeeping{Machine: on, seat: seat, logger: logger, born: born, idleExit: options.IdleExit, address: address})
 	logger.Info("engine stopped")
 	return nil
@@ -107,7 +114,9 @@ func Run(ctx context.Context, options Options) error {
 // connect refuses a cluster that could run nothing, while there is still someone to tell.
 func connect(ctx context.Context, h home.Home, logger *slog.Logger, binary string, locate func() (string, error)) (*machine.Machine, error) {
 	client, err := engine.Dial(h, logger, locate)
-	on := &machine.Machine{Ledger: ledger.Ledger{Home: h, Temporal: client}, Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}}
+	on := &machine.Machine{
+		Ledger: ledger.Ledger{Home: h, Temporal: client}, Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}, InPlace: h.Watch(),
+	}
 	if err != nil || !h.External() {
 		return on, err
 	}
@@ -132,9 +141,9 @@ func newWorker(on *machine.Machine, queue string, options sdk.Options) sdk.Worke
 	return worker
 }
 
-func workerOptions(h home.Home) sdk.Options {
+func workerOptions(on *machine.Machine) sdk.Options {
 	const pollers = 8
-	options := sdk.Options{
+	return sdk.Options{
 		// This kind keeps pollers for new runs. Under a plain maximum, they starve while running ones have a backlog.
 		WorkflowTaskPollerBehavior: sdk.NewPollerBehaviorAutoscaling(sdk.PollerBehaviorAutoscalingOptions{
 			InitialNumberOfPollers: pollers, MinimumNumberOfPollers: pollers, MaximumNumberOfPollers: pollers,
@@ -144,13 +153,9 @@ func workerOptions(h home.Home) sdk.Options {
 		MaxConcurrentWorkflowTaskExecutionSize: 32,
 		// Activities mostly wait, and swarms do the limiting.
 		MaxConcurrentActivityExecutionSize: 100_000,
-		MaxHeartbeatThrottleInterval:       5 * time.Second,
+		MaxHeartbeatThrottleInterval:       on.HeartbeatThrottle(),
 		StickyScheduleToStartTimeout:       time.Second,
 		// A frozen process is not a deadlocked one.
 		DeadlockDetectionTimeout: time.Hour,
 	}
-	if h.External() {
-		options.MaxHeartbeatThrottleInterval = 2 * time.Second // there, a cancellation arrives with a heartbeat
-	}
-	return options
 }

@@ -55,7 +55,7 @@ func (a *agent) work(ctx workflow.Context) error {
 		}
 	}
 	for ; ; a.Turn.Rejected++ {
-		if err := a.converse(ctx); err != nil || a.in.Schema == "" && a.in.Verify == "" {
+		if err := a.converse(ctx); err != nil || !a.hasChecks(ctx) {
 			return err
 		}
 		verdict, err := call(ctx, wire.CheckAnswer, "", wire.Candidate{Reply: a.Head, Answer: a.Turn.Answer})
@@ -67,6 +67,10 @@ func (a *agent) work(ctx workflow.Context) error {
 			return fmt.Errorf("after %d tries: %s", maxRejections+1, verdict.Problem.Excerpt)
 		}
 	}
+}
+
+func (a *agent) hasChecks(ctx workflow.Context) bool {
+	return a.in.Schema != "" || a.in.Verify != "" || a.in.Worktree != nil && checkEveryWorktree.applies(ctx)
 }
 
 func opening(in wire.AgentInput, first bool) []wire.Message {

@@ -82,6 +82,7 @@ func (c *conversation) run(ctx workflow.Context, toolCall wire.Call) wire.ToolRe
 	case result.Background:
 		concluding.Held = c.startTask(ctx, *result.Launch)
 	default:
+		result.Launch.Turn = c.Turn.ID()
 		c.Charge(startChild(ctx, *result.Launch).await(ctx).Tally)
 	}
 	result = conclude(ctx, concluding)
@@ -123,7 +124,9 @@ func conclude(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
 }
 
 func (c *conversation) request(toolCall wire.Call) wire.ToolRequest {
-	return wire.ToolRequest{Type: c.agentType, Tools: c.tools, Dir: c.dir, Reply: c.Head, Call: toolCall, TimeLeft: c.timeLeft(), Tasks: len(c.tasks())}
+	return wire.ToolRequest{
+		Type: c.agentType, Tools: c.tools, Dir: c.dir, Turn: c.Turn.ID(), Reply: c.Head, Call: toolCall, TimeLeft: c.timeLeft(), Tasks: len(c.tasks()),
+	}
 }
 
 func label(toolCall wire.Call) string { return toolCall.Tool + ": " + toolCall.Summary }

@@ -45,6 +45,9 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 		TaskQueue:         workflow.GetInfo(ctx).TaskQueueName,
 		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 	}
+	if launch.Turn != "" {
+		options.Memo = map[string]any{wire.MemoTurn: launch.Turn}
+	}
 	var input any
 	switch started.Kind {
 	case wire.KindSession:
@@ -91,7 +94,8 @@ func (c child) await(ctx workflow.Context) wire.Outcome {
 		}
 	}
 	if err := c.get(ctx, schedule(detached(ctx), wire.AwaitChild, string(c.ID), c.Child), &outcome); err != nil {
-		return wire.Outcome{Status: wire.Failed, Error: err.Error()}
+		_, reason := faultOf(err)
+		return wire.Outcome{Status: wire.Failed, Error: reason}
 	}
 	return outcome
 }

@@ -45,7 +45,9 @@ func (c *conversation) converse(ctx workflow.Context) error {
 		}
 		c.readInbox()
 		c.describe(ctx, "Asking the model")
-		reply, err := call(ctx, wire.CallModel, "after "+text.Count(c.Calls, "tool call"), wire.ModelRequest{Type: c.agentType, Tools: c.tools, Model: c.model, TimeLeft: c.timeLeft(), Checkpoint: c.Checkpoint})
+		reply, err := call(ctx, wire.CallModel, "after "+text.Count(c.Calls, "tool call"), wire.ModelRequest{
+			Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(), Checkpoint: c.Checkpoint,
+		})
 		if err != nil {
 			return err
 		}
@@ -133,10 +135,13 @@ func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome,
 	case cause == nil:
 	case temporal.IsCanceledError(cause):
 		outcome.Status, outcome.Error = wire.Aborted, "stopped"
+	case fault == wire.FaultStopped:
+		outcome.Status, outcome.Error, outcome.StoppedBy = wire.Aborted, "stopped", wire.ID(reason)
 	case fault == wire.FaultTimeout:
 		outcome.Status, outcome.Error = wire.TimedOut, fmt.Sprintf("timed out after %v of working time", c.timeout)
 	default:
-		outcome.Status, outcome.Error, outcome.Fatal = wire.Failed, reason, fault == wire.FaultEndpoint || fault == wire.FaultBudget
+		outcome.Status, outcome.Error = wire.Failed, reason
+		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace
 	}
 	c.describe(ctx, fmt.Sprintf("%s: %s", outcome.Status, cmp.Or(outcome.Error, outcome.Output.Excerpt)))
 	head, err := callLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{Outcome: outcome, Checkpoint: c.Checkpoint})

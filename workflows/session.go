@@ -20,6 +20,7 @@ type session struct {
 	conversation
 	ctx       workflow.Context // of the run, which outlasts an update's
 	ready     bool
+	broken    error          // why the run could not begin
 	policy    workflow.Mutex // held by whoever may write the policy record
 	last      wire.Outcome
 	interrupt workflow.CancelFunc // of the latest turn
@@ -31,10 +32,13 @@ func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error)
 		return wire.Ending{}, err
 	}
 	workflow.Go(ctx, s.heedInterrupts)
-	if err := s.begin(ctx, in.Carried); err != nil {
-		return wire.Ending{}, err
+	s.broken = s.begin(ctx, in.Carried)
+	s.ready = true
+	if s.broken != nil {
+		until(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // so that whoever sent a message hears why
+		return wire.Ending{}, s.broken
 	}
-	if s.ready = true; in.First != nil {
+	if in.First != nil {
 		if _, err := s.receive(ctx, *in.First); err != nil {
 			return wire.Ending{}, err
 		}
@@ -47,11 +51,10 @@ func (s *session) run(ctx workflow.Context) (wire.Ending, error) {
 	for {
 		quiet := func() bool { return workflow.AllHandlersFinished(ctx) && s.children.settled() }
 		rollOver := func() bool { return historyIsLong(ctx) && ctx.Err() == nil }
-		hasTurn := func() bool { return s.Turn != nil || len(s.Inbox) > 0 || s.Compact }
-		until(ctx, func() bool { return hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver()) })
+		until(ctx, func() bool { return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver()) })
 
 		switch {
-		case !hasTurn() && s.children.empty():
+		case !s.hasTurn() && s.children.empty():
 			return finish(ctx, wire.Ending{Outcome: s.last, Checkpoint: &s.Checkpoint}, ownID(ctx))
 		case rollOver():
 			return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSession), wire.SessionInput{Carried: &s.Checkpoint})
@@ -79,9 +82,21 @@ func (s *session) takeTurn(ctx workflow.Context) (err error) {
 	return err
 }
 
+func (s *session) hasTurn() bool { return s.Turn != nil || len(s.Inbox) > 0 || s.Compact }
+
 func (s *session) heedInterrupts(ctx workflow.Context) {
-	for interrupts := workflow.GetSignalChannel(ctx, wire.SignalInterrupt); interrupts.Receive(ctx, nil); {
-		if until(ctx, func() bool { return s.interrupt != nil }); s.Turn != nil {
+	interrupts := workflow.GetSignalChannel(ctx, wire.SignalInterrupt)
+	for {
+		var turn wire.TurnID
+		interrupts.Receive(ctx, &turn)
+		if s.interrupt == nil {
+			// The run's first turn may be about to begin. If it is not, the interrupt must not wait for a later prompt.
+			drops := dropStrayInterrupts.applies(ctx)
+			until(ctx, func() bool {
+				return s.interrupt != nil || drops && s.ready && !s.hasTurn() && workflow.AllHandlersFinished(ctx)
+			})
+		}
+		if s.Turn != nil && (turn == "" || turn == s.Turn.ID()) {
 			s.interrupt()
 		}
 	}
@@ -100,6 +115,9 @@ func (s *session) accepts(wire.Delivery) error {
 // receive returns the message that it queued, so that history has it even if the run is terminated.
 func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Message, error) {
 	until(ctx, func() bool { return s.ready })
+	if s.broken != nil {
+		return wire.Message{}, s.broken
+	}
 	_ = s.policy.Lock(detached(ctx))
 	defer s.policy.Unlock()
 	if slices.Contains(s.Seen, delivery.ID) {

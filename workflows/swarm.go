@@ -17,6 +17,7 @@ type swarm struct {
 	roster      roster
 	page        []wire.Slot // from the cursor on
 	abortAgents workflow.CancelFunc
+	stoppedBy   wire.ID // if an agent brought the news of a stop
 }
 
 func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
@@ -38,6 +39,7 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	work, abort := workflow.WithCancel(ctx)
 	s.Phase, s.abortAgents = wire.Running, abort
 	s.agents.adopt(work)
+	workflow.Go(work, s.recordStop)
 	s.describe(ctx)
 	if s.in.Out {
 		schedule(work, wire.WriteResults, "", wire.None{})
@@ -61,12 +63,20 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	return s.report(ctx)
 }
 
+// recordStop holds all the agents back at once, however the swarm was cancelled. Temporal tells them one by one.
+func (s *swarm) recordStop(work workflow.Context) {
+	_ = workflow.Await(work, func() bool { return false })
+	if !s.agents.empty() && recordSwarmStop.applies(work) {
+		_, _ = callLocal(work, wire.RecordStop, "", wire.None{})
+	}
+}
+
 // advance starts the next agent, or fetches the page that it is on.
 func (s *swarm) advance(ctx workflow.Context) {
 	if len(s.page) == 0 {
 		var err error
-		if s.page, err = call(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor}); err != nil && ctx.Err() == nil {
-			s.Halted = err.Error()
+		if s.page, err = call(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor, RerunRefused: s.in.RerunRefused}); err != nil && ctx.Err() == nil {
+			_, s.Halted = faultOf(err)
 		}
 		return
 	}
@@ -92,7 +102,11 @@ func (s *swarm) count(ctx workflow.Context, agent wire.Child, outcome wire.Outco
 	if abortAll || outcome.Fatal {
 		s.Halted = cmp.Or(s.Halted, fmt.Sprintf("agent %s failed: %s", agent.ID, outcome.Error))
 	}
-	if abortAll {
+	stopped := outcome.StoppedBy != "" && outcome.StoppedBy != agent.ID
+	if stopped && s.Halted == "" {
+		s.Halted, s.stoppedBy = "stopped", outcome.StoppedBy
+	}
+	if abortAll || stopped {
 		s.abortAgents()
 	}
 }
@@ -106,5 +120,6 @@ func (s *swarm) report(ctx workflow.Context) (wire.Ending, error) {
 	if err != nil {
 		return wire.Ending{}, err
 	}
+	outcome.StoppedBy = s.stoppedBy
 	return finish(ctx, wire.Ending{Outcome: outcome}, s.in.ID)
 }

@@ -91,6 +91,19 @@ func historyIsLong(ctx workflow.Context) bool {
 	return workflow.GetInfo(ctx).GetContinueAsNewSuggested()
 }
 
+// change names a change to the order of commands, which runs that began before it must replay without.
+type change string
+
+const (
+	dropStrayInterrupts change = "drop-stray-interrupts"
+	recordSwarmStop     change = "record-swarm-stop"
+	checkEveryWorktree  change = "check-every-worktree"
+)
+
+func (c change) applies(ctx workflow.Context) bool {
+	return workflow.GetVersion(ctx, string(c), workflow.DefaultVersion, 1) == 1
+}
+
 func ownID(ctx workflow.Context) wire.ID { return wire.ID(workflow.GetInfo(ctx).WorkflowExecution.ID) }
 
 // finish closes a run as an operator would expect, with its ending attached whichever way it went.
@@ -102,7 +115,7 @@ func finish(ctx workflow.Context, ending wire.Ending, resumable wire.ID) (wire.E
 	case wire.Completed, wire.PartialFailure, "":
 		return ending, nil
 	case wire.Aborted, wire.Stopped:
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || outcome.StoppedBy != "" {
 			return wire.Ending{}, temporal.NewCanceledError(ending)
 		}
 	}

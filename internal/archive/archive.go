@@ -7,11 +7,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/disk"
@@ -28,16 +30,20 @@ func Name(h home.Home, reason string) string {
 }
 
 // Home writes an owner-only archive, whole or not at all, to a path that is free. Nothing may be writing the home's databases.
-func Home(ctx context.Context, h home.Home, path string) error {
+// It leaves out what agents have made unreadable, and returns a warning for each.
+func Home(ctx context.Context, h home.Home, path string) (warnings []string, err error) {
 	if disk.Exists(path) {
-		return wire.Invalidf("%s exists: name a new file", path)
+		return nil, wire.Invalidf("%s exists: name a new file", path)
 	}
 	if err := disk.MakeDir(filepath.Dir(path)); err != nil {
-		return err
+		return nil, err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".backup")
+	// A home makes one backup at a time, so under this name each clears away what a killed one left.
+	partial := filepath.Join(filepath.Dir(path), ".skep-backup-"+string(wire.HashOf(h.Dir)))
+	_ = disk.Remove(partial)
+	file, err := os.OpenFile(partial, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = disk.Remove(file.Name()) }()
 	buffered := bufio.NewWriter(file)
@@ -52,12 +58,15 @@ func Home(ctx context.Context, h home.Home, path string) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil // commands go on, and may remove their files
 		}
+		if errors.Is(err, fs.ErrPermission) && strings.HasPrefix(name, "files/") {
+			warnings, err = append(warnings, fmt.Sprintf("%s cannot be read, and is not in the backup.", filepath.Join(h.Dir, name))), nil
+		}
 		return cmp.Or(err, ctx.Err())
 	})
 	if err = errors.Join(err, writer.Close(), buffered.Flush(), file.Sync(), file.Close()); err != nil {
-		return err
+		return nil, err
 	}
-	return os.Rename(file.Name(), path)
+	return warnings, cmp.Or(os.Rename(partial, path), disk.Sync(filepath.Dir(path)))
 }
 
 func add(writer *tar.Writer, root fs.FS, name string) error {

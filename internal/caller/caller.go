@@ -21,6 +21,9 @@ type Caller struct {
 	Config config.Config           `json:"-"`
 	Env    config.Env              `json:"env"`
 	URLs   map[wire.Channel]string `json:"urls,omitempty"` // to notify, by their stand-ins
+
+	// KeyVariables is as of the last save, so that keys stay secret while the config cannot be read.
+	KeyVariables []string `json:"key_variables,omitempty"`
 }
 
 func fileOf(h home.Home, id wire.ID) string { return filepath.Join(h.Host(id), "caller.json") }
@@ -40,7 +43,10 @@ func LoadFrom(h home.Home, path string) (Caller, error) {
 func (c Caller) Save(h home.Home, id wire.ID) error { return c.SaveAs(fileOf(h, id)) }
 
 // SaveAs keeps the variables for sessions to come.
-func (c Caller) SaveAs(path string) error { return disk.WriteJSON(path, c) }
+func (c Caller) SaveAs(path string) error {
+	c.KeyVariables = c.Config.KeyVariables()
+	return disk.WriteJSON(path, c)
+}
 
 // In moves a session to another shell. If that one has no model, the session keeps its own.
 func (c Caller) In(env config.Env, model string) (Caller, error) {
@@ -73,5 +79,9 @@ func (c Caller) CommandEnv() []string {
 
 // Redact takes the models' keys and the channels' secrets out of a text.
 func (c Caller) Redact(s string) string {
-	return text.Redact(s, append(c.Config.Keys(c.Env), c.channelSecrets()...)...)
+	secrets := append(c.Config.Keys(c.Env), c.channelSecrets()...)
+	for _, name := range c.KeyVariables {
+		secrets = append(secrets, c.Env.Get(name))
+	}
+	return text.Redact(s, secrets...)
 }

@@ -80,12 +80,25 @@ func (a *app) approveCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ApprovalID(args[0])
 			consent.Answer = strings.Join(args[1:], " ")
+			a.warnOfMootConsent(ctx, c, id, consent)
 			return a.printAnswered(answered{ApprovalID: id, Approved: true}, c.Approve(ctx, id, consent))
 		}),
 	}
 	command.Flags().BoolVar(&consent.Always, "always", false, "also allow the like for the rest of the session, and release the others that wait for it")
 	command.Flags().StringVar((*string)(&consent.Permission), "permission", "", "the `MODE` in which to carry out a plan (default manual)")
 	return command
+}
+
+func (a *app) warnOfMootConsent(ctx context.Context, c *client.Client, id client.ApprovalID, consent client.Consent) {
+	waiting, _ := c.Approvals(ctx, wire.Asker(id))
+	for _, approval := range waiting {
+		if approval.ApprovalID == id && approval.Kind != report.AskCall && consent.Always {
+			a.notef("Warning: --always has no effect on a %s.", approval.Kind)
+		}
+		if approval.ApprovalID == id && approval.Kind == report.AskPlan && consent.Answer != "" {
+			a.notef("Warning: the model is not shown words that come with a plan's approval. A prompt, or the reason of a denial, reaches it.")
+		}
+	}
 }
 
 func (a *app) denyCommand() *cobra.Command {

@@ -69,7 +69,9 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
-			a.running = err == nil
+			if a.running = err == nil; a.running {
+				a.warnOfMootFlags(command)
+			}
 			return err
 		},
 	}

@@ -7,14 +7,12 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 	"golang.org/x/text/transform"
 
 	"github.com/skep/skep/internal/text"
-	"github.com/skep/skep/internal/wire"
 )
 
 // console is the three streams. Nothing reaches a terminal through it without being made inert.
@@ -74,8 +72,12 @@ func (c console) table(rows [][]string) {
 	var lines strings.Builder
 	aligned := tabwriter.NewWriter(&lines, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
+		longest := 200
+		if len(row) == 2 { // a label and its value, such as an error that ends with the way out
+			longest = 2000
+		}
 		for i, cell := range row {
-			row[i] = text.Line(cell, 200)
+			row[i] = text.Line(cell, longest)
 		}
 		fmt.Fprintln(aligned, strings.Join(row, "\t"))
 	}
@@ -106,35 +108,6 @@ func printJSONLine[T any](c console, value T) error {
 	err := encoder.Encode(value)
 	c.answer(line.String())
 	return err
-}
-
-// read reads a text file, or for "-" standard input.
-func (c console) read(path string, limit int) (string, error) {
-	source := c.in
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", wire.Invalidf("%w", err)
-		}
-		defer file.Close()
-		source = file
-	} else {
-		path = "standard input"
-	}
-	content, err := io.ReadAll(io.LimitReader(text.RawReader(source), int64(limit)+1))
-	switch {
-	case err != nil:
-		return "", wire.Invalidf("%w", err)
-	case len(content) > limit:
-		return "", wire.Invalidf("%s is over %d MB: split it", path, limit>>20)
-	}
-	decoded := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
-	for i, line := range strings.Split(decoded, "\n") {
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return "", wire.Invalidf("%s, line %d, is not UTF-8 text: save it as UTF-8", path, i+1)
-		}
-	}
-	return decoded, nil
 }
 
 func (c console) warn(warnings []string) {

@@ -69,6 +69,7 @@ func (a *app) cronCreateCommand() *cobra.Command {
 			if request.Prompt, err = a.promptFrom(args); err != nil {
 				return err
 			}
+			a.noteUnreadInput(args, inputWait)
 			return a.showCron(c.CreateCron(ctx, request))
 		}),
 	}
@@ -86,6 +87,9 @@ func (a *app) cronEditCommand() *cobra.Command {
 		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until or --notify.\n\nThe cron takes this shell's variables, so an edit also gives it a new key.",
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if request.ID = client.CronID(args[0]); len(args) > 1 {
+				if request.Prompt != "" {
+					a.notef("Warning: --prompt has no effect beside a PROMPT.")
+				}
 				if request.Prompt, err = a.promptFrom(args[1:]); err != nil {
 					return err
 				}

@@ -21,10 +21,10 @@ func timeOrNothing(t *time.Time) string {
 func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error {
 	crons, err := c.Crons(ctx)
 	switch {
-	case err != nil:
+	case err != nil && len(crons) == 0:
 		return err
 	case a.json:
-		return printJSON(a.console, crons)
+		return cmp.Or(printJSON(a.console, crons), err)
 	case len(crons) == 0:
 		a.notef(`There are no crons. "skep cron create" makes one.`)
 		return nil
@@ -38,7 +38,7 @@ func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error
 		rows = append(rows, []string{string(cron.ID), string(cron.Status), next, text.Line(cron.Prompt, 40), ruleOf(cron)})
 	}
 	a.table(rows)
-	return nil
+	return err
 }
 
 func (a *app) showCron(cron client.Cron, err error) error {

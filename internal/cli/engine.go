@@ -58,6 +58,7 @@ func (a *app) stopEngine(command *cobra.Command, args []string) error {
 
 type engineStatus struct {
 	Running bool   `json:"running"`
+	Paused  bool   `json:"paused,omitempty"` // by a backup
 	PID     int    `json:"pid"`
 	Address string `json:"address"`
 	Version string `json:"version"`
@@ -73,10 +74,13 @@ func (a *app) showEngine(*cobra.Command, []string) error {
 	status := engineStatus{Home: h.Dir, Log: engine.LogFile(h)}
 	if state, running := engine.Find(h); running {
 		status.Running, status.PID, status.Address, status.Version = true, state.Process.PID, state.Address, state.Version
+		status.Paused = engine.Paused(h)
 	}
 	switch {
 	case a.json:
 		return printJSON(a.console, status)
+	case status.Paused:
+		a.printf("The engine, pid %d, is paused until a backup has been made.", status.PID)
 	case status.Running:
 		a.printf("The engine is running: pid %d, at %s, version %s.\nIts log is %s", status.PID, status.Address, status.Version, status.Log)
 	default:

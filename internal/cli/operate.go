@@ -76,17 +76,20 @@ func (a *app) backupCommand() *cobra.Command {
 				return err
 			}
 			path, err := filepath.Abs(append(args, archive.Name(h, "backup"))[0])
-			if err == nil {
-				err = engine.Backup(command.Context(), h, path)
-			}
 			if err != nil {
 				return err
 			}
+			warnings, err := engine.Backup(command.Context(), h, path)
+			if err != nil {
+				return err
+			}
+			a.warn(warnings)
 			a.notef("The backup holds your keys. To restore it, unpack it into an empty folder, and make that SKEP_HOME.")
 			if a.json {
 				return printJSON(a.console, struct {
-					File string `json:"file"`
-				}{path})
+					File     string   `json:"file"`
+					Warnings []string `json:"warnings,omitempty"`
+				}{path, warnings})
 			}
 			a.printf("%s", path)
 			return nil

@@ -117,6 +117,9 @@ func (a *app) printEnd(r client.Report, options workOptions, streamed string) (e
 		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer --permission or an --allow rule lets more run unasked", text.Count(end.refused, "call"))
 	}
 	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, elapsed(end.millis), text.Count(end.tokens, "token"))
+	if r.Swarm != nil && end.status == client.Completed && end.refused > 0 && !options.ephemeral {
+		a.notef("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
+	}
 	if end.status != client.Completed && !options.ephemeral && !end.final {
 		a.notef("To go on: skep resume %s", end.id)
 	}

@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/launch"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -18,16 +16,20 @@ func (a *app) runCommand() *cobra.Command {
 		prompt  client.Prompt
 	)
 	command := &cobra.Command{
-		Use:   "run PROMPT",
+		Use:   "run PROMPT [-]",
 		Short: "Give a session one prompt, and print the answer",
-		Long:  "Give a session one prompt, and print the answer. A prompt of - is read from standard input.\n\nCtrl-C stops the work, resumably. Closing the terminal does not.",
+		Long:  "Give a session one prompt, and print the answer. A - in place of the prompt, or after it, stands for standard input.\n\nCtrl-C stops the work, resumably. Closing the terminal does not.",
 		Example: `  skep run "Why does TestLogin fail?"
   skep run --session fix --permission yolo "Fix it, and run the tests"
+  git diff | skep run "Review this" -
   skep run --swarm "Review each package, then summarise"`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if prompt.Text, err = a.promptFrom(args); err != nil {
 				return err
+			}
+			if prompt.Note = a.noteUnreadInput(args, inputWait); prompt.Note == "" {
+				defer a.noteUnreadInput(args, 0) // from a program that was slow to print
 			}
 			prompt.Settings, prompt.Session = a.settings(options), cmp.Or(prompt.Session, client.NewID())
 			return a.work(command.Context(), options, prompt.Session, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
@@ -39,14 +41,6 @@ func (a *app) runCommand() *cobra.Command {
 	command.Flags().BoolVar(&prompt.Swarm, "swarm", false, "have the model favour a swarm for this prompt")
 	options.addFlags(command, true)
 	return command
-}
-
-func (a *app) promptFrom(words []string) (string, error) {
-	if len(words) == 1 && words[0] == "-" {
-		prompt, err := a.read("-", launch.MaxPromptBytes)
-		return strings.TrimRight(prompt, "\n"), err
-	}
-	return strings.Join(words, " "), nil
 }
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -63,9 +57,12 @@ func (a *app) resumeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if note := a.noteUnreadInput(args[1:], inputWait); note != "" {
+				instruction += "\n\n[" + note + "]"
+			}
 			id := client.ID(args[0])
 			return a.work(command.Context(), options, id, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-				if found, _ := c.Status(ctx, id); found.Swarm != nil && found.Swarm.Status == client.Completed {
+				if found, _ := c.Status(ctx, id); found.Swarm != nil && found.Swarm.Status == client.Completed && found.Swarm.ResumeHint == "" {
 					a.notef(`Every agent has completed, so none is rerun. To give one more to do: skep resume %s.INDEX PROMPT`, found.Swarm.SwarmID)
 				}
 				return c.Resume(ctx, client.ResumeRequest{Settings: a.settings(options), ID: id, Instruction: instruction, Timeout: time.Duration(timeout)})

@@ -31,14 +31,23 @@ func (a *app) lsCommand() *cobra.Command {
 				return nil
 			}
 			rows := [][]string{{"ID", "KIND", "STATUS", "CREATED", "TITLE", "DIRECTORY"}}
+			var damage []string
 			for _, s := range sessions {
 				id, kind := wire.Root(s.SessionID), "session"
 				if id != s.SessionID {
 					kind = "swarm"
 				}
-				rows = append(rows, []string{string(id), kind, string(s.Status), s.CreatedAt.Local().Format(time.RFC3339), text.Clip(s.Title, 40), s.Cwd})
+				state, created := string(s.Status), s.CreatedAt.Local().Format(time.RFC3339)
+				if s.Damage != "" {
+					state, damage = "damaged", append(damage, s.Damage)
+				}
+				if s.CreatedAt.IsZero() {
+					created = ""
+				}
+				rows = append(rows, []string{string(id), kind, state, created, text.Clip(s.Title, 40), s.Cwd})
 			}
 			a.table(rows)
+			a.warn(damage)
 			return nil
 		}),
 	}
@@ -80,10 +89,13 @@ func (a *app) facts(pairs ...string) {
 }
 
 func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Session) error {
-	last := cmp.Or(s.LastTurn, &client.Turn{})
+	last, cutOff := cmp.Or(s.LastTurn, &client.Turn{}), ""
+	if s.CutOffTokens > 0 {
+		cutOff = "about " + text.Count(s.CutOffTokens, "more token") + ", in calls that did not end"
+	}
 	a.facts("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title", s.Title, "directory", s.Cwd,
 		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"), "swarm mode", string(s.SwarmMode), "tokens", spent(s.Usage),
-		"last turn", string(last.Status), "error", last.Error)
+		"cut off", cutOff, "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range append(s.Agents, s.Swarms...) {
 		child, err := c.Status(ctx, id)
@@ -120,6 +132,7 @@ func (a *app) printSwarm(s *client.Swarm) {
 		rows = append(rows, []string{string(agent.AgentID), string(agent.Status), text.Line(agent.Item, 40), gist(agent.Agent)})
 	}
 	a.table(rows)
+	a.warn(s.Warnings)
 }
 
 func gist(agent client.Agent) string {
@@ -133,7 +146,7 @@ func (a *app) printAgent(agent *client.Agent) {
 	}
 	a.facts("agent", string(agent.AgentID), "status", string(agent.Status), "type", string(agent.Type), "task", agent.Description,
 		"doing", agent.Action, "waiting for", agent.WaitingFor, "time", elapsed(agent.DurationMS), "tokens", spent(agent.Usage), "branch", agent.Branch, "diffstat", agent.Diffstat,
-		"changed", strings.Join(agent.FilesChanged, ", "), "error", agent.Error, "to go on", hint)
+		"changed", strings.Join(agent.FilesChanged, ", "), "error", agent.Error, "warning", agent.Warning, "to go on", hint)
 	if agent.Output != "" {
 		a.printf("\n%s", agent.Output)
 	}

@@ -11,9 +11,19 @@ import (
 )
 
 func (a *app) stopCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "stop ID", Short: "Stop a session, swarm or agent, so that it can be resumed", Args: cobra.ExactArgs(1),
+	var all bool
+	command := &cobra.Command{
+		Use: "stop ID", Short: "Stop a session, swarm or agent, so that it can be resumed",
+		Args: func(_ *cobra.Command, args []string) error {
+			if all && len(args) > 0 || !all && len(args) != 1 {
+				return errors.New("name one thing to stop, or give --all")
+			}
+			return nil
+		},
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			if all {
+				return a.stopAll(ctx, c)
+			}
 			id := client.ID(args[0])
 			if err := c.Stop(ctx, id); err != nil {
 				return err
@@ -25,6 +35,26 @@ func (a *app) stopCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	command.Flags().BoolVar(&all, "all", false, "stop all that is running; crons stay scheduled")
+	return command
+}
+
+func (a *app) stopAll(ctx context.Context, c *client.Client) error {
+	stopped, err := c.StopAll(ctx)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a.console, struct {
+			Stopped []client.ID `json:"stopped"`
+		}{stopped})
+	case len(stopped) == 0:
+		a.notef("Nothing is running.")
+	}
+	for _, id := range stopped {
+		a.notef("%s is stopped.", id)
+	}
+	return nil
 }
 
 type removal struct {
@@ -35,14 +65,19 @@ func (a *app) rmCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "rm ID...", Short: "Stop a session, swarm or agent, and delete its history and conversations", Args: cobra.MinimumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			ids := make([]client.ID, len(args))
-			for i, arg := range args {
-				ids[i] = client.ID(arg)
-				if err := c.Remove(ctx, ids[i]); err != nil {
-					return err
+			// One that cannot be removed holds up no other, so a command that was interrupted can be run again as it was.
+			var removed []client.ID
+			var failures error
+			for _, arg := range args {
+				err := c.Remove(ctx, client.ID(arg))
+				if failures = errors.Join(failures, err); err == nil {
+					removed = append(removed, client.ID(arg))
 				}
 			}
-			return a.printRemoved(ids)
+			if len(removed) == 0 {
+				return failures
+			}
+			return errors.Join(a.printRemoved(removed), failures)
 		}),
 	}
 }
@@ -54,7 +89,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			removed, spared, err := c.Prune(ctx, options)
 			for _, id := range spared {
-				a.notef("Kept %s, which has work that can be resumed: --resumable deletes it too.", id)
+				a.notef("Kept %s, which has work that can be resumed or repaired: --resumable deletes it too.", id)
 			}
 			return errors.Join(a.printRemoved(removed), err)
 		}),

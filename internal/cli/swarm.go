@@ -140,30 +140,3 @@ func (a *app) dryRun(request client.SwarmRequest) error {
 	}
 	return nil
 }
-
-func (a *app) mergeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "merge SWARM", Short: "Apply the branches of a swarm's worktrees that merge cleanly, and list the rest", Args: cobra.ExactArgs(1),
-		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			merge, err := c.Merge(ctx, client.ID(args[0]))
-			if err != nil {
-				return err
-			}
-			if a.json {
-				err = printJSON(a.console, merge)
-			} else {
-				for _, branch := range merge.Merged {
-					a.printf("merged %s (%s)", branch.Branch, text.Line(branch.Item, 60))
-				}
-				for _, branch := range merge.Left {
-					a.printf("left   %s (%s): %s", branch.Branch, text.Line(branch.Item, 60), branch.Reason)
-				}
-				a.notef("%d merged, %d left.", len(merge.Merged), len(merge.Left))
-			}
-			if err == nil && len(merge.Left) > 0 {
-				return exitPartial
-			}
-			return err
-		}),
-	}
-}

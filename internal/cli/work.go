@@ -88,6 +88,7 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 			a.notef("Warning: %v", broken)
 		}
 	}
+	start = a.warning(start)
 	if options.detach {
 		receipt, err := start(ctx, c)
 		if err != nil {
@@ -99,6 +100,17 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 		return a.printID(ctx, c, receipt.ID)
 	}
 	return a.follow(ctx, c, options, id, start)
+}
+
+// warning has a starter say what of its request had no effect.
+func (a *app) warning(start starter) starter {
+	return func(ctx context.Context, c *client.Client) (client.Receipt, error) {
+		receipt, err := start(ctx, c)
+		if err == nil && receipt.Warning != "" {
+			a.notef("Warning: %s.", receipt.Warning)
+		}
+		return receipt, err
+	}
 }
 
 // printID prints an id, or with --json the state of what it names.

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/temporal"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
@@ -38,7 +40,8 @@ func (r Runner) take(command keeper.Command) (ended *keeper.Exit, err error) {
 		return nil, shared(command).Write(store.Command{Queue: r.Queue, Started: time.Now()})
 	case known.Queue != r.Queue:
 		where := wire.Elsewhere{Queue: known.Queue, Owner: command.Owner, Key: command.Key}
-		return nil, temporal.NewNonRetryableApplicationError("the command is on "+known.Queue, string(wire.FaultElsewhere), nil, where)
+		return nil, temporal.NewApplicationErrorWithOptions("the command is on "+known.Queue, string(wire.FaultElsewhere),
+			temporal.ApplicationErrorOptions{NonRetryable: true, Details: []any{where}, Category: temporal.ApplicationErrorCategoryBenign})
 	}
 	return nil, nil
 }
@@ -105,4 +108,19 @@ func WriteOff(command keeper.Command) error {
 func Begun(command keeper.Command) bool {
 	_, elsewhere := Find(command).(copied)
 	return elsewhere || command.Claimed()
+}
+
+// StopAll ends the commands on this host whose owners are picked, all at once.
+func StopAll(ctx context.Context, h home.Home, reason string, grace time.Duration, picked func(owner wire.ID) bool) error {
+	running, err := keeper.Running(h)
+	var stopping errgroup.Group
+	for _, command := range running {
+		if picked(command.Owner) {
+			stopping.Go(func() error {
+				_, err := command.Stop(ctx, reason, grace)
+				return err
+			})
+		}
+	}
+	return errors.Join(err, stopping.Wait())
 }

@@ -55,7 +55,8 @@ func (e Env) Proxy() func(*url.URL) (*url.URL, error) {
 // VarNotifySecret signs what is sent to a URL that is no channel of the config.
 const VarNotifySecret = "SKEP_NOTIFY_SECRET"
 
-func (c Config) keyVariables() []string {
+// KeyVariables names the variables that may hold a secret.
+func (c Config) KeyVariables() []string {
 	names := []string{varKey, VarNotifySecret}
 	for _, channel := range c.Channels {
 		names = append(names, channel.SecretVariable)
@@ -72,7 +73,7 @@ func (c Config) keyVariables() []string {
 // Keys lists every model key and channel's secret in env.
 func (c Config) Keys(env Env) []string {
 	var keys []string
-	for _, name := range c.keyVariables() {
+	for _, name := range c.KeyVariables() {
 		if key := env.Get(name); key != "" {
 			keys = append(keys, key)
 		}
@@ -85,7 +86,7 @@ func (c Config) Keys(env Env) []string {
 
 // WithoutKeys drops the variables that hold a model key, under whatever name.
 func (c Config) WithoutKeys(env Env) Env {
-	names, keys := c.keyVariables(), c.Keys(env)
+	names, keys := c.KeyVariables(), c.Keys(env)
 	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		return slices.Contains(names, name) || text.Redact(value, keys...) != value
@@ -95,7 +96,7 @@ func (c Config) WithoutKeys(env Env) Env {
 // WithModelOf gives env the model settings of another shell.
 func (c Config) WithModelOf(env, other Env) Env {
 	env = slices.Clone(env)
-	for _, name := range append(c.keyVariables(), varBaseURL, varModel, varWindow) {
+	for _, name := range append(c.KeyVariables(), varBaseURL, varModel, varWindow) {
 		if value := other.Get(name); value != "" {
 			env = append(env, name+"="+value)
 		}

@@ -5,6 +5,7 @@ package cron
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,6 +60,9 @@ func (t Table) Read(id wire.CronID) (c Cron, err error) {
 	found := false
 	if checkID(id) == nil {
 		c, found, err = disk.ReadJSON[Cron](t.file(id, recordFile))
+	}
+	if damage, damaged := errors.AsType[*disk.Damage](err); damaged {
+		damage.Remedy = fmt.Sprintf(`"skep cron delete %s" and create it again`, id)
 	}
 	if err == nil && !found {
 		err = wire.Invalidf("there is no cron %q: use an id from the list of crons", text.Line(string(id), 60))

@@ -45,17 +45,15 @@ func (c Cron) Report() (report.Cron, error) {
 
 // List describes every cron, oldest first.
 func (t Table) List() ([]report.Cron, error) {
-	all, err := t.All()
-	if err != nil {
-		return nil, err
-	}
+	all, unreadable := t.All()
 	described := make([]report.Cron, len(all))
 	for i, c := range all {
+		var err error
 		if described[i], err = c.Report(); err != nil {
 			return nil, err
 		}
 	}
-	return described, nil
+	return described, unreadable
 }
 
 // Show describes a cron with its past runs, newest first.

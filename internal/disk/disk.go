@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -48,7 +47,7 @@ func ReadJSON[T any](path string) (value T, found bool, err error) {
 		return value, false, err
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
-		return value, false, fmt.Errorf("%s is damaged: %w", path, err)
+		return value, false, &Damage{Path: path, Cause: err}
 	}
 	return value, true, nil
 }
@@ -89,6 +88,20 @@ func Remove(path string) error {
 		return err
 	}
 	return nil
+}
+
+// RemoveAll deletes a folder of skep's own, even with read-only folders in it, such as Go's module cache has.
+func RemoveAll(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }
 
 // Names lists a folder in order. A folder that does not exist is empty.

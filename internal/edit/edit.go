@@ -56,7 +56,7 @@ func (e Effect) Apply(path string, change Change) (store.Intent, error) {
 	defer folder.Close()
 
 	intent := store.Intent{Path: path, Temp: filepath.Join(folder.Name(), ".skep-"+string(e.Key))}
-	if intent.Result, err = stage(target, intent.Temp, change); err != nil {
+	if err := stage(target, &intent, change); err != nil {
 		_ = disk.Remove(intent.Temp)
 		return intent, wire.Invalidf("%w", err)
 	}
@@ -97,19 +97,21 @@ func lockFolder(dir string) (*os.File, error) {
 	return folder, nil
 }
 
-func stage(target, temp string, change Change) (result string, err error) {
+// stage writes the intent's temporary file, and fills in the rest of the intent.
+func stage(target string, intent *store.Intent, change Change) error {
 	old, info, err := read(target)
 	if err != nil {
-		return "", err
+		return err
 	}
 	content, result, err := change(old, info != nil)
 	if err != nil {
-		return "", err
+		return err
 	}
-	_ = disk.Remove(temp)
-	file, err := os.OpenFile(temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	intent.Result, intent.Before, intent.After = result, wire.HashOf(old), wire.HashOf(content)
+	_ = disk.Remove(intent.Temp)
+	file, err := os.OpenFile(intent.Temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if info != nil {
 		owner := info.Sys().(*syscall.Stat_t)
@@ -117,7 +119,16 @@ func stage(target, temp string, change Change) (result string, err error) {
 		err = file.Chmod(info.Mode())
 	}
 	_, writeErr := file.Write(content)
-	return result, errors.Join(err, writeErr, file.Sync(), file.Close())
+	return errors.Join(err, writeErr, file.Sync(), file.Close())
+}
+
+// Fingerprint is the hash of a file's content. It is empty for a file that cannot be edited.
+func Fingerprint(path string) wire.Hash {
+	content, info, err := read(path)
+	if info == nil || err != nil {
+		return ""
+	}
+	return wire.HashOf(content)
 }
 
 // read gives no info for a file that does not exist.

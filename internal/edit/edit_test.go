@@ -89,3 +89,20 @@ func TestAnEditCutOffBeforeItsRenameIsNotDone(t *testing.T) {
 	}
 	assert.NoFileExists(t, temp)
 }
+
+func TestARewriteKeepsWhatTheModelCannotSee(t *testing.T) {
+	for name, c := range map[string][3]string{
+		"CRLF":              {"a\r\n", "a\nb\n", "a\r\nb\r\n"},
+		"mixed line ends":   {"a\nb\r\nc\n", "a\nb\nc\nd\n", "a\nb\r\nc\nd\n"},
+		"line ends written": {"a\r\n", "a\r\nb\n", "a\r\nb\n"},
+		"a byte order mark": {"\ufeffa", "b", "\ufeffb"},
+		"UTF-16":            {"\xff\xfea\x00\r\x00\n\x00", "é\n", "\xff\xfe\xe9\x00\r\x00\n\x00"},
+		"a new file":        {"", "a\n\uFFFD", "a\n\uFFFD"},
+	} {
+		written, err := edit.Rewrite([]byte(c[0]), c[1])
+		require.NoError(t, err, name)
+		assert.Equal(t, c[2], string(written), name)
+	}
+	_, err := edit.Rewrite([]byte("caf\xe9"), "caf\uFFFD au lait")
+	assert.ErrorContains(t, err, "use edit_file")
+}

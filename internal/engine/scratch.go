@@ -6,9 +6,9 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/worktree"
@@ -49,16 +49,12 @@ func DiscardOwn(ctx context.Context, h home.Home) error {
 func Discard(ctx context.Context, h home.Home) error {
 	stopErr := Stop(ctx, h)
 	proc.Tree{Marker: h.ServerMarker()}.End(0)
-	commands, err := keeper.Running(h)
-	for _, command := range commands {
-		_, commandErr := command.Stop(ctx, "its home was discarded", 0)
-		err = errors.Join(err, commandErr)
-	}
+	err := commands.StopAll(ctx, h, "its home was discarded", 0, func(wire.ID) bool { return true })
 	sessions, _ := disk.Names(h.Sessions())
 	for _, session := range sessions {
-		if err := (worktree.Git{Env: os.Environ()}).Release(h.Worktrees(wire.ID(session)), func(wire.ID) bool { return true }); err != nil {
+		if err := (worktree.Git{Env: os.Environ()}).Release(ctx, "", h.Worktrees(wire.ID(session)), func(wire.ID) bool { return true }); err != nil {
 			return err
 		}
 	}
-	return errors.Join(stopErr, err, os.RemoveAll(h.Dir))
+	return errors.Join(stopErr, err, disk.RemoveAll(h.Dir))
 }

@@ -85,7 +85,7 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 		if strings.Contains(string(said), errSeatTaken.Error()) {
 			return false, nil // by "engine run", which is still starting
 		}
-		return false, errors.New("the engine did not start: " + text.Clip(strings.TrimPrefix(strings.TrimSpace(string(said)), "skep: "), 1000))
+		return false, errors.New("the engine did not start: " + text.Ends(strings.TrimPrefix(strings.TrimSpace(string(said)), "skep: "), 1000))
 	})
 	return state, err
 }

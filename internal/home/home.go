@@ -3,16 +3,19 @@ package home
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/wire"
 )
 
 // Format is the version of everything that a home stores.
-const Format = 1
+const Format = 2
 
 // Home is an opened home.
 type Home struct {
@@ -58,7 +61,7 @@ func Open(dir string) (Home, error) {
 }
 
 func (h Home) prepare() error {
-	path := filepath.Join(h.Dir, "format.json")
+	path := h.stampFile()
 	stamped, found, err := disk.ReadJSON[stamp](path)
 	if err != nil {
 		return h.unusable(err)
@@ -66,17 +69,33 @@ func (h Home) prepare() error {
 	if stamped.Format > Format {
 		return fmt.Errorf("%s has format %d, and this skep reads up to %d: upgrade skep", h.Dir, stamped.Format, Format)
 	}
+	if foreign := h.foreignFolder(); !found && foreign != "" {
+		return h.unusable(fmt.Errorf("it is no home yet, and skep would take %s for its own", foreign))
+	}
 	if err := disk.MakeDir(h.Dir); err != nil {
 		return h.unusable(err)
 	}
 	if err := os.Chmod(h.Dir, 0o700); err != nil {
 		return h.unusable(err)
 	}
-	if found {
+	if stamped.Format == Format { // an older one needs no migration, only a stamp that keeps older binaries out
 		return nil
 	}
 	return disk.WriteJSON(path, stamp{Format: Format})
 }
+
+// foreignFolder finds a folder that is not skep's, in a place where "skep rm" deletes.
+func (h Home) foreignFolder() string {
+	for _, name := range []string{"files", "host", "store", "crons"} {
+		folder := filepath.Join(h.Dir, name)
+		if inside, _ := disk.Names(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) && !disk.Exists(h.stampFile()) {
+			return folder
+		}
+	}
+	return ""
+}
+
+func (h Home) stampFile() string { return filepath.Join(h.Dir, "format.json") }
 
 func (h Home) unusable(err error) error {
 	return fmt.Errorf("cannot use %s as skep's home: %w; set SKEP_HOME to a folder that you own", h.Dir, err)
@@ -115,8 +134,25 @@ func (h Home) Temp(id wire.ID) string { return filepath.Join(h.Files(id), "tmp")
 // Worktrees holds a git worktree for each of that session's agents that has one.
 func (h Home) Worktrees(id wire.ID) string { return filepath.Join(h.Files(id), "worktrees") }
 
+// Relocate is where a path into one of that session's worktrees leads now. A plan names the home as it was, which may have been moved.
+func (h Home) Relocate(id wire.ID, path string) string {
+	if _, inside, found := strings.Cut(path, Home{Dir: "/"}.Worktrees(id)+"/"); found {
+		return filepath.Join(h.Worktrees(id), inside)
+	}
+	return path
+}
+
 // Agents holds the person's own agent types.
 func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
 
 // ServerMarker is in the environment of the MCP servers that the engine starts, so that none outlives it for long.
 func (h Home) ServerMarker() string { return "SKEP_MCP=" + string(wire.HashOf(h.Dir)) }
+
+// Watch returns a function that reports whether the home is still the folder that it is now.
+func (h Home) Watch() (inPlace func() bool) {
+	first, _ := os.Stat(h.Dir)
+	return func() bool {
+		now, err := os.Stat(h.Dir)
+		return !errors.Is(err, fs.ErrNotExist) && (err != nil || os.SameFile(first, now))
+	}
+}

@@ -116,6 +116,9 @@ func (c Command) tree() proc.Tree {
 // claim wins the right to start the command, or to say that it never will. A link is made
 // whole or not at all, and only once.
 func (c Command) claim() (won bool, err error) {
+	if _, err := os.Stat(c.Home.Dir); err != nil {
+		return false, err // a home that has been moved took its claims along
+	}
 	path := c.file(".claim")
 	if err := disk.MakeDir(filepath.Dir(path)); err != nil {
 		return false, err
@@ -137,10 +140,13 @@ func (c Command) claimant() (claimant proc.Process, claimed bool) {
 }
 
 // record stores the exit. It outwaits a full disk: others wait for the record while its claimant lives.
-func (c Command) record(exit Exit) Exit {
+func (c Command) record(exit Exit) Exit { return c.recordIn(c.openFolder(), exit) }
+
+func (c Command) recordIn(files folder, exit Exit) Exit {
+	defer files.close()
 	exit.Ended = time.Now()
 	_ = proc.Poll(context.Background(), func() (bool, error) {
-		return !c.Claimed() || disk.WriteJSON(c.file(".exit"), exit) == nil, nil
+		return !files.has(".claim") || files.writeExit(exit) == nil, nil
 	})
 	_ = disk.Remove(c.liveFile())
 	return exit
@@ -161,6 +167,9 @@ func (c Command) Exit() (exit Exit, ended bool, err error) {
 // Stop ends the command's whole tree, or sees to it that the command never starts.
 func (c Command) Stop(ctx context.Context, reason string, grace time.Duration) (exit Exit, err error) {
 	if exit, ended, err := c.Exit(); ended || err != nil {
+		if err != nil {
+			c.tree().End(grace)
+		}
 		return exit, errors.Join(err, disk.Remove(c.liveFile()))
 	}
 	if won, err := c.claim(); won {
@@ -174,7 +183,7 @@ func (c Command) Stop(ctx context.Context, reason string, grace time.Duration) (
 	c.tree().End(grace)
 	err = proc.Poll(ctx, func() (ended bool, err error) {
 		exit, ended, err = c.Exit()
-		return ended, err
+		return ended || !c.Claimed(), err
 	})
 	return exit, err
 }

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/proc"
 )
 
@@ -31,8 +33,13 @@ type Keeper struct {
 // Run starts a command unless that has been done, and waits for it. If ctx ends, the command goes on.
 func (k *Keeper) Run(ctx context.Context, command Command, spec Spec) (exit Exit, err error) {
 	var sent time.Time
+	seenClaimed := false
 	err = proc.Poll(ctx, func() (ended bool, err error) {
-		if !command.Claimed() && time.Since(sent) > resendAfter {
+		claimed := command.Claimed()
+		if seenClaimed && !claimed {
+			return false, &disk.Damage{Path: command.file(".claim"), Cause: fs.ErrNotExist} // asking again would run it again
+		}
+		if seenClaimed = claimed; !claimed && time.Since(sent) > resendAfter {
 			sent = time.Now()
 			return false, k.send(request{Command: command, Spec: spec})
 		}

@@ -84,7 +84,7 @@ func TestTheCapKeepsTheStartAndTheNewest(t *testing.T) {
 		command := Command{Home: home.Home{Dir: t.TempDir()}, Owner: "s", Key: "k"}
 		require.NoError(t, os.MkdirAll(filepath.Dir(command.file("")), 0o700))
 		half := 1 + random.IntN(20)
-		file, all := &cappedFile{path: command.file(string(Stdout)), header: header{Half: int64(half)}}, ""
+		file, all := &cappedFile{files: folder{Command: command}, stream: Stdout, header: header{Half: int64(half)}}, ""
 		for range 1 + random.IntN(6) {
 			piece := strconv.FormatUint(random.Uint64()>>random.IntN(64), 4)
 			_, _ = file.Write([]byte(piece))

@@ -35,14 +35,15 @@ func (h header) offset(position int64) int64 {
 
 // cappedFile never fails a write: a command should not die because its log cannot be kept.
 type cappedFile struct {
-	path string
-	file *os.File // opened at the first write
+	files  folder
+	stream Stream
+	file   *os.File // opened at the first write
 	header
 }
 
 func (c *cappedFile) Write(data []byte) (int, error) {
 	if c.file == nil {
-		c.file, _ = os.OpenFile(c.path, os.O_CREATE|os.O_WRONLY, 0o600)
+		c.file, _ = c.files.create(string(c.stream))
 	}
 	if c.file != nil && syscall.Flock(int(c.file.Fd()), syscall.LOCK_EX) == nil {
 		c.append(data)

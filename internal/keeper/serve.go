@@ -32,7 +32,8 @@ func Serve(requests io.Reader) {
 		}
 		commands.Go(func() {
 			if won, err := next.Command.claim(); won && err == nil {
-				next.Command.record(run(next.Command, next.Spec))
+				files := next.Command.openFolder()
+				next.Command.recordIn(files, run(files, next.Spec))
 			} else if won {
 				next.Command.record(Exit{Cause: NotStarted, Reason: err.Error()})
 			}
@@ -46,9 +47,10 @@ var unattended = []string{"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "G
 // pipeGrace is how long what a command left behind may hold its output open.
 const pipeGrace = 250 * time.Millisecond
 
-func run(command Command, spec Spec) Exit {
-	stdout := &cappedFile{path: command.file(string(Stdout)), header: header{Half: spec.OutputCap / 2}}
-	stderr := &cappedFile{path: command.file(string(Stderr)), header: stdout.header}
+func run(files folder, spec Spec) Exit {
+	command := files.Command
+	stdout := &cappedFile{files: files, stream: Stdout, header: header{Half: spec.OutputCap / 2}}
+	stderr := &cappedFile{files: files, stream: Stderr, header: stdout.header}
 	defer stdout.close()
 	defer stderr.close()
 
@@ -68,15 +70,15 @@ func run(command Command, spec Spec) Exit {
 	}
 	live := Live{Command: command, Process: proc.Find(shell.Process.Pid), Started: time.Now()}
 	_ = disk.NoteJSON(command.liveFile(), live) // without it, the marker still finds the tree
-	exit := supervise(live, shell, spec.Timeout)
+	exit := supervise(files, live, shell, spec.Timeout)
 	exit.Started, exit.Code = live.Started, exitCode(shell.ProcessState)
 	return exit
 }
 
-func supervise(live Live, shell *exec.Cmd, timeout time.Duration) Exit {
+func supervise(files folder, live Live, shell *exec.Cmd, timeout time.Duration) Exit {
 	tree := proc.Tree{Leader: live.Process, Marker: live.marker()}
 	var ending sync.WaitGroup
-	if order, ordered, _ := disk.ReadJSON[stopOrder](live.file(".stop")); ordered {
+	if order, ordered := files.stopOrder(); ordered {
 		ending.Go(func() { tree.End(order.Grace) })
 	}
 	done := make(chan error, 1)
@@ -92,7 +94,7 @@ func supervise(live Live, shell *exec.Cmd, timeout time.Duration) Exit {
 		err = <-done
 	}
 	ending.Wait()
-	if order, ordered, _ := disk.ReadJSON[stopOrder](live.file(".stop")); ordered && exit.Cause == Exited {
+	if order, ordered := files.stopOrder(); ordered && exit.Cause == Exited {
 		exit = Exit{Cause: Stopped, Reason: order.Reason}
 	}
 	tree.Reaped = true

@@ -27,7 +27,7 @@ func (p *Planner) ResumeAgent(ctx context.Context, resume Resume, options Option
 	return &wire.Launch{Agent: &entry.Agent}, err
 }
 
-// ResumeSwarm plans another run of a swarm, for its agents that did not complete.
+// ResumeSwarm plans another run of a swarm, for its agents that did not complete, or had calls refused.
 func (p *Planner) ResumeSwarm(ctx context.Context, resume Resume, timeout time.Duration) (*wire.Launch, error) {
 	if open, err := p.Ledger.IsOpen(ctx, resume.ID); open || err != nil {
 		return nil, cmp.Or(err, wire.Invalidf(`swarm %s is still running: "skep wait %[1]s" waits for it`, resume.ID))
@@ -36,7 +36,7 @@ func (p *Planner) ResumeSwarm(ctx context.Context, resume Resume, timeout time.D
 	if err != nil {
 		return nil, err
 	}
-	plan.Input.Timeout = max(timeout, 0)
+	plan.Input.Timeout, plan.Input.RerunRefused = max(timeout, 0), true
 	plan.Input.Instruction, err = p.instruction(resume)
 	return &wire.Launch{Swarm: &plan.Input}, err
 }

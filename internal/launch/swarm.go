@@ -160,6 +160,9 @@ func (p *Planner) Swarm(ctx context.Context, id wire.ID, request Swarm) (*wire.L
 	if origin.Dirty {
 		plan.Warnings = []string{"The working tree has changes that are not committed. The worktrees are made from HEAD, and do not have them."}
 	}
+	if len(request.Resume) > 0 && (request.Worktree || len(request.Schema) > 0 || request.Verify != "" || request.Type != "" || request.Pool != "") {
+		plan.Warnings = append(plan.Warnings, "The agents that were resumed keep the type, schema, check, pool and worktree setting that they were started with.")
+	}
 	if err := p.store().WriteEntries(id, entries); err != nil {
 		return nil, err
 	}
@@ -196,6 +199,25 @@ func (p *Planner) Again(ctx context.Context, id wire.ID, request Swarm) (*wire.L
 	run := *input
 	run.Size, run.Timeout = size, request.Timeout
 	return &wire.Launch{Swarm: &run}, p.store().Plan(id).Write(plan)
+}
+
+// Unchangeable names what a request asks of a running swarm that the swarm cannot take up. It is empty if there is nothing.
+func (p *Planner) Unchangeable(id wire.ID, request Swarm) string {
+	plan, _, _ := p.store().Plan(id).Read()
+	first, _, _ := p.Ledger.Spec(wire.MemberID(id, 0))
+	var kept []string
+	for name, differs := range map[string]bool{
+		"concurrency":  request.Concurrency != 0 && request.Concurrency != plan.Input.Concurrency,
+		"error policy": request.OnError != "" && request.OnError != plan.Input.OnError,
+		"timeout":      request.Timeout != 0 && request.Timeout != first.Agent.Timeout,
+		"limit":        request.size(plan.Total) < plan.Input.Size,
+	} {
+		if differs {
+			kept = append(kept, name)
+		}
+	}
+	slices.Sort(kept)
+	return strings.Join(kept, " and ")
 }
 
 func (p *Planner) entry(ctx context.Context, swarm wire.ID, index int, job Job, options Options) (entry store.Entry, err error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/answer"
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
@@ -27,8 +28,28 @@ func outcomeOf(record store.Record) wire.Outcome {
 	return *record.Outcome
 }
 
-// Agent reports on an agent.
+// Agent reports on an agent. One whose files are damaged has failed, unless it still runs.
 func (l Ledger) Agent(ctx context.Context, id wire.ID) (report.Agent, error) {
+	agent, err := l.readAgent(ctx, id)
+	if !disk.IsDamage(err) {
+		return agent, err
+	}
+	entry, _, _ := l.Spec(id)
+	entry.Agent.ID = id
+	open, openErr := l.IsOpen(ctx, id)
+	return damagedAgent(entry.Agent.AgentSpec, open, err), openErr
+}
+
+func damagedAgent(spec wire.AgentSpec, open bool, damage error) report.Agent {
+	agent := blankAgent(spec, wire.Failed)
+	if open {
+		agent = blankAgent(spec, wire.Running)
+	}
+	agent.Error = damage.Error()
+	return agent
+}
+
+func (l Ledger) readAgent(ctx context.Context, id wire.ID) (report.Agent, error) {
 	entry, _, err := l.Spec(id)
 	if err != nil {
 		return report.Agent{}, err
@@ -100,6 +121,7 @@ func (l Ledger) endedAgent(spec wire.AgentSpec, record store.Record) (agent repo
 	outcome := outcomeOf(record)
 	agent = blankAgent(spec, outcome.Status)
 	agent.Error, agent.DurationMS, agent.RefusedCalls = outcome.Error, outcome.Duration.Milliseconds(), outcome.Tally.Refused
+	agent.Warning = record.Work.Warning
 	agent.FilesChanged = append(agent.FilesChanged, record.Work.FilesChanged...)
 	if record.Outcome == nil {
 		progress, _ := l.Store(spec.ID).Progress(spec.ID).Read()

@@ -30,12 +30,12 @@ func (l Ledger) Approvals(ctx context.Context, id wire.ID) ([]report.Approval, e
 
 // AnnouncePolicy has each call that waits in a session look at its policy again.
 func (l Ledger) AnnouncePolicy(ctx context.Context, session wire.ID) error {
-	waiting, err := l.Inbox().List(session)
+	waiting, err := l.Inbox().IDs(session)
 	var group errgroup.Group
 	group.SetLimit(8)
 	for _, approval := range waiting {
 		group.Go(func() error {
-			return IgnoreNotFound(l.Temporal.SignalWorkflow(ctx, string(approval.AgentID), "", wire.SignalPolicy, nil))
+			return IgnoreNotFound(l.Temporal.SignalWorkflow(ctx, string(wire.Asker(approval)), "", wire.SignalPolicy, nil))
 		})
 	}
 	return errors.Join(err, group.Wait())

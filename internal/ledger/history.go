@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -16,12 +17,14 @@ import (
 
 // Latest finds a conversation's newest checkpoint in the given runs, and returns the runs from
 // the one that held it. It reads events and replays nothing, so it works after an upgrade or a Terminate.
-func (l Ledger) Latest(ctx context.Context, id wire.ID, runs []string) (wire.Begun, []string, error) {
+// Where a run's history is gone, it goes by the store, from the head that the last turn left.
+func (l Ledger) Latest(ctx context.Context, id wire.ID, runs []string, head *wire.Checkpoint) (wire.Begun, []string, error) {
 	var scan backwardScan
 	for i, run := range slices.Backward(runs) {
 		scan.replies = map[int64]*common.Payloads{}
+		gone := true
 		for event, err := range l.eventsBackward(ctx, id, run) {
-			if err == nil {
+			if gone = false; err == nil {
 				err = scan.read(event)
 			}
 			if err != nil {
@@ -31,9 +34,13 @@ func (l Ledger) Latest(ctx context.Context, id wire.ID, runs []string) (wire.Beg
 				return scan.result(), runs[i:], nil
 			}
 		}
+		if gone {
+			break
+		}
 	}
-	scan.checkpoint = &wire.Checkpoint{Version: wire.CheckpointVersion}
-	return scan.result(), runs, nil
+	recovered, err := l.Store(id).Conversation(id).Recover(*cmp.Or(head, &wire.Checkpoint{Version: wire.CheckpointVersion}))
+	scan.checkpoint = &recovered
+	return scan.result(), runs, err
 }
 
 // Checkpoint is a conversation as it stands, running or not.
@@ -42,7 +49,7 @@ func (l Ledger) Checkpoint(ctx context.Context, id wire.ID) (wire.Checkpoint, er
 	if err != nil {
 		return wire.Checkpoint{}, err
 	}
-	latest, _, err := l.Latest(ctx, id, record.Runs)
+	latest, _, err := l.Latest(ctx, id, record.Runs, record.Head)
 	return latest.Checkpoint, err
 }
 

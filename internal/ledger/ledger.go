@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
@@ -29,29 +30,68 @@ type Ledger struct {
 // Store is the store of the session that id belongs to.
 func (l Ledger) Store(id wire.ID) store.Store { return store.Of(l.Home, id) }
 
-// Kind says what id names. An id that names nothing is wire.ErrInvalid.
-func (l Ledger) Kind(id wire.ID) (wire.Kind, error) {
-	unknown := wire.Invalidf(`nothing has the id %q: "skep ls" lists the sessions, and "skep status ID" what is in one`, id)
+// Orders is the home's stops and removals that have not ended.
+func (l Ledger) Orders() store.Orders { return store.OrdersOf(l.Home) }
+
+func errUnknown(id wire.ID) error {
+	return wire.Invalidf(`nothing has the id %q: "skep ls" lists the sessions, and "skep status ID" what is in one`, id)
+}
+
+// SessionID names the session that id would belong to, even one whose own file is damaged.
+func (l Ledger) SessionID(id wire.ID) (wire.ID, error) {
 	if !wire.WellFormed(id) {
-		return "", unknown
+		return "", errUnknown(id)
 	}
+	root := wire.Root(id)
 	session, found, err := l.Store(id).Session().Read()
-	if err != nil || session.ID == id {
-		return wire.KindSession, err
+	switch {
+	case found && session.ID != "":
+		return session.ID, nil
+	case err != nil && !disk.IsDamage(err):
+		return "", err
+	case err == nil && !found:
+		if ran, err := l.Store(id).Policy().Exists(); !ran { // otherwise the file has been lost
+			return "", cmp.Or(err, errUnknown(id))
+		}
 	}
-	if !found {
-		return "", unknown
+	if isSwarm, err := l.Store(id).Plan(root).Exists(); isSwarm || err != nil {
+		return wire.HostSessionID(root), err
 	}
-	if _, found, err := l.Store(id).Plan(id).Read(); found || err != nil {
+	return root, nil
+}
+
+// Kind says what id names, whether its files are damaged or not. An id that names nothing is wire.ErrInvalid.
+func (l Ledger) Kind(id wire.ID) (wire.Kind, error) {
+	session, err := l.SessionID(id)
+	if err != nil {
+		return "", err
+	}
+	if session == id {
+		return wire.KindSession, nil
+	}
+	if found, err := l.Store(id).Plan(id).Exists(); found || err != nil || id == wire.Root(id) {
 		return wire.KindSwarm, err
 	}
-	if _, found, err := l.Spec(id); found || err != nil {
-		return wire.KindAgent, err
+	if _, found, err := l.Spec(id); found || disk.IsDamage(err) {
+		return wire.KindAgent, nil
+	} else if err != nil {
+		return "", err
 	}
-	if _, found, err := l.Store(id).Task(id).Read(); found || err != nil {
+	if found, err := l.Store(id).Task(id).Exists(); found || err != nil {
 		return wire.KindTask, err
 	}
-	return "", unknown
+	return "", errUnknown(id)
+}
+
+// CheckWhole refuses what a removal has begun to delete.
+func (l Ledger) CheckWhole(id wire.ID) error {
+	removals, err := l.Orders().Removals()
+	for _, removal := range removals {
+		if wire.Within(id, removal.ID) {
+			return wire.Invalidf(`%s is being removed, or its removal was interrupted: "skep rm %[1]s" finishes that`, removal.ID)
+		}
+	}
+	return err
 }
 
 // Spec finds how an agent was made, alone or in a swarm. The entry's item is that of its first swarm.
@@ -93,6 +133,17 @@ func isOpen(status enums.WorkflowExecutionStatus) bool {
 	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
 }
 
+// AwaitsActivity reports whether a run still waits for an activity, in whichever attempt.
+func (l Ledger) AwaitsActivity(ctx context.Context, id wire.ID, run, activity string) (bool, error) {
+	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), run)
+	for _, pending := range description.GetPendingActivities() {
+		if pending.GetActivityId() == activity && pending.GetState() != enums.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED {
+			return isOpen(description.GetWorkflowExecutionInfo().GetStatus()), nil
+		}
+	}
+	return false, IgnoreNotFound(err)
+}
+
 // Await returns when id's open run, if any, has closed and not been continued.
 func (l Ledger) Await(ctx context.Context, id wire.ID) error {
 	for {
@@ -103,62 +154,6 @@ func (l Ledger) Await(ctx context.Context, id wire.ID) error {
 		closing, err := events.Next()
 		if closing.GetEventType() != enums.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW {
 			return IgnoreNotFound(err)
-		}
-	}
-}
-
-// Stop cancels id, waits for it to wind down, and does the same for any children that a Terminate left.
-func (l Ledger) Stop(ctx context.Context, id wire.ID) error {
-	if err := l.stopAll(ctx, id); err != nil {
-		return err
-	}
-	if _, isSwarm, _ := l.Store(id).Plan(id).Read(); isSwarm { // whose agents may have been resumed one by one
-		alone, err := l.List(ctx, fmt.Sprintf("%s AND %s = '%s'", QueryOpen, wire.AttrSwarm.GetName(), id))
-		if err = cmp.Or(err, l.stopAll(ctx, IDs(alone)...)); err != nil {
-			return err
-		}
-	}
-	status, err := l.RunStatus(ctx, id)
-	if err != nil || status != enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
-		return err
-	}
-	orphans, err := l.List(ctx, fmt.Sprintf("%s AND ParentWorkflowId = '%s'", QueryOpen, id))
-	if err != nil {
-		return err
-	}
-	return l.stopAll(ctx, IDs(orphans)...)
-}
-
-func (l Ledger) stopAll(ctx context.Context, ids ...wire.ID) (err error) {
-	for _, id := range ids {
-		err = errors.Join(err, IgnoreNotFound(l.Temporal.CancelWorkflow(ctx, string(id), "")))
-	}
-	for _, id := range ids {
-		if err == nil {
-			err = l.awaitCancelled(ctx, id)
-		}
-	}
-	return err
-}
-
-// awaitCancelled terminates what is left on a pool with no worker, where nothing would ever hear of the cancellation.
-func (l Ledger) awaitCancelled(ctx context.Context, id wire.ID) error {
-	const patience = 3 * time.Second
-	for {
-		while, cancel := context.WithCancel(ctx)
-		timer := time.AfterFunc(patience, cancel)
-		err := l.Await(while, id)
-		expired := !timer.Stop()
-		if cancel(); err == nil || !expired || ctx.Err() != nil {
-			return err
-		}
-		session, _, _ := l.Store(id).Session().Read()
-		pooled, _ := l.List(ctx, fmt.Sprintf("%s AND %s", QueryPooled, QuerySession(session.ID)))
-		for _, run := range pooled {
-			agent := run.GetExecution().GetWorkflowId()
-			if served, err := l.Served(ctx, run.GetTaskQueue()); err == nil && !served && (id == session.ID || wire.Within(wire.ID(agent), id)) {
-				_ = l.Temporal.TerminateWorkflow(ctx, agent, run.GetExecution().GetRunId(), "stopped while its pool had no worker")
-			}
 		}
 	}
 }

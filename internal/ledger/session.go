@@ -12,19 +12,22 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// Session reports on the session that id belongs to.
+// Session reports on the session that id belongs to. What cannot be read of it is left out, and named as its damage.
 func (l Ledger) Session(ctx context.Context, id wire.ID) (report.Session, error) {
-	stored, err := l.Store(id).Session().Need()
+	id, err := l.SessionID(id)
 	if err != nil {
 		return report.Session{}, err
 	}
-	policy, _, err := l.Store(id).Policy().Read()
-	if err != nil {
-		return report.Session{}, err
-	}
+	stored, sessionErr := l.Store(id).Session().Need()
+	policy, _, policyErr := l.Store(id).Policy().Read()
+	record, _, recordErr := l.Store(id).Record(id).Read()
+	stored.ID = id
 	session := report.Session{
 		SessionID: stored.ID, Status: wire.Idle, Title: stored.Title, Cwd: stored.Dir, CreatedAt: stored.Created,
 		Permission: policy.Mode, Allow: policy.Allow, BeforePlan: policy.BeforePlan, SwarmMode: wire.SwarmOff,
+	}
+	if damage := cmp.Or(l.CheckWhole(id), sessionErr, policyErr, recordErr); damage != nil {
+		session.Damage = damage.Error()
 	}
 	_, session.Host, _ = strings.Cut(stored.Queue, "@")
 	// Settings that no longer resolve should not hide a session.
@@ -37,8 +40,8 @@ func (l Ledger) Session(ctx context.Context, id wire.ID) (report.Session, error)
 	if session.Swarms, session.Agents, err = l.children(stored.ID); err != nil {
 		return session, err
 	}
-	session.Usage, session.BudgetTokens = report.UsageOf(l.Store(id).Usage()), policy.Budget.Session
-	record, _, _ := l.Store(id).Record(stored.ID).Read()
+	spent := l.Store(id).Spent()
+	session.Usage, session.CutOffTokens, session.BudgetTokens = report.UsageOf(spent.Usage), spent.CutOff, policy.Budget.Session
 	session.CronID, session.UpdatedAt = stored.Cron, cmp.Or(record.Started, stored.Created)
 	if session.Notifications, err = l.Notifications(stored.ID); err != nil {
 		return session, err

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/text"
@@ -22,11 +24,23 @@ func (l Ledger) Progress(ctx context.Context, id wire.ID) (progress wire.SwarmPr
 }
 
 // Swarm reports on a swarm. Each agent's own last run is the truth, so one that was resumed alone counts.
+// Damage to the swarm's own files is the report's error.
 func (l Ledger) Swarm(ctx context.Context, id wire.ID) (report.Swarm, error) {
 	open, err := l.IsOpen(ctx, id)
 	if err != nil {
 		return report.Swarm{}, err
 	}
+	swarm, err := l.readSwarm(ctx, id, open)
+	if !disk.IsDamage(err) {
+		return swarm, err
+	}
+	if swarm.Status, swarm.Error = wire.Aborted, err.Error(); open {
+		swarm.Status = wire.Running
+	}
+	return swarm, nil
+}
+
+func (l Ledger) readSwarm(ctx context.Context, id wire.ID, open bool) (report.Swarm, error) {
 	var progress *wire.SwarmProgress
 	if open {
 		current, err := l.Progress(ctx, id)
@@ -51,8 +65,15 @@ func (l Ledger) Swarm(ctx context.Context, id wire.ID) (report.Swarm, error) {
 	if left := len(swarm.Agents) - swarm.Summary.Completed; left > 0 {
 		swarm.ResumeHint = fmt.Sprintf("%s did not complete. Resume them, with their conversations, by passing "+
 			"their ids to agent_swarm as resume_agent_ids, or with: skep resume %s", text.Count(left, "agent"), id)
+	} else if HasRefusals(swarm) {
+		swarm.ResumeHint = "Some agents had calls refused, so their work may not be done. To rerun them: skep resume " + string(id) + " --permission MODE"
 	}
 	return swarm, err
+}
+
+// HasRefusals reports whether any of a swarm's agents had a call refused for want of someone to ask.
+func HasRefusals(swarm report.Swarm) bool {
+	return slices.ContainsFunc(swarm.Agents, func(agent report.SwarmAgent) bool { return agent.RefusedCalls > 0 })
 }
 
 // Verdict is the status of a swarm that has ended.
@@ -68,32 +89,30 @@ func Verdict(swarm report.Swarm, aborted bool) wire.Status {
 
 // Members is a swarm's report without its own status. progress is nil unless the swarm runs.
 func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmProgress) (report.Swarm, error) {
-	session, err := l.Store(id).Session().Need()
-	if err != nil {
-		return report.Swarm{}, err
-	}
+	session, sessionErr := l.SessionID(id)
 	plan, err := l.Store(id).Plan(id).Need()
-	if err != nil {
-		return report.Swarm{}, err
+	swarm := report.Swarm{SwarmID: id, SessionID: session, Description: plan.Input.Description, Agents: []report.SwarmAgent{}}
+	if err = cmp.Or(sessionErr, err); err != nil {
+		return swarm, err
 	}
-	swarm := report.Swarm{SwarmID: id, SessionID: session.ID, Description: plan.Input.Description, Agents: []report.SwarmAgent{}}
 	entries, err := l.Store(id).Entries(plan)
 	if err != nil {
 		return swarm, err
 	}
-	own, _, _ := l.Store(id).Record(id).Read()
-	if swarm.Warnings, swarm.Remaining = plan.Warnings, plan.Total-len(entries); own.Outcome != nil && own.Work.Warning != "" {
-		swarm.Warnings = append(swarm.Warnings, own.Work.Warning)
-	}
+	swarm.Warnings, swarm.Remaining = l.warnings(id, plan), plan.Total-len(entries)
 	running := map[wire.ID]bool{}
 	if progress != nil {
+		own, _ := l.Store(id).Progress(id).Read()
+		swarm.WaitingFor = waitingFor(own)
 		for _, child := range progress.Running {
 			running[child.ID] = true
 		}
 	}
 	for index, entry := range entries {
 		member, err := l.member(ctx, entry, running[entry.Agent.ID], progress != nil && progress.Halted == "" && index >= progress.Cursor)
-		if err != nil {
+		if disk.IsDamage(err) {
+			member.Agent = damagedAgent(entry.Agent.AgentSpec, running[entry.Agent.ID], err)
+		} else if err != nil {
 			return swarm, err
 		}
 		member.Index, member.ResumeHint = index, "" // the swarm's one hint serves them all
@@ -108,6 +127,21 @@ func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmPro
 		swarm.Agents = append(swarm.Agents, member)
 	}
 	return swarm, nil
+}
+
+func (l Ledger) warnings(id wire.ID, plan store.Plan) []string {
+	warnings := plan.Warnings
+	if own, _, _ := l.Store(id).Record(id).Read(); own.Outcome != nil && own.Work.Warning != "" {
+		warnings = append(warnings, own.Work.Warning)
+	}
+	export, _ := l.Store(id).Export(id).Read()
+	for _, aside := range export.SetAside {
+		warnings = append(warnings, fmt.Sprintf("The results file held something that skep had not written. That is now in %s.", aside))
+	}
+	if export.Error != "" {
+		warnings = append(warnings, fmt.Sprintf("The results file was not written (%s). The same command writes it, at no cost.", export.Error))
+	}
+	return warnings
 }
 
 func (l Ledger) member(ctx context.Context, entry store.Entry, running, queued bool) (member report.SwarmAgent, err error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/commands"
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/report"
@@ -57,8 +58,20 @@ func (l Ledger) Tasks(ctx context.Context, id wire.ID) ([]report.Task, error) {
 	return tasks, err
 }
 
-// Task reports on a task.
+// Task reports on a task. One whose files are damaged has failed, unless it still runs.
 func (l Ledger) Task(ctx context.Context, id wire.ID) (report.Task, error) {
+	task, err := l.readTask(ctx, id)
+	if !disk.IsDamage(err) {
+		return task, err
+	}
+	open, openErr := l.IsOpen(ctx, id)
+	if task.TaskID, task.Status, task.Error = id, wire.Failed, err.Error(); open {
+		task.Status = wire.Running
+	}
+	return task, openErr
+}
+
+func (l Ledger) readTask(ctx context.Context, id wire.ID) (report.Task, error) {
 	spec, err := l.TaskSpec(id)
 	if err != nil {
 		return report.Task{}, err
@@ -70,6 +83,10 @@ func (l Ledger) Task(ctx context.Context, id wire.ID) (report.Task, error) {
 	task, err := l.commandTask(spec)
 	if err != nil || task.Status != wire.Pending {
 		return task, err
+	}
+	progress, _ := l.Store(id).Progress(id).Read()
+	if progress.Waiting != "" {
+		task.Note = "it waits for " + waitingFor(progress)
 	}
 	status, err := l.RunStatus(ctx, id)
 	if status == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
@@ -173,7 +190,7 @@ func (l Ledger) AwaitTask(ctx context.Context, id wire.ID, wanted func(wire.Stat
 // StopTask ends a task, or keeps it from starting. With force, a command gets no time to tidy up.
 func (l Ledger) StopTask(ctx context.Context, id wire.ID, force bool) error {
 	spec, err := l.TaskSpec(id)
-	if err != nil {
+	if err != nil && !disk.IsDamage(err) {
 		return err
 	}
 	grace := keeper.Grace
@@ -182,7 +199,7 @@ func (l Ledger) StopTask(ctx context.Context, id wire.ID, force bool) error {
 	}
 	// In a cluster, a command that is not on this host is ended by its workflow.
 	if !spec.IsAgent() && (!l.Home.External() || l.Command(spec).Claimed()) {
-		if _, err := l.Command(spec).Stop(ctx, "stopped on request", grace); err != nil {
+		if _, err := l.Command(spec).Stop(ctx, "stopped on request", grace); err != nil && !disk.IsDamage(err) {
 			return err
 		}
 	}

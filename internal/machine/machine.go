@@ -3,6 +3,7 @@ package machine
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/ledger"
@@ -25,6 +26,9 @@ type Machine struct {
 	Pool    string
 	Ceiling wire.Mode
 
+	// InPlace reports whether the home is still where this worker found it.
+	InPlace func() bool
+
 	touched atomic.Bool
 }
 
@@ -33,3 +37,11 @@ func (m *Machine) Touch() { m.touched.Store(true) }
 
 // Touched reports whether there has been work since it was last asked.
 func (m *Machine) Touched() bool { return m.touched.Swap(false) }
+
+// HeartbeatThrottle is the least time between two heartbeats of an activity.
+func (m *Machine) HeartbeatThrottle() time.Duration {
+	if m.Ledger.Home.External() {
+		return 2 * time.Second // there, a cancellation arrives with a heartbeat
+	}
+	return 5 * time.Second
+}

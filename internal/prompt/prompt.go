@@ -126,3 +126,11 @@ func outline(ctx context.Context, dir string) string {
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
+
+// Moved is a stored system prompt, for a session that has followed its project from other directories to dir.
+func Moved(system string, former []string, dir string) string {
+	if len(former) == 0 {
+		return system
+	}
+	return fmt.Sprintf("%s\n\nThe project has been moved to %s. Read any path under %s as under that.", system, dir, strings.Join(former, " or "))
+}

@@ -27,6 +27,7 @@ type Session struct {
 	SessionID     wire.ID        `json:"session_id"`
 	Status        wire.Status    `json:"status"`
 	WaitingFor    string         `json:"waiting_for,omitempty"`
+	Damage        string         `json:"damage,omitempty"` // why it cannot go on
 	Title         string         `json:"title"`
 	Host          string         `json:"host,omitempty"` // in a cluster
 	Cwd           string         `json:"cwd"`
@@ -36,7 +37,8 @@ type Session struct {
 	BeforePlan    wire.Mode      `json:"permission_before_plan,omitempty"`
 	Allow         []rule.Rule    `json:"allow,omitempty"` // beside the config's
 	SwarmMode     wire.SwarmMode `json:"swarm_mode"`
-	Usage         Usage          `json:"usage"` // of all its turns and agents
+	Usage         Usage          `json:"usage"`                    // of all its turns and agents
+	CutOffTokens  int            `json:"cut_off_tokens,omitempty"` // an estimate, which counts towards the budget
 	BudgetTokens  int            `json:"budget_tokens,omitempty"`
 	CreatedAt     time.Time      `json:"created_at"`
 	UpdatedAt     time.Time      `json:"updated_at"` // when it was last given work or settings
@@ -59,6 +61,7 @@ type Agent struct {
 	WaitingFor       string          `json:"waiting_for,omitempty"`
 	Output           string          `json:"output"`
 	Error            string          `json:"error"`
+	Warning          string          `json:"warning,omitempty"`
 	ToolCalls        []ToolCall      `json:"tool_calls"`
 	FilesChanged     []string        `json:"files_changed"`
 	TokensUsed       int             `json:"tokens_used"` // over all its runs
@@ -174,6 +177,7 @@ func (u Usage) Plus(v Usage) Usage {
 type Merge struct {
 	Merged []Branch `json:"merged"`
 	Left   []Branch `json:"left"`
+	Gone   []Branch `json:"gone,omitempty"` // merged before, or deleted
 }
 
 // Branch is the work of one agent's worktree.
@@ -182,4 +186,5 @@ type Branch struct {
 	Item    string  `json:"item"`
 	Branch  string  `json:"branch"`
 	Reason  string  `json:"reason,omitempty"` // that it was left
+	Note    string  `json:"note,omitempty"`   // why it stays, though it was merged
 }

@@ -44,7 +44,7 @@ func upgrade(h home.Home) error {
 	case ordinal(stored.Main) > ordinal(current.Main) || ordinal(stored.Visibility) > ordinal(current.Visibility):
 		return fmt.Errorf("%s has Temporal's schema %s, and this skep knows up to %s: upgrade skep", h.Dir, stored.Main, current.Main)
 	}
-	if err := archive.Home(context.Background(), h, archive.Name(h, "before-upgrade")); err != nil {
+	if _, err := archive.Home(context.Background(), h, archive.Name(h, "before-upgrade")); err != nil {
 		return fmt.Errorf("backing up before an upgrade: %w", err)
 	}
 	if err := errors.Join(migrate(h, "temporal", stored.Main, current.Main), migrate(h, "visibility", stored.Visibility, current.Visibility)); err != nil {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -11,16 +12,18 @@ import (
 
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/wire"
 )
 
 // bucket holds the store's files, under keys with slashes. Reading one that is not there is fs.ErrNotExist.
 type bucket interface {
 	read(key string) ([]byte, error)
 	write(key string, data []byte) error // durably, and whole or not at all
-	jot(key string, data []byte)         // as cheaply as it can
+	jot(key string, data []byte) error   // as cheaply as it can
 	remove(key string) error
 	removeAll(prefix string) error
 	names(prefix string) ([]string, error)
+	path(key string) string // as a person would look for it
 }
 
 var buckets sync.Map // of the S3 ones, by URL
@@ -28,7 +31,7 @@ var buckets sync.Map // of the S3 ones, by URL
 func bucketOf(h home.Home) bucket {
 	location := h.Sessions()
 	if !strings.HasPrefix(location, "s3://") {
-		return folder(location)
+		return folder{dir: location, home: h.Dir}
 	}
 	found, known := buckets.Load(location)
 	if !known {
@@ -47,20 +50,57 @@ func (p place) at(names ...string) place {
 	return place{p.bucket, path.Join(append([]string{p.key}, names...)...)}
 }
 
-type folder string
+// damage is the error of a place that does not hold what was written to it.
+func (p place) damage(cause error) error {
+	damage := &disk.Damage{Path: p.path(p.key), Cause: cause}
+	if root, _, _ := strings.Cut(p.key, "/"); root[0] != '.' {
+		damage.Remedy = fmt.Sprintf(`give the work up with "skep rm %s"`, root)
+	}
+	return damage
+}
 
-func (f folder) path(key string) string { return filepath.Join(string(f), key) }
+// need reads what must be there.
+func (p place) need() ([]byte, error) {
+	data, err := p.read(p.key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, p.damage(fs.ErrNotExist)
+	}
+	return data, err
+}
+
+// needHashed reads what is named by its hash, and checks that it still has it.
+func (p place) needHashed(hash wire.Hash) ([]byte, error) {
+	data, err := p.need()
+	if err == nil && wire.HashOf(data) != hash {
+		return nil, p.damage(errors.New("its content does not match its hash"))
+	}
+	return data, err
+}
+
+type folder struct{ dir, home string }
+
+func (f folder) path(key string) string { return filepath.Join(f.dir, key) }
 
 func (f folder) read(key string) ([]byte, error)       { return os.ReadFile(f.path(key)) }
-func (f folder) write(key string, data []byte) error   { return disk.Write(f.path(key), data) }
-func (f folder) removeAll(prefix string) error         { return os.RemoveAll(f.path(prefix)) }
+func (f folder) removeAll(prefix string) error         { return disk.RemoveAll(f.path(prefix)) }
 func (f folder) names(prefix string) ([]string, error) { return disk.Names(f.path(prefix)) }
 
-// jot makes a missing folder only in a session that has not been removed.
-func (f folder) jot(key string, data []byte) {
-	if path := f.path(key); errors.Is(disk.Jot(path, data), fs.ErrNotExist) && disk.Exists(filepath.Dir(filepath.Dir(path))) {
-		_ = disk.Write(path, data)
+// write does not bring back a home that has been moved or deleted.
+func (f folder) write(key string, data []byte) error {
+	if _, err := os.Stat(f.home); err != nil {
+		return err
 	}
+	return disk.Write(f.path(key), data)
+}
+
+// jot makes a missing folder only in a session that has not been removed.
+func (f folder) jot(key string, data []byte) error {
+	path := f.path(key)
+	err := disk.Jot(path, data)
+	if errors.Is(err, fs.ErrNotExist) && disk.Exists(filepath.Dir(filepath.Dir(path))) {
+		return disk.Write(path, data)
+	}
+	return err
 }
 
 func (f folder) remove(key string) error {

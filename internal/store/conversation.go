@@ -20,6 +20,17 @@ type Node struct {
 	Time     time.Time      `json:"time,omitzero"`
 }
 
+// usage is what the node was paid with.
+func (n Node) usage() wire.Usage {
+	switch {
+	case n.Reply != nil:
+		return n.Reply.Usage
+	case n.Summary != nil:
+		return n.Summary.Usage
+	}
+	return wire.Usage{}
+}
+
 // Conversation is the nodes of one session or agent.
 type Conversation struct {
 	Store
@@ -39,8 +50,10 @@ func (c Conversation) Append(node Node) (wire.Hash, error) {
 	return hash, c.dir.write(c.node(hash).key, encoded)
 }
 
+const nodePrefix = "node-"
+
 func (c Conversation) node(hash wire.Hash) File[Node] {
-	return File[Node]{c.owned(c.id, "node-"+string(hash))}
+	return File[Node]{c.owned(c.id, nodePrefix+string(hash))}
 }
 
 // Node reads one node.
@@ -48,7 +61,11 @@ func (c Conversation) Node(hash wire.Hash) (Node, error) {
 	if node, cached := nodeCache.get(hash); cached {
 		return node, nil
 	}
-	node, err := c.node(hash).Need()
+	var node Node
+	encoded, err := c.node(hash).needHashed(hash)
+	if err == nil {
+		err = json.Unmarshal(encoded, &node)
+	}
 	if err == nil {
 		nodeCache.put(hash, node)
 	}

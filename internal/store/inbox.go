@@ -27,14 +27,22 @@ func (i Inbox) Approval(id wire.ApprovalID) File[Approval] {
 	return File[Approval]{i.dir.at(string(id))}
 }
 
-// List reads the approvals of the session that id belongs to, or with no id all, oldest first.
-func (i Inbox) List(id wire.ID) (all []Approval, err error) {
+// IDs lists the approvals of the session that id belongs to, or with no id all, without reading them.
+func (i Inbox) IDs(id wire.ID) (ids []wire.ApprovalID, err error) {
 	names, err := i.dir.names(i.dir.key)
 	for _, name := range names {
-		if id != "" && wire.Root(wire.ID(name)) != wire.Root(id) {
-			continue
+		if id == "" || wire.Root(wire.ID(name)) == wire.Root(id) {
+			ids = append(ids, wire.ApprovalID(name))
 		}
-		if approval, found, readErr := i.Approval(wire.ApprovalID(name)).Read(); found {
+	}
+	return ids, err
+}
+
+// List reads those approvals, oldest first.
+func (i Inbox) List(id wire.ID) (all []Approval, err error) {
+	ids, err := i.IDs(id)
+	for _, id := range ids {
+		if approval, found, readErr := i.Approval(id).Read(); found {
 			all = append(all, approval)
 		} else {
 			err = errors.Join(err, readErr)

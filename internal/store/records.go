@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/skep/skep/internal/keeper"
@@ -8,7 +9,7 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// Session is what never changes about a session, once it has a title.
+// Session is what a session starts with. Only its title and, if that is moved, its directory change later.
 type Session struct {
 	ID      wire.ID     `json:"id"`
 	Dir     string      `json:"cwd"`
@@ -16,6 +17,13 @@ type Session struct {
 	Created time.Time   `json:"created"`
 	Cron    wire.CronID `json:"cron,omitempty"`  // that started it
 	Queue   string      `json:"queue,omitempty"` // of the host that has its directory
+
+	FormerDirs []string `json:"former_cwds,omitempty"` // which its system prompts may name
+}
+
+// Gone is what to say once the session's directory no longer exists.
+func (s Session) Gone() string {
+	return fmt.Sprintf(`cannot work in %s: there is no such folder any more. If it was moved, "skep resume %s -C DIR" follows it`, s.Dir, wire.Root(s.ID))
 }
 
 // Session is written by the client that creates it.
@@ -39,6 +47,17 @@ type Record struct {
 	Started  time.Time     `json:"started"`           // the latest launch
 	Outcome  *wire.Outcome `json:"outcome,omitempty"` // of the latest launch, or a session's latest turn
 	Work     Work          `json:"work,omitzero"`
+
+	// Head is the checkpoint as of the last turn's end, so that a conversation outlives its history in Temporal.
+	Head *wire.Checkpoint `json:"head,omitempty"`
+}
+
+// LastRun is empty for what has never run.
+func (r Record) LastRun() string {
+	if len(r.Runs) == 0 {
+		return ""
+	}
+	return r.Runs[len(r.Runs)-1]
 }
 
 // Work sums up a whole conversation.
@@ -117,6 +136,10 @@ type Intent struct {
 	Temp   string `json:"temp"`
 	Path   string `json:"path"`
 	Result string `json:"result"`
+
+	// Before and After are the hashes of the file's content.
+	Before wire.Hash `json:"before,omitempty"`
+	After  wire.Hash `json:"after,omitempty"`
 }
 
 // Intent is written before the rename that makes an edit.
@@ -124,20 +147,26 @@ func (s Store) Intent(id wire.ID, key wire.EffectKey) File[Intent] {
 	return File[Intent]{s.owned(id, "edit-"+string(key))}
 }
 
-// Meter is the tokens that one worker has used for the session.
-func (s Store) Meter(worker string) Hint[wire.Usage] {
-	return Hint[wire.Usage]{s.dir.at("usage", worker)}
+// Sight is what an agent has seen of a file.
+type Sight struct {
+	Content wire.Hash `json:"content"`
+	Lines   int       `json:"lines"` // from the start, with no gap
+	Whole   bool      `json:"whole"`
 }
 
-// Usage is the tokens of the whole session.
-func (s Store) Usage() (total wire.Usage) {
-	workers, _ := s.list("usage")
-	for _, worker := range workers {
-		used, _ := s.Meter(string(worker)).Read()
-		total = total.Plus(used)
-	}
-	return total
+// Sight is written when the agent reads or writes the file at a path that is free of links.
+func (s Store) Sight(id wire.ID, path string) Hint[Sight] {
+	return Hint[Sight]{s.owned(id, "sight-"+string(wire.HashOf(path)))}
 }
+
+// Export is what a person should know of a swarm's results file.
+type Export struct {
+	SetAside []string `json:"set_aside,omitempty"` // files that were in its place
+	Error    string   `json:"error,omitempty"`     // of the last write
+}
+
+// Export is written with the results file.
+func (s Store) Export(id wire.ID) Hint[Export] { return Hint[Export]{s.owned(id, "export.json")} }
 
 // Command is what the other machines of a cluster know of a command.
 type Command struct {

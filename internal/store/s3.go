@@ -51,7 +51,7 @@ func (b *s3Bucket) call(key string, do func(ctx context.Context, client *s3.Clie
 		err = fs.ErrNotExist
 	}
 	if err != nil {
-		return fmt.Errorf("s3://%s: %w", path.Join(b.name, b.prefix, key), err)
+		return fmt.Errorf("%s: %w", b.path(key), err)
 	}
 	return nil
 }
@@ -76,7 +76,9 @@ func (b *s3Bucket) write(key string, data []byte) error {
 	})
 }
 
-func (b *s3Bucket) jot(key string, data []byte) { _ = b.write(key, data) }
+func (b *s3Bucket) jot(key string, data []byte) error { return b.write(key, data) }
+
+func (b *s3Bucket) path(key string) string { return "s3://" + path.Join(b.name, b.prefix, key) }
 
 func (b *s3Bucket) remove(key string) error {
 	return b.call(key, func(ctx context.Context, client *s3.Client, key string) error {

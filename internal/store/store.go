@@ -13,7 +13,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"strings"
 
@@ -56,14 +55,23 @@ func (f File[T]) Read() (T, bool, error) {
 	return value, err == nil, err
 }
 
-// Need returns a value that must be there.
+// Exists reports whether there is a value, even a damaged one.
+func (f File[T]) Exists() (bool, error) {
+	_, err := f.read(f.key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Need returns a value that must be there. One that is missing or unreadable is a *disk.Damage.
 func (f File[T]) Need() (value T, err error) {
-	data, err := f.read(f.key)
+	data, err := f.need()
 	if err != nil {
 		return value, err
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
-		return value, fmt.Errorf("%s in the store is damaged: %w", f.key, err)
+		return value, f.damage(err)
 	}
 	return value, nil
 }
@@ -92,7 +100,7 @@ func (h Hint[T]) Read() (T, bool) {
 // Write stores the value if it can.
 func (h Hint[T]) Write(value T) {
 	if data, err := json.Marshal(value); err == nil {
-		h.jot(h.key, data)
+		_ = h.jot(h.key, data)
 	}
 }
 
@@ -119,6 +127,20 @@ func (s Store) list(folder string) ([]wire.ID, error) {
 // Forget deletes all that id owns.
 func (s Store) Forget(id wire.ID) error {
 	return errors.Join(s.Task(id).Remove(), s.dir.removeAll(s.owned(id, "").key))
+}
+
+// ForgetAllBut replaces an agent's record, and deletes all else that it owns.
+func (s Store) ForgetAllBut(id wire.ID, kept Record) error {
+	if err := s.Record(id).Write(kept); err != nil {
+		return err
+	}
+	names, err := s.dir.names(s.owned(id, "").key)
+	for _, name := range names {
+		if key := s.owned(id, name).key; key != s.Record(id).key {
+			err = errors.Join(err, s.dir.remove(key))
+		}
+	}
+	return err
 }
 
 // A text travels whole if it takes up to inlineBytes as JSON.
@@ -158,6 +180,6 @@ func (s Store) Put(content string) (wire.Hash, error) {
 
 // Get reads what Put stored.
 func (s Store) Get(hash wire.Hash) (string, error) {
-	content, err := s.dir.read(s.dir.at("texts", string(hash)).key)
+	content, err := s.dir.at("texts", string(hash)).needHashed(hash)
 	return string(content), err
 }

@@ -12,12 +12,13 @@ import (
 
 // Summary stands for the conversation before it, in what the model is sent. The log keeps all.
 type Summary struct {
-	Prompts     []string `json:"prompts,omitempty"` // kept in their own words
-	Text        string   `json:"text"`
-	Live        string   `json:"live,omitempty"`         // the agents and tasks that were running
-	Keep        int      `json:"keep"`                   // exchanges that it does not replace, the pending ones among them
-	ResultChars int      `json:"result_chars,omitempty"` // that each of their results is cut to
-	Tokens      int      `json:"tokens"`                 // that the request has with it, by estimate
+	Prompts     []string   `json:"prompts,omitempty"` // kept in their own words
+	Text        string     `json:"text"`
+	Live        string     `json:"live,omitempty"`         // the agents and tasks that were running
+	Keep        int        `json:"keep"`                   // exchanges that it does not replace, the pending ones among them
+	ResultChars int        `json:"result_chars,omitempty"` // that each of their results is cut to
+	Tokens      int        `json:"tokens"`                 // that the request has with it, by estimate
+	Usage       wire.Usage `json:"usage,omitzero"`         // of the call that wrote it
 
 	// From is the oldest node that a kept exchange is in, and Skip how many of that node's exchanges are not kept.
 	From wire.Hash `json:"from,omitempty"`

@@ -81,6 +81,9 @@ var agent = tool[agentArgs]{
 		if err != nil {
 			return Result{}, err
 		}
+		if a.Resume != "" && a.Type != "" && agenttype.Normal(a.Type) != ended.Type {
+			ended.Warning = "subagent_type had no effect: an agent that is resumed keeps its type."
+		}
 		return in.agentResult(ended)
 	},
 }

@@ -106,6 +106,8 @@ func (a swarmArgs) jobs(limit int) (jobs []launch.Job, err error) {
 		return nil, wire.Invalidf("that is %d agents, and a swarm takes at most %d: group the items, or run several swarms in turn", a.size(), limit)
 	case len(a.Resume) == 0 && a.size() < minNewAgents:
 		return nil, wire.Invalidf("a swarm needs at least %d items or tasks: for one, use the agent tool", minNewAgents)
+	case len(a.Items) == 0 && a.Template != "":
+		return nil, wire.Invalidf("prompt_template is for items, and there are none. To instruct agents that you resume, make resume_agent_ids an object of ids and instructions")
 	case len(a.Items) > 0:
 		var list items.List
 		for _, given := range a.Items {

@@ -25,7 +25,7 @@ var editFile = tool[editArgs]{
 	}, "path", "old_string", "new_string")},
 	traits: func(a editArgs) traits { return traits{summary: a.Path, quick: true} },
 	run: func(_ context.Context, in *Invocation, a editArgs) (Result, error) {
-		return in.change(a.Path, func(old []byte, exists bool) ([]byte, string, error) {
+		return in.change(a.Path, in.noteEdit, func(old []byte, exists bool) ([]byte, string, error) {
 			if !exists {
 				return nil, "", wire.Invalidf("%s does not exist: glob finds files, and write_file makes one", a.Path)
 			}

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -56,16 +57,25 @@ func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return a.show(ctx, func(yield func(string) bool) {
+	var unreadable []string
+	result, err := a.show(ctx, func(yield func(string) bool) {
 		for path := range paths {
 			if info, err := os.Lstat(path); path != root && (err != nil || !info.Mode().IsRegular()) {
 				continue
 			}
-			if !grepFile(path, in.shown(path), pattern, a.FilesOnly, yield) {
+			more, err := grepFile(path, in.shown(path), pattern, a.FilesOnly, yield)
+			if err != nil && (path == root || !errors.Is(err, errBinary)) {
+				unreadable = append(unreadable, in.shown(path))
+			}
+			if !more {
 				return
 			}
 		}
 	})
+	if len(unreadable) > 0 {
+		result.Text += fmt.Sprintf("\n[%s could not be searched: %s]", text.Count(len(unreadable), "file"), text.Line(strings.Join(unreadable, ", "), 300))
+	}
+	return result, err
 }
 
 func compile(pattern string) (*regexp.Regexp, error) {
@@ -76,11 +86,11 @@ func compile(pattern string) (*regexp.Regexp, error) {
 	return compiled, nil
 }
 
-// grepFile reports whether the search should go on. It skips what cannot be read as text.
-func grepFile(path, name string, pattern *regexp.Regexp, nameOnly bool, yield func(string) bool) bool {
+// grepFile reports whether the search should go on. The error is that of a file that cannot be read as text.
+func grepFile(path, name string, pattern *regexp.Regexp, nameOnly bool, yield func(string) bool) (bool, error) {
 	lines, file, err := openText(path)
 	if err != nil {
-		return true
+		return true, err
 	}
 	defer file.Close()
 	for number := 1; lines.Scan(); number++ {
@@ -89,15 +99,15 @@ func grepFile(path, name string, pattern *regexp.Regexp, nameOnly bool, yield fu
 			continue
 		}
 		if nameOnly {
-			return yield(name)
+			return yield(name), nil
 		}
 		line := lines.Text()
 		if leadIn := text.Tail(line[:match[0]], matchLeadIn); len(line) > maxMatchChars && len(leadIn) < match[0] {
 			line = "…" + line[match[0]-len(leadIn):]
 		}
 		if !yield(fmt.Sprintf("%s:%d:%s", name, number, text.Clip(line, maxMatchChars))) {
-			return false
+			return false, nil
 		}
 	}
-	return true
+	return true, lines.Err()
 }

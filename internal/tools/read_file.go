@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/skep/skep/internal/edit"
 	"github.com/skep/skep/internal/sandbox"
 	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
@@ -44,13 +45,17 @@ var readFile = tool[readArgs]{
 		if err := in.permitRead(in.abs(a.Path)); err != nil {
 			return Result{}, err
 		}
+		content := edit.Fingerprint(in.abs(a.Path)) // first, so that a change during the read counts as unseen
 		lines, file, err := openText(in.abs(a.Path))
 		if err != nil {
 			return Result{}, err
 		}
 		defer file.Close()
-		page, err := readPage(lines, a)
-		return Result{Text: page}, err
+		shown, err := readPage(lines, a)
+		if err == nil {
+			in.noteRead(a, content, shown)
+		}
+		return Result{Text: shown.text}, err
 	},
 }
 
@@ -58,8 +63,15 @@ func (in *Invocation) permitRead(path string) error {
 	return in.permit(in.guard().Read(path), showing(sandbox.Resolve(path)))
 }
 
-func readPage(lines *bufio.Scanner, a readArgs) (string, error) {
-	var page strings.Builder
+// page is a part of a file.
+type page struct {
+	text    string
+	through int  // the number of the last line that it shows to its end
+	last    bool // the file ends with it
+}
+
+func readPage(lines *bufio.Scanner, a readArgs) (page, error) {
+	var shown strings.Builder
 	number := 0
 	for ; lines.Scan(); number++ {
 		if number < a.Offset {
@@ -69,26 +81,29 @@ func readPage(lines *bufio.Scanner, a readArgs) (string, error) {
 		if first {
 			line = line[len(text.Head(line, a.Column)):]
 		}
-		if number-a.Offset == cmp.Or(a.Limit, defaultReadLines) || !first && page.Len()+len(line) > pageChars {
-			return fmt.Sprintf("%s[The file goes on: read on with offset %d.]", &page, number), nil
+		if number-a.Offset == cmp.Or(a.Limit, defaultReadLines) || !first && shown.Len()+len(line) > pageChars {
+			return page{text: fmt.Sprintf("%s[The file goes on: read on with offset %d.]", &shown, number), through: number}, nil
 		}
 		if part := text.Head(line, pageChars); part != line {
-			return fmt.Sprintf("%d\t%s\n[The line goes on: read on with offset %d and column %d.]", number+1, part, number, a.Column+pageChars), nil
+			part = fmt.Sprintf("%d\t%s\n[The line goes on: read on with offset %d and column %d.]", number+1, part, number, a.Column+pageChars)
+			return page{text: part, through: number}, nil
 		}
-		fmt.Fprintf(&page, "%d\t%s\n", number+1, line)
+		fmt.Fprintf(&shown, "%d\t%s\n", number+1, line)
 	}
 	switch {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return "", wire.Invalidf("line %d is over %d MB: read it with a command", number+1, maxLineBytes>>20)
+		return page{}, wire.Invalidf("line %d is over %d MB: read it with a command", number+1, maxLineBytes>>20)
 	case lines.Err() != nil:
-		return "", wire.Invalidf("%w", lines.Err())
+		return page{}, wire.Invalidf("%w", lines.Err())
 	case number == 0:
-		return "(The file is empty.)", nil
+		return page{text: "(The file is empty.)", last: true}, nil
 	case number <= a.Offset:
-		return "", wire.Invalidf("the file has only %s: use a smaller offset", text.Count(number, "line"))
+		return page{}, wire.Invalidf("the file has only %s: use a smaller offset", text.Count(number, "line"))
 	}
-	return page.String(), nil
+	return page{text: shown.String(), through: number, last: true}, nil
 }
+
+var errBinary = errors.New("a binary file")
 
 // openText opens a regular file that holds text. Opening anything else could block for ever.
 func openText(path string) (*bufio.Scanner, io.Closer, error) {
@@ -106,7 +121,7 @@ func openText(path string) (*bufio.Scanner, io.Closer, error) {
 	decoded := bufio.NewReader(text.Reader(file))
 	if start, _ := decoded.Peek(decoded.Size()); bytes.IndexByte(start, 0) >= 0 {
 		_ = file.Close()
-		return nil, nil, wire.Invalidf("%s is a binary file of %d bytes, and cannot be shown as text", path, info.Size())
+		return nil, nil, wire.Invalidf("%s is %w of %d bytes, and cannot be shown as text", path, errBinary, info.Size())
 	}
 	lines := bufio.NewScanner(decoded)
 	lines.Buffer(nil, maxLineBytes)

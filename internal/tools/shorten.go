@@ -40,6 +40,8 @@ type shortMember struct {
 	Error        string          `json:"error,omitempty"`
 	Data         json.RawMessage `json:"data,omitempty"`
 	Branch       string          `json:"branch,omitempty"`
+	Diffstat     string          `json:"diffstat,omitempty"`
+	RefusedCalls int             `json:"refused_calls,omitempty"`
 	FilesChanged []string        `json:"files_changed,omitempty"`
 }
 
@@ -65,6 +67,7 @@ func (in *Invocation) swarmResult(swarm report.Swarm) (Result, error) {
 				Index: member.Index, AgentID: member.AgentID, Status: member.Status, Started: member.Started, Resumed: member.Resumed,
 				Item: text.Clip(member.Item, max(room/4, minLabelChars)), Error: text.Clip(member.Error, max(room, minLabelChars)),
 				Output: text.Ends(member.Output, room), FilesChanged: someFiles(member.FilesChanged, room), Branch: member.Branch,
+				Diffstat: text.Clip(member.Diffstat, max(room, minLabelChars)), RefusedCalls: member.RefusedCalls,
 			})
 			if last := &short.Agents[len(short.Agents)-1]; member.Data != nil && len(member.Data) <= room {
 				last.Data, last.Output = member.Data, ""

@@ -36,6 +36,7 @@ var (
 	OpenWorktree  = Activity[Worktree, None]{"OpenWorktree"}
 	CloseWorktree = Activity[Worktree, string]{"CloseWorktree"}
 	WriteOff      = Activity[Elsewhere, None]{"WriteOff"}
+	RecordStop    = Activity[None, None]{"RecordStop"}
 	EndSwarm      = Activity[Outcome, Outcome]{"EndSwarm"}
 )
 
@@ -55,6 +56,7 @@ type ModelRequest struct {
 	Type       AgentType     `json:"type"`
 	Tools      Toolset       `json:"tools,omitzero"`
 	Model      string        `json:"model,omitempty"`
+	Dir        string        `json:"cwd,omitempty"`       // if it is not the session's
 	TimeLeft   time.Duration `json:"time_left,omitempty"` // zero: no limit
 	Checkpoint Checkpoint    `json:"checkpoint"`
 }
@@ -87,6 +89,7 @@ type ToolRequest struct {
 	Type     AgentType     `json:"type"`
 	Tools    Toolset       `json:"tools,omitzero"`
 	Dir      string        `json:"cwd,omitempty"` // if it is not the session's
+	Turn     TurnID        `json:"turn,omitempty"`
 	Reply    Hash          `json:"reply"`
 	Call     Call          `json:"call"`
 	TimeLeft time.Duration `json:"time_left,omitempty"`
@@ -122,7 +125,8 @@ type TurnEnd struct {
 
 // PageRequest asks for a swarm's next agents.
 type PageRequest struct {
-	From int `json:"from"`
+	From         int  `json:"from"`
+	RerunRefused bool `json:"rerun_refused,omitempty"`
 }
 
 // Slot is one entry of a swarm: an agent to start, or nil if it has already completed.

@@ -14,6 +14,9 @@ func ApprovalOf(agent ID, call int) ApprovalID {
 	return ApprovalID(string(agent) + ".q" + strconv.Itoa(call))
 }
 
+// Asker is the agent whose call an approval is for.
+func Asker(id ApprovalID) ID { return Parent(ID(id)) }
+
 // Ask tells a workflow to wait for an Answer, and then to make the call again.
 type Ask struct {
 	Lapses time.Time `json:"lapses,omitzero"`

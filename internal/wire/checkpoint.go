@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // CheckpointVersion is the version of the Checkpoint that this build writes.
 const CheckpointVersion = 1
@@ -32,6 +35,17 @@ type Turn struct {
 	Last     Hash          `json:"last,omitempty"`     // fingerprint of the latest reply's calls
 	Repeats  int           `json:"repeats,omitempty"`  // replies in a row with that fingerprint
 	Rejected int           `json:"rejected,omitempty"` // answers that failed their check
+}
+
+// TurnID tells the turns of one conversation apart.
+type TurnID string
+
+// ID is empty between turns.
+func (t *Turn) ID() TurnID {
+	if t == nil {
+		return ""
+	}
+	return TurnID(strconv.FormatInt(t.Started.UnixNano(), 10))
 }
 
 // Role says who a message is from.

@@ -24,6 +24,8 @@ const (
 	FaultRequest   Fault = "RequestFailed"  // this conversation cannot go on; others can
 	FaultEndpoint  Fault = "EndpointFailed" // no conversation on this endpoint can go on
 	FaultBudget    Fault = "OutOfBudget"    // nor can any other of the session
+	FaultWorkspace Fault = "WorkspaceGone"  // nor can any other in that directory
+	FaultStopped   Fault = "Stopped"        // by a stop on record; the message is the id that the stop names
 	FaultElsewhere Fault = "Elsewhere"      // its details say which host has the command
 	FaultTimeout   Fault = "OutOfTime"
 	FaultStopping  Fault = "Stopping" // the session's run is closing; send to the next one

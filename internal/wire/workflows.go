@@ -51,12 +51,15 @@ const (
 const (
 	UpdateSend      = "send"
 	UpdateAnswer    = "answer"
-	SignalInterrupt = "interrupt" // ends a session's turn, and leaves its tasks
+	SignalInterrupt = "interrupt" // ends the turn that it names, or else the present one, and leaves the tasks
 	SignalPolicy    = "policy"    // it has changed, so a call that waits should look again
 	QueryProgress   = "progress"
 	QueryState      = "state"
 	SignalStart     = "start"
 )
+
+// MemoTurn is the key, in a child's memo, of the turn that waits for it.
+const MemoTurn = "turn"
 
 // Search attributes.
 var (
@@ -101,6 +104,8 @@ const (
 	WaitEndpoint  WaitCause = "endpoint" // an outage, a spent quota or another try
 	WaitTasks     WaitCause = "tasks"    // which is work going on, unlike the others
 	WaitConfig    WaitCause = "config"
+	WaitError     WaitCause = "error" // of the machine, which is being retried
+	WaitOpenFiles WaitCause = "open_files"
 )
 
 // Ended reports whether a status is one that work ends with.
@@ -117,6 +122,8 @@ type Outcome struct {
 	Diffstat string        `json:"diffstat,omitempty"` // of its worktree, if that has changes
 	Tally    Tally         `json:"tally,omitzero"`
 	Duration time.Duration `json:"duration,omitempty"`
+
+	StoppedBy ID `json:"stopped_by,omitempty"` // it met the record of this one's stop before any cancellation reached it
 }
 
 // Ending is the result of a run, or the details of its failure or cancellation.
@@ -136,16 +143,19 @@ type Delivery struct {
 	ID       MessageID `json:"id"`
 	Prompt   Text      `json:"prompt,omitzero"`
 	Launch   *Launch   `json:"launch,omitempty"`
+	Note     string    `json:"note,omitempty"` // skep's words to the model about the prompt
 	Compact  bool      `json:"compact,omitempty"`
 	Settings Settings  `json:"settings,omitzero"`
 }
 
-// Launch starts a child. Exactly one field is set.
+// Launch starts a child. Exactly one of its inputs is set.
 type Launch struct {
 	Agent *AgentInput `json:"agent,omitempty"`
 	Swarm *SwarmInput `json:"swarm,omitempty"`
 	Task  *TaskInput  `json:"task,omitempty"`
 	Fire  *Fire       `json:"fire,omitempty"`
+
+	Turn TurnID `json:"turn,omitempty"` // that waits for the child, if one does
 }
 
 // Child is a child workflow that has not ended.
@@ -235,6 +245,8 @@ type SwarmInput struct {
 	Instruction Text           `json:"instruction,omitzero"` // for the agents of a rerun
 	Timeout     time.Duration  `json:"timeout,omitempty"`    // likewise
 	Carried     *SwarmProgress `json:"carried,omitempty"`
+
+	RerunRefused bool `json:"rerun_refused,omitempty"` // also the agents that completed with calls refused
 }
 
 // SwarmProgress is a swarm's checkpoint, and the answer to QueryProgress.

@@ -1,43 +1,133 @@
 package worktree
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"os"
+	"path/filepath"
+	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/text"
+	"github.com/gofrs/flock"
+
 	"github.com/skep/skep/internal/wire"
 )
 
-// CheckClean refuses to merge where backing out of a conflict could cost the person's own changes.
-func (g Git) CheckClean(repository string) error {
-	changes, err := g.run(repository, "status", "--porcelain", "--untracked-files=no")
-	if err == nil && (changes != "" || g.do(repository, "rev-parse", "--verify", "MERGE_HEAD") == nil) {
-		return wire.Invalidf("%s has changes that are not committed: commit or stash them first", repository)
+// ErrGone is the error of a branch that has been merged before, or deleted.
+var ErrGone = errors.New("the branch is gone")
+
+// Merger merges branches into a person's checkout. Conflicts happen in a scratch worktree, so the
+// checkout only ever moves forward, to a commit that is whole.
+type Merger struct {
+	checkout
+	scratch Tree
+	lock    *flock.Flock
+}
+
+// BeginMerge first clears up after a merge that was interrupted. folder is where the worktrees are.
+func (g Git) BeginMerge(ctx context.Context, repository, folder string) (*Merger, error) {
+	root, err := g.run(repository, "rev-parse", "--show-toplevel")
+	if err != nil {
+		return nil, wire.Invalidf("cannot merge in %s: %w", repository, err)
+	}
+	journal, err := g.paths(root, "skep-merge.json")
+	if err != nil {
+		return nil, err
+	}
+	m := &Merger{
+		checkout: checkout{git: g.marked(root), root: root, journal: journal[0]},
+		lock:     flock.New(filepath.Dir(journal[0]), flock.SetFlag(os.O_RDONLY)),
+	}
+	m.scratch = Tree{Worktree: wire.Worktree{Path: filepath.Join(folder, "merging")}, git: m.git, repository: root}
+	if _, err := m.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{func() error { return m.git.awaitEarlier(ctx) }, m.scratch.remove, m.undoInterrupted, m.checkClean} {
+		if err := step(); err != nil {
+			m.Close()
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// Close lets the next merge begin.
+func (m *Merger) Close() { _ = m.lock.Close() }
+
+func (m *Merger) checkClean() error {
+	if operation := m.git.operationIn(m.root); operation != "" {
+		return wire.Invalidf("%s is in the middle of a git %s: finish or abort that first", m.root, operation)
+	}
+	changes, err := m.git.run(m.root, "status", "--porcelain", "--untracked-files=no")
+	if err == nil && changes != "" {
+		return wire.Invalidf("%s has changes that are not committed: commit or stash them first", m.root)
 	}
 	return err
 }
 
-// Merge applies a branch, and then removes it with its worktree. If it does not merge cleanly, nothing changes.
-func (g Git) Merge(repository string, tree wire.Worktree) error {
-	if g.do(repository, "rev-parse", "--verify", "refs/heads/"+tree.Branch) != nil {
-		return ErrGone
+// Merge applies a branch, and then removes it with its worktree, or else says why those stay.
+// If it does not merge cleanly, nothing changes.
+func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string, err error) {
+	tree := Tree{Worktree: planned, git: m.git, repository: m.root}
+	tip, err := m.git.commitAt(m.root, tree.ref())
+	if err != nil || tip == "" {
+		return "", cmp.Or(err, ErrGone)
 	}
-	if err := g.committing(repository).do(repository, "merge", "--ff", "--no-edit", tree.Branch); err != nil {
-		conflicts, _ := g.run(repository, "diff", "--name-only", "--diff-filter=U")
-		if _ = g.do(repository, "merge", "--abort"); conflicts != "" {
-			return fmt.Errorf("it conflicts in %s", text.Line(strings.ReplaceAll(conflicts, "\n", ", "), 300))
+	if tree.ready() {
+		_ = tree.reconnect(ctx) // if that fails, so does the next step
+	}
+	left, unknown := tree.leftovers()
+	if len(left.submodules) > 0 {
+		return "", errors.New(tree.aboutSubmodules(left))
+	}
+	if !m.git.isAncestor(m.root, tip, "HEAD") {
+		if err := m.apply(tree.Branch, tip); err != nil {
+			return "", err
 		}
-		return err
 	}
-	// With no force, so that what was changed there since stays.
-	if !g.hasIgnored(tree) && g.do(repository, "worktree", "remove", tree.Path) == nil || !disk.Exists(tree.Path) {
-		_ = disk.Remove(readyFile(tree))
-		_ = g.do(repository, "branch", "--delete", tree.Branch)
+	switch head, _ := m.git.commitAt(tree.Path, "HEAD"); {
+	case unknown != nil:
+		return fmt.Sprintf("its worktree stays, since it cannot be read (%v)", unknown), nil
+	case left.changed, tree.ready() && head != tip:
+		return "its worktree has been changed since its agent ended, and those changes are only in " + tree.Path, nil
+	case left.ignored:
+		return "the files that git ignores are not merged, and stay in " + tree.Path, nil
+	case m.git.do(m.root, "symbolic-ref", "HEAD") != nil:
+		return "the branch stays, since your HEAD is on none", nil
 	}
-	return nil
+	if err := cmp.Or(tree.remove(), tree.clearLocks(ctx, m.root, tree.ref()+".lock"), m.git.do(m.root, "branch", "--delete", tree.Branch)); err != nil {
+		return fmt.Sprintf("the branch stays (%v)", err), nil
+	}
+	return "", nil
 }
 
-// ErrGone is the error of a branch that has been merged before, or deleted.
-var ErrGone = errors.New("the branch is gone")
+func (m *Merger) apply(branch, tip string) error {
+	head, err := m.git.commitAt(m.root, "HEAD")
+	if err == nil && !m.git.isAncestor(m.root, head, tip) {
+		tip, err = m.mergeAside(head, branch, tip)
+	}
+	if err != nil {
+		return err
+	}
+	return m.advance(step{From: head, To: tip})
+}
+
+// mergeAside makes the merge commit. Its worktree is not checked out, so git writes only the files that change.
+func (m *Merger) mergeAside(head, branch, tip string) (commit string, err error) {
+	dir := m.scratch.Path
+	defer func() { err = cmp.Or(err, m.scratch.remove()) }()
+	if err := m.git.do(m.root, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", dir, head); err != nil {
+		return "", err
+	}
+	if err := m.git.do(dir, "read-tree", head); err != nil {
+		return "", err
+	}
+	if err := m.git.committing(dir).do(dir, "merge", "--quiet", "--no-edit", "--message", fmt.Sprintf("Merge branch '%s'", branch), tip); err != nil {
+		if conflicts := m.git.conflictsIn(dir); conflicts != "" {
+			err = errors.New("it conflicts in " + conflicts)
+		}
+		return "", err
+	}
+	return m.git.commitAt(dir, "HEAD")
+}

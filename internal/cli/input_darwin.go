@@ -1,0 +1,4 @@
+package cli
+
+// bytesWaiting is FIONREAD.
+const bytesWaiting = 0x4004667f

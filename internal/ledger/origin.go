@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"context"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/wire"
+)
+
+// origin is where a run comes from. It never changes.
+type origin struct {
+	firstRun  string // of the chain that continue-as-new has made
+	parent    wire.ID
+	parentRun string
+	turn      wire.TurnID // of the parent, if one waits for this run
+}
+
+// origins is by run id. It is needed only while a stop is on record.
+var origins, _ = lru.New[string, origin](4 * config.MaxConcurrency)
+
+// originOf is empty for a run that Temporal no longer has.
+func (l Ledger) originOf(ctx context.Context, id wire.ID, run string) (origin, error) {
+	if known, cached := origins.Get(run); cached {
+		return known, nil
+	}
+	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), run)
+	if err != nil {
+		return origin{}, IgnoreNotFound(err)
+	}
+	info := description.GetWorkflowExecutionInfo()
+	found := origin{
+		firstRun: info.GetFirstRunId(), parent: wire.ID(info.GetParentExecution().GetWorkflowId()), parentRun: info.GetParentExecution().GetRunId(),
+	}
+	if turn := info.GetMemo().GetFields()[wire.MemoTurn]; turn != nil {
+		_ = converter.GetDefaultDataConverter().FromPayload(turn, &found.turn)
+	}
+	origins.Add(run, found)
+	return found, nil
+}
+
+// StoppedBy finds the outermost stop on record that covers a run of id, or its turn, and returns the id that it names.
+// With no stop on record it costs one look at a folder.
+func (l Ledger) StoppedBy(ctx context.Context, id wire.ID, run string, turn wire.TurnID) (by wire.ID, err error) {
+	stops, err := l.Orders().Stops(id)
+	for len(stops) > 0 && id != "" {
+		own, err := l.originOf(ctx, id, run)
+		if err != nil {
+			return "", err
+		}
+		for _, stop := range stops {
+			if covers, err := l.covers(ctx, stop, id, own, turn); err != nil {
+				return "", err
+			} else if covers {
+				by = id
+			}
+		}
+		id, run, turn = own.parent, own.parentRun, own.turn
+	}
+	return by, err
+}
+
+func (l Ledger) covers(ctx context.Context, stop store.Stop, id wire.ID, own origin, turn wire.TurnID) (bool, error) {
+	if stop.ID != id || stop.Turn != "" {
+		return stop.ID == id && stop.Turn == turn, nil
+	}
+	named, err := l.originOf(ctx, id, stop.Run)
+	return named.firstRun != "" && named.firstRun == own.firstRun, err
+}

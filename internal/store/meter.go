@@ -1,0 +1,90 @@
+package store
+
+import (
+	"encoding/json"
+
+	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/wire"
+)
+
+// Spending is what counts towards a budget.
+type Spending struct {
+	wire.Usage     // as the provider reported it
+	CutOff     int `json:"cut_off,omitempty"` // an estimate of the tokens of calls that did not end
+}
+
+// Plus adds two spendings.
+func (s Spending) Plus(more Spending) Spending {
+	return Spending{Usage: s.Usage.Plus(more.Usage), CutOff: s.CutOff + more.CutOff}
+}
+
+// Total is all the tokens.
+func (s Spending) Total() int { return s.Usage.Total() + s.CutOff }
+
+// Each worker has a meter of its own, so that no two write one file.
+func (s Store) meter(worker string) File[Spending] { return File[Spending]{s.dir.at("usage", worker)} }
+
+// metered adds up the meters that can be read, and reports whether those are all that there should be.
+func (s Store) metered() (total Spending, whole bool) {
+	workers, err := s.list("usage")
+	whole = err == nil && len(workers) > 0
+	for _, worker := range workers {
+		spent, found, _ := s.meter(string(worker)).Read()
+		if whole = whole && found; found {
+			total = total.Plus(spent)
+		}
+	}
+	return total, whole
+}
+
+// Spent is the spending of the whole session. Meters are not flushed, so what a lost one held is counted again
+// from the conversations.
+func (s Store) Spent() Spending {
+	metered, whole := s.metered()
+	if whole {
+		return metered
+	}
+	var counted Spending
+	ids, _ := s.IDs()
+	for _, id := range ids {
+		nodes, _ := s.Conversation(id).stored()
+		for _, node := range nodes {
+			counted.Usage = counted.Usage.Plus(node.usage())
+		}
+		waste, _ := s.Waste(id).Read()
+		counted.CutOff += waste.Tokens
+	}
+	if counted.Total() < metered.Total() {
+		return metered
+	}
+	return counted
+}
+
+// Charge adds to a worker's meter. That worker must make one charge at a time.
+func (s Store) Charge(worker string, more Spending) error {
+	meter := s.meter(worker)
+	own, found, err := meter.Read()
+	if err != nil && !disk.IsDamage(err) {
+		return err
+	}
+	if !found {
+		all := s.Spent()
+		others, _ := s.metered()
+		own.Usage = wire.Usage{Input: all.Input - others.Input, Cached: all.Cached - others.Cached, Output: all.Output - others.Output, Cost: all.Cost - others.Cost}
+		own.CutOff = all.CutOff - others.CutOff
+	}
+	encoded, err := json.Marshal(own.Plus(more))
+	if err != nil {
+		return err
+	}
+	return meter.jot(meter.key, encoded)
+}
+
+// Waste is the tokens that one conversation has paid for with no reply to show.
+type Waste struct {
+	Tokens   int `json:"tokens,omitempty"`
+	InFlight int `json:"in_flight,omitempty"` // of a request that has been sent; if its worker dies, the next call charges them
+}
+
+// Waste is written before and after each model call.
+func (s Store) Waste(id wire.ID) Hint[Waste] { return Hint[Waste]{s.owned(id, "waste.json")} }

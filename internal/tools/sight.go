@@ -1,0 +1,61 @@
+package tools
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/wire"
+)
+
+// A whole-file write replaces what the model has not seen, so skep keeps track of what it has.
+
+func (in *Invocation) sight(path string) store.Hint[store.Sight] {
+	return in.store().Sight(in.Agent, sandbox.Resolve(in.abs(path)))
+}
+
+// noteRead adds a page to what the agent has seen of a file that had some content.
+func (in *Invocation) noteRead(a readArgs, content wire.Hash, shown page) {
+	seen, _ := in.sight(a.Path).Read()
+	if seen.Content != content {
+		seen = store.Sight{Content: content}
+	}
+	if a.Offset <= seen.Lines {
+		seen.Lines, seen.Whole = max(seen.Lines, shown.through), seen.Whole || shown.last
+	}
+	in.sight(a.Path).Write(seen)
+}
+
+// noteEdit keeps what the agent has seen current, if nobody else had changed the file.
+func (in *Invocation) noteEdit(intent store.Intent) {
+	if seen, _ := in.sight(intent.Path).Read(); seen.Content == intent.Before && intent.Before != "" {
+		seen.Content = intent.After
+		in.sight(intent.Path).Write(seen)
+	}
+}
+
+func (in *Invocation) noteWrite(intent store.Intent) {
+	if intent.After != "" {
+		in.sight(intent.Path).Write(store.Sight{Content: intent.After, Whole: true})
+	}
+}
+
+// checkReplacing refuses to replace content that the model believes it knows, and does not. It reports whether the
+// model has never read the file.
+func (in *Invocation) checkReplacing(path string, old []byte) (unread bool, err error) {
+	decoded, _ := io.ReadAll(text.Reader(bytes.NewReader(old)))
+	seen, read := in.sight(path).Read()
+	switch {
+	case in.Caller.Redact(string(decoded)) != string(decoded):
+		return false, wire.Invalidf("%s holds a secret that is shown to you as [redacted], and replacing the file would destroy it: use edit_file on the other lines", path)
+	case !read:
+		return true, nil
+	case seen.Content != wire.HashOf(old):
+		return false, wire.Invalidf("%s has changed since you read it, by a command or by someone else, and replacing it would undo that: read it again, or use edit_file", path)
+	case !seen.Whole:
+		return false, wire.Invalidf("you have read only a part of %s, and replacing it would lose the rest: read on with offset %d, or use edit_file", path, seen.Lines)
+	}
+	return false, nil
+}
