@@ -1,6 +1,6 @@
 LINT := bin/golangci-lint-v2.15.0
 
-.PHONY: build test lint test-api test-cluster test-dist bench chaos dist fixtures
+.PHONY: build test lint test-api test-cluster test-dist bench chaos fuzz dist fixtures
 
 build:
 	go build -o skep ./cmd/skep
@@ -51,7 +51,14 @@ bench:
 
 SEED ?= 1
 chaos:
-	go test -count=1 -timeout 60m ./e2e -run Chaos -chaos -seed $(SEED)
+	go test -count=1 -timeout 60m -v ./e2e -run Chaos -chaos -seed $(SEED)
+
+# "make test" runs the fuzzers' seeds. This looks for new ones.
+FUZZTIME ?= 1m
+fuzz:
+	set -e; for target in items:FuzzParse rule:FuzzRule rule:FuzzScript recur:FuzzRule llm:FuzzStream; do \
+		go test -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(FUZZTIME) ./internal/$${target%:*}; \
+	done
 
 # Adds this build's histories and home to those that every later build must replay and open. Those already there must stay.
 fixtures:

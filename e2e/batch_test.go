@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/scripted"
 )
 
 func TestAPilotThenTheWholeRunPaysOnce(t *testing.T) {
@@ -83,6 +84,7 @@ func TestWorktreesAreCommittedResumedAndMerged(t *testing.T) {
 			return steps(use("write_file", args{"path": "README", "content": item}))(r)
 		}
 	})
+	w.mayCut(6)
 	w.repository()
 	for _, hook := range []string{"pre-commit", "post-checkout", "post-merge"} {
 		require.NoError(t, os.WriteFile(filepath.Join(w.dir, ".git/hooks", hook), []byte("#!/bin/sh\ntouch "+w.dir+"/hooked"), 0o700))
@@ -131,30 +133,16 @@ func TestABudgetStopsWorkResumably(t *testing.T) {
 	assert.Equal(t, whole.Usage.InputTokens, status[client.Session](w, "s.session").Usage.InputTokens)
 }
 
-// crowded is an endpoint that takes so many calls at once, and answers 429 beyond.
-type crowded struct{ inFlight, refused atomic.Int32 }
-
-func (c *crowded) serve(width int32, script func(*request) reply) func(*request) reply {
-	return func(r *request) reply {
-		defer c.inFlight.Add(-1)
-		if c.inFlight.Add(1) > width {
-			c.refused.Add(1)
-			return fail(429, "too many at once")
-		}
-		return script(r)
-	}
-}
-
 func TestTheLimiterNarrowsToWhatTheEndpointTakes(t *testing.T) {
-	var endpoint crowded
 	release := make(chan struct{})
-	w := newWorld(t, endpoint.serve(3, func(r *request) reply { hold(r, release); return say("done") }))
+	w := newWorld(t, func(r *request) reply { hold(r, release); return say("done") })
+	w.model.Behave(scripted.Provider{MaxCalls: 3})
 	running := w.swarm(16)
 	w.untilRequests(4)
 	w.until("the wait shows", func() bool {
 		return strings.Contains(status[client.Swarm](w, "s").WaitingFor, "its turn under a rate limit (3 calls at once), since")
 	})
-	assert.LessOrEqual(t, endpoint.refused.Load(), int32(13))
+	assert.LessOrEqual(t, len(w.model.Bill().Of(scripted.Refused)), 13)
 	close(release)
 	assert.Equal(t, 16, result[client.Swarm](w, running, 0).Summary.Completed)
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/scripted"
 )
 
 // A step is timed from a reply to the next request's arrival, so the stand-in's own work on a long request does not count.
@@ -37,15 +39,33 @@ func BenchmarkStep(b *testing.B) {
 	})
 }
 
+// The calls outlast a batch of heartbeats and a shortened stall timeout, and the queue outlasts the heartbeat timeout.
 func BenchmarkRateLimit(b *testing.B) {
-	var endpoint crowded
-	w := newWorld(b, endpoint.serve(8, func(r *request) reply {
-		time.Sleep(time.Second)
-		return steps(use("glob", args{"pattern": "a"}), use("glob", args{"pattern": "b"}))(r)
-	}))
+	const agents, atOnce, seconds = 64, 8, 10
+	w := newWorld(b, steps(use("glob", args{"pattern": "a"}), say("done")))
+	w.model.Behave(scripted.Provider{ReplyTime: seconds * time.Second, MaxCalls: atOnce})
+	w.configure(`stall_timeout = "5s"`)
 	w.ok("engine", "start")
-	took := timed(func() { result[client.Swarm](w, w.swarm(64, "--concurrency", "64"), 0) })
-	publish(b, map[string]float64{"x-ideal": took / (64 * 3 / 8), "429s": float64(endpoint.refused.Load())})
+	took := timed(func() { result[client.Swarm](w, w.swarm(agents, "--concurrency", strconv.Itoa(agents)), 0) })
+	const needed = 2 * agents
+	refused := len(w.model.Bill().Of(scripted.Refused))
+	publish(b, map[string]float64{
+		"x-ideal": took / (needed * seconds / atOnce), "x-calls-needed": float64(w.model.Count()-refused) / needed, "429s": float64(refused),
+	})
+}
+
+func BenchmarkStop(b *testing.B) {
+	const agents = 128
+	w := newWorld(b, looping)
+	w.mayCut(agents)
+	w.swarm(agents, "--permission", "yolo", "--concurrency", strconv.Itoa(agents), "--detach").wait()
+	w.untilEachCalls(agents, 0)
+	w.untilRequests(w.model.Count() + agents)
+	began := time.Now()
+	took := timed(func() { w.ok("stop", "s") })
+	ran, err := os.Stat(filepath.Join(w.dir, "ran"))
+	require.NoError(b, err)
+	publish(b, map[string]float64{"s": took, "last-command-s": max(ran.ModTime().Sub(began).Seconds(), 0)})
 }
 
 func BenchmarkItems(b *testing.B) {
@@ -63,6 +83,7 @@ func BenchmarkItems(b *testing.B) {
 
 func BenchmarkOneReply(b *testing.B) {
 	w := newWorld(b, steps(say("done")))
+	w.mayRepeat(9)
 	var up, down []float64
 	for range 5 {
 		down, up = append(down, timed(func() { w.ok("run", "go") })), append(up, timed(func() { w.ok("run", "go") }))

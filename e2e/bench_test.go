@@ -75,6 +75,7 @@ func BenchmarkRestart(b *testing.B) {
 				time.Sleep(time.Second)
 				return use("read_file", args{"path": "file", "offset": r.Step()})
 			})
+			w.mayCut(agents)
 			w.swarm(agents, "--concurrency", strconv.Itoa(agents), "--detach").wait()
 			w.untilEachCalls(agents, 0)
 			w.untilRequests(w.model.Count() + agents*3/2) // so that some are in a call, and some between two

@@ -82,7 +82,7 @@ func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
 			released := make(chan struct{})
 			close(released)
 			w := busyWorld(t, released)
-			w.unpack(archive, busyPlace)
+			w.restore(archive, busyPlace)
 			w.configureModel()
 
 			assert.Equal(t, 3, result[client.Swarm](w, w.start("wait", "s", "--json"), 0).Summary.Completed)

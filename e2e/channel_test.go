@@ -130,6 +130,8 @@ func TestAFailedSwarmIsReportedBeforeItsScratchHomeGoes(t *testing.T) {
 
 func TestDoctorSendsATestMessage(t *testing.T) {
 	w := newWorld(t, steps(use("get_code", args{"name": "doctor"})))
+	w.mayRepeat(2)
+	w.maySpendElsewhere(4)
 	address, letters := w.mailbox()
 	w.ok("doctor", "--notify", "smtp://me:sesame@"+address+"?to=team@example.com")
 	assert.Contains(t, receive(w, letters), "This channel works.")

@@ -22,6 +22,7 @@ func TestChaosFullDisk(t *testing.T) {
 		}
 		return steps(sh("echo "+r.Prompt()+" >> ran"), say("done"))(r)
 	})
+	w.mayLog("") // every part of Temporal complains of the disk
 	running := w.swarm(count, "--permission", "auto", "--concurrency", strconv.Itoa(count))
 	w.untilRequests(2 * count)
 	engine := w.engine().Process

@@ -73,6 +73,8 @@ func TestChaosSwarm(t *testing.T) {
 			sh("echo "+item+" >> ran"), use("edit_file", args{"path": "edited", "old_string": "END", "new_string": item + "\nEND"}), say("done"),
 		)(r))
 	})
+	w.mayCut(16 * kills)
+	w.mayRepeat(count) // the probes of an outage are all alike
 	w.write("edited", "END")
 	running := w.swarm(count, "--permission", "auto")
 	for kill := 1; kill <= kills; kill++ {
@@ -87,6 +89,7 @@ func TestChaosSwarm(t *testing.T) {
 	assert.ElementsMatch(t, items(count), strings.Fields(w.read("ran")))
 	assert.ElementsMatch(t, append(items(count), "END"), strings.Fields(w.read("edited")))
 	assert.Empty(t, sky.repeated)
+	t.Logf("seed %d: kills %v", *chaosSeed, map[string]int{"engine": kills})
 }
 
 func TestChaosSpentQuota(t *testing.T) {
@@ -109,6 +112,7 @@ func TestChaosSpentQuota(t *testing.T) {
 func TestChaosLongSession(t *testing.T) {
 	last := sized(300, 5000)
 	w := newWorld(t, counting(last, 8000))
+	w.mayCut(1)
 	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=8000")
 	w.write("file", strings.Repeat("a line of text\n", last))
 	running := w.start("run", "--session", "s", "go")

@@ -150,6 +150,8 @@ func TestClusterSwarmOutlivesAWorkerAndTheServer(t *testing.T) {
 			return steps(sh("echo " + item + " >> ran; echo $MACHINE >> hosts; " + gate("go") + "; echo whole"))(r)
 		}
 	})
+	w.mayCut(4)
+	w.mayLog("") // all complain while the server is down
 	settings, startServer := w.temporal()
 	w.env = slices.Concat(w.env, settings, w.s3())
 	killServer := startServer()
@@ -188,6 +190,9 @@ func TestClusterSwarmOutlivesAWorkerAndTheServer(t *testing.T) {
 	require.NoError(t, err)
 	defer page.Body.Close()
 	assert.Equal(t, http.StatusOK, page.StatusCode)
+	for _, session := range parse[[]client.Session](t, visitor.ok("ls", "--json")) { // the audit cannot read the bucket
+		w.books.note(session.SessionID, session.CreatedAt, session.Usage)
+	}
 	visitor.ok("rm", "s")
 	assert.Len(t, parse[[]client.Session](t, host.ok("ls", "--json")), 1)
 }

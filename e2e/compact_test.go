@@ -43,6 +43,7 @@ func TestALongTurnIsCompactedAndKeepsItsTask(t *testing.T) {
 		}
 		return count(r)
 	})
+	w.mayCut(1)
 	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=12000")
 	w.write("file", strings.Repeat(strings.Repeat("x", 1000)+"\n", 60))
 	w.detach()

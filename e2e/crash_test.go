@@ -29,6 +29,7 @@ func TestTheMainJobSurvivesAKill(t *testing.T) {
 		hold(r, release)
 		return say("%s", strings.Fields(r.Last())[2])
 	})
+	w.mayCut(2)
 	w.write("a/a.go", "package alpha\n")
 	w.write("b/b.go", "package beta\n")
 
@@ -50,6 +51,7 @@ func TestCommandsRunOnceAcrossThreeKills(t *testing.T) {
 		}
 		return say("%s", strings.Join(r.Results(), ""))
 	})
+	w.mayCut(3 * window)
 	running := w.swarm(agents, "--permission", "yolo")
 	for _, lines := range []int{20, 55, 90} {
 		w.until("more commands have run", func() bool { return strings.Count(w.read("log"), "\n") >= lines })
@@ -80,6 +82,7 @@ func TestFinishedAgentsAreNotAskedAgain(t *testing.T) {
 		}
 		return say("done %s", r.Prompt())
 	})
+	w.mayCut(16)
 	running := w.swarm(90)
 	w.untilRequests(86) // 70 done, and a full window held
 	during := status[client.Swarm](w, "s")
@@ -120,6 +123,7 @@ func TestDowntimeUsesUpNoTimeout(t *testing.T) {
 				// The command itself says when more than the timeout has passed.
 				return steps(sh("echo $$ > pid; sleep 7; touch late; until [ -e go ]; do sleep 0.05; done; echo survived"))(r)
 			})
+			w.mayCut(1)
 			w.swarm(2, "--permission", "yolo", "--timeout", timeout.String(), "--detach").wait()
 			command := w.processIn("pid")
 			w.until("both agents are at work", func() bool { return len(w.asked("item0")) > 0 })
@@ -155,6 +159,7 @@ func TestAgentsEditOneFileThroughKills(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
 		return steps(use("edit_file", args{"path": "list", "old_string": "END", "new_string": r.Prompt() + "\nEND"}))(r)
 	})
+	w.mayCut(2 * 8)
 	w.write("list", "END")
 	running := w.swarm(agents, "--permission", "yolo", "--concurrency", "8")
 	for _, lines := range []int{3, 12} {

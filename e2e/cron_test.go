@@ -104,6 +104,7 @@ func (w *world) backdate(id string, by time.Duration) {
 
 func TestWhatBecomesOfMissedFires(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
+	w.mayRepeat(6) // fires in the same minute begin in the same words
 	policies := []string{"once", "skip", "all"}
 	began := time.Now()
 	for _, policy := range policies {
@@ -131,6 +132,7 @@ func TestWhatBecomesOfMissedFires(t *testing.T) {
 
 func TestAKillJustAfterFiringRepeatsNothing(t *testing.T) {
 	w := newWorld(t, steps(sh("echo ran >> log")))
+	w.mayCut(1)
 	w.cron("create", "go", "--id", "c", "--at", "+0s", "--permission", "yolo")
 	w.until("it has fired", func() bool { names, _ := disk.Names(w.home.Sessions()); return len(names) > 0 })
 	w.killEngine()

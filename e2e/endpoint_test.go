@@ -21,6 +21,7 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		}
 		return say("through")
 	})
+	w.mayCut(1) // the one that stalls
 	w.configure(`stall_timeout = "1s"`)
 	got := w.skep("run", "go")
 	assert.Equal(t, "through\n", got.stdout)
@@ -80,6 +81,8 @@ func TestDoctorMakesAToolCallRoundTrip(t *testing.T) {
 		}
 		return steps(use(r.ToolNames()[0], args{"name": "doctor"}))(r)
 	})
+	w.mayRepeat(1)
+	w.maySpendElsewhere(3)
 	got := w.skep("doctor")
 	assert.Equal(t, 1, got.code)
 	assert.Regexp(t, "FAIL tools +the model called no tool", got.stdout)

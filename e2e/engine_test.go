@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -158,6 +159,8 @@ func TestNothingOutlivesAnEphemeralRun(t *testing.T) {
 		}
 		return steps(sh(r.Prompt()))(r)
 	})
+	w.mayCut(16)
+	w.maySpendElsewhere(math.MaxInt32) // every call is a scratch home's
 	assert.Equal(t, "hi\n", w.ok("run", "--ephemeral", "--permission", "yolo", "echo hi"))
 	assert.Empty(t, scratchHomes(w))
 
@@ -182,6 +185,8 @@ func TestNothingOutlivesAnEphemeralRun(t *testing.T) {
 func TestAHangupEndsAnEphemeralRunUnlessUnderNohup(t *testing.T) {
 	release := make(chan struct{})
 	w := newWorld(t, func(r *request) reply { hold(r, release); return say("still here") })
+	w.mayCut(1)
+	w.maySpendElsewhere(1)
 	plain := w.start("run", "--ephemeral", "go")
 	w.untilRequests(1)
 	require.NoError(t, plain.Process.Signal(syscall.SIGHUP))

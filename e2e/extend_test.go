@@ -65,6 +65,7 @@ func TestFetchingPages(t *testing.T) {
 		}
 		return steps(all.And("fetch_url", args{"url": "file:///etc/passwd"}))(r)
 	})
+	w.mayRepeat(1)
 	w.ok("run", "--permission", "yolo", "--allow", "fetch_url(*)", "go")
 	assert.Contains(t, w.lastRequest().Results()[0], "is a private address, which needs a rule of its own")
 

@@ -56,6 +56,7 @@ func TestHugePromptsAndAnswers(t *testing.T) {
 		}
 		return steps(use("agent_swarm", args{"tasks": tasks, "concurrency": 128}), say("merged"))(r)
 	})
+	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=4000000") // as a model that writes all these prompts in one call has
 	assert.Equal(t, "merged\n", w.yolo())
 
 	shown := w.lastRequest().Last()

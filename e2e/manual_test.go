@@ -54,6 +54,7 @@ func runExamples(t *testing.T, script string) {
 		}
 		return say("done")
 	})
+	w.maySpendElsewhere(2) // the doctor
 	w.write("go.mod", "module example\n")
 	w.write("main.go", "package main\n\nfunc main() {}\n")
 	w.write("lib/lib.go", "package lib\n")

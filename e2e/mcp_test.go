@@ -101,6 +101,8 @@ func TestToolsOfServerEverythingOnStdioAndHTTP(t *testing.T) {
 	for i, want := range []string{"^Echo: hi$", "is 3", `image/png, \d+ bytes, saved to /`, "a link: ", "from /", "^Error: .*message", "^Error: the rule", "^Error: the MCP server broken is down.*not found"} {
 		assert.Regexp(t, "(?s)"+want, results[i])
 	}
+	w.mayRepeat(1)
+	w.maySpendElsewhere(2) // the doctor
 	assert.NotContains(t, results[4], "SKEP_API_KEY")
 	assert.Equal(t, 4, w.skep("run", "go").code, "in manual they ask")
 	assert.Regexp(t, `FAIL mcp +broken: .*not found.*\nok +mcp +local has \d+ tools\nok +mcp +remote has`, w.skep("doctor").stdout)
@@ -133,6 +135,7 @@ func TestAgentsShareAServerThatIsStartedAgainWhenItHangs(t *testing.T) {
 		names := r.ToolNames()
 		return steps(use(names[len(names)-1], args{}))(r)
 	})
+	w.mayRepeat(1)
 	w.configureAwkwardServer("timeout = '5s'")
 	w.write("go", "")
 	assert.Equal(t, "done", result[client.Swarm](w, w.swarm(32, "--permission", "yolo"), 0).Agents[31].Output)

@@ -125,6 +125,7 @@ func TestAnApprovalIsGivenAfterAKillAndByTwoAtOnce(t *testing.T) {
 
 func TestStoppingWithdrawsAnApproval(t *testing.T) {
 	w := newWorld(t, steps(sh("touch m")))
+	w.mayRepeat(2)
 	for id, end := range map[string]func(string){"stopped": func(id string) { w.ok("stop", id) }, "terminated": w.terminate} {
 		w.ok("run", "--session", id, "--detach", "go")
 		w.untilAsked(1)

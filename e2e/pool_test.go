@@ -46,6 +46,7 @@ func (w *world) withNoModel() *world { return w.with("SKEP_BASE_URL=", "SKEP_API
 func (w *world) machine(name string) *world {
 	other := w.with("SKEP_HOME="+filepath.Join(w.TempDir(), name), "MACHINE="+name)
 	other.home = home.Home{Dir: other.variable("SKEP_HOME")}
+	w.books.homes = append(w.books.homes, other.home)
 	w.Cleanup(func() { proc.Tree{Marker: "SKEP_HOME=" + other.home.Dir}.End(0) })
 	return other
 }

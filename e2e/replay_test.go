@@ -60,6 +60,7 @@ func TestEveryWorkflowReplays(t *testing.T) {
 		}
 		return say("done")
 	})
+	w.mayRepeat(3)
 	w.configure("[tasks]\nconcurrency = 1")
 	w.ok("run", "--session", "s", "--permission", "yolo", "--detach", "lead")
 	w.processIn("pid0")

@@ -118,6 +118,7 @@ func TestInterruptDuringReasoning(t *testing.T) {
 		}
 		return echo(r)
 	})
+	w.mayCut(1)
 	reasoning := make(chan struct{})
 	defer w.client().Watch("s", func(event client.Event) {
 		if event.Text == "Let me see" {

@@ -59,6 +59,7 @@ func TestAnAgentTimesOutAndItsCommandEnds(t *testing.T) {
 		}
 		return sh("echo $$ > pid; sleep 9999")
 	})
+	w.mayCut(1)
 	swarm := result[client.Swarm](w, w.swarm(2, "--permission", "yolo", "--timeout", "2s"), 1)
 	assert.Equal(t, []client.Status{client.TimedOut, client.TimedOut}, statuses(swarm))
 	assert.Equal(t, wire.Summary{Failed: 2}, swarm.Summary)
@@ -233,6 +234,7 @@ func TestBadSwarmsAreRefusedBeforeAnythingStarts(t *testing.T) {
 
 func TestItemsAsPeopleSaveThem(t *testing.T) {
 	w := newWorld(t, func(r *request) reply { return say("<%s>", r.Prompt()) })
+	w.mayRepeat(6)
 	utf16 := "\xff\xfea\x00\r\x00\n\x00\xe9\x00\r\x00\n\x00"
 	for _, content := range []string{"a\né", "\uFEFFa\r\n\r\n é \r\n", "a\ré\r", utf16} {
 		assert.Equal(t, "## a\n\n<a>\n\n## é\n\n<é>\n", w.startWith(content, "swarm", "--template", "{{item}}", "--items", "-").wait().stdout, "%q", content)
@@ -288,6 +290,7 @@ func TestANewSessionIsServedWhileASwarmSaturatesTheEngine(t *testing.T) {
 		hold(r, allStarted)
 		return use("read_file", args{"path": "file", "offset": r.Step()})
 	})
+	w.mayRepeat(3)
 	w.swarm(agents, "--concurrency", fmt.Sprint(agents), "--detach").wait()
 	w.untilEachCalls(agents, 0)
 	close(allStarted)

@@ -25,6 +25,7 @@ func TestASwarmWithAnApprovalADetachAndAnAttach(t *testing.T) {
 		}
 		return steps(sh("echo ran >> log; "+gate("go")), say("%s is done", r.Prompt()))(r)
 	})
+	w.mayCut(4)
 	first := w.terminal(80, 24)
 	first.until("manual · swarm off")
 	first.say("/swarm greet them")
@@ -63,6 +64,7 @@ func TestSteeringAndInterruptingATurn(t *testing.T) {
 		}
 		return steps(use("bash", background("sleep 9999")), sh(gate("go")))(r)
 	})
+	w.mayCut(1)
 	w.write("notes/plan.md", "")
 	screen := w.terminal(80, 24, "--permission", "yolo", "start work")
 	screen.until("○ bash until", "1 task")
@@ -92,6 +94,7 @@ func TestWithNoModelAFormSetsOneUp(t *testing.T) {
 		}
 		return steps(use("get_code", args{"name": "doctor"}))(r)
 	})
+	w.maySpendElsewhere(2) // the form checks the model
 	address := w.variable("SKEP_BASE_URL")
 	w.env = w.env[len(w.model.Env()):]
 	screen := w.terminal(80, 24, "hello there")

@@ -31,6 +31,7 @@ func (w *world) unpack(archive, dir string) {
 
 func TestABackupOfARunningSwarmFinishesElsewhere(t *testing.T) {
 	w := newWorld(t, steps(use("glob", args{"pattern": "a"}), sh("echo ran"), say("done")))
+	w.mayRepeat(100) // what ran after the backup runs again
 	running := w.swarm(40, "--permission", "auto", "--concurrency", "4")
 	w.untilRequests(40)
 	archive := filepath.Join(t.TempDir(), "backup.tar")
@@ -38,8 +39,9 @@ func TestABackupOfARunningSwarmFinishesElsewhere(t *testing.T) {
 	result[client.Swarm](w, running, 0)
 	assert.Equal(t, 120, w.model.Count(), "the work did not notice")
 
+	w.noteUsage()
 	require.NoError(t, engine.Discard(w.ctx, w.home))
-	w.unpack(archive, w.home.Dir)
+	w.restore(archive, w.home.Dir)
 	assert.Equal(t, 40, result[client.Swarm](w, w.start("wait", "s", "--json"), 0).Summary.Completed)
 	assert.Less(t, w.model.Count(), 120+100)
 }
@@ -114,7 +116,7 @@ func TestEveryCommittedHomeOpensAndFinishes(t *testing.T) {
 
 func finishHome(t *testing.T, archive string) {
 	w := fixtureWorld(t, false)
-	w.unpack(archive, w.home.Dir)
+	w.restore(archive, w.home.Dir)
 	w.configureModel()
 	w = w.withNoModel().with("OWN_KEY=" + testKey)
 	assert.Equal(t, []client.Status{client.Completed, client.Failed}, statuses(status[client.Swarm](w, "swarm")))

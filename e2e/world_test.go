@@ -92,8 +92,10 @@ type world struct {
 	dir   string
 	env   []string
 	model *scripted.Model
+	books *books
 
-	afterTeardown func() // may be nil
+	user          *syscall.Credential // of the commands; nil for the test's own
+	afterTeardown func()              // may be nil
 }
 
 func newWorld(t testing.TB, script func(*request) reply) *world {
@@ -105,10 +107,13 @@ func newWorld(t testing.TB, script func(*request) reply) *world {
 	// Every test has a home whose path would break a careless URI or command line.
 	w := &world{TB: t, ctx: ctx, home: home.Home{Dir: filepath.Join(t.TempDir(), "mön skep #1 100%?")}, dir: t.TempDir()}
 	w.model = scripted.Start(testKey, script)
+	w.books = &books{usage: map[string]scripted.Tokens{}}
 	marker := "SKEP_TEST_WORLD=" + w.dir
 	w.env = append(w.model.Env(), "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(), "SKEP_HOME="+w.home.Dir, marker)
 	t.Cleanup(func() {
 		cancel()
+		w.books.homes = append(w.books.homes, w.home)
+		w.audit()
 		if log, _ := os.ReadFile(engine.LogFile(w.home)); t.Failed() {
 			t.Logf("the engine's log ends:\n%s", log[max(len(log)-4000, 0):])
 		}
@@ -170,12 +175,23 @@ func (w *world) startWith(stdin string, arguments ...string) *process {
 func (w *world) launch(command *exec.Cmd, stdin string) *process {
 	var stdout, stderr bytes.Buffer
 	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = w.dir, w.env, strings.NewReader(stdin), &stdout, &stderr
+	if w.user != nil {
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: w.user}
+	}
+	if slices.Contains(command.Args, "rm") || slices.Contains(command.Args, "prune") {
+		w.noteUsage()
+	}
 	require.NoError(w, command.Start())
 	p := &process{Cmd: command, wait: sync.OnceValue(func() outcome {
 		_ = command.Wait()
 		return outcome{stdout: stdout.String(), stderr: stderr.String(), code: command.ProcessState.ExitCode()}
 	})}
-	w.Cleanup(func() { _ = command.Process.Kill(); p.wait() })
+	w.Cleanup(func() {
+		_ = command.Process.Kill()
+		if said := p.wait().stderr; slices.Contains(command.Args, "worker") {
+			w.books.workerLogs += said
+		}
+	})
 	return p
 }
 
