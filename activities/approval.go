@@ -21,11 +21,11 @@ const askEvery = 10 * time.Minute
 // ask puts a call in the inbox. It returns nil if the policy has changed meanwhile, and the call must look again.
 func (a *activities) ask(ctx context.Context, id wire.ID, s scope, approval store.Approval) (*wire.Ask, error) {
 	file := a.ledger.Inbox().Approval(approval.ApprovalID)
-	earlier, again, err := file.Read()
+	earlier, again, _ := file.Read() // a damaged one is written anew
 	if approval.CreatedAt, approval.LapsesAt = earlier.CreatedAt, earlier.LapsesAt; !again {
 		approval.CreatedAt, approval.LapsesAt = time.Now(), cron.Table{Ledger: a.ledger}.Lapse(s.session)
 	}
-	if err := cmp.Or(err, file.Write(approval)); err != nil {
+	if err := file.Write(approval); err != nil {
 		return nil, err
 	}
 	// A change writes the policy and then reads the inbox, so in this order none is missed.

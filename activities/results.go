@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/skep/skep/internal/owned"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/sheet"
 	"github.com/skep/skep/internal/wire"
@@ -46,7 +47,7 @@ func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) er
 	agents := slices.DeleteFunc(swarm.Agents, func(agent report.SwarmAgent) bool { return !final && (!agent.Started || !wire.Ended(agent.Status)) })
 	notes := a.ledger.Store(id).Export(id)
 	noted, _ := notes.Read()
-	aside, err := sheet.Replace(a.ledger.Home, plan.Out, sheet.Encode(plan.Out, plan.Columns, agents))
+	aside, err := owned.Write(a.ledger.Home, plan.Out, sheet.Encode(plan.Out, plan.Columns, agents))
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG) {
 		return err
 	}

@@ -19,12 +19,26 @@ type PruneOptions struct {
 }
 
 // Prune removes old sessions and swarms, and lists those that it spared because they can be resumed, or are damaged.
+// It also finishes any removal that was interrupted.
 func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spared []ID, err error) {
-	sessions, err := c.List(ctx)
+	var failures error // one session's holds up no other
+	remove := func(id ID) {
+		err := c.Remove(ctx, id)
+		if failures = errors.Join(failures, err); err == nil {
+			removed = append(removed, id)
+		}
+	}
+	interrupted, err := c.stored().Orders().Removals()
 	if err != nil {
 		return nil, nil, err
 	}
-	var failures error // one session's holds up no other
+	for _, removal := range interrupted {
+		remove(removal.ID)
+	}
+	sessions, err := c.List(ctx)
+	if err != nil {
+		return removed, nil, errors.Join(failures, err)
+	}
 	for _, session := range sessions {
 		closed, err := ask(ctx, c, func(l ledger.Ledger) (time.Time, error) { return l.ClosedAt(ctx, session.SessionID) })
 		if err != nil {
@@ -37,16 +51,13 @@ func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spar
 			continue
 		}
 		id := wire.Root(session.SessionID)
-		unfinished, err := c.unfinished(ctx, session)
-		if err == nil && unfinished && !options.Resumable {
+		switch unfinished, err := c.unfinished(ctx, session); {
+		case err != nil:
+			failures = errors.Join(failures, err)
+		case unfinished && !options.Resumable:
 			spared = append(spared, id)
-			continue
-		}
-		if err == nil {
-			err = c.Remove(ctx, id)
-		}
-		if failures = errors.Join(failures, err); err == nil {
-			removed = append(removed, id)
+		default:
+			remove(id)
 		}
 	}
 	return removed, spared, failures

@@ -48,14 +48,18 @@ func (c *Client) Remove(ctx context.Context, id ID) error {
 	if err := (worktree.Git{Env: os.Environ()}).Release(ctx, session.Dir, c.home.Worktrees(id), within); err != nil {
 		return fmt.Errorf("%s was not removed: %w", id, err)
 	}
+	return c.carryOut(ctx, removal)
+}
 
+// carryOut deletes what has been stopped, under an order that outlasts an interruption.
+func (c *Client) carryOut(ctx context.Context, removal store.Removal) error {
 	if err := c.stored().Orders().AddRemoval(removal); err != nil {
 		return err
 	}
-	if err := c.do(ctx, func(l ledger.Ledger) error { return deleteRuns(ctx, l, id, removal.Session) }); err != nil {
+	if err := c.do(ctx, func(l ledger.Ledger) error { return deleteRuns(ctx, l, removal.ID, removal.Session) }); err != nil {
 		return err
 	}
-	if err := c.deleteFiles(id); err != nil {
+	if err := c.deleteFiles(removal.ID); err != nil {
 		return err
 	}
 	return c.stored().Orders().EndRemoval(removal)

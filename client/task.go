@@ -99,7 +99,8 @@ func (c *Client) StopTask(ctx context.Context, id ID, force bool) (Task, error) 
 func (c *Client) CleanTasks(ctx context.Context) (removed []ID, err error) {
 	tasks, err := c.Tasks(ctx, "")
 	for _, task := range tasks {
-		if err == nil && wire.Ended(task.Status) {
+		// One that was being cleaned when that was interrupted may have lost the record of its end.
+		if err == nil && (wire.Ended(task.Status) || c.stored().CheckWhole(task.TaskID) != nil) {
 			if err = c.cleanTask(ctx, task); err == nil {
 				removed = append(removed, task.TaskID)
 			}
@@ -113,18 +114,13 @@ func (c *Client) cleanTask(ctx context.Context, task Task) error {
 	if task.AgentID != "" {
 		return stored.Task(id).Remove()
 	}
-	session, err := stored.Session().Need()
+	session, err := c.stored().SessionID(id)
 	if err != nil {
 		return err
 	}
 	// While its run is open, the keeper's files are what keeps the command from running again.
-	if err := c.do(ctx, func(l ledger.Ledger) error {
-		if err := l.Await(ctx, id); err != nil {
-			return err
-		}
-		return deleteRuns(ctx, l, id, session.ID)
-	}); err != nil {
+	if err := c.do(ctx, func(l ledger.Ledger) error { return l.Await(ctx, id) }); err != nil {
 		return err
 	}
-	return c.forget(id)
+	return c.carryOut(ctx, store.Removal{ID: id, Session: session})
 }

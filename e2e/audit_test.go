@@ -115,8 +115,10 @@ var (
 	loggedError = regexp.MustCompile(`"level":"(?i:warn|error|fatal)"`)
 	// routine has what Temporal logs in the ordinary course of things, each with the reason that it is no fault.
 	routine = []*regexp.Regexp{
-		// Temporal's queues can start a moment before their shard.
-		regexp.MustCompile(`Queue reader unable to retrieve tasks.*shard status unknown`),
+		// A client has gone in the middle of a request. Only the server writes its level in lower case.
+		regexp.MustCompile(`"level":"error".*context canceled`),
+		// The server is taking its shard, at its start or after such a request.
+		regexp.MustCompile(`"level":"error".*shard status unknown`),
 		// Whoever asked has stopped waiting, as a watcher does when its work ends.
 		regexp.MustCompile(`failed to set query completion state.*query does not exist`),
 		// The run was terminated, or the attempt given up on, so nobody wants its sign of life.

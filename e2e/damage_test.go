@@ -99,7 +99,7 @@ func TestAHalfRemovedSessionIsSaidToBeAndCanBeRemoved(t *testing.T) {
 			assert.Contains(t, w.skep(command...).stderr, `"skep rm s" finishes that`, command)
 		}
 	}
-	w.ok("rm", "s")
+	assert.Contains(t, w.skep("prune").stderr, "Removed s")
 	assert.Equal(t, "heard anew\n", w.ok("run", "--session", "s", "anew"))
 }
 

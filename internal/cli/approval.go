@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -20,10 +21,10 @@ func (a *app) approvalsCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			waiting, err := c.Approvals(ctx, client.ID(append(args, "")[0]))
 			switch {
-			case err != nil:
+			case err != nil && len(waiting) == 0: // a damaged one hides no other
 				return err
 			case a.json:
-				return printJSON(a.console, waiting)
+				return cmp.Or(printJSON(a.console, waiting), err)
 			case len(waiting) == 0:
 				a.notef("Nothing is waiting.")
 				return nil
@@ -32,7 +33,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 				a.printf("%s\n", describeApproval(approval))
 			}
 			a.notef("To answer: skep approve ID [--always] [ANSWER], or skep deny ID [REASON]")
-			return nil
+			return err
 		}),
 	}
 }

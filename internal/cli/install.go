@@ -29,15 +29,16 @@ func (a *app) installEngine(command *cobra.Command, _ []string) error {
 		return err
 	}
 	file, err := service.Install(command.Context(), h, binary)
+	a.warnOfAside(file)
 	if err != nil {
 		return err
 	}
-	a.notef("The engine now starts at login, by %s", file)
+	a.notef("The engine now starts at login, by %s", file.Path)
 	if runtime.GOOS == "linux" {
 		a.notef("systemd stops it when you log out, unless your user lingers. To have it run from boot: loginctl enable-linger")
 	}
 	if a.json {
-		return printJSON(a.console, installation{Installed: true, File: file})
+		return printJSON(a.console, installation{Installed: true, File: file.Path})
 	}
 	return nil
 }
@@ -48,15 +49,22 @@ func (a *app) uninstallEngine(command *cobra.Command, _ []string) error {
 		return err
 	}
 	file, err := service.Uninstall(command.Context(), h)
+	a.warnOfAside(file)
 	switch {
 	case err != nil:
 		return err
 	case a.json:
-		return printJSON(a.console, installation{File: file})
-	case file == "":
+		return printJSON(a.console, installation{File: file.Path})
+	case file.Path == "":
 		a.notef("The engine was not installed.")
 	default:
-		a.notef("Removed %s. Crons fire again once any skep command has started the engine.", file)
+		a.notef("Removed %s. Crons fire again once any skep command has started the engine.", file.Path)
 	}
 	return nil
+}
+
+func (a *app) warnOfAside(file service.File) {
+	if file.Aside != "" {
+		a.notef("Warning: the service's file may have had changes of yours. It is now %s.", file.Aside)
+	}
 }

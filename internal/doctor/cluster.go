@@ -20,7 +20,7 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// A closed run holds the checkpoint that a resume starts from.
+// A conversation outlives its runs, but an operator can no longer inspect them.
 const leastRetention = 30 * 24 * time.Hour
 
 type verdict func(name, detail string, err error) bool
@@ -36,7 +36,7 @@ func checkTemporal(ctx context.Context, l ledger.Ledger, options Options, passes
 			return
 		}
 		if retention < leastRetention {
-			err = fmt.Errorf("closed runs are kept for %v, and after that a conversation cannot be resumed. To keep them a year: "+
+			err = fmt.Errorf("closed runs are kept for %v, and after that they are gone from the Temporal UI. To keep them a year: "+
 				"temporal operator namespace update --namespace %s --retention 365d", retention, l.Home.Namespace())
 		}
 		passes("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)

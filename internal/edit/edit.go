@@ -55,7 +55,7 @@ func (e Effect) Apply(path string, change Change) (store.Intent, error) {
 	}
 	defer folder.Close()
 
-	intent := store.Intent{Path: path, Temp: filepath.Join(folder.Name(), ".skep-"+string(e.Key))}
+	intent := store.Intent{Path: path, Temp: e.tempBeside(target)}
 	if err := stage(target, &intent, change); err != nil {
 		_ = disk.Remove(intent.Temp)
 		return intent, wire.Invalidf("%w", err)
@@ -72,6 +72,18 @@ func (e Effect) Apply(path string, change Change) (store.Intent, error) {
 		return intent, errors.Join(wire.Invalidf("%w", err), settleErr)
 	}
 	return intent, folder.Sync()
+}
+
+func (e Effect) tempBeside(target string) string {
+	return filepath.Join(filepath.Dir(target), ".skep-"+string(e.Key))
+}
+
+// Abandon clears up after an edit that Settle found not done, and that will not be tried again. An attempt
+// may have died before it recorded its temporary file.
+func (e Effect) Abandon(path string) {
+	if target, err := resolve(path); err == nil {
+		_ = disk.Remove(e.tempBeside(target))
+	}
 }
 
 // resolve follows links, so that an edit changes the file and leaves the link a link.
@@ -124,11 +136,16 @@ func stage(target string, intent *store.Intent, change Change) error {
 
 // Fingerprint is the hash of a file's content. It is empty for a file that cannot be edited.
 func Fingerprint(path string) wire.Hash {
-	content, info, err := read(path)
-	if info == nil || err != nil {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return ""
 	}
-	return wire.HashOf(content)
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return wire.HashOfStream(file, info.Size())
 }
 
 // read gives no info for a file that does not exist.

@@ -106,3 +106,10 @@ func TestARewriteKeepsWhatTheModelCannotSee(t *testing.T) {
 	_, err := edit.Rewrite([]byte("caf\xe9"), "caf\uFFFD au lait")
 	assert.ErrorContains(t, err, "use edit_file")
 }
+
+func TestAnAbandonedEditLeavesNoFileBehind(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, ".skep-k"), []byte("half"), 0o600))
+	effect(t).Abandon(filepath.Join(dir, "file"))
+	assert.NoFileExists(t, filepath.Join(dir, ".skep-k"))
+}

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"fmt"
 	"time"
 
 	"github.com/skep/skep/internal/disk"
@@ -23,7 +22,8 @@ func IdentityFile(h home.Home) string { return h.Engine("identity.pem") }
 
 func ensureIdentity(h home.Home) error {
 	if disk.Exists(IdentityFile(h)) {
-		return nil
+		_, err := clientTLS(h)
+		return err
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -51,7 +51,7 @@ func ensureIdentity(h home.Home) error {
 func clientTLS(h home.Home) (*tls.Config, error) {
 	pair, err := tls.LoadX509KeyPair(IdentityFile(h), IdentityFile(h))
 	if err != nil {
-		return nil, fmt.Errorf("reading the engine's certificate: %w", err)
+		return nil, &disk.Damage{Path: IdentityFile(h), Cause: err, Remedy: `delete it and run "skep engine stop", so that the next engine makes another`}
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(pair.Leaf)

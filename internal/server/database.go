@@ -21,7 +21,7 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// retention is as good as for ever: a closed run holds the checkpoint that a resume starts from.
+// retention is as good as for ever, so that an operator can inspect whatever can be resumed.
 const retention = 100 * 365 * 24 * time.Hour
 
 // openDatabases keeps the index of runs in a file of its own, where its slow writes hold up no workflow.

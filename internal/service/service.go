@@ -16,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/owned"
 	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -91,37 +92,47 @@ func Installed(h home.Home) bool {
 	return found && disk.Exists(path)
 }
 
-// Install writes the service and starts it, in place of an engine that runs. It returns the service's file.
-func Install(ctx context.Context, h home.Home, binary string) (string, error) {
+// File is the service's file, and where the one that was there is now, if the person had changed it.
+type File struct{ Path, Aside string }
+
+// Install writes the service and starts it, in place of an engine that runs.
+func Install(ctx context.Context, h home.Home, binary string) (file File, err error) {
 	if strings.Contains(binary, "go-build") {
-		return "", wire.Invalidf(`this binary is a temporary one of "go run": use "go install", and then "skep engine install"`)
+		return file, wire.Invalidf(`this binary is a temporary one of "go run": use "go install", and then "skep engine install"`)
 	}
 	d, err := define(runtime.GOOS, h, binary)
 	if err != nil {
-		return "", err
+		return file, err
 	}
 	if disk.Exists(d.path) {
 		_ = run(ctx, d.disable)
 	}
-	if err := cmp.Or(disk.Write(d.path, []byte(d.content)), engine.Stop(ctx, h)); err != nil {
-		return "", err
+	if err := disk.MakeDir(filepath.Dir(d.path)); err != nil {
+		return file, err
+	}
+	file.Path = d.path
+	file.Aside, err = owned.Write(h, d.path, []byte(d.content))
+	if err = cmp.Or(err, engine.Stop(ctx, h)); err != nil {
+		return file, err
 	}
 	if err := run(ctx, d.enable); err != nil {
-		return "", fmt.Errorf(`wrote %s, but could not enable it: %w. Without a user service manager, have "skep engine start" run at boot`, d.path, err)
+		return file, fmt.Errorf(`wrote %s, but could not enable it: %w. Without a user service manager, have "skep engine start" run at boot`, d.path, err)
 	}
-	return d.path, disk.WriteJSON(noteFile(h), d.path)
+	return file, disk.WriteJSON(noteFile(h), d.path)
 }
 
-// Uninstall stops the service and removes it. It returns the service's file, or nothing if there was none.
-func Uninstall(ctx context.Context, h home.Home) (string, error) {
+// Uninstall stops the service and removes it. The file's path is empty if there was none.
+func Uninstall(ctx context.Context, h home.Home) (file File, err error) {
 	d, err := define(runtime.GOOS, h, "")
 	if err != nil || !disk.Exists(d.path) {
-		return "", err
+		return file, err
 	}
 	if err := run(ctx, d.disable); err != nil && Installed(h) {
-		return "", err
+		return file, err
 	}
-	return d.path, cmp.Or(disk.Remove(d.path), disk.Remove(noteFile(h)))
+	file.Path = d.path
+	file.Aside, err = owned.Remove(h, d.path)
+	return file, cmp.Or(err, disk.Remove(noteFile(h)))
 }
 
 func run(ctx context.Context, commands [][]string) error {

@@ -2,8 +2,10 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/wire"
@@ -44,6 +46,9 @@ func (i Inbox) List(id wire.ID) (all []Approval, err error) {
 	for _, id := range ids {
 		if approval, found, readErr := i.Approval(id).Read(); found {
 			all = append(all, approval)
+		} else if damage, damaged := errors.AsType[*disk.Damage](readErr); damaged {
+			damage.Remedy = fmt.Sprintf(`"skep stop %s" and resume it, so that it asks again`, wire.Asker(id))
+			err = errors.Join(err, damage)
 		} else {
 			err = errors.Join(err, readErr)
 		}

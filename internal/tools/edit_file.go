@@ -33,5 +33,7 @@ var editFile = tool[editArgs]{
 			return edited, fmt.Sprintf("Made %s in %s.", text.Count(count, "replacement"), a.Path), err
 		})
 	},
-	conclude: concludeChange[editArgs],
+	conclude: func(_ context.Context, in *Invocation, a editArgs) (Result, error) {
+		return in.concludeChange(a.Path, in.noteEdit)
+	},
 }

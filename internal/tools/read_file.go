@@ -45,14 +45,17 @@ var readFile = tool[readArgs]{
 		if err := in.permitRead(in.abs(a.Path)); err != nil {
 			return Result{}, err
 		}
-		content := edit.Fingerprint(in.abs(a.Path)) // first, so that a change during the read counts as unseen
+		var content wire.Hash
+		if !ReadOnly(in.Type) {
+			content = edit.Fingerprint(in.abs(a.Path)) // first, so that a change during the read counts as unseen
+		}
 		lines, file, err := openText(in.abs(a.Path))
 		if err != nil {
 			return Result{}, err
 		}
 		defer file.Close()
 		shown, err := readPage(lines, a)
-		if err == nil {
+		if err == nil && content != "" {
 			in.noteRead(a, content, shown)
 		}
 		return Result{Text: shown.text}, err

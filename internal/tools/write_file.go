@@ -26,7 +26,9 @@ var writeFile = tool[writeArgs]{
 	run: func(_ context.Context, in *Invocation, a writeArgs) (Result, error) {
 		return in.change(a.Path, in.noteWrite, func(old []byte, _ bool) ([]byte, string, error) { return in.replace(old, a) })
 	},
-	conclude: concludeChange[writeArgs],
+	conclude: func(_ context.Context, in *Invocation, a writeArgs) (Result, error) {
+		return in.concludeChange(a.Path, in.noteWrite)
+	},
 }
 
 // replace keeps a copy of a file that the model has never read.
@@ -67,9 +69,12 @@ func (in *Invocation) change(path string, note func(store.Intent), change edit.C
 	return Result{Text: intent.Result, Changed: in.shown(intent.Path)}, err
 }
 
-func concludeChange[A any](_ context.Context, in *Invocation, _ A) (Result, error) {
+func (in *Invocation) concludeChange(path string, note func(store.Intent)) (Result, error) {
 	intent, done, err := in.edit().Settle()
-	if err == nil && !done {
+	if done {
+		note(intent)
+	} else if err == nil {
+		in.edit().Abandon(in.abs(path))
 		err = fmt.Errorf("%w, and the file was not changed", errInterrupted)
 	}
 	return Result{Text: intent.Result, Changed: in.shown(intent.Path)}, err

@@ -7,6 +7,7 @@ package wire
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -86,6 +87,16 @@ func HashOf[T ~string | ~[]byte](parts ...T) Hash {
 	for _, part := range parts {
 		digest.Write([]byte(strconv.Itoa(len(part)) + ":"))
 		digest.Write([]byte(part))
+	}
+	return Hash(hex.EncodeToString(digest.Sum(nil)[:16]))
+}
+
+// HashOfStream is HashOf one part of a known size, without holding it. It is empty if that cannot be read.
+func HashOfStream(part io.Reader, size int64) Hash {
+	digest := sha256.New()
+	digest.Write([]byte(strconv.FormatInt(size, 10) + ":"))
+	if _, err := io.Copy(digest, part); err != nil {
+		return ""
 	}
 	return Hash(hex.EncodeToString(digest.Sum(nil)[:16]))
 }

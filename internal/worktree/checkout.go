@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/sandbox"
@@ -122,29 +121,12 @@ func (c checkout) undoInterrupted() error {
 	return disk.Remove(c.journal)
 }
 
-// clearLocks removes those that were taken just after the journal was written, and that nobody has given up since.
 func (c checkout) clearLocks() error {
-	const soon, grace = time.Minute, 2 * time.Second
-	names := []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock"}
+	names := append([]string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock"}, sharedLocks...)
 	if branch, err := c.git.run(c.root, "symbolic-ref", "HEAD"); err == nil {
 		names = append(names, branch+".lock")
 	}
-	locks, pathsErr := c.git.paths(c.root, names...)
-	journal, err := os.Stat(c.journal)
-	if err = cmp.Or(pathsErr, err); err != nil {
-		return err
-	}
-	for _, lock := range locks {
-		taken, statErr := os.Stat(lock)
-		if statErr != nil || taken.ModTime().Before(journal.ModTime()) || taken.ModTime().After(journal.ModTime().Add(soon)) {
-			continue
-		}
-		time.Sleep(time.Until(taken.ModTime().Add(grace)))
-		if still, statErr := os.Stat(lock); statErr == nil && os.SameFile(taken, still) {
-			err = errors.Join(err, disk.Remove(lock))
-		}
-	}
-	return err
+	return c.git.clearLocksAfter(c.journal, c.root, names)
 }
 
 // wasWritten reports whether a path holds what the step puts there, or the start of that.

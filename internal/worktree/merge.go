@@ -71,7 +71,7 @@ func (m *Merger) checkClean() error {
 func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string, err error) {
 	tree := Tree{Worktree: planned, git: m.git, repository: m.root}
 	tip, err := m.git.commitAt(m.root, tree.ref())
-	if err != nil || tip == "" {
+	if err = cmp.Or(tree.settleDeletion(ctx), err); err != nil || tip == "" {
 		return "", cmp.Or(err, ErrGone)
 	}
 	if tree.ready() {
@@ -86,20 +86,31 @@ func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string,
 			return "", err
 		}
 	}
+	if unknown != nil {
+		note = fmt.Sprintf("its worktree stays, since it cannot be read (%v)", unknown)
+	} else {
+		note = m.clearAway(ctx, tree, tip, left)
+	}
+	return note, nil
+}
+
+// clearAway removes a merged branch and its worktree, or says why they stay.
+func (m *Merger) clearAway(ctx context.Context, tree Tree, tip string, left leftovers) (note string) {
 	switch head, _ := m.git.commitAt(tree.Path, "HEAD"); {
-	case unknown != nil:
-		return fmt.Sprintf("its worktree stays, since it cannot be read (%v)", unknown), nil
 	case left.changed, tree.ready() && head != tip:
-		return "its worktree has been changed since its agent ended, and those changes are only in " + tree.Path, nil
+		return "its worktree has been changed since its agent ended, and those changes are only in " + tree.Path
 	case left.ignored:
-		return "the files that git ignores are not merged, and stay in " + tree.Path, nil
+		return "the files that git ignores are not merged, and stay in " + tree.Path
 	case m.git.do(m.root, "symbolic-ref", "HEAD") != nil:
-		return "the branch stays, since your HEAD is on none", nil
+		return "the branch stays, since your HEAD is on none"
 	}
-	if err := cmp.Or(tree.remove(), tree.clearLocks(ctx, m.root, tree.ref()+".lock"), m.git.do(m.root, "branch", "--delete", tree.Branch)); err != nil {
-		return fmt.Sprintf("the branch stays (%v)", err), nil
+	if err := tree.remove(); err != nil {
+		return fmt.Sprintf("its worktree stays (%v)", err)
 	}
-	return "", nil
+	if err := tree.deleteBranch(ctx); err != nil {
+		return fmt.Sprintf("the branch stays (%v)", err)
+	}
+	return ""
 }
 
 func (m *Merger) apply(branch, tip string) error {

@@ -67,10 +67,11 @@ func TestAMergeSaysWhatStaysBehind(t *testing.T) {
 // Each case is what git leaves when it dies at some point of moving the checkout forward.
 func TestAnInterruptedMergeIsFinishedByTheNext(t *testing.T) {
 	for name, wreck := range map[string]string{
-		"before it wrote":    "touch .git/index.lock",
-		"in a file":          "touch .git/index.lock; rm other; printf 'a ne' > README; mkdir dir; : > dir/new",
-		"before the commit":  "git read-tree -mu HEAD skep/a; touch .git/HEAD.lock .git/refs/heads/main.lock",
-		"before the journal": "git merge -q skep/a",
+		"before it wrote":     "touch .git/index.lock",
+		"in a file":           "touch .git/index.lock; rm other; printf 'a ne' > README; mkdir dir; : > dir/new",
+		"before the commit":   "git read-tree -mu HEAD skep/a; touch .git/HEAD.lock .git/refs/heads/main.lock",
+		"before the journal":  "git merge -q skep/a",
+		"deleting the branch": `git merge -q skep/a; rm .git/skep-merge.json; touch "$TREE.deleting" .git/packed-refs.lock .git/refs/heads/skep/a.lock`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRepo(t)
@@ -93,6 +94,6 @@ func (r *repo) interruptedMerge(wreck string) Tree {
 	r.close(tree)
 	begun := step{From: tree.Base, To: r.sh(r.dir, "git rev-parse skep/a")}
 	require.NoError(r, disk.WriteJSON(filepath.Join(r.dir, ".git/skep-merge.json"), begun))
-	r.sh(r.dir, wreck)
+	r.sh(r.dir, "TREE='"+tree.Path+"'; "+wreck)
 	return tree
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/disk"
@@ -97,21 +96,6 @@ func (t Tree) isNamedIn(link string) bool {
 	return sandbox.Resolve(named) == sandbox.Resolve(filepath.Join(t.Path, ".git"))
 }
 
-// clearLocks removes locks that only this worktree's agent or skep could hold, once neither does.
-func (t Tree) clearLocks(ctx context.Context, dir string, names ...string) error {
-	locks, err := t.git.paths(dir, names...)
-	if err != nil || !slices.ContainsFunc(locks, disk.Exists) {
-		return err
-	}
-	if err := t.git.awaitEarlier(ctx); err != nil {
-		return err
-	}
-	for _, lock := range locks {
-		err = errors.Join(err, disk.Remove(lock))
-	}
-	return err
-}
-
 // remove deletes the worktree, and git's record of it. Git's own command refuses one that is half made or half deleted.
 func (t Tree) remove() error {
 	if err := disk.Remove(t.readyFile()); err != nil {
@@ -177,7 +161,7 @@ func (t Tree) Close(ctx context.Context, message string) (diffstat string, err e
 	if err := t.remove(); err != nil {
 		return "", err
 	}
-	_ = t.git.do(t.repository, "branch", "--delete", "--force", t.Branch) // it holds no commit, and may be gone already
+	_ = t.deleteBranch(ctx) // it holds no commit, and may be gone already
 	return "", nil
 }
 
@@ -206,7 +190,7 @@ func (t Tree) describe() (diffstat string, err error) {
 func (g Git) Release(ctx context.Context, repository, folder string, wanted func(wire.ID) bool) error {
 	names, err := disk.Names(folder)
 	for _, name := range names {
-		if strings.HasSuffix(name, ".ready") || !wanted(wire.ID(name)) {
+		if strings.HasSuffix(name, ".ready") || strings.HasSuffix(name, deletingSuffix) || !wanted(wire.ID(name)) {
 			continue
 		}
 		tree := g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)})

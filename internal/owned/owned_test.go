@@ -1,4 +1,4 @@
-package sheet_test
+package owned_test
 
 import (
 	"os"
@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/sheet"
+	"github.com/skep/skep/internal/owned"
 )
 
 func TestOnlySkepsOwnResultsAreOverwritten(t *testing.T) {
@@ -20,7 +20,7 @@ func TestOnlySkepsOwnResultsAreOverwritten(t *testing.T) {
 		if c.persons != "" {
 			require.NoError(t, os.WriteFile(path, []byte(c.persons), 0o600))
 		}
-		aside, err := sheet.Replace(h, path, []byte(c.results))
+		aside, err := owned.Write(h, path, []byte(c.results))
 		require.NoError(t, err)
 		kept, _ := os.ReadFile(aside)
 		written, _ := os.ReadFile(path)
