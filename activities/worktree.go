@@ -50,7 +50,7 @@ func (a *activities) inWorktree(ctx context.Context, id wire.ID, planned wire.Wo
 		return err
 	}
 	planned.Path = s.dir(planned.Path)
-	err = use(s.setting(wire.TypeCoder, "").Git(a.ledger.Home).Tree(s.session.Dir, planned))
+	err = s.setting(wire.TypeCoder, "").Git(a.ledger.Home).Tree(s.session.Dir, planned).Use(ctx, use)
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return err

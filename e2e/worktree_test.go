@@ -55,7 +55,7 @@ func TestASwarmFollowsItsRenamedRepository(t *testing.T) {
 	})
 	w.repository()
 	w.ok("engine", "start")
-	running := w.swarm(1, "--worktree", "--permission", "auto")
+	running := w.swarm(1, "--worktree", "--permission", "auto", "--out", "out.csv")
 	w.untilRequests(2)
 	former := w.dir
 	w.dir = filepath.Join(t.TempDir(), "renamed")
@@ -69,5 +69,21 @@ func TestASwarmFollowsItsRenamedRepository(t *testing.T) {
 	w.ok("merge", "s")
 	assert.Equal(t, "early\nlate\n", w.read("new"))
 	assert.Contains(t, w.lastRequest().Messages[0].Content, "moved to "+w.dir)
+	assert.Contains(t, w.read("out.csv"), "completed")
 	assert.NoDirExists(t, former)
+}
+
+func TestAStopDuringChecksKeepsTheAgentsWorkAndNotTheChecks(t *testing.T) {
+	const agents = 12
+	w := newWorld(t, func(r *request) reply { return steps(sh("echo work > " + itemOf(r)))(r) })
+	w.repository()
+	checking := filepath.Join(w.dir, ".git", "checking")
+	w.swarm(agents, "--worktree", "--permission", "yolo", "--verify", "touch report; echo >> "+checking+"; sleep 9999", "--detach").wait()
+	w.until("every check runs", func() bool { return w.linesOf(".git/checking") == agents })
+	w.ok("stop", "s")
+	swarm := status[client.Swarm](w, "s")
+	w.ok("rm", "s")
+	for _, agent := range swarm.Agents {
+		assert.Equal(t, "A\t"+agent.Item, w.git("diff", "--name-status", "main", agent.Branch))
+	}
 }

@@ -102,23 +102,50 @@ func (c checkout) undoInterrupted() error {
 	if err != nil {
 		return err
 	}
-	var entries strings.Builder
-	for _, each := range changes {
-		if c.wasWritten(s, each) {
-			err = errors.Join(err, c.removeWithEmptyFolders(each.path))
-		}
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", each.oldMode, each.oldObject, each.path)
-	}
-	if err == nil {
-		err = c.git.reading(entries.String()).do(c.root, "update-index", "-z", "--add", "--replace", "--index-info")
-	}
-	if err == nil {
-		err = c.restoreMissing(changes)
-	}
+	return inOrder(
+		func() error { return c.removeWritten(s, changes) },
+		func() error { return c.resetIndex(s, changes) },
+		func() error { return c.restoreMissing(changes) },
+		func() error { return disk.Remove(c.journal) },
+	)
+}
+
+// touched picks the changes whose paths a git command lists.
+func (c checkout) touched(changes []change, args ...string) ([]change, error) {
+	paths, err := c.git.list(c.root, args...)
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Clone(changes), func(each change) bool {
+		_, listed := slices.BinarySearch(paths, each.path)
+		return !listed
+	}), err
+}
+
+// removeWritten goes by what git sees as changed or untracked, and so spares a file that the person has told it to overlook.
+func (c checkout) removeWritten(s step, changes []change) error {
+	differing, err := c.touched(changes, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", s.From, "--")
 	if err != nil {
 		return err
 	}
-	return disk.Remove(c.journal)
+	added := slices.DeleteFunc(slices.Clone(changes), func(each change) bool { return each.oldMode != noMode })
+	for _, each := range slices.Concat(differing, added) {
+		if c.wasWritten(s, each) {
+			err = errors.Join(err, c.removeWithEmptyFolders(each.path))
+		}
+	}
+	return err
+}
+
+// resetIndex leaves alone the entries that the step has not reached, and with them their flags.
+func (c checkout) resetIndex(s step, changes []change) error {
+	staged, err := c.touched(changes, "diff-index", "-z", "--cached", "--name-only", "--no-renames", s.From, "--")
+	if err != nil || len(staged) == 0 {
+		return err
+	}
+	var entries strings.Builder
+	for _, each := range staged {
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", each.oldMode, each.oldObject, each.path)
+	}
+	return c.git.reading(entries.String()).do(c.root, "update-index", "-z", "--add", "--replace", "--index-info")
 }
 
 func (c checkout) clearLocks() error {
@@ -155,15 +182,13 @@ func (c checkout) removeWithEmptyFolders(path string) error {
 }
 
 func (c checkout) restoreMissing(changes []change) error {
-	var missing strings.Builder
-	for _, each := range changes {
-		if each.oldMode != noMode && !disk.Exists(filepath.Join(c.root, each.path)) {
-			missing.WriteString(each.path + "\x00")
-		}
-	}
-	if err := c.git.reading(missing.String()).do(c.root, "checkout-index", "-z", "--stdin"); err != nil {
+	missing, err := c.touched(changes, "ls-files", "-z", "--deleted")
+	if err != nil || len(missing) == 0 {
 		return err
 	}
-	_ = c.git.do(c.root, "update-index", "-q", "--refresh") // it fails for a file that the person has changed
-	return nil
+	var paths strings.Builder
+	for _, each := range missing {
+		paths.WriteString(each.path + "\x00")
+	}
+	return c.git.reading(paths.String()).do(c.root, "checkout-index", "-z", "--index", "--stdin")
 }

@@ -32,7 +32,7 @@ type Git struct {
 
 var safely = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "--literal-pathspecs",
+	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "-c", "core.ignoreStat=false", "--literal-pathspecs",
 }
 
 // inherited has the variables with which a hook that runs skep would point git elsewhere.

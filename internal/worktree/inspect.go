@@ -49,7 +49,34 @@ func (t Tree) Unfinished() string {
 	if tip, _ := t.git.commitAt(t.Path, t.ref()); tip != "" && tip != t.Base && !t.git.isAncestor(t.Path, tip, "HEAD") {
 		return fmt.Sprintf("HEAD has left the branch %s, and lacks commits that it has. Check that branch out again, with all your work on it.", t.Branch)
 	}
+	if err := t.git.do(t.Path, "add", "--all", "--dry-run"); err != nil && !strings.Contains(err.Error(), "index.lock") {
+		return fmt.Sprintf("Your work cannot be committed (%v). Remove or repair what git names.", err)
+	}
 	return ""
+}
+
+// revealOverlooked has git look again at files that the agent told it to overlook, so that their changes are committed.
+func (t Tree) revealOverlooked() error {
+	entries, err := t.git.list(t.Path, "ls-files", "-z", "-v")
+	var paths strings.Builder
+	for _, entry := range entries {
+		// One that is not there belongs to a sparse checkout.
+		if tag, path := entry[0], entry[2:]; (tag == 'h' || tag == 'S' || tag == 's') && disk.Exists(filepath.Join(t.Path, path)) {
+			paths.WriteString(path + "\x00")
+		}
+	}
+	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
+		if err == nil && paths.Len() > 0 {
+			err = t.git.reading(paths.String()).do(t.Path, "update-index", flag, "-z", "--stdin")
+		}
+	}
+	return err
+}
+
+// hasStashed reports whether the repository's stash, which all its worktrees share, has an entry that was made on the branch.
+func (t Tree) hasStashed() bool {
+	entries, _ := t.git.run(t.repository, "log", "--walk-reflogs", "--format=%gs", "--ignore-missing", "refs/stash", "--")
+	return strings.Contains(entries, " "+t.Branch+": ")
 }
 
 // leftovers is what removing a worktree would lose, since no commit of the repository has it.

@@ -28,6 +28,10 @@ func (t Tree) clearLocks(ctx context.Context, dir string, names ...string) error
 	return err
 }
 
+func (t Tree) clearBranchLock(ctx context.Context) error {
+	return t.clearLocks(ctx, t.repository, t.ref()+".lock")
+}
+
 // sharedLocks are taken to delete a branch, by any git in the repository.
 var sharedLocks = []string{"packed-refs.lock", "packed-refs.new", "config.lock"}
 
@@ -57,7 +61,10 @@ const deletingSuffix = ".deleting"
 
 // deleteBranch is for one whose commits are all on another.
 func (t Tree) deleteBranch(ctx context.Context) error {
-	if err := cmp.Or(t.settleDeletion(ctx), t.clearLocks(ctx, t.repository, t.ref()+".lock"), disk.Write(t.Path+deletingSuffix, nil)); err != nil {
+	if err := inOrder(func() error { return t.settleDeletion(ctx) }, func() error { return t.clearBranchLock(ctx) }); err != nil {
+		return err
+	}
+	if err := disk.Write(t.Path+deletingSuffix, nil); err != nil {
 		return err
 	}
 	if err := t.git.do(t.repository, "branch", "--quiet", "--delete", "--force", t.Branch); err != nil {

@@ -97,3 +97,13 @@ func (r *repo) interruptedMerge(wreck string) Tree {
 	r.sh(r.dir, "TREE='"+tree.Path+"'; "+wreck)
 	return tree
 }
+
+func TestAMergeThatGitRefusesLeavesAnOverlookedFileAsItWas(t *testing.T) {
+	r := newRepo(t)
+	tree := r.agent("a", "echo secret and more > README")
+	r.close(tree)
+	r.sh(r.dir, "git update-index --skip-worktree README; printf secret > README")
+	_, err := r.merge(tree)
+	assert.ErrorContains(t, err, "README")
+	assert.Equal(t, "S README\nsecret", r.sh(r.dir, "git ls-files -v README; cat README"))
+}

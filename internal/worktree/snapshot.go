@@ -3,6 +3,8 @@ package worktree
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 
@@ -24,20 +26,26 @@ func (t Tree) Snapshot() error {
 		return err
 	}
 	index, snapshot, draft := paths[0], paths[1], paths[1]+".new"
-	info, statErr := os.Stat(index)
-	content, err := os.ReadFile(index)
-	if err = cmp.Or(statErr, err); err != nil {
+	return inOrder(
+		t.revealOverlooked,
+		func() error { return copyIndex(index, draft) },
+		func() error { return t.withIndex(draft, "add", "--all") },
+		func() error { return disk.Sync(draft) },
+		func() error { return os.Rename(draft, snapshot) },
+	)
+}
+
+// copyIndex keeps the time, by which git tells which files may have changed unseen.
+func copyIndex(from, to string) error {
+	info, statErr := os.Stat(from)
+	content, err := os.ReadFile(from)
+	if err = cmp.Or(statErr, err, disk.Remove(to+".lock")); err != nil {
 		return err
 	}
-	// Git tells by an index's own time which files may have changed unseen.
-	err = cmp.Or(disk.Remove(draft+".lock"), disk.Write(draft, content), os.Chtimes(draft, info.ModTime(), info.ModTime()))
-	if err == nil {
-		err = t.withIndex(draft, "add", "--all")
-	}
-	if err != nil {
+	if err := disk.Write(to, content); err != nil {
 		return err
 	}
-	return cmp.Or(disk.Sync(draft), os.Rename(draft, snapshot))
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
 // Restore takes away what a check has added or changed since the snapshot, if there is one. Ignored files stay.
@@ -46,14 +54,17 @@ func (t Tree) Restore() error {
 	if err != nil || !disk.Exists(paths[0]) {
 		return err
 	}
-	// In this order, so that the agent's own .gitignore says what is ignored.
-	if err := t.withIndex(paths[0], "checkout-index", "--all", "--force", "--quiet"); err != nil {
-		return err
-	}
-	if err := t.withIndex(paths[0], "clean", "--force", "--force", "-d", "--quiet"); err != nil {
-		return err
-	}
-	return cmp.Or(os.MkdirAll(t.Dir(), 0o777), t.dropSnapshot())
+	// Git takes a missing index for an empty one, and would clean every file away. So it gets a copy that nothing else deletes.
+	index := fmt.Sprint(paths[0], ".", rand.Uint64())
+	defer func() { _ = disk.Remove(index) }()
+	return inOrder(
+		func() error { return copyIndex(paths[0], index) },
+		// This is first, so that the agent's own .gitignore says what is ignored.
+		func() error { return t.withIndex(index, "checkout-index", "--all", "--force", "--quiet") },
+		func() error { return t.withIndex(index, "clean", "--force", "--force", "-d", "--quiet") },
+		func() error { return os.MkdirAll(t.Dir(), 0o777) },
+		t.dropSnapshot,
+	)
 }
 
 // dropSnapshot is durable, since a snapshot that came back would undo later work.

@@ -4,19 +4,31 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keylock"
-	"github.com/skep/skep/internal/sandbox"
 	"github.com/skep/skep/internal/wire"
 )
 
-// Git does not guard its list of worktrees against two changes at once.
-var lists keylock.Set[string]
+var (
+	// Git does not guard its list of worktrees against two changes at once.
+	lists keylock.Set[string]
+	// An attempt that was cancelled may still be at work in a worktree when its agent's clean-up begins.
+	trees keylock.Set[string]
+)
+
+// inOrder takes steps until one fails.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Tree is one agent's worktree, which may not exist.
 type Tree struct {
@@ -36,6 +48,16 @@ func (t Tree) readyFile() string { return t.Path + ".ready" }
 func (t Tree) ready() bool       { return disk.Exists(t.readyFile()) && disk.Exists(t.Path) }
 func (t Tree) ref() string       { return "refs/heads/" + t.Branch }
 
+// Use gives this process's only access to the worktree to a function, unless ctx has ended first.
+func (t Tree) Use(ctx context.Context, use func(Tree) error) error {
+	unlock, err := trees.Lock(ctx, t.Path)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return inOrder(ctx.Err, func() error { return use(t) })
+}
+
 // Open makes the worktree, or finds it again.
 func (t Tree) Open(ctx context.Context) error {
 	if t.ready() {
@@ -49,51 +71,25 @@ func (t Tree) Open(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	if err := cmp.Or(t.git.awaitEarlier(ctx), t.remove(), t.clearLocks(ctx, t.repository, t.ref()+".lock")); err != nil {
+	if err := inOrder(func() error { return t.git.awaitEarlier(ctx) }, t.remove, func() error { return t.clearBranchLock(ctx) }); err != nil {
 		return err
 	}
-	tip, err := t.git.commitAt(t.repository, t.ref())
-	if err == nil && tip == "" {
-		err = t.git.do(t.repository, "branch", t.Branch, t.Base)
-	}
-	if err == nil {
-		err = t.git.do(t.repository, "worktree", "add", "--quiet", "--force", "--force", t.Path, t.Branch)
-	}
-	if err != nil {
+	if err := t.add(t.Path, "--checkout"); err != nil {
 		return err
 	}
 	return errors.Join(os.MkdirAll(t.Dir(), 0o777), disk.Write(t.readyFile(), nil))
 }
 
-// reconnect makes a worktree usable after a reboot, or a move of the repository or the home.
-func (t Tree) reconnect(ctx context.Context) error {
-	// Without its .git file, git would look for a repository further up.
-	if !disk.Exists(filepath.Join(t.Path, ".git")) {
-		return wire.Invalidf("it is no longer a worktree")
+// add has git make a worktree of the branch, and the branch if need be.
+func (t Tree) add(path, checkout string) error {
+	tip, err := t.git.commitAt(t.repository, t.ref())
+	if err == nil && tip == "" {
+		err = t.git.do(t.repository, "branch", t.Branch, t.Base)
 	}
-	if t.repository != "" && !t.registered() {
-		_ = t.git.do(t.repository, "worktree", "repair", t.Path) // it also fails for other worktrees' sake
+	if err != nil {
+		return err
 	}
-	locks := []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", snapshotName + ".new.lock"}
-	if t.Branch != "" {
-		locks = append(locks, t.ref()+".lock")
-	}
-	return t.clearLocks(ctx, t.Path, locks...)
-}
-
-// registered reports whether the worktree and its repository still know where the other is.
-func (t Tree) registered() bool {
-	link, err := t.git.paths(t.Path, "gitdir")
-	return err == nil && t.isNamedIn(link[0])
-}
-
-func (t Tree) isNamedIn(link string) bool {
-	content, _ := os.ReadFile(link)
-	named := strings.TrimSpace(string(content))
-	if !filepath.IsAbs(named) {
-		named = filepath.Join(filepath.Dir(link), named)
-	}
-	return sandbox.Resolve(named) == sandbox.Resolve(filepath.Join(t.Path, ".git"))
+	return t.git.do(t.repository, "worktree", "add", "--quiet", "--force", "--force", checkout, path, t.Branch)
 }
 
 // remove deletes the worktree, and git's record of it. Git's own command refuses one that is half made or half deleted.
@@ -139,7 +135,7 @@ func (t Tree) save(ctx context.Context, message string) error {
 			return err
 		}
 	}
-	return t.commit(message)
+	return inOrder(t.revealOverlooked, func() error { return t.commit(message) })
 }
 
 // Close commits what an agent has left, and returns the diffstat. A worktree with no change is removed, and has none.
@@ -175,6 +171,9 @@ func (t Tree) describe() (diffstat string, err error) {
 	if err != nil {
 		return "", err
 	}
+	if t.hasStashed() {
+		diffstat = strings.TrimPrefix(diffstat+"; some changes are on no branch, but in git's stash", "; ")
+	}
 	left, err := t.leftovers()
 	switch {
 	case len(left.submodules) > 0:
@@ -183,50 +182,4 @@ func (t Tree) describe() (diffstat string, err error) {
 		return "only files that git ignores, which stay in " + t.Path, err
 	}
 	return diffstat, err
-}
-
-// Release removes the wanted worktrees in a folder, once their work is all on their branches. It refuses those
-// of which it cannot know that. Files that git ignores go with them. The repository is empty if it is not known.
-func (g Git) Release(ctx context.Context, repository, folder string, wanted func(wire.ID) bool) error {
-	names, err := disk.Names(folder)
-	for _, name := range names {
-		if strings.HasSuffix(name, ".ready") || strings.HasSuffix(name, deletingSuffix) || !wanted(wire.ID(name)) {
-			continue
-		}
-		tree := g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)})
-		if releaseErr := tree.release(ctx); releaseErr != nil {
-			err = errors.Join(err, fmt.Errorf("%s may hold work that is on no branch (%w). Take what you need from it, delete it, and try again", tree.Path, releaseErr))
-		}
-	}
-	return err
-}
-
-func (t Tree) release(ctx context.Context) error {
-	if !t.ready() {
-		return t.remove()
-	}
-	if err := t.reconnect(ctx); err != nil {
-		return err
-	}
-	head, _ := t.git.run(t.Path, "symbolic-ref", "HEAD")
-	if !strings.HasPrefix(head, "refs/heads/skep/") {
-		return errors.New("it is not on its own branch")
-	}
-	t.Branch = strings.TrimPrefix(head, "refs/heads/")
-	if err := cmp.Or(t.dropSnapshot(), t.save(ctx, "What agent "+filepath.Base(t.Path)+" had not committed")); err != nil {
-		return err
-	}
-	left, err := t.leftovers()
-	if err != nil {
-		return err
-	}
-	if len(left.submodules) > 0 {
-		return errors.New(t.aboutSubmodules(left))
-	}
-	records, err := t.git.paths(t.Path, "worktrees")
-	if err != nil {
-		return err
-	}
-	t.repository = filepath.Dir(records[0])
-	return t.remove()
 }

@@ -3,6 +3,8 @@ package worktree
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,6 +39,7 @@ func TestUnfinishedWorkIsNamedAndKept(t *testing.T) {
 		diverge + "! git rebase side":                                                   "git rebase is unfinished",
 		diverge + "! git cherry-pick side":                                              "git cherry-pick is unfinished",
 		diverge + "echo c > README; git stash; git reset --hard HEAD~; ! git stash pop": "unresolved conflicts in README",
+		"git init -q nested; touch nested/file":                                         "does not have a commit checked out",
 		diverge + "git checkout -q HEAD~":                                               "HEAD has left the branch",
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -110,4 +113,44 @@ func TestWhatARebootLeavesOfGitsWorkIsClearedAway(t *testing.T) {
 	r.sh(r.dir, "rm "+half.readyFile()+" "+half.Path+"/README; : > .git/worktrees/b/commondir; touch .git/worktrees/b/locked .git/refs/heads/skep/b.lock")
 	require.NoError(t, half.Open(t.Context()))
 	assert.Empty(t, r.close(half), "it was checked out whole")
+}
+
+func TestACancelledCheckAndACloseTakeTurns(t *testing.T) {
+	r := newRepo(t)
+	for i := range 20 {
+		tree := r.agent(strconv.Itoa(i), "echo work > new")
+		require.NoError(t, tree.Snapshot())
+		var both sync.WaitGroup
+		both.Go(func() { assert.NoError(t, tree.Use(t.Context(), Tree.Restore)) })
+		both.Go(func() {
+			assert.NoError(t, tree.Use(t.Context(), func(tree Tree) error {
+				diffstat, err := tree.Close(t.Context(), "work")
+				assert.Equal(t, "1 file changed, 1 insertion(+)", diffstat)
+				return err
+			}))
+		})
+		both.Wait()
+	}
+}
+
+func TestChangesThatGitWouldNotCommitAreKeptOrNamed(t *testing.T) {
+	r := newRepo(t)
+	for i, c := range [][2]string{
+		{"git update-index --assume-unchanged README; echo x > README", "1 file changed"},
+		{"git update-index --skip-worktree README; echo x > README", "1 file changed"},
+		{"echo x > README; git stash -q", "in git's stash"},
+	} {
+		assert.Contains(t, r.close(r.agent(strconv.Itoa(i), c[0])), c[1], c[0])
+	}
+	assert.Empty(t, r.close(r.agent("idle", "true")))
+}
+
+func TestAWorktreeThatGitHasForgottenKeepsItsWork(t *testing.T) {
+	r := newRepo(t)
+	tree := r.agent("a", "echo work > new")
+	r.sh(r.dir, "rm -r .git/worktrees; git branch -D skep/a")
+	require.NoError(t, tree.Open(t.Context()))
+	assert.Equal(t, "1 file changed, 1 insertion(+)", r.close(tree))
+	require.NoError(t, r.release())
+	assert.Equal(t, "1", r.sh(r.dir, "git worktree list | grep -c ."))
 }
