@@ -14,17 +14,15 @@ import (
 	"github.com/skep/skep/internal/llm"
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )
 
 type activities struct {
-	ledger          ledger.Ledger
-	on              *machine.Machine
-	models          llm.Client
-	openFiles       openFiles
-	replies         keylock.Set[store.Hint[wire.ModelReply]]
-	meters, exports keylock.Set[wire.ID]
+	ledger                 ledger.Ledger
+	on                     *machine.Machine
+	models                 llm.Client
+	openFiles              openFiles
+	calls, meters, exports keylock.Set[wire.ID]
 }
 
 // Register adds the activities to a worker.

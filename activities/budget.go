@@ -15,7 +15,7 @@ func (c *modelCall) checkBudget() error {
 	budget := c.scope.policy.Budget
 	if budget.Agent > 0 && c.Type != wire.TypeLead {
 		waste, _ := c.conversation.Waste(c.id).Read()
-		if spent := (store.Spending{Usage: c.Checkpoint.Usage, CutOff: waste.Tokens}); spent.Total() >= budget.Agent {
+		if spent := waste.Plus(store.Spending{Usage: c.Checkpoint.Usage}); spent.Total() >= budget.Agent {
 			return fault(wire.FaultRequest, overBudget("the agent", spent, budget.Agent, "--agent-budget-tokens"))
 		}
 	}
@@ -45,25 +45,24 @@ func estimate(request llm.Request, reply llm.Reply) wire.Usage {
 func (c *modelCall) meteredCall(ctx context.Context, endpoint llm.Endpoint, request llm.Request, observer llm.Observer) (llm.Reply, error) {
 	file := c.conversation.Waste(c.id)
 	waste, _ := file.Read()
-	file.Write(store.Waste{Tokens: waste.Tokens, InFlight: compact.Estimate(request)})
+	waste.InFlight = compact.Estimate(request)
+	file.Write(waste)
 
 	var lost store.Spending
 	observer.OnWaste = func(partial llm.Reply) {
 		if lost.Usage = partial.Usage; lost.Total() == 0 {
 			lost.CutOff = estimate(request, partial).Total()
 		}
+		lost.Cost = endpoint.Price.Of(lost.Usage)
 	}
 	reply, err := c.models.Complete(ctx, endpoint, request, observer)
-	spent := lost
 	if err == nil {
 		// An endpoint that reports no usage cannot dodge a budget.
-		spent.Usage = cmp.Or(reply.Usage, estimate(request, reply))
+		reply.Usage = cmp.Or(reply.Usage, estimate(request, reply))
+		reply.Usage.Cost = endpoint.Price.Of(reply.Usage)
 	}
-	spent.Cost = endpoint.Price.Of(spent.Usage)
-	if err == nil {
-		reply.Usage = spent.Usage
-	}
-	return reply, cmp.Or(c.charge(spent, store.Waste{Tokens: waste.Tokens + lost.Total()}), err)
+	spent := lost.Plus(store.Spending{Usage: reply.Usage})
+	return reply, cmp.Or(c.charge(spent, waste.With(lost, c.Checkpoint.Turn.ID())), err)
 }
 
 // chargeOrphanedCall accounts for a call that was in flight when its worker died.
@@ -72,7 +71,8 @@ func (c *modelCall) chargeOrphanedCall() error {
 	if waste.InFlight == 0 {
 		return nil
 	}
-	return c.charge(store.Spending{CutOff: waste.InFlight}, store.Waste{Tokens: waste.Tokens + waste.InFlight})
+	lost := store.Spending{CutOff: waste.InFlight}
+	return c.charge(lost, waste.With(lost, c.Checkpoint.Turn.ID()))
 }
 
 // charge adds to the session's meter, and then settles the conversation's waste.

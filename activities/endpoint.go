@@ -55,6 +55,12 @@ func (c *modelCall) send(ctx context.Context, request llm.Request, onDelta func(
 	if err := cmp.Or(c.checkStop(ctx, c.id, c.Checkpoint.Turn.ID()), c.checkBudget(), ctx.Err()); err != nil {
 		return llm.Reply{}, err
 	}
+	endCall, allowed := c.on.Calls.Begin()
+	if !allowed { // the next engine makes it
+		<-ctx.Done()
+		return llm.Reply{}, ctx.Err()
+	}
+	c.endCall = endCall
 	ctx, cancel := c.whileWanted(ctx)
 	defer cancel()
 
@@ -63,6 +69,7 @@ func (c *modelCall) send(ctx context.Context, request llm.Request, onDelta func(
 	ctx, working := stopwatch.Start(ctx, stopwatch.Options{Limit: c.TimeLeft, Expired: errOutOfTime, Paused: queued.Load})
 	reply, err := c.meteredCall(ctx, c.endpoint, request, llm.Observer{OnDelta: onDelta, OnQueue: queued.Store})
 	if c.worked = working.Stop(); err != nil {
+		endCall()
 		return llm.Reply{}, err
 	}
 	c.on.Metrics.Replied(c.endpoint.Name(), reply.Usage, c.worked)

@@ -52,10 +52,10 @@ func (a *activities) judgeError(ctx context.Context, id wire.ID, err error) erro
 		return expected(context.Canceled)
 	case ctx.Err() != nil:
 		return err
-	case disk.IsDamage(err), info.Attempt >= triesUnderStop && a.checkStop(ctx, id, "") != nil:
+	case disk.IsDamage(err), info.Attempt >= triesUnderStop && a.isStopped(ctx, id):
 		return final()
 	}
-	a.showWait(id, "another try, after this error: "+text.Line(err.Error(), 500), wire.WaitError)
+	a.showError(id, err)
 	return err
 }
 

@@ -28,13 +28,15 @@ type modelCall struct {
 	patience     patience.State
 	worked       time.Duration
 	heard        time.Time // when the call was last noted to be alive
+	endCall      func()    // tells an engine that is leaving that the reply has been filed
 }
 
 func (a *activities) callModel(ctx context.Context, id wire.ID, request wire.ModelRequest) (wire.ModelReply, error) {
 	call := modelCall{activities: a, ModelRequest: request, id: id, conversation: a.ledger.Store(id).Conversation(id), patience: lastHeartbeat[patience.State](ctx)}
 	filed := call.conversation.Filed(request.Checkpoint)
 	// After a freeze, the attempt that Temporal gave up on may be about to file this very reply.
-	unlock, err := a.replies.Lock(ctx, filed)
+	// After an interrupt, the last turn's call may have yet to be charged.
+	unlock, err := a.calls.Lock(ctx, id)
 	if err != nil {
 		return wire.ModelReply{}, err
 	}
@@ -42,6 +44,8 @@ func (a *activities) callModel(ctx context.Context, id wire.ID, request wire.Mod
 	if reply, paid := filed.Read(); paid {
 		return reply, nil
 	}
+	call.endCall = func() {}
+	defer func() { call.endCall() }()
 	reply, err := call.attempt(ctx)
 	if failure, failed := errors.AsType[*llm.Failure](err); failed {
 		return wire.ModelReply{}, call.judge(ctx, failure)
@@ -130,9 +134,21 @@ func (c *modelCall) keep(reply llm.Reply) (kept wire.ModelReply, err error) {
 // persist outwaits a full disk, or a store that is down. Temporal's retry would pay for the reply again.
 // It outlives its attempt, whose heartbeats fail too; the next attempt waits for it, and finds the reply filed.
 func (c *modelCall) persist(write func() error) error {
+	shown := false
+	defer func() {
+		if shown {
+			c.endWait(c.id, wire.WaitError)
+		}
+	}()
 	return proc.Poll(context.Background(), func() (bool, error) {
-		if c.haltIfHomeHasGone(); write() == nil {
+		c.haltIfHomeHasGone()
+		failure := write()
+		if failure == nil {
 			return true, nil
+		}
+		if !shown {
+			shown = true
+			c.showError(c.id, failure)
 		}
 		if found, err := c.conversation.Session().Exists(); !found && err == nil {
 			return false, fault(wire.FaultRequest, "the session has been removed")

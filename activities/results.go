@@ -45,6 +45,8 @@ func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) er
 		return err
 	}
 	agents := slices.DeleteFunc(swarm.Agents, func(agent report.SwarmAgent) bool { return !final && (!agent.Started || !wire.Ended(agent.Status)) })
+	session, _, _ := a.ledger.Store(id).Session().Read()
+	plan.Out = session.Follow(plan.Out)
 	notes := a.ledger.Store(id).Export(id)
 	noted, _ := notes.Read()
 	aside, err := owned.Write(a.ledger.Home, plan.Out, sheet.Encode(plan.Out, plan.Columns, agents))

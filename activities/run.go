@@ -61,6 +61,9 @@ func (a *activities) endTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) 
 		}
 	}
 	activity.GetLogger(ctx).Info("turn ended", "session", wire.Root(id), "status", end.Outcome.Status, "error", end.Outcome.Error)
+	// The workflow never hears of calls that were paid for and gave no reply.
+	waste, _ := conversation.Waste(id).Read()
+	end.Outcome.Tally.Usage = end.Outcome.Tally.Usage.Plus(waste.In(at.Turn.ID()))
 	var work store.Work
 	rest := at
 	rest.Head, rest.Pending, rest.Turn = head, nil, nil
@@ -71,6 +74,7 @@ func (a *activities) endTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) 
 		if work, err = sumUp(conversation, at); disk.IsDamage(err) {
 			work.Warning, err = err.Error(), nil // the outcome must be recorded all the same
 		}
+		work.Usage, work.CutOff = work.Usage.Plus(waste.Usage), waste.CutOff
 		defer a.publish(report.Event{Type: report.EventAgentEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
 	}
 	if err != nil {

@@ -19,6 +19,12 @@ func (a *activities) checkStop(ctx context.Context, id wire.ID, turn wire.TurnID
 	return err
 }
 
+// isStopped is false if that cannot be known.
+func (a *activities) isStopped(ctx context.Context, id wire.ID) bool {
+	by, _ := a.ledger.StoppedBy(ctx, id, activity.GetInfo(ctx).WorkflowExecution.RunID, "")
+	return by != ""
+}
+
 func (a *activities) recordStop(ctx context.Context, id wire.ID, _ wire.None) (wire.None, error) {
-	return wire.None{}, a.ledger.Orders().AddStop(store.Stop{ID: id, Run: activity.GetInfo(ctx).WorkflowExecution.RunID})
+	return wire.None{}, a.ledger.Orders().AddStop(store.Stop{ID: id, Run: activity.GetInfo(ctx).WorkflowExecution.RunID, Heard: true})
 }

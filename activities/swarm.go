@@ -11,9 +11,6 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-const refusedBefore = "Some of your calls were refused, with nobody to ask. You have been resumed, and may have more rights now: " +
-	"make those calls again, finish your task, and answer again."
-
 // nextAgents reads a page of a swarm's plan, leaving out the agents that have completed.
 func (a *activities) nextAgents(_ context.Context, id wire.ID, page wire.PageRequest) ([]wire.Slot, error) {
 	entries, err := a.ledger.Store(id).EntriesFrom(id, page.From)
@@ -27,7 +24,7 @@ func (a *activities) nextAgents(_ context.Context, id wire.ID, page wire.PageReq
 			return nil, err
 		}
 		switch done := ledger.Done(entry, record); {
-		case done && page.RerunRefused && record.Outcome.Tally.Refused > 0:
+		case done && a.mayPassNow(entry.Agent.ID, record):
 			entry.Agent.Instruction, entry.Agent.FollowUp = wire.Short(refusedBefore), true
 		case done:
 			continue

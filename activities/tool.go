@@ -70,6 +70,9 @@ func (a *activities) invoke(ctx context.Context, id wire.ID, request wire.ToolRe
 		if err != nil {
 			return wire.ToolResult{}, err
 		}
+		if result.Refused {
+			a.noteRefusal(id, s.written)
+		}
 		if result.Approval == nil {
 			if err := withdraw(); err != nil {
 				return wire.ToolResult{}, err
@@ -89,6 +92,9 @@ func (a *activities) answerCall(id wire.ID, call wire.Call, result tools.Result)
 			event.Status = wire.Failed
 		}
 		a.publish(event)
+	}
+	if result.Warning != "" {
+		a.publish(report.Event{Type: report.EventWarning, ID: id, Text: result.Warning})
 	}
 	kept, err := a.ledger.Store(id).Keep(result.Text)
 	return wire.ToolResult{Text: kept, Changed: result.Changed, Refused: result.Refused, Launch: result.Launch, Background: result.Background, Read: result.Read},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/text"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -24,4 +25,8 @@ func (a *activities) endWait(id wire.ID, causes ...wire.WaitCause) {
 	if progress, _ := hint.Read(); progress.Waiting != "" && (len(causes) == 0 || slices.Contains(causes, progress.Cause)) {
 		hint.Write(store.Progress{Usage: progress.Usage, Action: progress.Action, Since: time.Now()})
 	}
+}
+
+func (a *activities) showError(id wire.ID, err error) {
+	a.showWait(id, "another try, after this error: "+text.Line(err.Error(), 500), wire.WaitError)
 }

@@ -3,11 +3,13 @@ package client
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/worktree"
 )
 
 // PruneOptions picks the sessions to remove.
@@ -18,8 +20,8 @@ type PruneOptions struct {
 	Resumable bool
 }
 
-// Prune removes old sessions and swarms, and lists those that it spared because they can be resumed, or are damaged.
-// It also finishes any removal that was interrupted.
+// Prune removes old sessions and swarms, and lists those that it spared because they can be resumed, are damaged, or
+// have files in a worktree that git ignores. It also finishes any removal that was interrupted.
 func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spared []ID, err error) {
 	var failures error // one session's holds up no other
 	remove := func(id ID) {
@@ -70,7 +72,8 @@ func (c *Client) lastSign(session Session) time.Time {
 }
 
 func (c *Client) unfinished(ctx context.Context, session Session) (bool, error) {
-	if session.Damage != "" {
+	everyAgent := func(ID) bool { return true }
+	if session.Damage != "" || len(worktree.Git{Env: os.Environ()}.WithIgnored(c.home.Worktrees(session.SessionID), everyAgent)) > 0 {
 		return true, nil
 	}
 	for _, id := range append(append(session.Agents, session.Swarms...), session.SessionID) {

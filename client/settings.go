@@ -53,7 +53,6 @@ type visit struct {
 	session  store.Session
 	isNew    bool
 	changed  bool // the session has been given its title, or another directory
-	freer    bool // calls that were refused may now be allowed
 	afar     bool // the model is called by another host, or by a pool
 	caller   caller.Caller
 	model    string
@@ -124,9 +123,7 @@ func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v
 	if err != nil {
 		return v, err
 	}
-	next := policy.With(v.settings)
-	v.freer = next.Mode != policy.Mode || len(next.Allow) > len(policy.Allow) || !settings.Unattended
-	if len(settings.Allow) > 0 && next.Mode == ModePlan {
+	if len(settings.Allow) > 0 && cmp.Or(settings.Permission, policy.Mode) == ModePlan {
 		v.warn("in permission mode plan, no rule allows a change")
 	}
 	v.model = cmp.Or(settings.Model, policy.Model)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/skep/skep/internal/commands"
@@ -58,7 +59,11 @@ func (c *Client) StopAll(ctx context.Context) (stopped []ID, err error) {
 	c.stopBeforeEngineStarts(sessions...)
 	stopped = []ID{}
 	err = c.do(ctx, func(l ledger.Ledger) error {
-		open, err := l.StopOpen(ctx, sessions...)
+		// Temporal's list may be behind, so it only decides which are stopped first.
+		listed, _ := l.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s'", ledger.QueryOpen, wire.KindSession))
+		first := ledger.IDs(listed)
+		rest := slices.DeleteFunc(slices.Clone(sessions), func(session ID) bool { return slices.Contains(first, session) })
+		open, err := l.StopOpen(ctx, slices.Concat(first, rest)...)
 		for _, session := range open {
 			stopped = append(stopped, wire.Root(session))
 		}

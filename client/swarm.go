@@ -138,15 +138,13 @@ func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt,
 	} else {
 		planned, err = ask(ctx, c, func(l ledger.Ledger) (*wire.Launch, error) { return v.planner(l).Again(ctx, id, swarm) })
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return Receipt{}, err
-	case planned == nil:
+	}
+	if planned == nil {
 		if ignored := v.planner(c.stored()).Unchangeable(id, swarm); ignored != "" {
 			v.warn("swarm %s is running, and keeps its %s: stop it first to change that", id, ignored)
 		}
-	case !v.isNew:
-		planned.Swarm.RerunRefused = v.freer
 	}
 	return v.receipt(id), c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
 }

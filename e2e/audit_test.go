@@ -115,14 +115,16 @@ var (
 	loggedError = regexp.MustCompile(`"level":"(?i:warn|error|fatal)"`)
 	// routine has what Temporal logs in the ordinary course of things, each with the reason that it is no fault.
 	routine = []*regexp.Regexp{
-		// A client has gone in the middle of a request. Only the server writes its level in lower case.
-		regexp.MustCompile(`"level":"error".*context canceled`),
+		// A request was given up by its caller, which has gone or asks again. Only the server writes its level in lower case.
+		regexp.MustCompile(`"level":"error".*context (canceled|deadline exceeded)`),
 		// The server is taking its shard, at its start or after such a request.
 		regexp.MustCompile(`"level":"error".*shard status unknown`),
+		// A query met a run that was closing, and is asked again.
+		regexp.MustCompile(`buffered query cleared, please retry`),
 		// Whoever asked has stopped waiting, as a watcher does when its work ends.
 		regexp.MustCompile(`failed to set query completion state.*query does not exist`),
-		// The run was terminated, or the attempt given up on, so nobody wants its sign of life.
-		regexp.MustCompile(`RecordActivityHeartbeat with error.*(already completed|already timed out|not found)`),
+		// The run was stopped or terminated, or the attempt given up on, so nobody wants its sign of life.
+		regexp.MustCompile(`RecordActivityHeartbeat with error.*("canceled"|already completed|already timed out|not found)`),
 		// A Schedule that a kill caught at work answers only after ten seconds, and is asked again.
 		regexp.MustCompile(`maintaining the crons failed.*(query buffer is full|deadline exceeded)`)}
 )

@@ -108,7 +108,7 @@ func TestWorktreesAreCommittedResumedAndMerged(t *testing.T) {
 	assert.FileExists(t, filepath.Join(w.home.Worktrees("s"), "s.5", "ignored"))
 	assert.Equal(t, "item0own\nearly\nlate\n", w.read("README")+w.read("own")+w.read("new"))
 
-	w.ok("rm", "s")
+	assert.Contains(t, w.skep("rm", "s").stderr, "The files that git ignores went with the worktrees of s.5.\nRemoved s.")
 	assert.Equal(t, "item1", w.git("show", swarm.Agents[1].Branch+":README"), "work that is not merged stays")
 	assert.NotContains(t, w.git("worktree", "list"), "\n")
 	assert.False(t, w.exists("hooked"))

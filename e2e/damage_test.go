@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/store"
 )
 
@@ -172,4 +173,19 @@ func TestAnErrorThatCanBeCuredShowsWhileItIsRetried(t *testing.T) {
 	assert.Regexp(t, "another try.*policy.json: is a directory", status[client.Session](w, "s").WaitingFor)
 	require.NoError(t, errors.Join(os.Remove(policy), os.Rename(policy+".away", policy)))
 	assert.Equal(t, "done\n", w.ok("wait", "s"))
+}
+
+func TestADamagedFileOfTheEngineIsNamedWithAWayOutThatWorks(t *testing.T) {
+	w := newWorld(t, echo)
+	w.mayLog(`"level":"error"`) // the server's own, as it fails to start
+	w.ok("run", "--session", "s", "one")
+	for file, remedy := range map[string]func(){
+		"temporal.db": w.deleteHistory, "visibility.db": w.deleteHistory, "identity.pem": func() { require.NoError(t, os.Remove(w.home.Engine("identity.pem"))) },
+	} {
+		w.ok("engine", "stop")
+		require.NoError(t, errors.Join(os.WriteFile(w.home.Engine(file), []byte("garbage"), 0o600), disk.Remove(w.home.Engine(file+"-wal"))))
+		assert.Contains(t, w.skep("ls").stderr, w.home.Engine(file)+" is damaged")
+		remedy()
+		assert.Contains(t, w.ok("run", "--session", "s", file), "heard one,")
+	}
 }

@@ -126,3 +126,21 @@ func TestARunawayReplyFailsItsAgentAndIsNotAskedForAgain(t *testing.T) {
 	assert.Contains(t, result[client.Swarm](w, w.swarm(1), 1).Agents[0].Error, "the reply went on past 2000 KB")
 	assert.Equal(t, 1, w.model.Count())
 }
+
+func TestRepliesOfNoUseAreCountedToo(t *testing.T) {
+	w := newWorld(t, func(*request) reply { return reply{} })
+	w.mayRepeat(4) // each empty reply is asked for three times
+	turn := result[client.Turn](w, w.start("run", "--json", "go"), 1)
+	swarm := result[client.Swarm](w, w.swarm(1), 1)
+	assert.Equal(t, w.model.Bill().Total().Input, turn.Usage.InputTokens+swarm.Usage.InputTokens)
+}
+
+func TestAnEngineThatIsStoppedLetsItsCallsEnd(t *testing.T) {
+	w := newWorld(t, steps(use("glob", args{"pattern": "a"}), say("done")))
+	w.model.Behave(scripted.Provider{ReplyTime: 5 * time.Second})
+	w.swarm(4, "--detach").wait()
+	w.untilRequests(4)
+	w.ok("engine", "stop")
+	w.ok("wait", "s")
+	assert.Equal(t, 8, w.model.Count())
+}

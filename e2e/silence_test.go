@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
 )
@@ -32,7 +35,8 @@ func TestAResumeRerunsAgentsWhoseCallsWereRefused(t *testing.T) {
 	})
 	assert.Contains(t, result[client.Swarm](w, w.swarm(2), 4).ResumeHint, "skep resume s --permission")
 	result[client.Swarm](w, w.swarm(2), 4)
-	assert.Equal(t, 3, w.model.Count(), "the same command would only be refused again")
+	assert.Contains(t, w.skep("resume", "s").stderr, "skep resume s --permission MODE")
+	assert.Equal(t, 3, w.model.Count(), "under the same rights they would only be refused again")
 	assert.Contains(t, w.skep("prune", "--older-than", "0s").stderr, "Kept s")
 
 	assert.Empty(t, result[client.Swarm](w, w.start("resume", "s", "--permission", "auto", "--json"), 0).ResumeHint)
@@ -66,4 +70,17 @@ func TestResultsDoNotOverwriteThePersonsFile(t *testing.T) {
 	assert.Contains(t, w.swarm(1, "--out", "out.csv").wait().stderr, "That is now in "+filepath.Join(w.dir, "out.csv.~1~"))
 	assert.Equal(t, "my notes", w.read("out.csv.~1~"))
 	assert.Contains(t, w.read("out.csv"), "item0")
+}
+
+func TestAFileThatIsReplacedUnreadOutlastsItsSession(t *testing.T) {
+	w := newWorld(t, steps(use("write_file", args{"path": "notes", "content": "new"})))
+	w.maySpendElsewhere(2)
+	w.mayRepeat(1)
+	w.write("notes", "mine")
+	assert.Contains(t, w.ok("run", "--ephemeral", "--permission", "auto", "go"), "read it first")
+	said := regexp.MustCompile(`Warning: s replaced notes .* kept in (.*)`).FindStringSubmatch(w.skep("run", "--session", "s", "--permission", "auto", "go").stderr)
+	require.NotEmpty(t, said)
+	w.ok("rm", "s")
+	kept, _ := os.ReadFile(said[1])
+	assert.Equal(t, "mine", string(kept))
 }

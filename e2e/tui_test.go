@@ -64,7 +64,7 @@ func TestSteeringAndInterruptingATurn(t *testing.T) {
 		}
 		return steps(use("bash", background("sleep 9999")), sh(gate("go")))(r)
 	})
-	w.mayCut(1)
+	w.mayCut(2) // by Esc, and by the end of the terminal that started the engine
 	w.write("notes/plan.md", "")
 	screen := w.terminal(80, 24, "--permission", "yolo", "start work")
 	screen.until("○ bash until", "1 task")

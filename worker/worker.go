@@ -52,7 +52,8 @@ const (
 
 // Run is a home's engine until ctx ends or it has been idle for long enough. It fails if the home has one already.
 //
-// It returns without shutting Temporal down, which takes seconds and saves nothing: the process should
+// It first gives the model calls in flight up to 30 seconds to end, so that they are not paid for again.
+// Then it returns without shutting Temporal down, which takes seconds and saves nothing: the process should
 // exit. Whatever was running goes on under the next engine.
 func Run(ctx context.Context, options Options) error {
 	born := time.Now()
@@ -107,6 +108,7 @@ func Run(ctx context.Context, options Options) error {
 		leave()
 	}()
 	keepHouse(ctx, housekeeping{Machine: on, seat: seat, logger: logger, born: born, idleExit: options.IdleExit, address: address})
+	seat.Drain(on.Calls.Drain)
 	logger.Info("engine stopped")
 	return nil
 }

@@ -75,7 +75,7 @@ func (s *swarm) recordStop(work workflow.Context) {
 func (s *swarm) advance(ctx workflow.Context) {
 	if len(s.page) == 0 {
 		var err error
-		if s.page, err = call(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor, RerunRefused: s.in.RerunRefused}); err != nil && ctx.Err() == nil {
+		if s.page, err = call(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor}); err != nil && ctx.Err() == nil {
 			_, s.Halted = faultOf(err)
 		}
 		return

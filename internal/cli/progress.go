@@ -48,6 +48,8 @@ func (p *progress) show(event client.Event) {
 			p.lastWait = event.Text
 			p.line("… waiting for " + event.Text)
 		}
+	case report.EventWarning:
+		p.line("Warning: " + event.Text)
 	case report.EventAgentEnded:
 		if event.ID != p.subject && (event.Status == wire.Failed || event.Status == wire.TimedOut) {
 			p.line(fmt.Sprintf("  ✗ %s: %s", event.ID, event.Text))

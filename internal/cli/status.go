@@ -89,13 +89,10 @@ func (a *app) facts(pairs ...string) {
 }
 
 func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Session) error {
-	last, cutOff := cmp.Or(s.LastTurn, &client.Turn{}), ""
-	if s.CutOffTokens > 0 {
-		cutOff = "about " + text.Count(s.CutOffTokens, "more token") + ", in calls that did not end"
-	}
+	last := cmp.Or(s.LastTurn, &client.Turn{})
 	a.facts("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title", s.Title, "directory", s.Cwd,
 		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"), "swarm mode", string(s.SwarmMode), "tokens", spent(s.Usage),
-		"cut off", cutOff, "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
+		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range append(s.Agents, s.Swarms...) {
 		child, err := c.Status(ctx, id)
@@ -126,13 +123,21 @@ func (a *app) printSwarm(s *client.Swarm) {
 		remaining = text.Count(s.Remaining, "item") + " that the pilot left out"
 	}
 	a.facts("swarm", string(s.SwarmID), "remaining", remaining, "status", string(s.Status), "description", s.Description,
-		"agents", strconv.Itoa(len(s.Agents))+": "+counts(s.Summary), "waiting for", s.WaitingFor, "tokens", spent(s.Usage), "error", s.Error, "to go on", hint)
+		"agents", strconv.Itoa(len(s.Agents))+": "+counts(s.Summary), "waiting for", s.WaitingFor, "tokens", spent(s.Usage),
+		"cut off", cutOff(s.CutOffTokens), "error", s.Error, "to go on", hint)
 	rows := [][]string{{"AGENT", "STATUS", "ITEM", "RESULT"}}
 	for _, agent := range s.Agents {
 		rows = append(rows, []string{string(agent.AgentID), string(agent.Status), text.Line(agent.Item, 40), gist(agent.Agent)})
 	}
 	a.table(rows)
 	a.warn(s.Warnings)
+}
+
+func cutOff(tokens int) string {
+	if tokens == 0 {
+		return ""
+	}
+	return "about " + text.Count(tokens, "more token") + ", in calls that did not end"
 }
 
 func gist(agent client.Agent) string {

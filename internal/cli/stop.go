@@ -3,11 +3,17 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/worktree"
 )
 
 func (a *app) stopCommand() *cobra.Command {
@@ -69,7 +75,7 @@ func (a *app) rmCommand() *cobra.Command {
 			var removed []client.ID
 			var failures error
 			for _, arg := range args {
-				err := c.Remove(ctx, client.ID(arg))
+				err := a.remove(ctx, c, client.ID(arg))
 				if failures = errors.Join(failures, err); err == nil {
 					removed = append(removed, client.ID(arg))
 				}
@@ -82,6 +88,19 @@ func (a *app) rmCommand() *cobra.Command {
 	}
 }
 
+// remove says which worktrees had files that no branch has.
+func (a *app) remove(ctx context.Context, c *client.Client, id client.ID) error {
+	h, err := home.Locate("")
+	if err != nil || !wire.WellFormed(id) {
+		return c.Remove(ctx, id)
+	}
+	ignoring := worktree.Git{Env: os.Environ()}.WithIgnored(h.Worktrees(id), func(agent client.ID) bool { return wire.Within(agent, id) })
+	if err = c.Remove(ctx, id); err == nil && len(ignoring) > 0 {
+		a.notef("The files that git ignores went with the worktrees of %s.", text.Line(strings.Join(ignoring, ", "), 300))
+	}
+	return err
+}
+
 func (a *app) pruneCommand() *cobra.Command {
 	options := client.PruneOptions{OlderThan: 30 * 24 * time.Hour}
 	command := &cobra.Command{
@@ -89,7 +108,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			removed, spared, err := c.Prune(ctx, options)
 			for _, id := range spared {
-				a.notef("Kept %s, which has work that can be resumed or repaired: --resumable deletes it too.", id)
+				a.notef("Kept %s, which has work that can be resumed, repaired or taken from a worktree: --resumable deletes it too.", id)
 			}
 			return errors.Join(a.printRemoved(removed), err)
 		}),

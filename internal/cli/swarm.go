@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,6 +43,9 @@ func (a *app) swarmCommand() *cobra.Command {
 			request, err := a.swarmRequest(o)
 			if err != nil {
 				return err
+			}
+			if !slices.Contains([]string{o.itemsFile, o.templateFile, o.schemaFile}, "-") && inputIsWaiting(os.Stdin, 0) {
+				a.notef("Warning: standard input was not read. --items - takes the items from it.")
 			}
 			if o.dryRun {
 				return a.dryRun(request)

@@ -103,7 +103,7 @@ func TestARewriteKeepsWhatTheModelCannotSee(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, c[2], string(written), name)
 	}
-	_, err := edit.Rewrite([]byte("caf\xe9"), "caf\uFFFD au lait")
+	_, err := edit.Rewrite([]byte("caf\xe9"), "café")
 	assert.ErrorContains(t, err, "use edit_file")
 }
 

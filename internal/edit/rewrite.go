@@ -9,13 +9,17 @@ import (
 )
 
 // Rewrite is new text for a whole file, in the form that the old content had: its encoding, its byte order mark and its
-// line ends, none of which a model sees. It refuses text in which bytes that could not be shown have been copied as shown.
+// line ends, none of which a model sees. It refuses to replace text that has bytes which could not be shown.
 func Rewrite(old []byte, written string) ([]byte, error) {
 	codec := encodingOf(old)
 	decoded, _ := codec.NewDecoder().Bytes(old)
 	again, _ := codec.NewEncoder().Bytes(decoded)
-	if unshown := !utf8.Valid(decoded) || !bytes.Equal(again, old); unshown && strings.ContainsRune(written, utf8.RuneError) {
-		return nil, wire.Invalidf("the file has bytes that were shown to you as \uFFFD, and this would put that character in their place: use edit_file, which keeps them")
+	if bytes.IndexByte(decoded, 0) >= 0 { // it is no text, and has no form to keep
+		return []byte(written), nil
+	}
+	if !utf8.Valid(decoded) || !bytes.Equal(again, old) {
+		return nil, wire.Invalidf("the file has bytes that are not UTF-8, which you see as \uFFFD, and replacing it would lose them: " +
+			"use edit_file, which keeps them, or convert the file with a command first")
 	}
 	const mark = "\uFEFF"
 	before, marked := strings.CutPrefix(string(decoded), mark)

@@ -14,8 +14,6 @@ import (
 	"github.com/skep/skep/internal/worktree"
 )
 
-func tenantFile(h home.Home) string { return h.Engine("tenant.json") }
-
 // Scratch makes a home that lasts only as long as this process. If the process is killed
 // before it can call Discard, the home's engine does.
 func Scratch() (home.Home, error) {
@@ -27,12 +25,12 @@ func Scratch() (home.Home, error) {
 	if err != nil {
 		return h, err
 	}
-	return h, disk.NoteJSON(tenantFile(h), proc.Self())
+	return h, disk.NoteJSON(h.Tenant(), proc.Self())
 }
 
 // Abandoned reports whether h is a scratch home whose maker has gone.
 func Abandoned(h home.Home) bool {
-	tenant, scratch, _ := disk.ReadJSON[proc.Process](tenantFile(h))
+	tenant, scratch, _ := disk.ReadJSON[proc.Process](h.Tenant())
 	return scratch && !tenant.Alive()
 }
 
@@ -47,6 +45,9 @@ func DiscardOwn(ctx context.Context, h home.Home) error {
 
 // Discard ends a home's engine and commands, and deletes it.
 func Discard(ctx context.Context, h home.Home) error {
+	if state, _ := Find(h); state.Process != proc.Self() {
+		state.Process.Signal(syscall.SIGKILL) // its calls are of no use to anyone
+	}
 	stopErr := Stop(ctx, h)
 	proc.Tree{Marker: h.ServerMarker()}.End(0)
 	err := commands.StopAll(ctx, h, "its home was discarded", 0, func(wire.ID) bool { return true })

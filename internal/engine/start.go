@@ -85,9 +85,15 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 		if strings.Contains(string(said), errSeatTaken.Error()) {
 			return false, nil // by "engine run", which is still starting
 		}
-		return false, errors.New("the engine did not start: " + text.Ends(strings.TrimPrefix(strings.TrimSpace(string(said)), "skep: "), 1000))
+		return false, errors.New("the engine did not start: " + text.Ends(lastWords(string(said)), 1000))
 	})
 	return state, err
+}
+
+// lastWords is the engine's own error, without what Temporal printed before it.
+func lastWords(stderr string) string {
+	parts := strings.Split("\n"+stderr, "\nskep: ")
+	return strings.TrimSpace(parts[len(parts)-1])
 }
 
 // engineEnv leaves out the starting shell's time zone, which must not pass for other shells' own.

@@ -95,8 +95,25 @@ func (s *Seat) Held() bool {
 	return state.Process == proc.Self()
 }
 
-// The engine is built to be killed, so it gets little time to leave by itself.
-const stopWait = 3 * time.Second
+const (
+	// The engine is built to be killed, so it gets little time to leave by itself.
+	stopWait = 3 * time.Second
+	// drainWait is for the one thing that a kill costs: the model calls in flight.
+	drainWait = 30 * time.Second
+)
+
+func drainFile(h home.Home) string { return h.Engine("draining.lock") }
+
+// Drain gives a function its time before the engine leaves, and has Stop wait for it.
+func (s *Seat) Drain(wait func(context.Context)) {
+	if !s.Held() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), drainWait)
+	defer cancel()
+	_ = disk.NoteJSON(drainFile(s.home), proc.Self())
+	wait(ctx)
+}
 
 // Stop ends the engine, if one runs. Its work goes on when the next one starts.
 func Stop(ctx context.Context, h home.Home) error {
@@ -105,11 +122,17 @@ func Stop(ctx context.Context, h home.Home) error {
 		return nil
 	}
 	state.Process.Signal(syscall.SIGTERM)
-	polite, cancel := context.WithTimeout(ctx, stopWait)
-	defer cancel()
-	if state.Process.Wait(polite) != nil {
-		state.Process.Signal(syscall.SIGKILL)
+	began := time.Now()
+	if err := proc.Poll(ctx, func() (bool, error) {
+		patience := stopWait
+		if draining, _, _ := disk.ReadJSON[proc.Process](drainFile(h)); draining == state.Process {
+			patience += drainWait
+		}
+		return !state.Process.Alive() || time.Since(began) > patience, nil
+	}); err != nil {
+		return err
 	}
+	state.Process.Signal(syscall.SIGKILL)
 	defer proc.Tree{Marker: h.ServerMarker()}.End(0)
 	return state.Process.Wait(ctx)
 }

@@ -142,6 +142,12 @@ func (h Home) Relocate(id wire.ID, path string) string {
 	return path
 }
 
+// Tenant names the process whose scratch home this is, if it is one.
+func (h Home) Tenant() string { return h.Engine("tenant.json") }
+
+// IsScratch reports whether the home goes with the command that made it.
+func (h Home) IsScratch() bool { return disk.Exists(h.Tenant()) }
+
 // Agents holds the person's own agent types.
 func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
 

@@ -36,7 +36,7 @@ func (p *Planner) ResumeSwarm(ctx context.Context, resume Resume, timeout time.D
 	if err != nil {
 		return nil, err
 	}
-	plan.Input.Timeout, plan.Input.RerunRefused = max(timeout, 0), true
+	plan.Input.Timeout = max(timeout, 0)
 	plan.Input.Instruction, err = p.instruction(resume)
 	return &wire.Launch{Swarm: &plan.Input}, err
 }

@@ -121,7 +121,7 @@ func (l Ledger) endedAgent(spec wire.AgentSpec, record store.Record) (agent repo
 	outcome := outcomeOf(record)
 	agent = blankAgent(spec, outcome.Status)
 	agent.Error, agent.DurationMS, agent.RefusedCalls = outcome.Error, outcome.Duration.Milliseconds(), outcome.Tally.Refused
-	agent.Warning = record.Work.Warning
+	agent.Warning, agent.CutOffTokens = record.Work.Warning, record.Work.CutOff
 	agent.FilesChanged = append(agent.FilesChanged, record.Work.FilesChanged...)
 	if record.Outcome == nil {
 		progress, _ := l.Store(spec.ID).Progress(spec.ID).Read()

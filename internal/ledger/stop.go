@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,18 +37,17 @@ func (l Ledger) Stop(ctx context.Context, id wire.ID) error {
 func (l Ledger) StopOpen(ctx context.Context, ids ...wire.ID) (stopped []wire.ID, err error) {
 	var stops []store.Stop
 	for i := 0; i < len(ids); i++ {
-		stop, open, err := l.beginStop(ctx, ids[i])
-		if err != nil {
-			return nil, err
-		}
+		stop, open, stopErr := l.beginStop(ctx, ids[i])
 		if open {
 			stops = append(stops, stop)
 		}
-		alone, err := l.resumedAlone(ctx, ids[i])
-		if err != nil {
-			return nil, err
+		alone, listErr := l.resumedAlone(ctx, ids[i])
+		if ids, err = append(ids, alone...), cmp.Or(err, stopErr, listErr); ctx.Err() != nil {
+			break
 		}
-		ids = append(ids, alone...)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, stop := range stops {
 		if err := l.awaitCancelled(ctx, stop); err != nil {
@@ -120,7 +120,7 @@ func (l Ledger) finishStop(ctx context.Context, stop store.Stop) error {
 		return err
 	case !open:
 		return l.Orders().RemoveStop(stop)
-	case stop.Turn != "":
+	case stop.Turn != "" || stop.Heard:
 		return nil
 	}
 	return l.cancel(ctx, stop.ID, first)

@@ -117,6 +117,7 @@ func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmPro
 		}
 		member.Index, member.ResumeHint = index, "" // the swarm's one hint serves them all
 		wire.Count(&swarm.Summary, member.Status)
+		swarm.CutOffTokens += member.CutOffTokens
 		swarm.TokensUsed, swarm.Usage = swarm.TokensUsed+member.TokensUsed, swarm.Usage.Plus(member.Usage)
 		if swarm.WaitingFor = cmp.Or(swarm.WaitingFor, member.WaitingFor); entry.Row != nil {
 			member.Fields = map[string]string{}
@@ -136,7 +137,7 @@ func (l Ledger) warnings(id wire.ID, plan store.Plan) []string {
 	}
 	export, _ := l.Store(id).Export(id).Read()
 	for _, aside := range export.SetAside {
-		warnings = append(warnings, fmt.Sprintf("The results file held something that skep had not written. That is now in %s.", aside))
+		warnings = append(warnings, fmt.Sprintf("The results file held something that skep has no record of writing. That is now in %s.", aside))
 	}
 	if export.Error != "" {
 		warnings = append(warnings, fmt.Sprintf("The results file was not written (%s). The same command writes it, at no cost.", export.Error))

@@ -19,6 +19,7 @@ type Machine struct {
 	Commands commands.Runner
 	Name     string // that no other live worker has
 	Limiters limiter.Set
+	Calls    Calls
 	Hub      mcphub.Hub
 	Metrics  *metrics.Metrics
 

@@ -19,6 +19,7 @@ const (
 	EventToolCall      EventType = "tool_call"   // the text is the call's summary
 	EventToolResult    EventType = "tool_result" // the text is the result's start
 	EventApproval      EventType = "approval"    // the text is its id
+	EventWarning       EventType = "warning"     // the text is for the person
 	EventCompacted     EventType = "compacted"
 	EventTurnEnded     EventType = "turn_ended"
 	EventAgentStarted  EventType = "agent_started"

@@ -66,8 +66,9 @@ type Agent struct {
 	FilesChanged     []string        `json:"files_changed"`
 	TokensUsed       int             `json:"tokens_used"` // over all its runs
 	Usage            Usage           `json:"usage"`
-	Data             json.RawMessage `json:"data,omitempty"`   // its answer, which fits the schema
-	Branch           string          `json:"branch,omitempty"` // of its worktree, if that has changes
+	CutOffTokens     int             `json:"cut_off_tokens,omitempty"` // an estimate, beside the usage
+	Data             json.RawMessage `json:"data,omitempty"`           // its answer, which fits the schema
+	Branch           string          `json:"branch,omitempty"`         // of its worktree, if that has changes
 	Diffstat         string          `json:"diffstat,omitempty"`
 	DurationMS       int64           `json:"duration_ms"` // of its latest run
 	RefusedCalls     int             `json:"refused_calls,omitempty"`
@@ -83,20 +84,21 @@ type ToolCall struct {
 
 // Swarm is a swarm's state or result.
 type Swarm struct {
-	SwarmID     wire.ID      `json:"swarm_id"`
-	SessionID   wire.ID      `json:"session_id"`
-	Description string       `json:"description"`
-	Status      wire.Status  `json:"status"`
-	Error       string       `json:"error,omitempty"`       // why it was aborted
-	WaitingFor  string       `json:"waiting_for,omitempty"` // of the first agent that waits
-	Warnings    []string     `json:"warnings,omitempty"`
-	Remaining   int          `json:"remaining,omitempty"` // items that a pilot has left out
-	Usage       Usage        `json:"usage"`
-	Summary     wire.Summary `json:"summary"`
-	ResumeHint  string       `json:"resume_hint"`
-	TokensUsed  int          `json:"tokens_used"`
-	DurationMS  int64        `json:"duration_ms"`
-	Agents      []SwarmAgent `json:"agents"` // in input order, resumed ones first
+	SwarmID      wire.ID      `json:"swarm_id"`
+	SessionID    wire.ID      `json:"session_id"`
+	Description  string       `json:"description"`
+	Status       wire.Status  `json:"status"`
+	Error        string       `json:"error,omitempty"`       // why it was aborted
+	WaitingFor   string       `json:"waiting_for,omitempty"` // of the first agent that waits
+	Warnings     []string     `json:"warnings,omitempty"`
+	Remaining    int          `json:"remaining,omitempty"` // items that a pilot has left out
+	Usage        Usage        `json:"usage"`
+	CutOffTokens int          `json:"cut_off_tokens,omitempty"`
+	Summary      wire.Summary `json:"summary"`
+	ResumeHint   string       `json:"resume_hint"`
+	TokensUsed   int          `json:"tokens_used"`
+	DurationMS   int64        `json:"duration_ms"`
+	Agents       []SwarmAgent `json:"agents"` // in input order, resumed ones first
 }
 
 // SwarmAgent is an agent in its place in a swarm.

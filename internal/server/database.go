@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"net/url"
@@ -89,6 +90,33 @@ func dropSpareIndexes(path string) error {
 	}
 	_, err = database.Exec(script)
 	return err
+}
+
+// findDamage names a database that cannot be read. Temporal's own error names none.
+func findDamage(h home.Home, persistence config.Persistence) error {
+	for _, name := range []string{persistence.DefaultStore, persistence.VisibilityStore} {
+		path := h.Engine(name + ".db")
+		if err := checkDatabase(path); err != nil {
+			return &disk.Damage{Path: path, Cause: err, Remedy: "delete the files *.db* beside it. Conversations stay, and work that was running must then be resumed"}
+		}
+	}
+	return nil
+}
+
+func checkDatabase(path string) error {
+	database, err := open(path)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	var verdict, table string
+	if err := database.QueryRow("PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict != "ok" {
+		return cmp.Or(err, errors.New(verdict))
+	}
+	if database.QueryRow("SELECT name FROM sqlite_master").Scan(&table) != nil {
+		return errors.New("it is empty")
+	}
+	return nil
 }
 
 func open(path string) (*sql.DB, error) {

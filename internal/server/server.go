@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -37,7 +38,11 @@ func Start(h home.Home, logs io.Writer) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing the database: %w", err)
 	}
-	return Serve(persistence, reservePorts(len(temporal.DefaultServices)), engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
+	server, err := Serve(persistence, reservePorts(len(temporal.DefaultServices)), engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
+	if err != nil {
+		return nil, cmp.Or(findDamage(h, persistence), err)
+	}
+	return server, nil
 }
 
 // Serve runs Temporal on any database, with a port for each of its services, for whoever has the certificate in identity.

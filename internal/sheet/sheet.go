@@ -93,6 +93,9 @@ func rowOf(columns []string, agent report.SwarmAgent) (row items.Object) {
 	if agent.Data != nil {
 		add("data", agent.Data)
 	}
+	if agent.RefusedCalls > 0 {
+		add("refused_calls", strconv.AppendInt(nil, int64(agent.RefusedCalls), 10))
+	}
 	if agent.Branch != "" {
 		addText("branch", agent.Branch)
 		addText("diffstat", agent.Diffstat)

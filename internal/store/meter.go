@@ -52,7 +52,7 @@ func (s Store) Spent() Spending {
 			counted.Usage = counted.Usage.Plus(node.usage())
 		}
 		waste, _ := s.Waste(id).Read()
-		counted.CutOff += waste.Tokens
+		counted = counted.Plus(waste.Spending)
 	}
 	if counted.Total() < metered.Total() {
 		return metered
@@ -82,8 +82,24 @@ func (s Store) Charge(worker string, more Spending) error {
 
 // Waste is the tokens that one conversation has paid for with no reply to show.
 type Waste struct {
-	Tokens   int `json:"tokens,omitempty"`
-	InFlight int `json:"in_flight,omitempty"` // of a request that has been sent; if its worker dies, the next call charges them
+	Spending
+	// TurnUsage is the part of the usage that belongs to the latest turn that had any.
+	Turn      wire.TurnID `json:"turn,omitempty"`
+	TurnUsage wire.Usage  `json:"turn_usage,omitzero"`
+	InFlight  int         `json:"in_flight,omitempty"` // of a request that has been sent; if its worker dies, the next call charges them
+}
+
+// With adds what a call of a turn has lost, and has no call in flight.
+func (w Waste) With(lost Spending, turn wire.TurnID) Waste {
+	return Waste{Spending: w.Plus(lost), Turn: turn, TurnUsage: w.In(turn).Plus(lost.Usage)}
+}
+
+// In is the usage that a turn has wasted.
+func (w Waste) In(turn wire.TurnID) wire.Usage {
+	if w.Turn != turn {
+		return wire.Usage{}
+	}
+	return w.TurnUsage
 }
 
 // Waste is written before and after each model call.

@@ -2,8 +2,11 @@ package store
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"time"
 
+	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/notify"
 	"github.com/skep/skep/internal/wire"
@@ -19,6 +22,16 @@ type Session struct {
 	Queue   string      `json:"queue,omitempty"` // of the host that has its directory
 
 	FormerDirs []string `json:"former_cwds,omitempty"` // which its system prompts may name
+}
+
+// Follow is where a path leads now, if it was in a directory that the session has since left.
+func (s Session) Follow(path string) string {
+	for _, former := range s.FormerDirs {
+		if inside, moved := strings.CutPrefix(path, former+"/"); moved && !disk.Exists(former) {
+			return filepath.Join(s.Dir, inside)
+		}
+	}
+	return path
 }
 
 // Gone is what to say once the session's directory no longer exists.
@@ -63,6 +76,7 @@ func (r Record) LastRun() string {
 // Work sums up a whole conversation.
 type Work struct {
 	Usage        wire.Usage `json:"usage,omitzero"`
+	CutOff       int        `json:"cut_off,omitempty"`
 	Warning      string     `json:"warning,omitempty"`
 	ToolCalls    []ToolCall `json:"tool_calls,omitempty"`
 	FilesChanged []string   `json:"files_changed,omitempty"`
@@ -157,6 +171,15 @@ type Sight struct {
 // Sight is written when the agent reads or writes the file at a path that is free of links.
 func (s Store) Sight(id wire.ID, path string) Hint[Sight] {
 	return Hint[Sight]{s.owned(id, "sight-"+string(wire.HashOf(path)))}
+}
+
+// Refused is the rights under which an agent's latest run first had a call refused, with nobody to ask.
+func (s Store) Refused(id wire.ID) Hint[Refusal] { return Hint[Refusal]{s.owned(id, "refused.json")} }
+
+// Refusal is by wire.Policy.Rights, and Record.Launches.
+type Refusal struct {
+	Rights wire.Hash `json:"rights"`
+	Launch int       `json:"launch"`
 }
 
 // Export is what a person should know of a swarm's results file.

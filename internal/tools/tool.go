@@ -57,6 +57,7 @@ type Result struct {
 	Text     string
 	Changed  string
 	Refused  bool
+	Warning  string // for the person
 	Launch   *wire.Launch
 	Approval *store.Approval // the call waits for it
 

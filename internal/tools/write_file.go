@@ -3,6 +3,7 @@ package tools
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/skep/skep/internal/edit"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/wire"
 )
 
 type writeArgs struct {
@@ -24,15 +26,18 @@ var writeFile = tool[writeArgs]{
 	}, "path", "content")},
 	traits: func(a writeArgs) traits { return traits{summary: a.Path, quick: true} },
 	run: func(_ context.Context, in *Invocation, a writeArgs) (Result, error) {
-		return in.change(a.Path, in.noteWrite, func(old []byte, _ bool) ([]byte, string, error) { return in.replace(old, a) })
+		warning := ""
+		result, err := in.change(a.Path, in.noteWrite, func(old []byte, _ bool) ([]byte, string, error) { return in.replace(old, a, &warning) })
+		result.Warning = warning
+		return result, err
 	},
 	conclude: func(_ context.Context, in *Invocation, a writeArgs) (Result, error) {
 		return in.concludeChange(a.Path, in.noteWrite)
 	},
 }
 
-// replace keeps a copy of a file that the model has never read.
-func (in *Invocation) replace(old []byte, a writeArgs) (content []byte, result string, err error) {
+// replace keeps a copy even of a file that was read, since a compaction may have taken that out of the model's view.
+func (in *Invocation) replace(old []byte, a writeArgs, warning *string) (content []byte, result string, err error) {
 	unread := false
 	if len(old) > 0 {
 		if unread, err = in.checkReplacing(a.Path, old); err != nil {
@@ -43,12 +48,22 @@ func (in *Invocation) replace(old []byte, a writeArgs) (content []byte, result s
 		return nil, "", err
 	}
 	result = fmt.Sprintf("Wrote %d bytes to %s.", len(content), a.Path)
-	if unread && !bytes.Equal(old, content) {
-		kept := filepath.Join(in.Ledger.Home.Results(in.Agent), string(in.Key)+"-"+text.Tail(filepath.Base(a.Path), 50))
-		result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s", text.Count(len(old), "byte"), kept)
-		err = disk.Write(kept, old)
+	if len(old) == 0 || bytes.Equal(old, content) {
+		return content, result, nil
 	}
-	return content, result, err
+	name := text.Head(string(in.Key), 12) + "-" + text.Tail(filepath.Base(a.Path), 50)
+	kept := filepath.Join(in.Ledger.Home.Results(in.Agent), name)
+	if !unread {
+		return content, result, disk.Write(kept, old)
+	}
+	if in.Ledger.Home.IsScratch() {
+		return nil, "", wire.Invalidf("you have not read %s, and no copy of it would outlive this run: read it first", a.Path)
+	}
+	// The model cannot reach the lasting copy, and the session's goes with "skep rm".
+	lasting := filepath.Join(in.Ledger.Home.Backups(), "replaced", name)
+	*warning = fmt.Sprintf("%s replaced %s without having read it. What it held is kept in %s", in.Agent, in.shown(in.abs(a.Path)), lasting)
+	result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s", text.Count(len(old), "byte"), kept)
+	return content, result, errors.Join(disk.Write(kept, old), disk.Write(lasting, old))
 }
 
 func (in *Invocation) edit() edit.Effect {

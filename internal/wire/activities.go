@@ -125,8 +125,7 @@ type TurnEnd struct {
 
 // PageRequest asks for a swarm's next agents.
 type PageRequest struct {
-	From         int  `json:"from"`
-	RerunRefused bool `json:"rerun_refused,omitempty"`
+	From int `json:"from"`
 }
 
 // Slot is one entry of a swarm: an agent to start, or nil if it has already completed.

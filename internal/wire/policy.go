@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -127,6 +128,9 @@ func (p Policy) With(change Settings) Policy {
 	}
 	return p
 }
+
+// Rights is equal for policies that allow the same calls unasked.
+func (p Policy) Rights() Hash { return HashOf(fmt.Sprint(p.Mode, p.Allow, p.Grants, p.Host.Allow)) }
 
 // Inherited is what a cron gets from the session that makes it.
 func (p Policy) Inherited() Settings {

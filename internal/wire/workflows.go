@@ -245,8 +245,6 @@ type SwarmInput struct {
 	Instruction Text           `json:"instruction,omitzero"` // for the agents of a rerun
 	Timeout     time.Duration  `json:"timeout,omitempty"`    // likewise
 	Carried     *SwarmProgress `json:"carried,omitempty"`
-
-	RerunRefused bool `json:"rerun_refused,omitempty"` // also the agents that completed with calls refused
 }
 
 // SwarmProgress is a swarm's checkpoint, and the answer to QueryProgress.
