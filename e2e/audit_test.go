@@ -121,6 +121,10 @@ var (
 		regexp.MustCompile(`"level":"error".*shard status unknown`),
 		// A query met a run that was closing, and is asked again.
 		regexp.MustCompile(`buffered query cleared, please retry`),
+		// On a crowded machine a workflow task outlasts its short timeout, and is done again.
+		regexp.MustCompile(`workflow task is no longer valid|Task processing failed.*Workflow task not found`),
+		// A long poll was cut, and the worker polls again.
+		regexp.MustCompile(`Failed to poll for task.*context (canceled|deadline exceeded)`),
 		// Whoever asked has stopped waiting, as a watcher does when its work ends.
 		regexp.MustCompile(`failed to set query completion state.*query does not exist`),
 		// The run was stopped or terminated, or the attempt given up on, so nobody wants its sign of life.
