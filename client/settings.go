@@ -123,8 +123,10 @@ func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v
 	if err != nil {
 		return v, err
 	}
-	if len(settings.Allow) > 0 && cmp.Or(settings.Permission, policy.Mode) == ModePlan {
+	if mode := cmp.Or(settings.Permission, policy.Mode); len(settings.Allow) > 0 && mode == ModePlan {
 		v.warn("in permission mode plan, no rule allows a change")
+	} else if len(settings.Allow) > 0 && mode == ModeYolo {
+		v.warn("in permission mode yolo, allow rules have no effect: all that is not denied runs")
 	}
 	v.model = cmp.Or(settings.Model, policy.Model)
 	if v.afar = pooled || !c.hosts(v.session); v.afar {
@@ -192,7 +194,8 @@ func folder(path string) (string, os.FileInfo, error) {
 }
 
 func (v visit) planner(l ledger.Ledger) *launch.Planner {
-	return &launch.Planner{Ledger: l, Caller: v.caller, Session: v.session, Model: v.model, Afar: v.afar, Git: func() worktree.Git { return worktree.Git{Env: v.caller.CommandEnv()} }}
+	git := func() worktree.Git { return worktree.Git{Env: v.caller.CommandEnv()} }
+	return &launch.Planner{Ledger: l, Caller: v.caller, Session: v.session, Model: v.model, Afar: v.afar, Git: git}
 }
 
 func newMessageID() MessageID { return MessageID(rand.Text()[:16]) }

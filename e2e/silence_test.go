@@ -56,6 +56,7 @@ func TestAFlagThatHasNoEffectSaysSo(t *testing.T) {
 	assert.Contains(t, w.skep("resume", "chat", "--timeout", "1h").stderr, "the timeout has no effect on a session")
 	assert.Contains(t, w.skep("run", "--max-wait", "0s", "two").stderr, "--max-wait 0 has no effect")
 	assert.Contains(t, w.skep("run", "--permission", "plan", "--allow", "bash(make)", "three").stderr, "no rule allows a change")
+	assert.Contains(t, w.skep("run", "--permission", "yolo", "--allow", "bash(make)", "four").stderr, "allow rules have no effect")
 
 	w.swarm(2, "--concurrency", "1", "--permission", "auto", "--detach").wait()
 	assert.NotContains(t, w.swarm(2, "--concurrency", "1", "--detach").wait().stderr, "Warning")

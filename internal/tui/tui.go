@@ -4,6 +4,7 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"time"
 
@@ -94,8 +95,17 @@ type model struct {
 
 // notice is the interface's own last word, such as an error.
 type notice struct {
-	text   string
-	failed bool
+	text     string
+	failed   bool
+	warnings int // how many have come since the person last typed
+}
+
+// warn shows the latest warning, and counts those that it covers.
+func (n *notice) warn(warning string) {
+	*n = notice{text: "Warning: " + warning, warnings: n.warnings + 1}
+	if n.warnings > 1 {
+		n.text = fmt.Sprintf("%d warnings, each also in its call's result. The last: %s", n.warnings, warning)
+	}
 }
 
 func newModel(ctx context.Context, backend Backend, options Options) (*model, error) {
@@ -176,6 +186,9 @@ func (m *model) onTick(now time.Time) tea.Cmd {
 	for _, event := range m.feed.drain() {
 		if event.Type == report.EventCompacted && event.ID == m.id {
 			m.notice = notice{text: "The conversation was compacted. It all stays in this view, and in the log."}
+		}
+		if event.Type == report.EventWarning {
+			m.notice.warn(event.Text)
 		}
 		if !m.stream.take(event) {
 			m.poll.stale = true

@@ -35,6 +35,8 @@ type recorder struct {
 
 func (*recorder) Attach(client.ID, func(client.Event)) func() { return func() {} }
 
+func (*recorder) EnginePID() int { return 1 }
+
 func (*recorder) Preview(client.ID, client.Settings) (client.Session, error) {
 	return client.Session{Status: client.Idle, Cwd: "/project", Model: "kimi/some-model", Permission: client.ModeManual, SwarmMode: client.SwarmOff, ContextWindow: 128_000}, nil
 }
@@ -222,6 +224,17 @@ func TestTheKeyThatAllowsOnceDropsNoSandbox(t *testing.T) {
 		assert.Empty(t, backend.changes, dialog)
 		assert.NotNil(t, m.dialog, dialog)
 	}
+}
+
+func TestWarningsAreShownAndCounted(t *testing.T) {
+	m, _ := newTestModel(t)
+	warn := func(text string) string {
+		m.feed.events = []client.Event{{Type: report.EventWarning, ID: "s.a1", Text: text}}
+		m.onTick(noon)
+		return m.shown()
+	}
+	assert.Contains(t, warn("one was replaced"), "Warning: one was replaced")
+	assert.Regexp(t, "2 warnings.*two was replaced", warn("two was replaced"))
 }
 
 func TestAFailedChangeShowsTheErrorAndTheOldState(t *testing.T) {
