@@ -39,7 +39,8 @@ func (a *activities) checkAnswer(ctx context.Context, id wire.ID, candidate wire
 // checkWork leaves a worktree as the agent left it, whatever the command does there.
 func (a *activities) checkWork(ctx context.Context, entry store.Entry, candidate wire.Candidate) (problem string, err error) {
 	agent := entry.Agent
-	command := keeper.Command{Home: a.ledger.Home, Owner: agent.ID, Key: wire.EffectKey(wire.HashOf(string(agent.ID), string(candidate.Reply), "verify"))}
+	key := wire.EffectKey(wire.HashOf(string(agent.ID), string(candidate.Reply), "verify"))
+	command := keeper.Command{Home: a.ledger.Home, Owner: agent.ID, Key: key}
 	if agent.Worktree != nil && !commands.Begun(command) {
 		err = a.inWorktree(ctx, agent.ID, *agent.Worktree, func(tree worktree.Tree) (err error) {
 			if problem = tree.Unfinished(); problem == "" && agent.Verify != "" {

@@ -25,7 +25,8 @@ func fault(kind wire.Fault, reason string) error {
 
 // expected is an error that Temporal handles as it would the cause, and does not log.
 func expected(cause error) error {
-	return temporal.NewApplicationErrorWithOptions(cause.Error(), "", temporal.ApplicationErrorOptions{Cause: cause, Category: temporal.ApplicationErrorCategoryBenign})
+	options := temporal.ApplicationErrorOptions{Cause: cause, Category: temporal.ApplicationErrorCategoryBenign}
+	return temporal.NewApplicationErrorWithOptions(cause.Error(), "", options)
 }
 
 // triesUnderStop outlasts a passing error, and takes seconds.

@@ -81,7 +81,8 @@ func (a *activities) whileWanted(attempt context.Context) (context.Context, cont
 	info := activity.GetInfo(attempt)
 	stop := context.AfterFunc(attempt, func() {
 		for !temporal.IsCanceledError(context.Cause(attempt)) && ctx.Err() == nil {
-			if waits, err := a.ledger.AwaitsActivity(ctx, wire.ID(info.WorkflowExecution.ID), info.WorkflowExecution.RunID, info.ActivityID); err == nil && !waits {
+			waits, err := a.ledger.AwaitsActivity(ctx, wire.ID(info.WorkflowExecution.ID), info.WorkflowExecution.RunID, info.ActivityID)
+			if err == nil && !waits {
 				break
 			}
 			time.Sleep(time.Second)

@@ -46,7 +46,9 @@ func (a *activities) concludeTool(ctx context.Context, id wire.ID, request wire.
 
 type toolFunc func(context.Context, *tools.Invocation) (tools.Result, error)
 
-func (a *activities) invoke(ctx context.Context, id wire.ID, request wire.ToolRequest, run toolFunc, readScope func() (scope, error)) (wire.ToolResult, error) {
+func (a *activities) invoke(
+	ctx context.Context, id wire.ID, request wire.ToolRequest, run toolFunc, readScope func() (scope, error),
+) (wire.ToolResult, error) {
 	if request.Call.Refusal != "" {
 		return a.answerCall(id, request.Call, tools.Result{Text: request.Call.Refusal})
 	}
@@ -97,6 +99,7 @@ func (a *activities) answerCall(id wire.ID, call wire.Call, result tools.Result)
 		a.publish(report.Event{Type: report.EventWarning, ID: id, Text: result.Warning})
 	}
 	kept, err := a.ledger.Store(id).Keep(result.Text)
-	return wire.ToolResult{Text: kept, Changed: result.Changed, Refused: result.Refused, Launch: result.Launch, Background: result.Background, Read: result.Read},
-		err
+	return wire.ToolResult{
+		Text: kept, Changed: result.Changed, Refused: result.Refused, Launch: result.Launch, Background: result.Background, Read: result.Read,
+	}, err
 }

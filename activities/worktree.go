@@ -26,7 +26,8 @@ func (a *activities) closeWorktree(ctx context.Context, id wire.ID, planned wire
 		return "", err
 	}
 	// A check that was interrupted may still be writing there.
-	if err := commands.StopAll(ctx, a.ledger.Home, "its agent has ended", keeper.Grace, func(owner wire.ID) bool { return owner == id }); err != nil {
+	ownedByAgent := func(owner wire.ID) bool { return owner == id }
+	if err := commands.StopAll(ctx, a.ledger.Home, "its agent has ended", keeper.Grace, ownedByAgent); err != nil {
 		return "", err
 	}
 	err = a.inWorktree(ctx, id, planned, func(tree worktree.Tree) (err error) {

@@ -137,7 +137,8 @@ func (c *Client) List(ctx context.Context) ([]Session, error) {
 	removals, err := c.stored().Orders().Removals()
 	for _, removal := range removals {
 		if !c.exists(removal.Session) {
-			sessions = append(sessions, Session{SessionID: removal.Session, Status: Idle, Damage: fmt.Sprint(c.stored().CheckWhole(removal.ID))})
+			halfRemoved := c.stored().CheckWhole(removal.ID)
+			sessions = append(sessions, Session{SessionID: removal.Session, Status: Idle, Damage: fmt.Sprint(halfRemoved)})
 		}
 	}
 	slices.SortFunc(sessions, func(a, b Session) int { return b.CreatedAt.Compare(a.CreatedAt) })

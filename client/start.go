@@ -108,9 +108,11 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 		return Receipt{}, wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew", id, wire.Root(id))
 	}
 	if kind == wire.KindSession {
-		receipt, err := c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: cmp.Or(request.Instruction, "Continue: go on from where you stopped.")})
+		instruction := cmp.Or(request.Instruction, "Continue: go on from where you stopped.")
+		receipt, err := c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: instruction})
 		if request.Timeout != 0 {
-			receipt.Warning = strings.TrimPrefix(receipt.Warning+"; the timeout has no effect on a session: it is for an agent or a swarm", "; ")
+			const noEffect = "the timeout has no effect on a session: it is for an agent or a swarm"
+			receipt.Warning = strings.TrimPrefix(receipt.Warning+"; "+noEffect, "; ")
 		}
 		return receipt, err
 	}

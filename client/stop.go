@@ -82,7 +82,8 @@ func (c *Client) stopBeforeEngineStarts(ids ...ID) {
 	}
 }
 
-// endOwnerlessCommands does at once, for one root or with none for all, what the engine would soon: a run may close without ending its command.
+// endOwnerlessCommands ends the commands whose run has closed without ending them. The engine would do that soon, but a
+// stop promises it on return. An empty root means every session.
 func endOwnerlessCommands(ctx context.Context, l ledger.Ledger, root ID) error {
 	err := commands.StopAll(ctx, l.Home, "its owner has ended", keeper.Grace, func(owner ID) bool {
 		if root != "" && wire.Root(owner) != root {

@@ -18,7 +18,8 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run PROMPT [-]",
 		Short: "Give a session one prompt, and print the answer",
-		Long:  "Give a session one prompt, and print the answer. A - in place of the prompt, or after it, stands for standard input.\n\nCtrl-C stops the work, resumably. Closing the terminal does not.",
+		Long: "Give a session one prompt, and print the answer. A - in place of the prompt, or after it, stands for standard input.\n\n" +
+			"Ctrl-C stops the work, resumably. Closing the terminal does not.",
 		Example: `  skep run "Why does TestLogin fail?"
   skep run --session fix --permission yolo "Fix it, and run the tests"
   git diff | skep run "Review this" -
@@ -62,7 +63,8 @@ func (a *app) resumeCommand() *cobra.Command {
 			}
 			id := client.ID(args[0])
 			return a.work(command.Context(), options, id, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-				if found, _ := c.Status(ctx, id); found.Swarm != nil && found.Swarm.Status == client.Completed && found.Swarm.ResumeHint == "" {
+				found, _ := c.Status(ctx, id)
+				if found.Swarm != nil && found.Swarm.Status == client.Completed && found.Swarm.ResumeHint == "" {
 					a.notef(`Every agent has completed, so none is rerun. To give one more to do: skep resume %s.INDEX PROMPT`, found.Swarm.SwarmID)
 				}
 				return c.Resume(ctx, client.ResumeRequest{Settings: a.settings(options), ID: id, Instruction: instruction, Timeout: time.Duration(timeout)})

@@ -51,7 +51,8 @@ func ensureIdentity(h home.Home) error {
 func clientTLS(h home.Home) (*tls.Config, error) {
 	pair, err := tls.LoadX509KeyPair(IdentityFile(h), IdentityFile(h))
 	if err != nil {
-		return nil, &disk.Damage{Path: IdentityFile(h), Cause: err, Remedy: `delete it and run "skep engine stop", so that the next engine makes another`}
+		const remedy = `delete it and run "skep engine stop", so that the next engine makes another`
+		return nil, &disk.Damage{Path: IdentityFile(h), Cause: err, Remedy: remedy}
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(pair.Leaf)

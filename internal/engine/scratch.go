@@ -52,8 +52,9 @@ func Discard(ctx context.Context, h home.Home) error {
 	proc.Tree{Marker: h.ServerMarker()}.End(0)
 	err := commands.StopAll(ctx, h, "its home was discarded", 0, func(wire.ID) bool { return true })
 	sessions, _ := disk.Names(h.Sessions())
+	git := worktree.Git{Env: os.Environ()}
 	for _, session := range sessions {
-		if err := (worktree.Git{Env: os.Environ()}).Release(ctx, "", h.Worktrees(wire.ID(session)), func(wire.ID) bool { return true }); err != nil {
+		if err := git.Release(ctx, "", h.Worktrees(wire.ID(session)), func(wire.ID) bool { return true }); err != nil {
 			return err
 		}
 	}

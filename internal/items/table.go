@@ -38,7 +38,8 @@ func parseTable(content string, template Template) (List, error) {
 	}
 	for _, row := range records[1:] {
 		if row.width < len(c.Columns) || len(row.cells) > len(c.Columns) {
-			return List{}, wire.Invalidf("row %d has %s, and the heading has %d: put a cell that holds a separator in quotes", row.line, text.Count(row.width, "cell"), len(c.Columns))
+			return List{}, wire.Invalidf("row %d has %s, and the heading has %d: put a cell that holds a separator in quotes",
+				row.line, text.Count(row.width, "cell"), len(c.Columns))
 		}
 		if err := c.addRow(row.line, append(row.cells, make([]string, len(c.Columns)-len(row.cells))...), bound); err != nil {
 			return List{}, err

@@ -160,8 +160,10 @@ func (p *Planner) Swarm(ctx context.Context, id wire.ID, request Swarm) (*wire.L
 	if origin.Dirty {
 		plan.Warnings = []string{"The working tree has changes that are not committed. The worktrees are made from HEAD, and do not have them."}
 	}
-	if len(request.Resume) > 0 && (request.Worktree || len(request.Schema) > 0 || request.Verify != "" || request.Type != "" || request.Pool != "") {
-		plan.Warnings = append(plan.Warnings, "The agents that were resumed keep the type, schema, check, pool and worktree setting that they were started with.")
+	shapesAgents := request.Worktree || len(request.Schema) > 0 || request.Verify != "" || request.Type != "" || request.Pool != ""
+	if len(request.Resume) > 0 && shapesAgents {
+		plan.Warnings = append(plan.Warnings,
+			"The agents that were resumed keep the type, schema, check, pool and worktree setting that they were started with.")
 	}
 	if err := p.store().WriteEntries(id, entries); err != nil {
 		return nil, err

@@ -32,9 +32,8 @@ func (l Ledger) originOf(ctx context.Context, id wire.ID, run string) (origin, e
 		return origin{}, IgnoreNotFound(err)
 	}
 	info := description.GetWorkflowExecutionInfo()
-	found := origin{
-		firstRun: info.GetFirstRunId(), parent: wire.ID(info.GetParentExecution().GetWorkflowId()), parentRun: info.GetParentExecution().GetRunId(),
-	}
+	parent := info.GetParentExecution()
+	found := origin{firstRun: info.GetFirstRunId(), parent: wire.ID(parent.GetWorkflowId()), parentRun: parent.GetRunId()}
 	if turn := info.GetMemo().GetFields()[wire.MemoTurn]; turn != nil {
 		_ = converter.GetDefaultDataConverter().FromPayload(turn, &found.turn)
 	}

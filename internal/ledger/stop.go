@@ -73,7 +73,10 @@ func (l Ledger) beginStop(ctx context.Context, id wire.ID) (stop store.Stop, ope
 // cancel reaches the latest run that continues the first one, and no later launch.
 func (l Ledger) cancel(ctx context.Context, id wire.ID, firstRun string) error {
 	_, err := l.Temporal.WorkflowService().RequestCancelWorkflowExecution(ctx, &workflowservice.RequestCancelWorkflowExecutionRequest{
-		Namespace: l.Home.Namespace(), WorkflowExecution: &common.WorkflowExecution{WorkflowId: string(id)}, FirstExecutionRunId: firstRun, Identity: "skep",
+		Namespace:           l.Home.Namespace(),
+		WorkflowExecution:   &common.WorkflowExecution{WorkflowId: string(id)},
+		FirstExecutionRunId: firstRun,
+		Identity:            "skep",
 	})
 	return IgnoreNotFound(err)
 }
@@ -83,7 +86,8 @@ func (l Ledger) resumedAlone(ctx context.Context, id wire.ID) ([]wire.ID, error)
 	if isSwarm, _ := l.Store(id).Plan(id).Exists(); !isSwarm {
 		return nil, nil
 	}
-	runs, err := l.List(ctx, fmt.Sprintf("%s AND %s = '%s' AND WorkflowType = '%s' AND ParentWorkflowId != '%[3]s'", QueryOpen, wire.AttrSwarm.GetName(), id, wire.KindAgent))
+	runs, err := l.List(ctx, fmt.Sprintf("%s AND %s = '%s' AND WorkflowType = '%s' AND ParentWorkflowId != '%[3]s'",
+		QueryOpen, wire.AttrSwarm.GetName(), id, wire.KindAgent))
 	return IDs(runs), err
 }
 

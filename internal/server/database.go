@@ -97,7 +97,8 @@ func findDamage(h home.Home, persistence config.Persistence) error {
 	for _, name := range []string{persistence.DefaultStore, persistence.VisibilityStore} {
 		path := h.Engine(name + ".db")
 		if err := checkDatabase(path); err != nil {
-			return &disk.Damage{Path: path, Cause: err, Remedy: "delete the files *.db* beside it. Conversations stay, and work that was running must then be resumed"}
+			const remedy = "delete the files *.db* beside it. Conversations stay, and work that was running must then be resumed"
+			return &disk.Damage{Path: path, Cause: err, Remedy: remedy}
 		}
 	}
 	return nil

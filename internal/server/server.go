@@ -38,7 +38,8 @@ func Start(h home.Home, logs io.Writer) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing the database: %w", err)
 	}
-	server, err := Serve(persistence, reservePorts(len(temporal.DefaultServices)), engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
+	ports := reservePorts(len(temporal.DefaultServices))
+	server, err := Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
 	if err != nil {
 		return nil, cmp.Or(findDamage(h, persistence), err)
 	}

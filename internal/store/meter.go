@@ -18,6 +18,11 @@ func (s Spending) Plus(more Spending) Spending {
 	return Spending{Usage: s.Usage.Plus(more.Usage), CutOff: s.CutOff + more.CutOff}
 }
 
+func (s Spending) minus(less Spending) Spending {
+	usage := wire.Usage{Input: s.Input - less.Input, Cached: s.Cached - less.Cached, Output: s.Output - less.Output, Cost: s.Cost - less.Cost}
+	return Spending{Usage: usage, CutOff: s.CutOff - less.CutOff}
+}
+
 // Total is all the tokens.
 func (s Spending) Total() int { return s.Usage.Total() + s.CutOff }
 
@@ -68,10 +73,10 @@ func (s Store) Charge(worker string, more Spending) error {
 		return err
 	}
 	if !found {
+		// A new or lost meter begins with whatever the other meters do not account for.
 		all := s.Spent()
 		others, _ := s.metered()
-		own.Usage = wire.Usage{Input: all.Input - others.Input, Cached: all.Cached - others.Cached, Output: all.Output - others.Output, Cost: all.Cost - others.Cost}
-		own.CutOff = all.CutOff - others.CutOff
+		own = all.minus(others)
 	}
 	encoded, err := json.Marshal(own.Plus(more))
 	if err != nil {

@@ -107,7 +107,8 @@ func (a swarmArgs) jobs(limit int) (jobs []launch.Job, err error) {
 	case len(a.Resume) == 0 && a.size() < minNewAgents:
 		return nil, wire.Invalidf("a swarm needs at least %d items or tasks: for one, use the agent tool", minNewAgents)
 	case len(a.Items) == 0 && a.Template != "":
-		return nil, wire.Invalidf("prompt_template is for items, and there are none. To instruct agents that you resume, make resume_agent_ids an object of ids and instructions")
+		return nil, wire.Invalidf("prompt_template is for items, and there are none. " +
+			"To instruct agents that you resume, make resume_agent_ids an object of ids and instructions")
 	case len(a.Items) > 0:
 		var list items.List
 		for _, given := range a.Items {

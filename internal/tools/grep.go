@@ -73,7 +73,8 @@ func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
 		}
 	})
 	if len(unreadable) > 0 {
-		result.Text += fmt.Sprintf("\n[%s could not be searched: %s]", text.Count(len(unreadable), "file"), text.Line(strings.Join(unreadable, ", "), 300))
+		names := text.Line(strings.Join(unreadable, ", "), 300)
+		result.Text += fmt.Sprintf("\n[%s could not be searched: %s]", text.Count(len(unreadable), "file"), names)
 	}
 	return result, err
 }

@@ -49,13 +49,16 @@ func (in *Invocation) checkReplacing(path string, old []byte) (unread bool, err 
 	seen, read := in.sight(path).Read()
 	switch {
 	case in.Caller.Redact(string(decoded)) != string(decoded):
-		return false, wire.Invalidf("%s holds a secret that is shown to you as [redacted], and replacing the file would destroy it: use edit_file on the other lines", path)
+		return false, wire.Invalidf("%s holds a secret that is shown to you as [redacted], "+
+			"and replacing the file would destroy it: use edit_file on the other lines", path)
 	case !read:
 		return true, nil
 	case seen.Content != wire.HashOf(old):
-		return false, wire.Invalidf("%s has changed since you read it, by a command or by someone else, and replacing it would undo that: read it again, or use edit_file", path)
+		return false, wire.Invalidf("%s has changed since you read it, by a command or by someone else, "+
+			"and replacing it would undo that: read it again, or use edit_file", path)
 	case !seen.Whole:
-		return false, wire.Invalidf("you have read only a part of %s, and replacing it would lose the rest: read on with offset %d, or use edit_file", path, seen.Lines)
+		return false, wire.Invalidf("you have read only a part of %s, and replacing it would lose the rest: "+
+			"read on with offset %d, or use edit_file", path, seen.Lines)
 	}
 	return false, nil
 }

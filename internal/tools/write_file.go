@@ -27,7 +27,8 @@ var writeFile = tool[writeArgs]{
 	traits: func(a writeArgs) traits { return traits{summary: a.Path, quick: true} },
 	run: func(_ context.Context, in *Invocation, a writeArgs) (Result, error) {
 		warning := ""
-		result, err := in.change(a.Path, in.noteWrite, func(old []byte, _ bool) ([]byte, string, error) { return in.replace(old, a, &warning) })
+		replace := func(old []byte, _ bool) ([]byte, string, error) { return in.replace(old, a, &warning) }
+		result, err := in.change(a.Path, in.noteWrite, replace)
 		result.Warning = warning
 		return result, err
 	},

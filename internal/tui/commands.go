@@ -87,7 +87,8 @@ func modeChoices(pick func(client.Mode) tea.Cmd, modes ...client.Mode) (choices 
 		if mode == client.ModeYolo {
 			key = "!" // y means "once" in the other dialogs, and is pressed from habit
 		}
-		choices = append(choices, choice{key: key, label: fmt.Sprintf("%-6s  %s", mode, about[mode]), pick: func(string) tea.Cmd { return pick(mode) }})
+		label := fmt.Sprintf("%-6s  %s", mode, about[mode])
+		choices = append(choices, choice{key: key, label: label, pick: func(string) tea.Cmd { return pick(mode) }})
 	}
 	return choices
 }

@@ -78,7 +78,8 @@ func (c checkout) firstInTheWay(changes []change) string {
 			if !info.IsDir() {
 				return path
 			}
-			if others, err := c.git.run(c.root, "ls-files", "--others", "--directory", "--no-empty-directory", "--", path); others != "" || err != nil {
+			others, err := c.git.run(c.root, "ls-files", "--others", "--directory", "--no-empty-directory", "--", path)
+			if others != "" || err != nil {
 				return path
 			}
 		}

@@ -47,7 +47,8 @@ func (g Git) output(dir string, variables []string, args ...string) (string, err
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(inherited, name)
 	})
-	command.Env = slices.Concat(env, variables, []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C", cmp.Or(g.marker, "SKEP_GIT=")})
+	always := []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C", cmp.Or(g.marker, "SKEP_GIT=")}
+	command.Env = slices.Concat(env, variables, always)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of the reach of Ctrl-C, so that it finishes what it has begun
 	start := (*exec.Cmd).Start
 	if g.Sandbox != nil {

@@ -132,7 +132,8 @@ func (m *Merger) mergeAside(head, branch, tip string) (commit string, err error)
 	if err := m.git.do(dir, "read-tree", head); err != nil {
 		return "", err
 	}
-	if err := m.git.committing(dir).do(dir, "merge", "--quiet", "--no-edit", "--message", fmt.Sprintf("Merge branch '%s'", branch), tip); err != nil {
+	message := fmt.Sprintf("Merge branch '%s'", branch)
+	if err := m.git.committing(dir).do(dir, "merge", "--quiet", "--no-edit", "--message", message, tip); err != nil {
 		if conflicts := m.git.conflictsIn(dir); conflicts != "" {
 			err = errors.New("it conflicts in " + conflicts)
 		}

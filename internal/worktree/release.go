@@ -39,7 +39,8 @@ func (g Git) Release(ctx context.Context, repository, folder string, wanted func
 	found, err := g.in(repository, folder, wanted)
 	for _, tree := range found {
 		if releaseErr := tree.release(ctx); releaseErr != nil {
-			err = errors.Join(err, fmt.Errorf("%s may hold work that is on no branch (%w). Take what you need from it, delete it, and try again", tree.Path, releaseErr))
+			err = errors.Join(err, fmt.Errorf("%s may hold work that is on no branch (%w). "+
+				"Take what you need from it, delete it, and try again", tree.Path, releaseErr))
 		}
 	}
 	return err
@@ -57,7 +58,8 @@ func (t Tree) release(ctx context.Context) error {
 		return errors.New("it is not on its own branch")
 	}
 	t.Branch = strings.TrimPrefix(head, "refs/heads/")
-	if err := inOrder(t.dropSnapshot, func() error { return t.save(ctx, "What agent "+filepath.Base(t.Path)+" had not committed") }); err != nil {
+	message := "What agent " + filepath.Base(t.Path) + " had not committed"
+	if err := inOrder(t.dropSnapshot, func() error { return t.save(ctx, message) }); err != nil {
 		return err
 	}
 	left, err := t.leftovers()

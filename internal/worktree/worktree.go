@@ -112,8 +112,11 @@ func (t Tree) remove() error {
 }
 
 func (t Tree) commit(message string) error {
-	if err := t.git.do(t.Path, "add", "--all"); err != nil || t.git.do(t.Path, "diff", "--cached", "--quiet", "--ignore-submodules=none") == nil {
+	if err := t.git.do(t.Path, "add", "--all"); err != nil {
 		return err
+	}
+	if unchanged := t.git.do(t.Path, "diff", "--cached", "--quiet", "--ignore-submodules=none") == nil; unchanged {
+		return nil
 	}
 	return t.git.committing(t.Path).do(t.Path, "commit", "--quiet", "--message", message)
 }
