@@ -75,6 +75,9 @@ func (b *books) counted() (total scripted.Tokens) {
 
 // restore unpacks a home. What that had spent is on another bill.
 func (w *world) restore(archive, dir string) {
+	// In a home that has lain for two days, Temporal sweeps the idle queues while the engine takes them up, and one
+	// side tries again. The last pattern is the first error as a worker sees it.
+	w.mayLog(`Task queue does not exists|deleteTaskQueue error|please retry \(431e2549\)`)
 	w.unpack(archive, dir)
 	before := w.books.counted()
 	w.books.restored++
