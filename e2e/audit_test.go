@@ -120,6 +120,8 @@ var (
 	routine = []*regexp.Regexp{
 		// A request was given up by its caller, which has gone or asks again. Only the server writes its level in lower case.
 		regexp.MustCompile(`"level":"error".*context (canceled|deadline exceeded)`),
+		// The same, when the caller went just as the server answered.
+		regexp.MustCompile(`unable to add metrics baggage to gRPC trailer`),
 		// The server is taking its shard, at its start or after such a request.
 		regexp.MustCompile(`"level":"error".*shard status unknown`),
 		// A query met a run that was closing, and is asked again.
