@@ -121,9 +121,9 @@ var (
 		// A request was given up by its caller, which has gone or asks again. Only the server writes its level in lower case.
 		regexp.MustCompile(`"level":"error".*context (canceled|deadline exceeded)`),
 		// The same, when the caller went just as the server answered.
-		regexp.MustCompile(`unable to add metrics baggage to gRPC trailer`),
-		// The server is taking its shard, at its start or after such a request.
-		regexp.MustCompile(`"level":"error".*shard status unknown`),
+		regexp.MustCompile(`"level":"error".*SendHeader called multiple times`),
+		// The server is starting, or is taking its shard again after such a request. Its callers try again.
+		regexp.MustCompile(`"level":"error".*(shard status unknown|Frontend is not healthy yet)`),
 		// A query met a run that was closing, and is asked again.
 		regexp.MustCompile(`buffered query cleared, please retry`),
 		// On a crowded machine a workflow task outlasts its short timeout, and is done again.
