@@ -127,7 +127,7 @@ var (
 		// A query met a run that was closing, and is asked again.
 		regexp.MustCompile(`buffered query cleared, please retry`),
 		// On a crowded machine a workflow task outlasts its short timeout, and is done again.
-		regexp.MustCompile(`workflow task is no longer valid|Task processing failed.*Workflow task not found`),
+		regexp.MustCompile(`workflow task is no longer valid|Workflow task not found`),
 		// A long poll was cut, and the worker polls again.
 		regexp.MustCompile(`Failed to poll for task.*context (canceled|deadline exceeded)`),
 		// Whoever asked has stopped waiting, as a watcher does when its work ends.

@@ -17,6 +17,7 @@ const DefaultMaxWait = 24 * time.Hour
 const (
 	maxTries   = 10 // for a request that fails while others pass
 	fewTries   = 3  // where more would cost money, or hide a typing mistake
+	blindTries = 5  // of maxTries; each later one counts only if a probe passes beside it
 	firstDelay = 250 * time.Millisecond
 	quotaDelay = time.Minute
 )
@@ -83,15 +84,15 @@ func (s *State) Judge(failure *llm.Failure, facts Facts) Verdict {
 
 func (s *State) judgeTransient(failure *llm.Failure, facts Facts) Verdict {
 	switch s.Tries++; {
+	case facts.Answered && s.Tries > blindTries && !facts.OthersPass():
+		s.Tries = blindTries // so that a stumble as the outage ends is not the last
+		return s.wait("an outage", failure, facts, 0)
 	case s.Tries < maxTries:
 		return s.retry(failure, facts)
 	case !facts.Answered:
 		return broken(failure, facts)
-	case facts.OthersPass():
-		return Verdict{Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v", maxTries, failure)}
 	}
-	s.Tries = maxTries - fewTries // so that one stumble as the outage ends is not the last
-	return s.wait("an outage", failure, facts, 0)
+	return Verdict{Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v", maxTries, failure)}
 }
 
 func broken(failure *llm.Failure, facts Facts) Verdict {

@@ -49,6 +49,18 @@ func TestHowLongEachFailureIsBorne(t *testing.T) {
 	}
 }
 
+// An outage of any length may end just before a probe, and the endpoint may stumble a few times as it comes back.
+func TestTheFailuresOfAnOutageAreNotHeldAgainstARequest(t *testing.T) {
+	const stumbles = 4
+	for outage := range 30 {
+		var state patience.State
+		for try := range outage + stumbles {
+			facts := patience.Facts{Answered: true, MaxWait: time.Hour, OthersPass: func() bool { return try >= outage }}
+			assert.Empty(t, state.Judge(&llm.Failure{Kind: llm.Transient}, facts).Fault, "after an outage of %d tries", outage)
+		}
+	}
+}
+
 func TestRetryAfterWins(t *testing.T) {
 	verdict := new(patience.State).Judge(&llm.Failure{Kind: llm.RateLimited, RetryAfter: 7 * time.Minute}, patience.Facts{MaxWait: time.Hour})
 	assert.Equal(t, 7*time.Minute, verdict.Delay)
