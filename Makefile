@@ -47,7 +47,8 @@ $(LINT):
 	mv bin/golangci-lint $@
 
 bench:
-	go test -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./e2e
+	go test -run '^$$' -bench . -skip OversizeItems -benchtime 1x -timeout 60m ./e2e
+	go test -run '^$$' -bench OversizeItems -benchtime 1x ./e2e
 
 SEED ?= 1
 chaos:

@@ -90,7 +90,7 @@ func TestASwarmGoesOnUnderALowLimitOnOpenFiles(t *testing.T) {
 	}
 }
 
-// BenchmarkOversizeItems is the peak memory of a refusal.
+// BenchmarkOversizeItems is the peak memory of a refusal. It must run alone, since Linux starts a child's peak at its parent's.
 func BenchmarkOversizeItems(b *testing.B) {
 	const size = 60 << 20
 	w, worst := newWorld(b, nil), 0.0
