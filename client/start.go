@@ -163,7 +163,7 @@ func (c *Client) send(ctx context.Context, session store.Session, delivery wire.
 	host := wire.HostOf(queue)
 	err := c.do(ctx, func(l ledger.Ledger) error {
 		if !c.hosts(session) {
-			if served, err := l.Served(ctx, queue); !served {
+			if served, err := l.AwaitServed(ctx, queue); !served {
 				return cmp.Or(err, wire.Invalidf(`session %s works on %s, whose engine is not running: run "skep engine start" there`, wire.Root(id), host))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -40,6 +41,19 @@ func (l Ledger) Queue(ctx context.Context, name string, kind enums.TaskQueueType
 func (l Ledger) Served(ctx context.Context, queue string) (bool, error) {
 	state, err := l.Queue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	return state.Served, err
+}
+
+// A server that has restarted knows no poller, and a worker pauses for up to ten seconds before it polls again.
+const pollerReturn = 15 * time.Second
+
+// AwaitServed is Served, but gives a worker the time to come back before it says no.
+func (l Ledger) AwaitServed(ctx context.Context, queue string) (served bool, err error) {
+	giveUp := time.Now().Add(pollerReturn)
+	err = proc.Poll(ctx, func() (bool, error) {
+		served, err = l.Served(ctx, queue)
+		return served || time.Now().After(giveUp), err
+	})
+	return served, err
 }
 
 // QueryQueue selects the open runs of a task queue.
