@@ -57,8 +57,9 @@ chaos:
 # "make test" runs the fuzzers' seeds. This looks for new ones.
 FUZZTIME ?= 1m
 fuzz:
-	set -e; for target in items:FuzzParse rule:FuzzRule rule:FuzzScript recur:FuzzRule llm:FuzzStream; do \
-		go test -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(FUZZTIME) ./internal/$${target%:*}; \
+	set -e; for target in internal/swarm/items:FuzzParse internal/wire/rule:FuzzRule internal/wire/rule:FuzzScript \
+		schedules/recur:FuzzRule internal/model/chat:FuzzStream; do \
+		go test -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(FUZZTIME) ./$${target%:*}; \
 	done
 
 # Adds this build's histories and home to those that every later build must replay and open. Those already there must stay.

@@ -8,19 +8,19 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/skep/skep/internal/keylock"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/live"
-	"github.com/skep/skep/internal/llm"
 	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/runs/feed"
+	"github.com/skep/skep/internal/sys/keylock"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type activities struct {
 	ledger                 ledger.Ledger
 	on                     *machine.Machine
-	models                 llm.Client
+	models                 chat.Client
 	openFiles              openFiles
 	calls, meters, exports keylock.Set[wire.ID]
 }
@@ -75,4 +75,4 @@ func register[In, Out any](r registrar, name wire.Activity[In, Out], run func(co
 	}, activity.RegisterOptions{Name: name.Name})
 }
 
-func (a *activities) publish(event report.Event) { live.Of(a.ledger.Home, event.ID).Publish(event) }
+func (a *activities) publish(event skeptype.Event) { feed.Of(a.ledger.Home, event.ID).Publish(event) }

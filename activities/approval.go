@@ -9,10 +9,10 @@ import (
 
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/notify"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // askEvery keeps a swarm that waits for one thing from sending a message for each agent.
@@ -33,7 +33,7 @@ func (a *activities) ask(ctx context.Context, id wire.ID, s scope, approval stor
 		return nil, err
 	}
 	a.showWait(id, fmt.Sprintf("approval %s (%s: %s)", approval.ApprovalID, approval.Tool, text.Line(approval.Detail, 60)), wire.WaitApproval)
-	a.publish(report.Event{Type: report.EventApproval, ID: id, Tool: approval.Tool, Call: approval.Call, Text: string(approval.ApprovalID)})
+	a.publish(skeptype.Event{Type: skeptype.EventApproval, ID: id, Tool: approval.Tool, Call: approval.Call, Text: string(approval.ApprovalID)})
 	key := fmt.Sprint("approval ", cmp.Or(string(approval.Grant), string(approval.ApprovalID)), approval.CreatedAt.Truncate(askEvery).Unix())
 	return &wire.Ask{Lapses: approval.LapsesAt}, a.ledger.Notify(ctx, key, notify.Message{
 		Type: notify.ApprovalNeeded, Subject: s.session.ID, Status: wire.Waiting, Approval: approval.ApprovalID,

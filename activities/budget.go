@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/skep/skep/internal/compact"
-	"github.com/skep/skep/internal/llm"
+	"github.com/skep/skep/internal/conversation/compact"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )
@@ -37,19 +37,19 @@ func overBudget(who string, spent store.Spending, budget int, flag string) strin
 }
 
 // estimate is the usage of a call by its size.
-func estimate(request llm.Request, reply llm.Reply) wire.Usage {
-	return wire.Usage{Input: compact.Estimate(request), Output: compact.Estimate(llm.Request{History: []llm.Exchange{{Reply: &reply}}})}
+func estimate(request chat.Request, reply chat.Reply) wire.Usage {
+	return wire.Usage{Input: compact.Estimate(request), Output: compact.Estimate(chat.Request{History: []chat.Exchange{{Reply: &reply}}})}
 }
 
 // meteredCall is the one place where tokens are spent. Whatever becomes of the call, they are charged to the session.
-func (c *modelCall) meteredCall(ctx context.Context, endpoint llm.Endpoint, request llm.Request, observer llm.Observer) (llm.Reply, error) {
+func (c *modelCall) meteredCall(ctx context.Context, endpoint chat.Endpoint, request chat.Request, observer chat.Observer) (chat.Reply, error) {
 	file := c.conversation.Waste(c.id)
 	waste, _ := file.Read()
 	waste.InFlight = compact.Estimate(request)
 	file.Write(waste)
 
 	var lost store.Spending
-	observer.OnWaste = func(partial llm.Reply) {
+	observer.OnWaste = func(partial chat.Reply) {
 		if lost.Usage = partial.Usage; lost.Total() == 0 {
 			lost.CutOff = estimate(request, partial).Total()
 		}

@@ -8,14 +8,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/skep/skep/internal/answer"
-	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 const shownOutputChars = 2000

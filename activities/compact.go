@@ -7,16 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skep/skep/internal/compact"
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/conversation/compact"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func overflowed(err error) bool {
-	failure, failed := errors.AsType[*llm.Failure](err)
-	return failed && failure.Kind == llm.Overflow
+	failure, failed := errors.AsType[*chat.Failure](err)
+	return failed && failure.Kind == chat.Overflow
 }
 
 // compact stores a summary as the conversation's new head. The pending messages stay pending.
@@ -39,12 +39,12 @@ func (c *modelCall) compact(ctx context.Context, view store.View, plan compact.P
 	}
 	summary := view.Anchor(plan.Summary)
 	summary.Live, summary.Usage, kept.Compacted = c.live(), kept.Usage, true
-	summary.Tokens = compact.Estimate(llm.Request{System: view.System + summary.Text, Tools: view.Tools, History: view.History[len(view.History)-summary.Keep:]})
+	summary.Tokens = compact.Estimate(chat.Request{System: view.System + summary.Text, Tools: view.Tools, History: view.History[len(view.History)-summary.Keep:]})
 	err = c.persist(func() (err error) {
 		kept.Head, err = c.conversation.Append(store.Node{Parent: c.Checkpoint.Head, Summary: &summary, Time: time.Now()})
 		return err
 	})
-	c.publish(report.Event{Type: report.EventCompacted, ID: c.id})
+	c.publish(skeptype.Event{Type: skeptype.EventCompacted, ID: c.id})
 	return kept, err
 }
 

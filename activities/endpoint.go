@@ -11,30 +11,30 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/limiter"
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/patience"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/stopwatch"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/limiter"
+	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/stopwatch"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // A longer wait is Temporal's to make, so that it holds no activity.
 const longestWaitInPlace = 5 * time.Second
 
 // complete makes one paid call, within the endpoint's limit.
-func (c *modelCall) complete(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
+func (c *modelCall) complete(ctx context.Context, request chat.Request, onDelta func(chat.Delta)) (chat.Reply, error) {
 	gate := c.on.Limiters.For(c.endpoint.Address())
 	for delay := time.Duration(0); ; {
 		if err := c.queue(ctx, gate, delay); err != nil {
-			return llm.Reply{}, err
+			return chat.Reply{}, err
 		}
 		reply, err := c.send(ctx, request, onDelta)
-		failure, failed := errors.AsType[*llm.Failure](err)
-		if !failed || failure.Kind != llm.RateLimited {
+		failure, failed := errors.AsType[*chat.Failure](err)
+		if !failed || failure.Kind != chat.RateLimited {
 			gate.Release(err == nil)
 			return reply, err
 		}
@@ -46,19 +46,19 @@ func (c *modelCall) complete(ctx context.Context, request llm.Request, onDelta f
 }
 
 // send makes the call, unless a stop or the budget has come to forbid it while it queued.
-func (c *modelCall) send(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
+func (c *modelCall) send(ctx context.Context, request chat.Request, onDelta func(chat.Delta)) (chat.Reply, error) {
 	release, err := c.takeShare(ctx, c.id, c.openFiles.calls)
 	if err != nil {
-		return llm.Reply{}, err
+		return chat.Reply{}, err
 	}
 	defer release()
 	if err := cmp.Or(c.checkStop(ctx, c.id, c.Checkpoint.Turn.ID()), c.checkBudget(), ctx.Err()); err != nil {
-		return llm.Reply{}, err
+		return chat.Reply{}, err
 	}
 	endCall, allowed := c.on.Calls.Begin()
 	if !allowed { // the next engine makes it
 		<-ctx.Done()
-		return llm.Reply{}, ctx.Err()
+		return chat.Reply{}, ctx.Err()
 	}
 	c.endCall = endCall
 	ctx, cancel := c.whileWanted(ctx)
@@ -67,10 +67,10 @@ func (c *modelCall) send(ctx context.Context, request llm.Request, onDelta func(
 	// A call that fails was a wait, so only the one that answers counts as work.
 	var queued atomic.Bool
 	ctx, working := stopwatch.Start(ctx, stopwatch.Options{Limit: c.TimeLeft, Expired: errOutOfTime, Paused: queued.Load})
-	reply, err := c.meteredCall(ctx, c.endpoint, request, llm.Observer{OnDelta: onDelta, OnQueue: queued.Store})
+	reply, err := c.meteredCall(ctx, c.endpoint, request, chat.Observer{OnDelta: onDelta, OnQueue: queued.Store})
 	if c.worked = working.Stop(); err != nil {
 		endCall()
-		return llm.Reply{}, err
+		return chat.Reply{}, err
 	}
 	c.on.Metrics.Replied(c.endpoint.Name(), reply.Usage, c.worked)
 	if !disk.Exists(c.answeredFile()) {
@@ -102,18 +102,18 @@ func (c *modelCall) queue(ctx context.Context, gate *limiter.Limiter, delay time
 	}
 	pause, err := gate.Acquire(ctx, priority, c.endpoint.MaxCalls)
 	if err == nil && pause > 0 {
-		return &llm.Failure{Kind: llm.RateLimited, Status: http.StatusTooManyRequests, Message: "the endpoint has asked for a pause", RetryAfter: pause}
+		return &chat.Failure{Kind: chat.RateLimited, Status: http.StatusTooManyRequests, Message: "the endpoint has asked for a pause", RetryAfter: pause}
 	}
 	return err
 }
 
 func (c *modelCall) wait(what string, cause wire.WaitCause, since time.Time) {
 	c.note(store.Progress{Waiting: what, Cause: cause, Since: since})
-	c.publish(report.Event{Type: report.EventWaiting, ID: c.id, Text: what})
+	c.publish(skeptype.Event{Type: skeptype.EventWaiting, ID: c.id, Text: what})
 }
 
-func (c *modelCall) judge(ctx context.Context, failure *llm.Failure) error {
-	verdict := c.patience.Judge(failure, patience.Facts{
+func (c *modelCall) judge(ctx context.Context, failure *chat.Failure) error {
+	verdict := c.patience.Judge(failure, retry.Facts{
 		Endpoint: c.endpoint, Answered: disk.Exists(c.answeredFile()), MaxWait: c.scope.policy.MaxWait,
 		OthersPass: func() bool { return c.probe(ctx) },
 	})
@@ -122,7 +122,7 @@ func (c *modelCall) judge(ctx context.Context, failure *llm.Failure) error {
 	}
 	leaveForRetry(ctx, c.patience)
 	cause := wire.WaitEndpoint
-	if failure.Kind == llm.RateLimited {
+	if failure.Kind == chat.RateLimited {
 		cause = wire.WaitRateLimit
 	}
 	c.wait(verdict.Reason, cause, c.patience.Since)
@@ -137,9 +137,9 @@ func (c *modelCall) probe(ctx context.Context) bool {
 	}
 	endpoint := c.endpoint
 	endpoint.MaxOutputTokens, endpoint.StallTimeout = 16, min(endpoint.StallTimeout, 15*time.Second)
-	_, err := c.meteredCall(ctx, endpoint, llm.Request{History: []llm.Exchange{{User: "Reply with OK."}}}, llm.Observer{})
-	failure, _ := errors.AsType[*llm.Failure](err)
-	return err == nil || failure != nil && (failure.Kind == llm.Empty || failure.Kind == llm.Rejected)
+	_, err := c.meteredCall(ctx, endpoint, chat.Request{History: []chat.Exchange{{User: "Reply with OK."}}}, chat.Observer{})
+	failure, _ := errors.AsType[*chat.Failure](err)
+	return err == nil || failure != nil && (failure.Kind == chat.Empty || failure.Kind == chat.Rejected)
 }
 
 // answeredFile exists once the endpoint has given this home a reply. Until then a failure is taken

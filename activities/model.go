@@ -5,15 +5,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/skep/skep/internal/compact"
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/patience"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/prompt"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/conversation/compact"
+	"github.com/skep/skep/internal/extension/prompt"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // modelCall is one attempt at a conversation's next reply.
@@ -24,15 +24,15 @@ type modelCall struct {
 	conversation store.Conversation
 	scope        scope
 	setting      tools.Setting
-	endpoint     llm.Endpoint
-	patience     patience.State
+	endpoint     chat.Endpoint
+	patience     retry.State
 	worked       time.Duration
 	heard        time.Time // when the call was last noted to be alive
 	endCall      func()    // tells an engine that is leaving that the reply has been filed
 }
 
 func (a *activities) callModel(ctx context.Context, id wire.ID, request wire.ModelRequest) (wire.ModelReply, error) {
-	call := modelCall{activities: a, ModelRequest: request, id: id, conversation: a.ledger.Store(id).Conversation(id), patience: lastHeartbeat[patience.State](ctx)}
+	call := modelCall{activities: a, ModelRequest: request, id: id, conversation: a.ledger.Store(id).Conversation(id), patience: lastHeartbeat[retry.State](ctx)}
 	filed := call.conversation.Filed(request.Checkpoint)
 	// After a freeze, the attempt that Temporal gave up on may be about to file this very reply.
 	// After an interrupt, the last turn's call may have yet to be charged.
@@ -47,12 +47,12 @@ func (a *activities) callModel(ctx context.Context, id wire.ID, request wire.Mod
 	call.endCall = func() {}
 	defer func() { call.endCall() }()
 	reply, err := call.attempt(ctx)
-	if failure, failed := errors.AsType[*llm.Failure](err); failed {
+	if failure, failed := errors.AsType[*chat.Failure](err); failed {
 		return wire.ModelReply{}, call.judge(ctx, failure)
 	}
 	if err == nil {
 		filed.Write(reply)
-		call.tellSession(report.Event{Type: report.EventReply})
+		call.tellSession(skeptype.Event{Type: skeptype.EventReply})
 	}
 	return reply, err
 }
@@ -66,7 +66,7 @@ func (c *modelCall) attempt(ctx context.Context) (wire.ModelReply, error) {
 	if c.patience.Since.IsZero() {
 		c.noteAction("thinking")
 	}
-	c.tellSession(report.Event{Type: report.EventStep})
+	c.tellSession(skeptype.Event{Type: skeptype.EventStep})
 	if c.Checkpoint.Compact {
 		if plan, helps := compact.New(view, c.endpoint.Window, 0, compact.Asked); helps {
 			return c.compact(ctx, view, plan)
@@ -113,7 +113,7 @@ func (c *modelCall) prepare(ctx context.Context) (view store.View, err error) {
 	return view, nil
 }
 
-func (c *modelCall) keep(reply llm.Reply) (kept wire.ModelReply, err error) {
+func (c *modelCall) keep(reply chat.Reply) (kept wire.ModelReply, err error) {
 	kept = wire.ModelReply{Calls: tools.Plan(c.setting, reply, c.Checkpoint.Calls), Usage: reply.Usage, Worked: c.worked}
 	progress := store.Progress{Usage: reply.Usage, Since: time.Now()}
 	if len(kept.Calls) > 0 {
@@ -167,20 +167,20 @@ func (c *modelCall) noteAction(action string) {
 	c.note(store.Progress{Action: action, Since: c.heard})
 }
 
-func (c *modelCall) stream(delta llm.Delta) {
+func (c *modelCall) stream(delta chat.Delta) {
 	if time.Since(c.heard) > 10*time.Second {
 		c.noteAction("thinking")
 	}
 	if delta.Reasoning != "" {
-		c.tellSession(report.Event{Type: report.EventReasoning, Text: delta.Reasoning})
+		c.tellSession(skeptype.Event{Type: skeptype.EventReasoning, Text: delta.Reasoning})
 	}
 	if delta.Text != "" {
-		c.tellSession(report.Event{Type: report.EventText, Text: delta.Text})
+		c.tellSession(skeptype.Event{Type: skeptype.EventText, Text: delta.Text})
 	}
 }
 
 // tellSession publishes the lead's stream. Nobody could read a hundred subagents' at once.
-func (c *modelCall) tellSession(event report.Event) {
+func (c *modelCall) tellSession(event skeptype.Event) {
 	if event.ID = c.id; c.Type == wire.TypeLead {
 		c.publish(event)
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/notify"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func (a *activities) deliver(ctx context.Context, id wire.ID, _ wire.None) (wire.None, error) {
@@ -63,11 +63,11 @@ func (a *activities) announce(ctx context.Context, _ wire.ID, child wire.Child) 
 	}
 	message := notify.Message{Type: notify.AgentEnded, Subject: child.ID}
 	if child.Kind == wire.KindSwarm {
-		var swarm report.Swarm
+		var swarm skeptype.Swarm
 		swarm, err = a.ledger.Swarm(ctx, child.ID)
 		message.Type, message.Status, message.Error, message.Output = notify.SwarmEnded, swarm.Status, swarm.Error, digest(swarm)
 	} else {
-		var agent report.Agent
+		var agent skeptype.Agent
 		agent, err = a.ledger.Agent(ctx, child.ID)
 		message.Status, message.Error, message.Output = agent.Status, agent.Error, agent.Output
 	}
@@ -78,7 +78,7 @@ func (a *activities) announce(ctx context.Context, _ wire.ID, child wire.Child) 
 }
 
 // digest puts what went wrong first, where no channel's limit cuts it.
-func digest(swarm report.Swarm) string {
+func digest(swarm skeptype.Swarm) string {
 	lines := []string{fmt.Sprintf("%d completed, %d failed, %d aborted.", swarm.Summary.Completed, swarm.Summary.Failed, swarm.Summary.Aborted)}
 	var answers []string
 	for _, agent := range swarm.Agents {

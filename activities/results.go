@@ -7,10 +7,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/skep/skep/internal/owned"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/sheet"
+	"github.com/skep/skep/internal/swarm/sheet"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/owned"
+	"github.com/skep/skep/skeptype"
 )
 
 // writeResults keeps a swarm's results file up with its agents, at a pace that costs a large swarm little.
@@ -44,7 +44,7 @@ func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) er
 	if err != nil {
 		return err
 	}
-	agents := slices.DeleteFunc(swarm.Agents, func(agent report.SwarmAgent) bool { return !final && (!agent.Started || !wire.Ended(agent.Status)) })
+	agents := slices.DeleteFunc(swarm.Agents, func(agent skeptype.SwarmAgent) bool { return !final && (!agent.Started || !wire.Ended(agent.Status)) })
 	session, _, _ := a.ledger.Store(id).Session().Read()
 	plan.Out = session.Follow(plan.Out)
 	notes := a.ledger.Store(id).Export(id)

@@ -7,11 +7,11 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // beginRun adds this run to its workflow's record, and finds where the runs before it left off.
@@ -41,10 +41,10 @@ func (a *activities) beginRun(ctx context.Context, id wire.ID, begin wire.Begin)
 		err = a.openSession(ctx, id, &begun.Checkpoint)
 	case wire.KindSwarm:
 		record.Outcome = nil
-		a.publish(report.Event{Type: report.EventSwarmStarted, ID: id})
+		a.publish(skeptype.Event{Type: skeptype.EventSwarmStarted, ID: id})
 	case wire.KindAgent:
 		record.Outcome = nil
-		a.publish(report.Event{Type: report.EventAgentStarted, ID: id})
+		a.publish(skeptype.Event{Type: skeptype.EventAgentStarted, ID: id})
 	}
 	if err != nil {
 		return begun, err
@@ -69,13 +69,13 @@ func (a *activities) endTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) 
 	rest.Head, rest.Pending, rest.Turn = head, nil, nil
 	if wire.Kind(activity.GetInfo(ctx).WorkflowType.Name) == wire.KindSession {
 		err = a.closeTurn(ctx, id, end)
-		defer a.publish(report.Event{Type: report.EventTurnEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
+		defer a.publish(skeptype.Event{Type: skeptype.EventTurnEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
 	} else {
 		if work, err = sumUp(conversation, at); disk.IsDamage(err) {
 			work.Warning, err = err.Error(), nil // the outcome must be recorded all the same
 		}
 		work.Usage, work.CutOff = work.Usage.Plus(waste.Usage), waste.CutOff
-		defer a.publish(report.Event{Type: report.EventAgentEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
+		defer a.publish(skeptype.Event{Type: skeptype.EventAgentEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
 	}
 	if err != nil {
 		return "", err

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/skep/skep/internal/agenttype"
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/patience"
+	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 )
@@ -66,7 +66,7 @@ func (a *activities) readScope(id wire.ID) (s scope, faulty, err error) {
 	s.caller, faulty = caller.Load(a.ledger.Home, id)
 	policy, found, policyErr := a.ledger.Store(id).Policy().Read()
 	if !found {
-		policy = wire.Policy{Mode: s.caller.Config.Permissions.Mode, Swarm: wire.SwarmOff, MaxWait: patience.DefaultMaxWait}
+		policy = wire.Policy{Mode: s.caller.Config.Permissions.Mode, Swarm: wire.SwarmOff, MaxWait: retry.DefaultMaxWait}
 	}
 	if faulty != nil && !found || policyErr != nil {
 		policy.Mode = wire.ModeManual

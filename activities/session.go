@@ -12,10 +12,10 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/skep/skep/internal/agenttype"
+	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/extension/prompt"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/notify"
-	"github.com/skep/skep/internal/prompt"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )

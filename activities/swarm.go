@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // nextAgents reads a page of a swarm's plan, leaving out the agents that have completed.
@@ -43,9 +43,9 @@ func (a *activities) endSwarm(ctx context.Context, id wire.ID, outcome wire.Outc
 		return outcome, err
 	}
 	outcome.Status = ledger.Verdict(swarm, outcome.Error != "")
-	defer a.publish(report.Event{
-		Type: report.EventSwarmEnded, ID: id, Status: outcome.Status,
-		Progress: &report.Progress{Total: len(swarm.Agents), Summary: swarm.Summary},
+	defer a.publish(skeptype.Event{
+		Type: skeptype.EventSwarmEnded, ID: id, Status: outcome.Status,
+		Progress: &skeptype.Progress{Total: len(swarm.Agents), Summary: swarm.Summary},
 	})
 	if err := a.recordOutcome(ctx, id, outcome, store.Work{}, nil); err != nil {
 		return outcome, err

@@ -9,13 +9,13 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/skep/skep/internal/commands"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // runTask starts a task's command, or finds it again, and waits for it.
@@ -89,7 +89,7 @@ func (a *activities) wordNotice(ctx context.Context, _ wire.ID, id wire.ID) (wir
 	if err != nil {
 		return wire.Message{}, err
 	}
-	a.publish(report.Event{Type: report.EventTaskEnded, ID: id, Status: task.Status, Text: task.Name})
+	a.publish(skeptype.Event{Type: skeptype.EventTaskEnded, ID: id, Status: task.Status, Text: task.Name})
 	code := "none"
 	if task.ExitCode != nil {
 		code = strconv.Itoa(*task.ExitCode)

@@ -8,11 +8,11 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/stopwatch"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/stopwatch"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type toolHeartbeat struct {
@@ -30,7 +30,7 @@ func (a *activities) runTool(ctx context.Context, id wire.ID, request wire.ToolR
 		defer release()
 	}
 	if call := request.Call; !request.Asked {
-		a.publish(report.Event{Type: report.EventToolCall, ID: id, Call: call.Number, Tool: call.Tool, Text: call.Summary})
+		a.publish(skeptype.Event{Type: skeptype.EventToolCall, ID: id, Call: call.Number, Tool: call.Tool, Text: call.Summary})
 	}
 	ctx, working := stopwatch.Start(ctx, stopwatch.Options{From: worked, Limit: request.TimeLeft, Expired: errOutOfTime})
 	heartbeatWith(ctx, func() toolHeartbeat { return toolHeartbeat{Worked: working.Elapsed()} })
@@ -89,14 +89,14 @@ func (a *activities) invoke(
 
 func (a *activities) answerCall(id wire.ID, call wire.Call, result tools.Result) (wire.ToolResult, error) {
 	if result.Launch == nil {
-		event := report.Event{Type: report.EventToolResult, ID: id, Call: call.Number, Tool: call.Tool, Text: text.Line(result.Text, 200), Status: wire.Completed}
+		event := skeptype.Event{Type: skeptype.EventToolResult, ID: id, Call: call.Number, Tool: call.Tool, Text: text.Line(result.Text, 200), Status: wire.Completed}
 		if strings.HasPrefix(result.Text, "Error:") {
 			event.Status = wire.Failed
 		}
 		a.publish(event)
 	}
 	if result.Warning != "" {
-		a.publish(report.Event{Type: report.EventWarning, ID: id, Text: result.Warning})
+		a.publish(skeptype.Event{Type: skeptype.EventWarning, ID: id, Text: result.Warning})
 	}
 	kept, err := a.ledger.Store(id).Keep(result.Text)
 	return wire.ToolResult{

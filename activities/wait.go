@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func (a *activities) showWait(id wire.ID, what string, cause wire.WaitCause) {
@@ -16,7 +16,7 @@ func (a *activities) showWait(id wire.ID, what string, cause wire.WaitCause) {
 	if progress.Waiting != what {
 		hint.Write(store.Progress{Usage: progress.Usage, Action: progress.Action, Waiting: what, Cause: cause, Since: time.Now()})
 	}
-	a.publish(report.Event{Type: report.EventWaiting, ID: id, Text: what})
+	a.publish(skeptype.Event{Type: skeptype.EventWaiting, ID: id, Text: what})
 }
 
 // endWait stops showing a wait that has one of the causes, or with none any wait.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skep/skep/internal/commands"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 func (a *activities) openWorktree(ctx context.Context, id wire.ID, planned wire.Worktree) (wire.None, error) {

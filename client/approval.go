@@ -14,11 +14,11 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Approvals lists the calls that wait for a person in the session that id belongs to, or with no id in all, oldest first.
@@ -47,20 +47,20 @@ func (c *Client) Approve(ctx context.Context, id ApprovalID, consent Consent) er
 	}
 	alike := func(other store.Approval) bool { return other.Kind == approval.Kind && other.Grant == approval.Grant }
 	switch {
-	case approval.Kind == report.AskPlan && consent.Permission == ModePlan:
+	case approval.Kind == skeptype.AskPlan && consent.Permission == ModePlan:
 		return wire.Invalidf("a plan is carried out in manual, auto or yolo")
-	case approval.Kind == report.AskPlan:
+	case approval.Kind == skeptype.AskPlan:
 		if err := c.SetPermission(ctx, approval.SessionID, cmp.Or(consent.Permission, ModeManual)); err != nil {
 			return err
 		}
 		return c.awaitRelease(ctx, approval, alike)
 	case consent.Permission != "":
 		return wire.Invalidf(`%s is no plan: "skep permission %s MODE" changes the mode`, id, wire.Root(approval.SessionID))
-	case approval.Kind == report.AskQuestion && strings.TrimSpace(consent.Answer) == "":
+	case approval.Kind == skeptype.AskQuestion && strings.TrimSpace(consent.Answer) == "":
 		return wire.Invalidf("%s is a question: give the answer after its id, or deny it", id)
-	case approval.Kind == report.AskCall && consent.Answer != "":
+	case approval.Kind == skeptype.AskCall && consent.Answer != "":
 		return wire.Invalidf("%s is no question, and takes no answer: give one id at a time", id)
-	case approval.Kind == report.AskCall && consent.Always:
+	case approval.Kind == skeptype.AskCall && consent.Always:
 		if err := c.change(ctx, approval.SessionID, wire.Settings{Grants: []wire.Hash{approval.Grant}}); err != nil {
 			return err
 		}

@@ -26,8 +26,8 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 

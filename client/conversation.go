@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Conversation is that of a session or an agent, for a program that shows it as it grows.
@@ -78,14 +78,14 @@ func (c *Conversation) add(stored store.Store, id ID, node store.Node) (err erro
 	if reply := node.Reply; reply != nil {
 		message := Message{ID: id, Role: wire.RoleAssistant, Content: reply.Text, Reasoning: reply.Reasoning.Text, Time: node.Time}
 		for _, call := range reply.Calls {
-			message.ToolCalls = append(message.ToolCalls, report.Call{ID: call.ID, Name: call.Name, Summary: tools.Summary(call), Arguments: call.Arguments})
+			message.ToolCalls = append(message.ToolCalls, skeptype.Call{ID: call.ID, Name: call.Name, Summary: tools.Summary(call), Arguments: call.Arguments})
 		}
 		c.Messages, c.Context = append(c.Messages, message), reply.Usage.Total()
 	}
 	return nil
 }
 
-func (c *Conversation) lastCalls() []report.Call {
+func (c *Conversation) lastCalls() []skeptype.Call {
 	for _, message := range slices.Backward(c.Messages) {
 		if message.Role == wire.RoleAssistant {
 			return message.ToolCalls

@@ -9,8 +9,8 @@ import (
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/recur"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/schedules/recur"
 )
 
 // CronRequest makes a cron, or changes one; then a zero field keeps what the cron has.

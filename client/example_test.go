@@ -12,8 +12,8 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
+	"github.com/skep/skep/internal/sys/home"
 )
 
 func Example() {
@@ -50,7 +50,7 @@ func TestMain(m *testing.M) {
 	if said, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(scratch, "skep"), "../cmd/skep").CombinedOutput(); err != nil {
 		log.Fatalf("%v\n%s", err, said)
 	}
-	model := scripted.Start("key", func(*scripted.Request) scripted.Reply { return scripted.Say("Fine.") })
+	model := standin.Start("key", func(*standin.Request) standin.Reply { return standin.Say("Fine.") })
 	defer model.Close()
 	for _, variable := range append(model.Env(), "SKEP_HOME="+scratch, "PATH="+scratch+":"+os.Getenv("PATH")) {
 		name, value, _ := strings.Cut(variable, "=")

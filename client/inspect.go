@@ -10,9 +10,9 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
 )
 
 // Merge applies the branches of a swarm's completed agents to its repository, in order, and leaves those
@@ -36,14 +36,14 @@ func (c *Client) Merge(ctx context.Context, id ID) (merge Merge, err error) {
 	}
 	defer merger.Close()
 
-	merge = Merge{Merged: []report.Branch{}, Left: []report.Branch{}}
+	merge = Merge{Merged: []skeptype.Branch{}, Left: []skeptype.Branch{}}
 	for _, agent := range found.Swarm.Agents {
 		planned := entries[agent.Index].Agent.Worktree
 		if planned == nil || ctx.Err() != nil {
 			continue
 		}
 		planned.Path = c.home.Relocate(id, planned.Path)
-		branch := report.Branch{AgentID: agent.AgentID, Item: agent.Item, Branch: planned.Branch}
+		branch := skeptype.Branch{AgentID: agent.AgentID, Item: agent.Item, Branch: planned.Branch}
 		switch {
 		case agent.Branch == "" && wire.Ended(agent.Status) && (agent.Status == Completed || !disk.Exists(planned.Path)):
 			continue // it changed nothing

@@ -9,7 +9,7 @@ import (
 
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 // PruneOptions picks the sessions to remove.

@@ -9,13 +9,13 @@ import (
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/skep/skep/internal/commands"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 // Remove stops a session, swarm or agent, and deletes it with all that it started: history,

@@ -15,11 +15,11 @@ import (
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/rule"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 // Settings applies to a session, and to all that it starts. A zero field keeps what the session

@@ -15,7 +15,7 @@ import (
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

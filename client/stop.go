@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skep/skep/internal/commands"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 )
 

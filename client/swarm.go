@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/skep/skep/internal/answer"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/items"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 )
 

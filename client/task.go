@@ -7,11 +7,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/proc"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 )
 

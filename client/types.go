@@ -2,8 +2,8 @@ package client
 
 import (
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // ErrInvalid matches, with [errors.Is], every error that is the caller's mistake. Nothing was started.
@@ -35,33 +35,33 @@ type (
 // Results. Their JSON is what the command line prints, and docs/commands.md describes it.
 type (
 	// Turn is the result of one prompt.
-	Turn = report.Turn
+	Turn = skeptype.Turn
 	// Session is a session's state.
-	Session = report.Session
+	Session = skeptype.Session
 	// Agent is a subagent's state or result.
-	Agent = report.Agent
+	Agent = skeptype.Agent
 	// Swarm is a swarm's state or result.
-	Swarm = report.Swarm
+	Swarm = skeptype.Swarm
 	// SwarmAgent is an agent in its place in a swarm.
-	SwarmAgent = report.SwarmAgent
+	SwarmAgent = skeptype.SwarmAgent
 	// Task is a background task's state or result.
-	Task = report.Task
+	Task = skeptype.Task
 	// TaskOutput is a task with what it has printed.
-	TaskOutput = report.TaskOutput
+	TaskOutput = skeptype.TaskOutput
 	// Cron is a cron's state.
-	Cron = report.Cron
+	Cron = skeptype.Cron
 	// CronHistory is a cron with its past runs.
-	CronHistory = report.CronHistory
+	CronHistory = skeptype.CronHistory
 	// Notification is the state of one message to one channel.
-	Notification = report.Notification
+	Notification = skeptype.Notification
 	// Merge is the result of merging a swarm's branches.
-	Merge = report.Merge
+	Merge = skeptype.Merge
 	// Approval is a call that waits for a person.
-	Approval = report.Approval
+	Approval = skeptype.Approval
 	// Message is one message of a conversation.
-	Message = report.Message
+	Message = skeptype.Message
 	// Event is news of work in progress.
-	Event = report.Event
+	Event = skeptype.Event
 )
 
 // The states.

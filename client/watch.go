@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/live"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/runs/feed"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const (
@@ -30,8 +30,8 @@ func (c *Client) watch(id ID, handle func(Event), midReply bool) (stop func()) {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &watcher{client: c, handle: handle, swarms: map[ID]*report.Progress{}}
-	tail := live.Of(c.home, id).Tail()
+	w := &watcher{client: c, handle: handle, swarms: map[ID]*skeptype.Progress{}}
+	tail := feed.Of(c.home, id).Tail()
 	if midReply {
 		for _, event := range tail.Unfinished() {
 			handle(event)
@@ -59,18 +59,18 @@ type watcher struct {
 	handle func(Event)
 
 	mu     sync.Mutex
-	swarms map[ID]*report.Progress // that run, with what was last said of each
+	swarms map[ID]*skeptype.Progress // that run, with what was last said of each
 }
 
 func (w *watcher) deliver(event Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch event.Type {
-	case report.EventSwarmStarted:
+	case skeptype.EventSwarmStarted:
 		w.swarms[event.ID] = nil
-	case report.EventSwarmEnded:
+	case skeptype.EventSwarmEnded:
 		delete(w.swarms, event.ID)
-	case report.EventSwarmProgress:
+	case skeptype.EventSwarmProgress:
 		last, running := w.swarms[event.ID]
 		if !running || last != nil && *last == *event.Progress {
 			return
@@ -110,7 +110,7 @@ func (w *watcher) followSwarms(ctx context.Context, id ID) {
 		}
 		for _, swarm := range w.running() {
 			if p, err := l.Progress(ctx, swarm); err == nil {
-				w.deliver(Event{Type: report.EventSwarmProgress, ID: swarm, Time: time.Now(), Progress: &report.Progress{Total: p.Size, Running: len(p.Running), Summary: p.Summary}})
+				w.deliver(Event{Type: skeptype.EventSwarmProgress, ID: swarm, Time: time.Now(), Progress: &skeptype.Progress{Total: p.Size, Running: len(p.Running), Summary: p.Summary}})
 			}
 		}
 	}
@@ -131,6 +131,6 @@ func (w *watcher) findSwarms(ctx context.Context, l ledger.Ledger, session ID) {
 func (w *watcher) findWait(ctx context.Context, l ledger.Ledger, session ID) {
 	progress, _ := l.Store(session).Progress(session).Read()
 	if open, _ := l.IsOpen(ctx, session); open && progress.Waiting != "" {
-		w.deliver(Event{Type: report.EventWaiting, ID: session, Time: progress.Since, Text: progress.Waiting})
+		w.deliver(Event{Type: skeptype.EventWaiting, ID: session, Time: progress.Since, Text: progress.Waiting})
 	}
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // books is what a test's audit goes by. By default it allows nothing: no call is abandoned or sent twice, skep
@@ -30,8 +30,8 @@ type books struct {
 	expected               []*regexp.Regexp
 	homes                  []home.Home // whose engines' logs are read
 	workerLogs             string
-	usage                  map[string]scripted.Tokens // by session, as last seen
-	restored               int                        // homes that were unpacked over the last
+	usage                  map[string]standin.Tokens // by session, as last seen
+	restored               int                       // homes that were unpacked over the last
 }
 
 // mayCut allows so many calls to be lost to a kill, a stop or a timeout.
@@ -48,10 +48,10 @@ func (w *world) mayLog(pattern string) {
 	w.books.expected = append(w.books.expected, regexp.MustCompile(pattern))
 }
 
-func (b *books) note(session wire.ID, created time.Time, usage report.Usage) {
+func (b *books) note(session wire.ID, created time.Time, usage skeptype.Usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = scripted.Tokens{Input: usage.InputTokens, Cached: usage.CachedTokens, Output: usage.OutputTokens}
+	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = standin.Tokens{Input: usage.InputTokens, Cached: usage.CachedTokens, Output: usage.OutputTokens}
 }
 
 // noteUsage reads what each session has counted, which must be done before one is removed.
@@ -59,16 +59,16 @@ func (w *world) noteUsage() {
 	roots, _ := store.Roots(w.home)
 	for _, root := range roots {
 		if session, found, _ := store.Of(w.home, root).Session().Read(); found {
-			w.books.note(session.ID, session.Created, report.UsageOf(store.Of(w.home, root).Spent().Usage))
+			w.books.note(session.ID, session.Created, skeptype.UsageOf(store.Of(w.home, root).Spent().Usage))
 		}
 	}
 }
 
-func (b *books) counted() (total scripted.Tokens) {
+func (b *books) counted() (total standin.Tokens) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, each := range b.usage {
-		total = scripted.Tokens{Input: total.Input + each.Input, Cached: total.Cached + each.Cached, Output: total.Output + each.Output}
+		total = standin.Tokens{Input: total.Input + each.Input, Cached: total.Cached + each.Cached, Output: total.Output + each.Output}
 	}
 	return total
 }
@@ -83,19 +83,19 @@ func (w *world) restore(archive, dir string) {
 	w.books.restored++
 	w.noteUsage()
 	after := w.books.counted()
-	w.books.usage[fmt.Sprint("restore ", w.books.restored)] = scripted.Tokens{Input: before.Input - after.Input, Cached: before.Cached - after.Cached, Output: before.Output - after.Output}
+	w.books.usage[fmt.Sprint("restore ", w.books.restored)] = standin.Tokens{Input: before.Input - after.Input, Cached: before.Cached - after.Cached, Output: before.Output - after.Output}
 }
 
 // audit ends every test.
 func (w *world) audit() {
 	w.model.CloseBill()
 	bill := w.model.Bill()
-	answered := bill.Of(scripted.Answered)
-	abandoned, repeated := len(bill.Of(scripted.Abandoned)), max(bill.Repeats()-w.books.twins, 0)
+	answered := bill.Of(standin.Answered)
+	abandoned, repeated := len(bill.Of(standin.Abandoned)), max(bill.Repeats()-w.books.twins, 0)
 	assert.LessOrEqual(w, abandoned+repeated, w.books.cuts, "AUDIT: %d calls were abandoned, and %d sent twice", abandoned, repeated)
 
 	// A kill or a stop can also come between a call's last byte and its counting.
-	slices.SortFunc(answered, func(a, b scripted.Charge) int { return b.Input + b.Output - a.Input - a.Output })
+	slices.SortFunc(answered, func(a, b standin.Charge) int { return b.Input + b.Output - a.Input - a.Output })
 	uncountable := answered[:min(max(w.books.cuts-abandoned, 0)+w.books.elsewhere, len(answered))].Total()
 	billed := answered.Total()
 	balanced := func() (bool, error) {

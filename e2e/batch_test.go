@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
 )
 
 func TestAPilotThenTheWholeRunPaysOnce(t *testing.T) {
@@ -136,13 +136,13 @@ func TestABudgetStopsWorkResumably(t *testing.T) {
 func TestTheLimiterNarrowsToWhatTheEndpointTakes(t *testing.T) {
 	release := make(chan struct{})
 	w := newWorld(t, func(r *request) reply { hold(r, release); return say("done") })
-	w.model.Behave(scripted.Provider{MaxCalls: 3})
+	w.model.Behave(standin.Provider{MaxCalls: 3})
 	running := w.swarm(16)
 	w.untilRequests(4)
 	w.until("the wait shows", func() bool {
 		return strings.Contains(status[client.Swarm](w, "s").WaitingFor, "its turn under a rate limit (3 calls at once), since")
 	})
-	assert.LessOrEqual(t, len(w.model.Bill().Of(scripted.Refused)), 13)
+	assert.LessOrEqual(t, len(w.model.Bill().Of(standin.Refused)), 13)
 	close(release)
 	assert.Equal(t, 16, result[client.Swarm](w, running, 0).Summary.Completed)
 }

@@ -15,7 +15,7 @@ import (
 func BenchmarkCrons(b *testing.B) {
 	asked := make(chan time.Time, 1)
 	w := newWorld(b, func(*request) reply { asked <- time.Now(); return say("done") })
-	encoded, err := os.ReadFile("../internal/recur/testdata/rrule-cases.json")
+	encoded, err := os.ReadFile("../schedules/recur/testdata/rrule-cases.json")
 	require.NoError(b, err)
 	cases, skep := parse[[]struct{ RRule, Start, TZ string }](b, string(encoded)), w.client()
 	w.ok("engine", "start")

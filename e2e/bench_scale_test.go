@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
 )
 
 // A step is timed from a reply to the next request's arrival, so the stand-in's own work on a long request does not count.
@@ -43,12 +43,12 @@ func BenchmarkStep(b *testing.B) {
 func BenchmarkRateLimit(b *testing.B) {
 	const agents, atOnce, seconds = 64, 8, 10
 	w := newWorld(b, steps(use("glob", args{"pattern": "a"}), say("done")))
-	w.model.Behave(scripted.Provider{ReplyTime: seconds * time.Second, MaxCalls: atOnce})
+	w.model.Behave(standin.Provider{ReplyTime: seconds * time.Second, MaxCalls: atOnce})
 	w.configure(`stall_timeout = "5s"`)
 	w.ok("engine", "start")
 	took := timed(func() { result[client.Swarm](w, w.swarm(agents, "--concurrency", strconv.Itoa(agents)), 0) })
 	const needed = 2 * agents
-	refused := len(w.model.Bill().Of(scripted.Refused))
+	refused := len(w.model.Bill().Of(standin.Refused))
 	publish(b, map[string]float64{
 		"x-ideal": took / (needed * seconds / atOnce), "x-calls-needed": float64(w.model.Count()-refused) / needed, "429s": float64(refused),
 	})

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 // The two kinds of step alternate, so that both meet the same load.

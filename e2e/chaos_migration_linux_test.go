@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -166,13 +166,13 @@ func (s saboteur) harass() (swarm client.Swarm) {
 	for swarm.Status != client.Completed {
 		// The longest of these outlasts the stall timeout, and a batch of heartbeats.
 		pace := []time.Duration{300 * time.Millisecond, 300 * time.Millisecond, 600 * time.Millisecond, time.Second, time.Second, 9 * time.Second}[s.dice.IntN(6)]
-		s.model.Behave(scripted.Provider{ReplyTime: pace, MaxCalls: chaosCallsAtOnce})
-		wanted := len(s.model.Bill().Of(scripted.Answered)) + 1 + s.dice.IntN(3)
+		s.model.Behave(standin.Provider{ReplyTime: pace, MaxCalls: chaosCallsAtOnce})
+		wanted := len(s.model.Bill().Of(standin.Answered)) + 1 + s.dice.IntN(3)
 		s.until("more calls have been answered, or the swarm has ended", func() bool {
 			found, err := skep.Status(s.ctx, "s")
 			require.NoError(s, err)
 			swarm = *found.Swarm
-			return wire.Ended(swarm.Status) || len(s.model.Bill().Of(scripted.Answered)) >= wanted
+			return wire.Ended(swarm.Status) || len(s.model.Bill().Of(standin.Answered)) >= wanted
 		})
 		switch {
 		case !wire.Ended(swarm.Status):

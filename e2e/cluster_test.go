@@ -34,11 +34,11 @@ import (
 	v12 "go.temporal.io/server/schema/postgresql/v12"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
 )
 
 // daemon runs a server until the test ends, or until the function that it returns kills it.

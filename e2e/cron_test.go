@@ -16,8 +16,8 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/cron"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/skeptype"
 )
 
 func (w *world) cron(arguments ...string) client.Cron {
@@ -82,7 +82,7 @@ func TestACronsBuildReachesTheTeamAfterItsSessionHasEnded(t *testing.T) {
 	w.killEngine()
 	w.write("go", "")
 	history := w.untilRuns(string(created.ID), 1)
-	assert.Equal(t, report.CronFinished, history.Status)
+	assert.Equal(t, skeptype.CronFinished, history.Status)
 	assert.Len(t, history.Runs, 1)
 	assert.Contains(t, history.Runs[0].Output, "status: completed")
 	assert.Equal(t, "built\n", w.read("out"))
@@ -159,7 +159,7 @@ func TestAPausedOrDeletedCronDoesNotFire(t *testing.T) {
 	for _, id := range []string{"paused", "deleted", "resumed"} {
 		w.cron("create", id, "--id", id, "--rrule", "FREQ=DAILY", "--from", due.Format(time.RFC3339), "--paused="+fmt.Sprint(id == "resumed"))
 	}
-	assert.Equal(t, report.CronPaused, w.cron("pause", "paused").Status)
+	assert.Equal(t, skeptype.CronPaused, w.cron("pause", "paused").Status)
 	w.ok("cron", "delete", "deleted")
 	w.cron("resume", "resumed")
 	require.True(t, time.Now().Before(due.Add(-time.Second)), "the machine is too slow for this test")

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
 )
 
 // stored is the path of a file in the store.

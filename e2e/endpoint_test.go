@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
 )
 
 func TestPassingFailuresAreRetried(t *testing.T) {
 	var calls atomic.Int32
 	w := newWorld(t, func(r *request) reply {
-		failures := []reply{{Reasoning: "stalls", Until: r}, fail(500, "oops"), scripted.Fail(429, "slow down"), scripted.Fail(529, "busy")}
+		failures := []reply{{Reasoning: "stalls", Until: r}, fail(500, "oops"), standin.Fail(429, "slow down"), standin.Fail(529, "busy")}
 		if n := int(calls.Add(1)); n <= len(failures) {
 			return failures[n-1]
 		}

@@ -19,9 +19,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/demo"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/ui/demo"
 )
 
 type engineStatus struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/sys/disk"
 )
 
 // asOrdinaryUser has the commands of a test that runs as root run as a user whom /etc/passwd lacks, with no $USER.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/sys/disk"
 )
 
 var codeBlock = regexp.MustCompile("(?ms)^```(sh|toml)\n(.*?)^```")

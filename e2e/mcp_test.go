@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 var installPeers = sync.OnceValues(func() (string, error) {

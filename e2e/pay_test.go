@@ -12,7 +12,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/reaper"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
 )
 
 // pastHeartbeatTimeout is longer than Temporal waits for an activity's sign of life.
@@ -29,30 +29,30 @@ func TestTheMainJobAtARealModelsPaceIsBilledForItsWork(t *testing.T) {
 		}
 		return steps(use("write_file", args{"path": itemOf(r), "content": "reviewed"}), say("done"))(r)
 	})
-	w.model.Behave(scripted.Provider{ReplyTime: 8 * time.Second, MaxCalls: 4, CachesPrefixes: true})
+	w.model.Behave(standin.Provider{ReplyTime: 8 * time.Second, MaxCalls: 4, CachesPrefixes: true})
 	w.repository()
 
 	turn := result[client.Turn](w, w.start("run", "--session", "s", "--swarm", "--permission", "auto", "--json", "Review each package"), 0)
 	bill := w.model.Bill()
 	assert.Equal(t, "12 done", turn.Output)
-	assert.Len(t, bill.Of(scripted.Answered), 2+2*packages)
-	assert.NotEmpty(t, bill.Of(scripted.Refused), "the limit was met")
-	assert.Equal(t, bill.Total(), scripted.Tokens{Input: turn.Usage.InputTokens, Cached: turn.Usage.CachedTokens, Output: turn.Usage.OutputTokens})
+	assert.Len(t, bill.Of(standin.Answered), 2+2*packages)
+	assert.NotEmpty(t, bill.Of(standin.Refused), "the limit was met")
+	assert.Equal(t, bill.Total(), standin.Tokens{Input: turn.Usage.InputTokens, Cached: turn.Usage.CachedTokens, Output: turn.Usage.OutputTokens})
 	assert.Positive(t, turn.Usage.CachedTokens)
 	assert.Len(t, result[client.Merge](w, w.start("merge", "s.s1", "--json"), 0).Merged, packages)
 }
 
 func TestACallAndAQueueOutlastTheHeartbeatTimeout(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
-	w.model.Behave(scripted.Provider{ReplyTime: pastHeartbeatTimeout, MaxCalls: 1})
+	w.model.Behave(standin.Provider{ReplyTime: pastHeartbeatTimeout, MaxCalls: 1})
 	w.configure(`stall_timeout = "10s"`)
 	assert.Equal(t, 2, result[client.Swarm](w, w.swarm(2), 0).Summary.Completed)
-	assert.Len(t, w.model.Bill().Of(scripted.Answered), 2)
+	assert.Len(t, w.model.Bill().Of(standin.Answered), 2)
 }
 
 func TestASilentQueueIsNeitherAStallNorWork(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
-	w.model.Behave(scripted.Provider{ReplyTime: 4 * time.Second, Slots: 1})
+	w.model.Behave(standin.Provider{ReplyTime: 4 * time.Second, Slots: 1})
 	w.configure(`stall_timeout = "12s"`)
 	assert.Equal(t, 6, result[client.Swarm](w, w.swarm(6, "--timeout", "12s"), 0).Summary.Completed)
 	assert.Equal(t, 6, w.model.Count())
@@ -60,9 +60,9 @@ func TestASilentQueueIsNeitherAStallNorWork(t *testing.T) {
 
 func TestALimitOnTokensIsWaitedOut(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
-	w.model.Behave(scripted.Provider{TokensPerMinute: 30_000})
+	w.model.Behave(standin.Provider{TokensPerMinute: 30_000})
 	assert.Equal(t, 24, result[client.Swarm](w, w.swarm(24), 0).Summary.Completed)
-	assert.NotEmpty(t, w.model.Bill().Of(scripted.Refused))
+	assert.NotEmpty(t, w.model.Bill().Of(standin.Refused))
 }
 
 func TestACallOutlivesItsAttempt(t *testing.T) {
@@ -121,7 +121,7 @@ func TestABudgetStaysSpentWithoutItsMeter(t *testing.T) {
 
 func TestARunawayReplyFailsItsAgentAndIsNotAskedForAgain(t *testing.T) {
 	w := newWorld(t, steps(say("%s", strings.Repeat("again ", 1<<20))))
-	w.model.Behave(scripted.Provider{ReplyTime: 20 * time.Second})
+	w.model.Behave(standin.Provider{ReplyTime: 20 * time.Second})
 	w.mayCut(1)
 	assert.Contains(t, result[client.Swarm](w, w.swarm(1), 1).Agents[0].Error, "the reply went on past 2000 KB")
 	assert.Equal(t, 1, w.model.Count())
@@ -137,7 +137,7 @@ func TestRepliesOfNoUseAreCountedToo(t *testing.T) {
 
 func TestAnEngineThatIsStoppedLetsItsCallsEnd(t *testing.T) {
 	w := newWorld(t, steps(use("glob", args{"pattern": "a"}), say("done")))
-	w.model.Behave(scripted.Provider{ReplyTime: 5 * time.Second})
+	w.model.Behave(standin.Provider{ReplyTime: 5 * time.Second})
 	w.swarm(4, "--detach").wait()
 	w.untilRequests(4)
 	w.ok("engine", "stop")

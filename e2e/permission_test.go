@@ -16,7 +16,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/sys/disk"
 )
 
 func (w *world) approvals() []client.Approval {

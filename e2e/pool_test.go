@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/server/common/testing/freeport"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 var freePort = freeport.MustGetFreePort

@@ -27,7 +27,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/workflows"
 )

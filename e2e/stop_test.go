@@ -13,8 +13,8 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/skeptype"
 )
 
 // looping runs one short command after another, each of which leaves a line.
@@ -111,7 +111,7 @@ func TestStopAllLeavesCronsScheduled(t *testing.T) {
 	assert.Regexp(t, `^\{"stopped":\["c-[-\d]+","chat","s"\]\}\n$`, w.ok("stop", "--all", "--json"))
 	history := w.untilRuns("c", 1)
 	assert.Equal(t, client.Aborted, history.Runs[0].Status)
-	assert.Equal(t, report.CronActive, history.Status)
+	assert.Equal(t, skeptype.CronActive, history.Status)
 	assert.Contains(t, w.skep("stop", "--all").stderr, "Nothing is running")
 	assert.Equal(t, 2, w.skep("stop", "--all", "s").code)
 }

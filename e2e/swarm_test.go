@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -139,7 +139,7 @@ func TestTheModelResumesAgentsBesideNewOnes(t *testing.T) {
 		case r.IsLead():
 			return steps(
 				use("agent_swarm", args{"prompt_template": "do {{item}}", "items": []string{"good", "bad {{item}}"}, "subagent_type": "plan"}),
-				reply{Calls: []scripted.Call{{Name: "agent_swarm", Arguments: `{"resume_agent_ids":{"s.s1.1":"try harder","s.s1.0":"again"},"prompt_template":"do {{item}}","items":[7]}`}}},
+				reply{Calls: []standin.Call{{Name: "agent_swarm", Arguments: `{"resume_agent_ids":{"s.s1.1":"try harder","s.s1.0":"again"},"prompt_template":"do {{item}}","items":[7]}`}}},
 				use("agent", args{"resume_agent_id": "s.s1.1", "prompt": "once more"}),
 			)(r)
 		case r.Last() == "do bad {{item}}":

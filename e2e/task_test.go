@@ -17,8 +17,8 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` in which to keep pictures of the Temporal UI")

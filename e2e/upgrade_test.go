@@ -17,8 +17,8 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/sys/disk"
 )
 
 var fixture = flag.String("fixture", "", "a new `file` in which to keep a home that later builds must open")

@@ -25,9 +25,9 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/scripted"
+	"github.com/skep/skep/internal/standin"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 const (
@@ -73,15 +73,15 @@ func build(output, pkg string) error {
 }
 
 type (
-	request = scripted.Request
-	reply   = scripted.Reply
-	args    = scripted.Args
+	request = standin.Request
+	reply   = standin.Reply
+	args    = standin.Args
 )
 
 var (
-	say  = scripted.Say
-	use  = scripted.Use
-	fail = scripted.Fail
+	say  = standin.Say
+	use  = standin.Use
+	fail = standin.Fail
 )
 
 // world is a home, a project and a model of one test's own.
@@ -91,7 +91,7 @@ type world struct {
 	home  home.Home
 	dir   string
 	env   []string
-	model *scripted.Model
+	model *standin.Model
 	books *books
 
 	user          *syscall.Credential // of the commands; nil for the test's own
@@ -106,8 +106,8 @@ func newWorld(t testing.TB, script func(*request) reply) *world {
 	ctx, cancel := context.WithTimeout(context.Background(), patience(t))
 	// Every test has a home whose path would break a careless URI or command line.
 	w := &world{TB: t, ctx: ctx, home: home.Home{Dir: filepath.Join(t.TempDir(), "mön skep #1 100%?")}, dir: t.TempDir()}
-	w.model = scripted.Start(testKey, script)
-	w.books = &books{usage: map[string]scripted.Tokens{}}
+	w.model = standin.Start(testKey, script)
+	w.books = &books{usage: map[string]standin.Tokens{}}
 	marker := "SKEP_TEST_WORLD=" + w.dir
 	w.env = append(w.model.Env(), "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(), "SKEP_HOME="+w.home.Dir, marker)
 	t.Cleanup(func() {

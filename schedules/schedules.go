@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/skep/skep/internal/recur"
+	"github.com/skep/skep/schedules/recur"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/server/service/worker/scheduler"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/skep/skep/internal/recur"
 	"github.com/skep/skep/schedules"
+	"github.com/skep/skep/schedules/recur"
 )
 
 func randomDefinition(random *rand.Rand) recur.Definition {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/engine/webui"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/reaper"
-	"github.com/skep/skep/internal/webui"
 )
 
 const (

@@ -14,11 +14,11 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/metrics"
 	"github.com/skep/skep/internal/reaper"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 

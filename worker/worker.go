@@ -17,17 +17,17 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/skep/skep/activities"
-	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/engine/metrics"
+	"github.com/skep/skep/internal/engine/server"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/metrics"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/server"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/workflows"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	_ "time/tzdata" // zones by name, on a machine that has none
 
-	"github.com/skep/skep/internal/cli"
+	"github.com/skep/skep/internal/ui/cli"
 )
 
 func main() {

@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/server"
+	"github.com/skep/skep/internal/engine/server"
+	"github.com/skep/skep/internal/sys/home"
 )
 
 var (

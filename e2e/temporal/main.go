@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/skep/skep/internal/server"
+	"github.com/skep/skep/internal/engine/server"
 )
 
 var (

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -60,7 +60,7 @@ func (c Caller) In(env config.Env, model string) (Caller, error) {
 }
 
 // Endpoint finds the first model that is chosen, or else the default.
-func (c Caller) Endpoint(choices ...string) (llm.Endpoint, error) {
+func (c Caller) Endpoint(choices ...string) (chat.Endpoint, error) {
 	return c.Config.Endpoint(c.Env, choices...)
 }
 

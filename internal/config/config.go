@@ -15,12 +15,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/mcphub"
+	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/notify"
-	"github.com/skep/skep/internal/rule"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // The most that a swarm can be asked for.
@@ -37,7 +37,7 @@ type Config struct {
 	Model        string                    `toml:"model"`
 	StallTimeout Duration                  `toml:"stall_timeout"`
 	Providers    map[string]Provider       `toml:"providers"`
-	Prices       map[string]llm.Price      `toml:"prices"` // by model
+	Prices       map[string]chat.Price     `toml:"prices"` // by model
 	Permissions  Permissions               `toml:"permissions"`
 	Sandbox      Sandbox                   `toml:"sandbox"`
 	Swarm        Swarm                     `toml:"swarm"`

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/sys/disk"
 )
 
 // SavedFile holds the model that the set-up form was given, as variables. They apply to a shell that names none.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/recur"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/schedules/recur"
 )
 
 // Limits and defaults of crons.

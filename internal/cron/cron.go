@@ -11,11 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/recur"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/schedules/recur"
 )
 
 // Cron is a cron's record.

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // run is the record of one fire. It outlasts the fire's session.
@@ -67,7 +67,7 @@ func (t Table) BeginFire(ctx context.Context, occurrence wire.Occurrence, workfl
 }
 
 // EndFire records how a fire ended, and forgets the oldest.
-func (t Table) EndFire(fire wire.Fire, turn report.Turn) error {
+func (t Table) EndFire(fire wire.Fire, turn skeptype.Turn) error {
 	path := t.file(fire.Cron, runsFolder, string(fire.Session))
 	ended, found, err := disk.ReadJSON[run](path)
 	if !found {
@@ -89,7 +89,7 @@ func (t Table) Lapse(fire store.Session) time.Time {
 		return time.Time{}
 	}
 	described, _ := c.Report()
-	if described.Status != report.CronActive {
+	if described.Status != skeptype.CronActive {
 		return time.Time{}
 	}
 	return described.Next[0].Add(-min(margin, described.Next[0].Sub(fire.Created)/4))

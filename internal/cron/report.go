@@ -5,19 +5,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/recur"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/schedules/recur"
+	"github.com/skep/skep/skeptype"
 )
 
 const nextTimes = 5
 
 // Report describes a cron, without its past.
-func (c Cron) Report() (report.Cron, error) {
+func (c Cron) Report() (skeptype.Cron, error) {
 	series, err := recur.New(c.When)
 	if err != nil {
-		return report.Cron{}, err
+		return skeptype.Cron{}, err
 	}
 	inZone := func(t time.Time) *time.Time {
 		if t.IsZero() {
@@ -25,28 +25,28 @@ func (c Cron) Report() (report.Cron, error) {
 		}
 		return new(t.In(series.Zone))
 	}
-	described := report.Cron{
-		ID: c.ID, Prompt: c.Prompt, ScheduleType: report.Recurring, ScheduledAt: inZone(series.At), RRule: c.When.Rule,
+	described := skeptype.Cron{
+		ID: c.ID, Prompt: c.Prompt, ScheduleType: skeptype.Recurring, ScheduledAt: inZone(series.At), RRule: c.When.Rule,
 		ValidFrom: inZone(series.ValidFrom), ValidUntil: inZone(series.ValidUntil), Timezone: c.When.Zone,
-		Notify: append([]wire.Channel{}, c.Settings.Notify...), Status: report.CronActive, Next: series.Next(time.Now(), nextTimes),
+		Notify: append([]wire.Channel{}, c.Settings.Notify...), Status: skeptype.CronActive, Next: series.Next(time.Now(), nextTimes),
 		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Settings.Model, Permission: c.Settings.Mode,
 		CreatedAt: c.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: c.Creator,
 	}
 	if c.When.Rule == "" {
-		described.ScheduleType = report.Once
+		described.ScheduleType = skeptype.Once
 	}
 	if len(described.Next) == 0 {
-		described.Status = report.CronFinished
+		described.Status = skeptype.CronFinished
 	} else if c.Paused {
-		described.Status = report.CronPaused
+		described.Status = skeptype.CronPaused
 	}
 	return described, nil
 }
 
 // List describes every cron, oldest first.
-func (t Table) List() ([]report.Cron, error) {
+func (t Table) List() ([]skeptype.Cron, error) {
 	all, unreadable := t.All()
-	described := make([]report.Cron, len(all))
+	described := make([]skeptype.Cron, len(all))
 	for i, c := range all {
 		var err error
 		if described[i], err = c.Report(); err != nil {
@@ -57,7 +57,7 @@ func (t Table) List() ([]report.Cron, error) {
 }
 
 // Show describes a cron with its past runs, newest first.
-func (t Table) Show(ctx context.Context, id wire.CronID) (shown report.CronHistory, err error) {
+func (t Table) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHistory, err error) {
 	c, err := t.Read(id)
 	if err != nil {
 		return shown, err
@@ -69,7 +69,7 @@ func (t Table) Show(ctx context.Context, id wire.CronID) (shown report.CronHisto
 	if err != nil {
 		return shown, err
 	}
-	shown.Skipped, shown.Runs = info.GetOverlapSkipped()+info.GetMissedCatchupWindow()+info.GetBufferDropped(), []report.CronRun{}
+	shown.Skipped, shown.Runs = info.GetOverlapSkipped()+info.GetMissedCatchupWindow()+info.GetBufferDropped(), []skeptype.CronRun{}
 	sessions, err := disk.Names(t.file(id, runsFolder))
 	for _, session := range slices.Backward(sessions) {
 		past, err := t.pastRun(ctx, id, wire.ID(session), shown.CreatedAt.Location())
@@ -81,9 +81,9 @@ func (t Table) Show(ctx context.Context, id wire.CronID) (shown report.CronHisto
 	return shown, err
 }
 
-func (t Table) pastRun(ctx context.Context, id wire.CronID, session wire.ID, zone *time.Location) (report.CronRun, error) {
+func (t Table) pastRun(ctx context.Context, id wire.CronID, session wire.ID, zone *time.Location) (skeptype.CronRun, error) {
 	stored, _, err := disk.ReadJSON[run](t.file(id, runsFolder, string(session)))
-	past := report.CronRun{
+	past := skeptype.CronRun{
 		SessionID: session, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone),
 		Status: stored.Status, Output: stored.Output, Error: stored.Error,
 	}

@@ -18,10 +18,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/recur"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules"
+	"github.com/skep/skep/schedules/recur"
 )
 
 const (

@@ -1,16 +1,16 @@
 package cron
 
 import (
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/service"
+	"github.com/skep/skep/internal/engine/service"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Announce describes a cron that has just been made, with what its maker should know.
-func (t Table) Announce(id wire.CronID) (report.Cron, error) {
+func (t Table) Announce(id wire.CronID) (skeptype.Cron, error) {
 	c, err := t.Read(id)
 	if err != nil {
-		return report.Cron{}, err
+		return skeptype.Cron{}, err
 	}
 	described, err := c.Report()
 	if !service.Installed(t.Home) {

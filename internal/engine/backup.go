@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/skep/skep/internal/archive"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/engine/archive"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -9,8 +9,8 @@ import (
 	"encoding/pem"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 )
 
 // ServerName is the name in a home's certificate.

@@ -6,12 +6,12 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/skep/skep/internal/commands"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 // Scratch makes a home that lasts only as long as this process. If the process is killed

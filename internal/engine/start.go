@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 // UI is where an engine serves the Temporal UI. It does so only once it has been asked.

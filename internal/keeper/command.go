@@ -19,10 +19,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 // Subcommand makes the skep binary call Serve on its standard input.

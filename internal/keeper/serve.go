@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 // request needs no version: a keeper is the same build as the engine that writes to it.

@@ -9,16 +9,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skep/skep/internal/agenttype"
-	"github.com/skep/skep/internal/answer"
 	"github.com/skep/skep/internal/caller"
+	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/extension/prompt"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/prompt"
-	"github.com/skep/skep/internal/rule"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 // Limits and defaults of agents.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skep/skep/internal/agenttype"
+	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -9,15 +9,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/skep/skep/internal/agenttype"
-	"github.com/skep/skep/internal/answer"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/items"
-	"github.com/skep/skep/internal/sheet"
+	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/swarm/sheet"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 const maxSwarmBytes = 256 << 20

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/skep/skep/internal/answer"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const errTerminated = "terminated in Temporal"
@@ -29,7 +29,7 @@ func outcomeOf(record store.Record) wire.Outcome {
 }
 
 // Agent reports on an agent. One whose files are damaged has failed, unless it still runs.
-func (l Ledger) Agent(ctx context.Context, id wire.ID) (report.Agent, error) {
+func (l Ledger) Agent(ctx context.Context, id wire.ID) (skeptype.Agent, error) {
 	agent, err := l.readAgent(ctx, id)
 	if !disk.IsDamage(err) {
 		return agent, err
@@ -40,7 +40,7 @@ func (l Ledger) Agent(ctx context.Context, id wire.ID) (report.Agent, error) {
 	return damagedAgent(entry.Agent.AgentSpec, open, err), openErr
 }
 
-func damagedAgent(spec wire.AgentSpec, open bool, damage error) report.Agent {
+func damagedAgent(spec wire.AgentSpec, open bool, damage error) skeptype.Agent {
 	agent := blankAgent(spec, wire.Failed)
 	if open {
 		agent = blankAgent(spec, wire.Running)
@@ -49,18 +49,18 @@ func damagedAgent(spec wire.AgentSpec, open bool, damage error) report.Agent {
 	return agent
 }
 
-func (l Ledger) readAgent(ctx context.Context, id wire.ID) (report.Agent, error) {
+func (l Ledger) readAgent(ctx context.Context, id wire.ID) (skeptype.Agent, error) {
 	entry, _, err := l.Spec(id)
 	if err != nil {
-		return report.Agent{}, err
+		return skeptype.Agent{}, err
 	}
 	open, err := l.IsOpen(ctx, id)
 	if err != nil {
-		return report.Agent{}, err
+		return skeptype.Agent{}, err
 	}
 	record, ran, err := l.Store(id).Record(id).Read()
 	if err != nil {
-		return report.Agent{}, err
+		return skeptype.Agent{}, err
 	}
 	if open {
 		return l.runningAgent(entry.Agent.AgentSpec, record), nil
@@ -75,10 +75,10 @@ func (l Ledger) readAgent(ctx context.Context, id wire.ID) (report.Agent, error)
 	return unstartedAgent(entry.Agent.AgentSpec, queued), err
 }
 
-func blankAgent(spec wire.AgentSpec, status wire.Status) report.Agent {
-	agent := report.Agent{
+func blankAgent(spec wire.AgentSpec, status wire.Status) skeptype.Agent {
+	agent := skeptype.Agent{
 		AgentID: spec.ID, Type: spec.Type, Description: spec.Title, Status: status,
-		ParentToolCallID: spec.ParentCall, ToolCalls: []report.ToolCall{}, FilesChanged: []string{},
+		ParentToolCallID: spec.ParentCall, ToolCalls: []skeptype.ToolCall{}, FilesChanged: []string{},
 	}
 	if status == wire.Failed || status == wire.TimedOut || status == wire.Aborted {
 		agent.ResumeHint = fmt.Sprintf("Resume it with the agent tool's resume_agent_id, or with: skep resume %s", spec.ID)
@@ -86,7 +86,7 @@ func blankAgent(spec wire.AgentSpec, status wire.Status) report.Agent {
 	return agent
 }
 
-func unstartedAgent(spec wire.AgentSpec, queued bool) report.Agent {
+func unstartedAgent(spec wire.AgentSpec, queued bool) skeptype.Agent {
 	if queued {
 		return blankAgent(spec, wire.Queued)
 	}
@@ -95,13 +95,13 @@ func unstartedAgent(spec wire.AgentSpec, queued bool) report.Agent {
 	return agent
 }
 
-func (l Ledger) runningAgent(spec wire.AgentSpec, record store.Record) report.Agent {
+func (l Ledger) runningAgent(spec wire.AgentSpec, record store.Record) skeptype.Agent {
 	agent := blankAgent(spec, wire.Running)
 	if record.Launches == 0 || record.Outcome != nil {
 		return agent // between its start and its first activity, or its last and its close
 	}
 	progress, _ := l.Store(spec.ID).Progress(spec.ID).Read()
-	agent.TokensUsed, agent.Usage = progress.Usage.Total(), report.UsageOf(progress.Usage)
+	agent.TokensUsed, agent.Usage = progress.Usage.Total(), skeptype.UsageOf(progress.Usage)
 	agent.Action, agent.DurationMS = progress.Action, time.Since(record.Started).Milliseconds()
 	agent.ActiveAt, agent.WaitCause = progress.Since, progress.Cause
 	if agent.WaitingFor = waitingFor(progress); agent.WaitingFor != "" {
@@ -117,7 +117,7 @@ func waitingFor(progress store.Progress) string {
 	return progress.Waiting + ", since " + progress.Since.Format(time.RFC3339)
 }
 
-func (l Ledger) endedAgent(spec wire.AgentSpec, record store.Record) (agent report.Agent, err error) {
+func (l Ledger) endedAgent(spec wire.AgentSpec, record store.Record) (agent skeptype.Agent, err error) {
 	outcome := outcomeOf(record)
 	agent = blankAgent(spec, outcome.Status)
 	agent.Error, agent.DurationMS, agent.RefusedCalls = outcome.Error, outcome.Duration.Milliseconds(), outcome.Tally.Refused
@@ -127,12 +127,12 @@ func (l Ledger) endedAgent(spec wire.AgentSpec, record store.Record) (agent repo
 		progress, _ := l.Store(spec.ID).Progress(spec.ID).Read()
 		record.Work.Usage = progress.Usage
 	}
-	agent.TokensUsed, agent.Usage = record.Work.Usage.Total(), report.UsageOf(record.Work.Usage)
+	agent.TokensUsed, agent.Usage = record.Work.Usage.Total(), skeptype.UsageOf(record.Work.Usage)
 	if outcome.Diffstat != "" {
 		agent.Branch, agent.Diffstat = spec.Worktree.Branch, outcome.Diffstat
 	}
 	for _, call := range record.Work.ToolCalls {
-		agent.ToolCalls = append(agent.ToolCalls, report.ToolCall(call))
+		agent.ToolCalls = append(agent.ToolCalls, skeptype.ToolCall(call))
 	}
 	if agent.Output, err = l.Store(spec.ID).Whole(outcome.Output); spec.Schema != "" && agent.Status == wire.Completed {
 		agent.Data = answer.Data(agent.Output)

@@ -6,18 +6,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Inbox is the home's approvals, some of which a Terminate may have left behind.
 func (l Ledger) Inbox() store.Inbox { return store.InboxOf(l.Home) }
 
 // Approvals lists the calls that wait in the session that id belongs to, or with no id in all, oldest first.
-func (l Ledger) Approvals(ctx context.Context, id wire.ID) ([]report.Approval, error) {
+func (l Ledger) Approvals(ctx context.Context, id wire.ID) ([]skeptype.Approval, error) {
 	stored, err := l.Inbox().List(id)
-	waiting := []report.Approval{}
+	waiting := []skeptype.Approval{}
 	for _, approval := range stored {
 		if open, err := l.IsOpen(ctx, approval.AgentID); err != nil {
 			return nil, err

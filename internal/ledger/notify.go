@@ -11,9 +11,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/skep/skep/internal/notify"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Notify starts a message on its way to each channel of its session, once for each key.
@@ -52,13 +52,13 @@ func (l Ledger) Notify(ctx context.Context, key string, message notify.Message) 
 }
 
 // Notifications reports on those of the session that id belongs to, oldest first.
-func (l Ledger) Notifications(id wire.ID) (all []report.Notification, err error) {
+func (l Ledger) Notifications(id wire.ID) (all []skeptype.Notification, err error) {
 	ids, err := l.Store(id).NotificationIDs()
 	for _, id := range ids {
 		if sent, found, _ := l.Store(id).Notification(id).Read(); found {
-			all = append(all, report.Notification{Channel: sent.Channel, Time: sent.Message.Time, Status: sent.Status, Error: sent.Error})
+			all = append(all, skeptype.Notification{Channel: sent.Channel, Time: sent.Message.Time, Status: sent.Status, Error: sent.Error})
 		}
 	}
-	slices.SortFunc(all, func(a, b report.Notification) int { return a.Time.Compare(b.Time) })
+	slices.SortFunc(all, func(a, b skeptype.Notification) int { return a.Time.Compare(b.Time) })
 	return all, err
 }

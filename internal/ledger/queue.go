@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 )
 

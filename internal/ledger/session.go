@@ -6,23 +6,23 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Session reports on the session that id belongs to. What cannot be read of it is left out, and named as its damage.
-func (l Ledger) Session(ctx context.Context, id wire.ID) (report.Session, error) {
+func (l Ledger) Session(ctx context.Context, id wire.ID) (skeptype.Session, error) {
 	id, err := l.SessionID(id)
 	if err != nil {
-		return report.Session{}, err
+		return skeptype.Session{}, err
 	}
 	stored, sessionErr := l.Store(id).Session().Need()
 	policy, _, policyErr := l.Store(id).Policy().Read()
 	record, _, recordErr := l.Store(id).Record(id).Read()
 	stored.ID = id
-	session := report.Session{
+	session := skeptype.Session{
 		SessionID: stored.ID, Status: wire.Idle, Title: stored.Title, Cwd: stored.Dir, CreatedAt: stored.Created,
 		Permission: policy.Mode, Allow: policy.Allow, BeforePlan: policy.BeforePlan, SwarmMode: wire.SwarmOff,
 	}
@@ -41,7 +41,7 @@ func (l Ledger) Session(ctx context.Context, id wire.ID) (report.Session, error)
 		return session, err
 	}
 	spent := l.Store(id).Spent()
-	session.Usage, session.CutOffTokens, session.BudgetTokens = report.UsageOf(spent.Usage), spent.CutOff, policy.Budget.Session
+	session.Usage, session.CutOffTokens, session.BudgetTokens = skeptype.UsageOf(spent.Usage), spent.CutOff, policy.Budget.Session
 	session.CronID, session.UpdatedAt = stored.Cron, cmp.Or(record.Started, stored.Created)
 	if session.Notifications, err = l.Notifications(stored.ID); err != nil {
 		return session, err
@@ -78,7 +78,7 @@ func (l Ledger) children(session wire.ID) (swarms, agents []wire.ID, err error) 
 }
 
 // Turn reports on the turn that read a message, or with no message on the last. The session's run must have closed.
-func (l Ledger) Turn(session wire.ID, message wire.MessageID) (turn report.Turn, err error) {
+func (l Ledger) Turn(session wire.ID, message wire.MessageID) (turn skeptype.Turn, err error) {
 	var record store.Record
 	if message == "" {
 		record, _, err = l.Store(session).Record(session).Read()
@@ -92,8 +92,8 @@ func (l Ledger) Turn(session wire.ID, message wire.MessageID) (turn report.Turn,
 		return turn, err
 	}
 	outcome := outcomeOf(record)
-	turn = report.Turn{
-		SessionID: session, Status: outcome.Status, Error: outcome.Error, TokensUsed: outcome.Tally.Usage.Total(), Usage: report.UsageOf(outcome.Tally.Usage),
+	turn = skeptype.Turn{
+		SessionID: session, Status: outcome.Status, Error: outcome.Error, TokensUsed: outcome.Tally.Usage.Total(), Usage: skeptype.UsageOf(outcome.Tally.Usage),
 		DurationMS: outcome.Duration.Milliseconds(), RefusedCalls: outcome.Tally.Refused,
 	}
 	turn.Output, err = l.Store(session).Whole(outcome.Output)
@@ -101,6 +101,6 @@ func (l Ledger) Turn(session wire.ID, message wire.MessageID) (turn report.Turn,
 }
 
 // TerminatedTurn reports on a turn that left no outcome.
-func TerminatedTurn(session wire.ID) report.Turn {
-	return report.Turn{SessionID: session, Status: wire.Aborted, Error: errTerminated}
+func TerminatedTurn(session wire.ID) skeptype.Turn {
+	return skeptype.Turn{SessionID: session, Status: wire.Aborted, Error: errTerminated}
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Progress asks a running swarm how far it is.
@@ -25,10 +25,10 @@ func (l Ledger) Progress(ctx context.Context, id wire.ID) (progress wire.SwarmPr
 
 // Swarm reports on a swarm. Each agent's own last run is the truth, so one that was resumed alone counts.
 // Damage to the swarm's own files is the report's error.
-func (l Ledger) Swarm(ctx context.Context, id wire.ID) (report.Swarm, error) {
+func (l Ledger) Swarm(ctx context.Context, id wire.ID) (skeptype.Swarm, error) {
 	open, err := l.IsOpen(ctx, id)
 	if err != nil {
-		return report.Swarm{}, err
+		return skeptype.Swarm{}, err
 	}
 	swarm, err := l.readSwarm(ctx, id, open)
 	if !disk.IsDamage(err) {
@@ -40,12 +40,12 @@ func (l Ledger) Swarm(ctx context.Context, id wire.ID) (report.Swarm, error) {
 	return swarm, nil
 }
 
-func (l Ledger) readSwarm(ctx context.Context, id wire.ID, open bool) (report.Swarm, error) {
+func (l Ledger) readSwarm(ctx context.Context, id wire.ID, open bool) (skeptype.Swarm, error) {
 	var progress *wire.SwarmProgress
 	if open {
 		current, err := l.Progress(ctx, id)
 		if err != nil {
-			return report.Swarm{}, err
+			return skeptype.Swarm{}, err
 		}
 		progress = &current
 	}
@@ -72,12 +72,12 @@ func (l Ledger) readSwarm(ctx context.Context, id wire.ID, open bool) (report.Sw
 }
 
 // HasRefusals reports whether any of a swarm's agents had a call refused for want of someone to ask.
-func HasRefusals(swarm report.Swarm) bool {
-	return slices.ContainsFunc(swarm.Agents, func(agent report.SwarmAgent) bool { return agent.RefusedCalls > 0 })
+func HasRefusals(swarm skeptype.Swarm) bool {
+	return slices.ContainsFunc(swarm.Agents, func(agent skeptype.SwarmAgent) bool { return agent.RefusedCalls > 0 })
 }
 
 // Verdict is the status of a swarm that has ended.
-func Verdict(swarm report.Swarm, aborted bool) wire.Status {
+func Verdict(swarm skeptype.Swarm, aborted bool) wire.Status {
 	switch {
 	case swarm.Summary.Completed == len(swarm.Agents):
 		return wire.Completed
@@ -88,10 +88,10 @@ func Verdict(swarm report.Swarm, aborted bool) wire.Status {
 }
 
 // Members is a swarm's report without its own status. progress is nil unless the swarm runs.
-func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmProgress) (report.Swarm, error) {
+func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmProgress) (skeptype.Swarm, error) {
 	session, sessionErr := l.SessionID(id)
 	plan, err := l.Store(id).Plan(id).Need()
-	swarm := report.Swarm{SwarmID: id, SessionID: session, Description: plan.Input.Description, Agents: []report.SwarmAgent{}}
+	swarm := skeptype.Swarm{SwarmID: id, SessionID: session, Description: plan.Input.Description, Agents: []skeptype.SwarmAgent{}}
 	if err = cmp.Or(sessionErr, err); err != nil {
 		return swarm, err
 	}
@@ -145,7 +145,7 @@ func (l Ledger) warnings(id wire.ID, plan store.Plan) []string {
 	return warnings
 }
 
-func (l Ledger) member(ctx context.Context, entry store.Entry, running, queued bool) (member report.SwarmAgent, err error) {
+func (l Ledger) member(ctx context.Context, entry store.Entry, running, queued bool) (member skeptype.SwarmAgent, err error) {
 	spec := entry.Agent.AgentSpec
 	if member.Item, err = l.Store(spec.ID).Whole(entry.Item); err != nil {
 		return member, err

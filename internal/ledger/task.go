@@ -11,14 +11,14 @@ import (
 	"go.temporal.io/api/enums/v1"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/commands"
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/proc"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // TaskSpec finds how a task was made. An id that names no task is wire.ErrInvalid.
@@ -44,9 +44,9 @@ func (l Ledger) Command(spec store.Task) keeper.Command {
 }
 
 // Tasks reports on the tasks of the session that id belongs to, oldest first.
-func (l Ledger) Tasks(ctx context.Context, id wire.ID) ([]report.Task, error) {
+func (l Ledger) Tasks(ctx context.Context, id wire.ID) ([]skeptype.Task, error) {
 	ids, err := l.Store(id).TaskIDs()
-	tasks := []report.Task{}
+	tasks := []skeptype.Task{}
 	for _, id := range ids {
 		if task, err := l.Task(ctx, id); err == nil {
 			tasks = append(tasks, task)
@@ -54,12 +54,12 @@ func (l Ledger) Tasks(ctx context.Context, id wire.ID) ([]report.Task, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(tasks, func(a, b report.Task) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	slices.SortFunc(tasks, func(a, b skeptype.Task) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	return tasks, err
 }
 
 // Task reports on a task. One whose files are damaged has failed, unless it still runs.
-func (l Ledger) Task(ctx context.Context, id wire.ID) (report.Task, error) {
+func (l Ledger) Task(ctx context.Context, id wire.ID) (skeptype.Task, error) {
 	task, err := l.readTask(ctx, id)
 	if !disk.IsDamage(err) {
 		return task, err
@@ -71,10 +71,10 @@ func (l Ledger) Task(ctx context.Context, id wire.ID) (report.Task, error) {
 	return task, openErr
 }
 
-func (l Ledger) readTask(ctx context.Context, id wire.ID) (report.Task, error) {
+func (l Ledger) readTask(ctx context.Context, id wire.ID) (skeptype.Task, error) {
 	spec, err := l.TaskSpec(id)
 	if err != nil {
-		return report.Task{}, err
+		return skeptype.Task{}, err
 	}
 	if spec.IsAgent() {
 		output, err := l.agentTask(ctx, spec)
@@ -97,15 +97,15 @@ func (l Ledger) readTask(ctx context.Context, id wire.ID) (report.Task, error) {
 
 const maxCommandChars = 2000
 
-func blankTask(spec store.Task) report.Task {
-	return report.Task{
+func blankTask(spec store.Task) skeptype.Task {
+	return skeptype.Task{
 		TaskID: spec.ID, Owner: spec.Owner, Name: spec.Name, Command: text.Clip(spec.Command, maxCommandChars),
 		Cwd: spec.Dir, Status: wire.Pending, CreatedAt: spec.Created,
 	}
 }
 
 // commandTask goes by the keeper's files, which are true whether an engine runs or not.
-func (l Ledger) commandTask(spec store.Task) (report.Task, error) {
+func (l Ledger) commandTask(spec store.Task) (skeptype.Task, error) {
 	task, command := blankTask(spec), commands.Find(l.Command(spec))
 	live, running := command.Live()
 	exit, ended, err := command.Exit()
@@ -121,7 +121,7 @@ func (l Ledger) commandTask(spec store.Task) (report.Task, error) {
 	return task, errors.Join(err, outErr, errErr)
 }
 
-func applyExit(task *report.Task, exit keeper.Exit) {
+func applyExit(task *skeptype.Task, exit keeper.Exit) {
 	task.Status, task.Error, task.CompletedAt = wire.Failed, exit.Reason, &exit.Ended
 	if !exit.Started.IsZero() {
 		task.StartedAt = &exit.Started
@@ -143,9 +143,9 @@ func applyExit(task *report.Task, exit keeper.Exit) {
 	}
 }
 
-func (l Ledger) agentTask(ctx context.Context, spec store.Task) (report.TaskOutput, error) {
+func (l Ledger) agentTask(ctx context.Context, spec store.Task) (skeptype.TaskOutput, error) {
 	agent, err := l.Agent(ctx, spec.ID)
-	task := report.TaskOutput{Task: blankTask(spec), Stdout: agent.Output}
+	task := skeptype.TaskOutput{Task: blankTask(spec), Stdout: agent.Output}
 	task.AgentID, task.StartedAt, task.Error, task.Note = spec.ID, &spec.Created, agent.Error, agent.ResumeHint
 	task.StdoutBytes = int64(len(agent.Output))
 	switch task.Status = agent.Status; agent.Status {
@@ -161,7 +161,7 @@ func (l Ledger) agentTask(ctx context.Context, spec store.Task) (report.TaskOutp
 }
 
 // TaskOutput reports on a task, with all that is kept of its output. If it has ended, the output is whole.
-func (l Ledger) TaskOutput(ctx context.Context, id wire.ID) (output report.TaskOutput, err error) {
+func (l Ledger) TaskOutput(ctx context.Context, id wire.ID) (output skeptype.TaskOutput, err error) {
 	spec, err := l.TaskSpec(id)
 	if err != nil {
 		return output, err

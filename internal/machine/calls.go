@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/skep/skep/internal/proc"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 // Calls is the model calls that are being paid for, and whose replies are not stored yet. Its zero value is ready.

@@ -5,11 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/skep/skep/internal/commands"
+	"github.com/skep/skep/internal/engine/metrics"
+	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/limiter"
-	"github.com/skep/skep/internal/mcphub"
-	"github.com/skep/skep/internal/metrics"
+	"github.com/skep/skep/internal/model/limiter"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 )
 

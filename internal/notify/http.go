@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 )
 
 // Characters of an answer that each kind takes. Feishu allows 20 KB a request, at up to 6 bytes

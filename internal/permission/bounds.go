@@ -13,10 +13,10 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/rule"
-	"github.com/skep/skep/internal/sandbox"
-	"github.com/skep/skep/internal/workspace"
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/walk"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // bounds is where an agent may read and write, by a command or by a file tool.
@@ -85,7 +85,7 @@ func caches(env config.Env, user, dir string) []string {
 // gitFolders is what a commit writes, where dir is deep in a repository, a worktree or a submodule.
 // An agent can write a .git file, so one counts only if it names what git itself would have made.
 func gitFolders(dir string) []string {
-	root := workspace.Lineage(dir)[0]
+	root := walk.Lineage(dir)[0]
 	dotGit := filepath.Join(root, ".git")
 	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
 		return []string{dotGit}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/rule"
-	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // Command is a command line that is about to start.

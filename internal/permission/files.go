@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/skep/skep/internal/rule"
-	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 func (g Guard) denies(path string, tools ...rule.Tool) error {

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/net/idna"
 
-	"github.com/skep/skep/internal/rule"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 func hostNames(address *url.URL) []string {

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/rule"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // Refusal is a call that no answer could allow.

@@ -13,12 +13,12 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/permission"
-	"github.com/skep/skep/internal/rule"
-	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 type place struct{ dir, user, outside string }

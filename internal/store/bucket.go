@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 

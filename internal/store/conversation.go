@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/llm"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -15,7 +15,7 @@ import (
 type Node struct {
 	Parent   wire.Hash      `json:"parent,omitempty"`
 	Messages []wire.Message `json:"messages,omitempty"`
-	Reply    *llm.Reply     `json:"reply,omitempty"`   // nil where a turn ended before the model answered
+	Reply    *chat.Reply    `json:"reply,omitempty"`   // nil where a turn ended before the model answered
 	Summary  *Summary       `json:"summary,omitempty"` // in a node of its own
 	Time     time.Time      `json:"time,omitzero"`
 }

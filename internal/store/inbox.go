@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Approval is a call that waits for a person. The wait itself is in the agent's workflow.
 type Approval struct {
-	report.Approval
+	skeptype.Approval
 	Call  int       `json:"call"`
 	Grant wire.Hash `json:"grant,omitempty"`
 }

@@ -3,7 +3,7 @@ package store
 import (
 	"encoding/json"
 
-	"github.com/skep/skep/internal/disk"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skep/skep/internal/home"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -16,8 +16,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

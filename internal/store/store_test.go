@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/home"
-	"github.com/skep/skep/internal/llm"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -23,7 +23,7 @@ func newConversation(t *testing.T) Conversation {
 // chain appends replies of one call and ten tokens each. Their text keeps the tests' nodes apart in the cache.
 func chain(t *testing.T, c Conversation, parent wire.Hash, length int) (hashes []wire.Hash) {
 	for range length {
-		reply := llm.Reply{Text: t.Name(), Calls: make([]llm.ToolCall, 1), Usage: wire.Usage{Input: 10}}
+		reply := chat.Reply{Text: t.Name(), Calls: make([]chat.ToolCall, 1), Usage: wire.Usage{Input: 10}}
 		hash, err := c.Append(Node{Parent: parent, Reply: &reply, Time: time.Now()})
 		require.NoError(t, err)
 		parent, hashes = hash, append(hashes, hash)

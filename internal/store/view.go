@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -27,7 +27,7 @@ type Summary struct {
 
 // View is a conversation as the model sees it.
 type View struct {
-	llm.Request
+	chat.Request
 	Summary    Summary
 	Lead       int  // exchanges that come from the summary, which is the last of them
 	Answering  int  // the index of the newest reply, or -1
@@ -109,15 +109,15 @@ func (c Conversation) View(at wire.Checkpoint) (view View, err error) {
 
 func (v *View) lead(summary Summary) {
 	for _, prompt := range summary.Prompts {
-		v.History = append(v.History, llm.Exchange{User: prompt})
+		v.History = append(v.History, chat.Exchange{User: prompt})
 	}
-	v.History = append(v.History, llm.Exchange{User: strings.TrimSpace(
+	v.History = append(v.History, chat.Exchange{User: strings.TrimSpace(
 		"[The conversation so far has been compacted. Go on with the work from this summary.]\n" + summary.Text + "\n\n" + summary.Live)})
 	v.Summary, v.Lead = summary, len(v.History)
 }
 
 // exchanges lists what a node adds. Its results go to the reply before it, cut to clip unless that is zero.
-func (c Conversation) exchanges(node Node, results map[int]string, clip int) (added []llm.Exchange, err error) {
+func (c Conversation) exchanges(node Node, results map[int]string, clip int) (added []chat.Exchange, err error) {
 	for _, message := range node.Messages {
 		content, err := c.Whole(message.Text)
 		if err != nil {
@@ -132,11 +132,11 @@ func (c Conversation) exchanges(node Node, results map[int]string, clip int) (ad
 		if message.Role == wire.RoleTool {
 			results[message.Position] = content
 		} else {
-			added = append(added, llm.Exchange{User: content})
+			added = append(added, chat.Exchange{User: content})
 		}
 	}
 	if node.Reply != nil {
-		added = append(added, llm.Exchange{Reply: node.Reply, Results: map[int]string{}})
+		added = append(added, chat.Exchange{Reply: node.Reply, Results: map[int]string{}})
 	}
 	return added, nil
 }

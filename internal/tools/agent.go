@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skep/skep/internal/agenttype"
+	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"

@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skep/skep/internal/items"
 	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/permission"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type askArgs struct {
@@ -29,6 +29,6 @@ var askUser = tool[askArgs]{
 		case in.Answer != nil:
 			return Result{Text: "The person answered: " + in.Answer.Text}, nil
 		}
-		return Result{}, &question{Question: permission.Question{Reason: "this is a question for the person"}, kind: report.AskQuestion, detail: a.Question, options: a.Options}
+		return Result{}, &question{Question: permission.Question{Reason: "this is a question for the person"}, kind: skeptype.AskQuestion, detail: a.Question, options: a.Options}
 	},
 }

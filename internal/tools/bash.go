@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skep/skep/internal/commands"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -9,34 +9,34 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/cron"
-	"github.com/skep/skep/internal/recur"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/schedules/recur"
+	"github.com/skep/skep/skeptype"
 )
 
 type cronArgs struct {
-	Prompt string              `json:"prompt"`
-	Type   report.ScheduleType `json:"schedule_type"`
-	At     string              `json:"scheduled_at"`
-	Rule   string              `json:"rrule"`
-	From   string              `json:"valid_from"`
-	Until  string              `json:"valid_until"`
-	Zone   string              `json:"timezone"`
-	Status string              `json:"status"`
-	Notify nameList            `json:"notify"`
+	Prompt string                `json:"prompt"`
+	Type   skeptype.ScheduleType `json:"schedule_type"`
+	At     string                `json:"scheduled_at"`
+	Rule   string                `json:"rrule"`
+	From   string                `json:"valid_from"`
+	Until  string                `json:"valid_until"`
+	Zone   string                `json:"timezone"`
+	Status string                `json:"status"`
+	Notify nameList              `json:"notify"`
 }
 
 var cronCreate = tool[cronArgs]{
 	header: header{name: "cron_create", audience: leadOnly, parameters: object(fields{
 		"prompt":        str("The whole task for each fire."),
-		"schedule_type": str("", string(report.Once), string(report.Recurring)),
+		"schedule_type": str("", string(skeptype.Once), string(skeptype.Recurring)),
 		"scheduled_at":  str("For once: a time such as 2026-08-01T09:00, or one from now such as +20m."),
 		"rrule":         str("For recurring: an RFC 5545 rule, such as FREQ=WEEKLY;BYDAY=MO,FR;BYHOUR=9;BYMINUTE=30."),
 		"valid_from":    str("The rule's start (DTSTART); now by default."),
 		"valid_until":   str("Its last time. A bare date includes that day."),
 		"timezone":      str("An IANA name. Leave it out for the person's own."),
-		"status":        str("ACTIVE by default.", string(report.CronActive), string(report.CronPaused)),
+		"status":        str("ACTIVE by default.", string(skeptype.CronActive), string(skeptype.CronPaused)),
 		"notify":        list("", str("")),
 	}, "prompt", "schedule_type"), tailor: tailorCron},
 	traits: func(a cronArgs) traits { return traits{summary: a.Rule + a.At + ": " + a.Prompt} },
@@ -89,17 +89,17 @@ func (in *Invocation) cronResult() (Result, error) {
 }
 
 func (in *Invocation) outlineCron(a cronArgs) (cron.Cron, error) {
-	status := report.CronStatus(strings.ToUpper(cmp.Or(a.Status, string(report.CronActive))))
+	status := skeptype.CronStatus(strings.ToUpper(cmp.Or(a.Status, string(skeptype.CronActive))))
 	switch {
 	case in.Session.Cron != "":
 		return cron.Cron{}, wire.Invalidf("a session that a cron started cannot create crons")
-	case a.Type == report.Once && a.At == "", a.Type == report.Recurring && a.Rule == "", a.Type != report.Once && a.Type != report.Recurring:
+	case a.Type == skeptype.Once && a.At == "", a.Type == skeptype.Recurring && a.Rule == "", a.Type != skeptype.Once && a.Type != skeptype.Recurring:
 		return cron.Cron{}, wire.Invalidf("give schedule_type once with scheduled_at, or recurring with rrule")
-	case status != report.CronActive && status != report.CronPaused:
+	case status != skeptype.CronActive && status != skeptype.CronPaused:
 		return cron.Cron{}, wire.Invalidf("the status must be ACTIVE or PAUSED")
 	}
 	draft := cron.Cron{
-		Prompt: a.Prompt, Paused: status == report.CronPaused,
+		Prompt: a.Prompt, Paused: status == skeptype.CronPaused,
 		When:     recur.Definition{Rule: a.Rule, At: a.At, From: a.From, Until: a.Until, Zone: a.Zone},
 		Settings: in.Policy.Inherited(),
 	}

@@ -5,8 +5,8 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type cronDeleteArgs struct {
@@ -25,6 +25,6 @@ var cronDelete = tool[cronDeleteArgs]{
 		} else if activity.GetInfo(ctx).Attempt == 1 {
 			return Result{}, err
 		}
-		return Result{Text: toJSON(report.CronDeletion{ID: a.ID, Deleted: true}, "")}, in.crons().Delete(ctx, a.ID)
+		return Result{Text: toJSON(skeptype.CronDeletion{ID: a.ID, Deleted: true}, "")}, in.crons().Delete(ctx, a.ID)
 	},
 }

@@ -3,7 +3,7 @@ package tools
 import (
 	"context"
 
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

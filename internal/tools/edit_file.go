@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/skep/skep/internal/edit"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/edit"
 )
 
 type editArgs struct {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/permission"
-	"github.com/skep/skep/internal/report"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type planArgs struct {
@@ -28,6 +28,6 @@ var exitPlanMode = tool[planArgs]{
 		if strings.TrimSpace(a.Plan) == "" {
 			return Result{}, wire.Invalidf("the plan is empty")
 		}
-		return Result{}, &question{Question: permission.Question{Reason: "plan mode ends when the person approves the plan"}, kind: report.AskPlan, detail: a.Plan}
+		return Result{}, &question{Question: permission.Question{Reason: "plan mode ends when the person approves the plan"}, kind: skeptype.AskPlan, detail: a.Plan}
 	},
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/skep/skep/internal/fetch"
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/tools/fetch"
 )
 
 type fetchArgs struct {

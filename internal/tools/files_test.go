@@ -9,10 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/llm"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 )
@@ -49,7 +49,7 @@ func TestWhatTheModelIsToldOfFiles(t *testing.T) {
 	} {
 		name, arguments, _ := strings.Cut(call, " ")
 		result, err := tools.Run(t.Context(), &tools.Invocation{
-			ToolCall: llm.ToolCall{Name: name, Arguments: arguments}, Agent: "s", Key: "k", Proceed: func() error { return nil },
+			ToolCall: chat.ToolCall{Name: name, Arguments: arguments}, Agent: "s", Key: "k", Proceed: func() error { return nil },
 			Setting: tools.Setting{Type: wire.TypeLead, Session: store.Session{ID: "s", Dir: dir}, Policy: wire.Policy{Mode: wire.ModeYolo}},
 			Ledger:  ledger.Ledger{Home: home.Home{Dir: t.TempDir()}},
 		})
@@ -59,6 +59,6 @@ func TestWhatTheModelIsToldOfFiles(t *testing.T) {
 }
 
 func TestNothingRunsOfAReplyThatWasCutOff(t *testing.T) {
-	planned := tools.Plan(tools.Setting{Type: wire.TypeLead}, llm.Reply{CutOff: true, Calls: []llm.ToolCall{{Name: "bash", Arguments: `{"command":"rm x"}`}}}, 0)
+	planned := tools.Plan(tools.Setting{Type: wire.TypeLead}, chat.Reply{CutOff: true, Calls: []chat.ToolCall{{Name: "bash", Arguments: `{"command":"rm x"}`}}}, 0)
 	assert.Contains(t, planned[0].Refusal, "none of its calls ran")
 }

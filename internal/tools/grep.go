@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -2,10 +2,10 @@ package tools
 
 import (
 	"github.com/skep/skep/internal/cron"
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/report"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/skeptype"
 )
 
 // These let another agent, over MCP, use the tools' own arguments and results.
@@ -29,7 +29,7 @@ func ParseCron(setting Setting, arguments string) (cron.Cron, error) {
 }
 
 // FitSwarm words a swarm's report within the size of a result.
-func FitSwarm(h home.Home, swarm report.Swarm) (string, error) {
+func FitSwarm(h home.Home, swarm skeptype.Swarm) (string, error) {
 	result, err := (&Invocation{Agent: swarm.SwarmID, Key: "report", Ledger: ledger.Ledger{Home: h}}).swarmResult(swarm)
 	return result.Text, err
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/disk"
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/mcphub"
+	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -27,7 +27,7 @@ func Site(dir string, by caller.Caller) mcphub.Site {
 }
 
 // Borrowed describes the tools of MCP servers that an agent has.
-func Borrowed(setting Setting, tools []mcphub.Tool) (offered []llm.Tool) {
+func Borrowed(setting Setting, tools []mcphub.Tool) (offered []chat.Tool) {
 	for _, t := range tools {
 		if setting.Tools.Has(t.Name) && (t.ReadOnly || !ReadOnly(setting.Type)) && len(offered) < mcphub.MaxTools {
 			offered = append(offered, t.Tool)

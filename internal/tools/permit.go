@@ -7,14 +7,14 @@ import (
 	"os"
 	"slices"
 
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
 )
 
 // ReadOnly reports whether an agent of a type can change nothing.
@@ -39,7 +39,7 @@ func (s Setting) Command(h home.Home, command permission.Command) keeper.Spec {
 // question is a call that stops for a person, with what to show them.
 type question struct {
 	permission.Question
-	kind    report.ApprovalKind
+	kind    skeptype.ApprovalKind
 	detail  string
 	options []string
 }
@@ -63,7 +63,7 @@ func (in *Invocation) permit(verdict error, detail func() (string, error)) error
 	if in.Answer != nil && in.Answer.Shown == wire.Seen(in.Caller.Redact(shown)) {
 		return in.Proceed()
 	}
-	return &question{Question: *asked, kind: report.AskCall, detail: shown}
+	return &question{Question: *asked, kind: skeptype.AskCall, detail: shown}
 }
 
 func showing(detail string) func() (string, error) {
@@ -84,7 +84,7 @@ func denial(answer wire.Answer) Result {
 func (in *Invocation) ask(q *question) Result {
 	if in.Policy.Attendance == wire.Unattended {
 		way := "a freer --permission, or an --allow rule, lets such calls run, and --detach has them wait for an answer"
-		if q.kind != report.AskCall {
+		if q.kind != skeptype.AskCall {
 			way = "--detach would have it wait for an answer"
 		}
 		return Result{Text: fmt.Sprintf("Error: refused: %s, and there is nobody to ask. Do what you can without it, and tell the person that %s.", q.Reason, way), Refused: true}
@@ -93,7 +93,7 @@ func (in *Invocation) ask(q *question) Result {
 	if !json.Valid(arguments) {
 		arguments = json.RawMessage("{}")
 	}
-	return Result{Approval: &store.Approval{Call: in.Number, Grant: q.Grant, Approval: report.Approval{
+	return Result{Approval: &store.Approval{Call: in.Number, Grant: q.Grant, Approval: skeptype.Approval{
 		ApprovalID: wire.ApprovalOf(in.Agent, in.Number), SessionID: in.Session.ID, AgentID: in.Agent, Kind: q.kind, Tool: in.Name,
 		Arguments: arguments, Cwd: in.Session.Dir, Reason: q.Reason, Detail: in.Caller.Redact(q.detail), Options: q.options, Always: q.Always,
 	}}}

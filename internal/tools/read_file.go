@@ -11,10 +11,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/skep/skep/internal/edit"
-	"github.com/skep/skep/internal/sandbox"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/edit"
 )
 
 type readArgs struct {

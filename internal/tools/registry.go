@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/rule"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // all is in the order that the model sees.
@@ -22,7 +22,7 @@ const (
 )
 
 // Offered describes an agent's tools.
-func Offered(setting Setting) (offered []llm.Tool) {
+func Offered(setting Setting) (offered []chat.Tool) {
 	for _, t := range all {
 		if described, ok := t.head().offer(setting); ok {
 			offered = append(offered, described)
@@ -48,9 +48,9 @@ func find(agent Setting, name string) (anyTool, error) {
 }
 
 // Summary is a call's arguments in one line.
-func Summary(call llm.ToolCall) string { return describe(Setting{Type: wire.TypeLead}, call).Summary }
+func Summary(call chat.ToolCall) string { return describe(Setting{Type: wire.TypeLead}, call).Summary }
 
-func describe(agent Setting, call llm.ToolCall) wire.Call {
+func describe(agent Setting, call chat.ToolCall) wire.Call {
 	var found traits
 	t, err := find(agent, call.Name)
 	if err == nil {
@@ -64,7 +64,7 @@ func describe(agent Setting, call llm.ToolCall) wire.Call {
 }
 
 // Plan tells the loop how to run a reply's calls, and which not to. before counts the conversation's earlier calls.
-func Plan(agent Setting, reply llm.Reply, before int) []wire.Call {
+func Plan(agent Setting, reply chat.Reply, before int) []wire.Call {
 	refusal := refuseWhole(agent, reply)
 	calls := make([]wire.Call, len(reply.Calls))
 	for position, call := range reply.Calls {
@@ -80,7 +80,7 @@ func Plan(agent Setting, reply llm.Reply, before int) []wire.Call {
 	return calls
 }
 
-func refuseWhole(agent Setting, reply llm.Reply) string {
+func refuseWhole(agent Setting, reply chat.Reply) string {
 	if reply.CutOff {
 		return "Error: your reply was cut off by the output limit, so none of its calls ran. Do it in smaller pieces."
 	}
@@ -93,7 +93,7 @@ func refuseWhole(agent Setting, reply llm.Reply) string {
 }
 
 // Fingerprint is equal for replies that make the same calls, however they space or order the arguments.
-func Fingerprint(reply llm.Reply) wire.Hash {
+func Fingerprint(reply chat.Reply) wire.Hash {
 	if reply.CutOff {
 		return "cut off"
 	}

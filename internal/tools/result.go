@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/skep/skep/internal/disk"
 	"github.com/skep/skep/internal/permission"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

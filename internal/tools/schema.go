@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/skep/skep/internal/sys/walk"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/workspace"
 )
 
 // paging is the arguments that glob and grep share.
@@ -69,7 +69,7 @@ func (in *Invocation) files(ctx context.Context, root, pattern string) (iter.Seq
 			yield(root)
 			return
 		}
-		for entry := range workspace.Walk(ctx, root, depth) {
+		for entry := range walk.Walk(ctx, root, depth) {
 			path := filepath.Join(root, entry.Path)
 			if !entry.IsDir() && doublestar.MatchUnvalidated(pattern, entry.Path) && guard.Shows(path) && !yield(path) {
 				return

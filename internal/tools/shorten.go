@@ -4,26 +4,26 @@ import (
 	"encoding/json"
 	"sort"
 
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // A report that is too long stays JSON: it loses its tool calls first, then the middles of its
 // outputs, and names a file that has it whole.
 
 type shortAgent struct {
-	report.Agent
+	skeptype.Agent
 	FullResult string `json:"full_result"`
 }
 
 type shortTask struct {
-	report.TaskOutput
+	skeptype.TaskOutput
 	FullResult string `json:"full_result"`
 }
 
 type shortSwarm struct {
-	report.Swarm
+	skeptype.Swarm
 	FullResult string        `json:"full_result"`
 	Agents     []shortMember `json:"agents"`
 }
@@ -50,16 +50,16 @@ const (
 	charsPerFile  = 100
 )
 
-func (in *Invocation) agentResult(agent report.Agent) (Result, error) {
+func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 	return shorten(in, agent, func(path string, room int) string {
 		short := shortAgent{Agent: agent, FullResult: path}
-		short.ToolCalls, short.Output = []report.ToolCall{}, text.Ends(agent.Output, room)
+		short.ToolCalls, short.Output = []skeptype.ToolCall{}, text.Ends(agent.Output, room)
 		short.FilesChanged, short.Data = someFiles(agent.FilesChanged, room), nil
 		return toJSON(short, "")
 	})
 }
 
-func (in *Invocation) swarmResult(swarm report.Swarm) (Result, error) {
+func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
 	return shorten(in, swarm, func(path string, room int) string {
 		short := shortSwarm{Swarm: swarm, FullResult: path}
 		for _, member := range swarm.Agents {
@@ -77,7 +77,7 @@ func (in *Invocation) swarmResult(swarm report.Swarm) (Result, error) {
 	})
 }
 
-func (in *Invocation) taskResult(task report.TaskOutput) (Result, error) {
+func (in *Invocation) taskResult(task skeptype.TaskOutput) (Result, error) {
 	return shorten(in, task, func(path string, room int) string {
 		short := shortTask{TaskOutput: task, FullResult: path}
 		short.Stdout, short.Stderr, short.Truncated = text.Ends(task.Stdout, room), text.Ends(task.Stderr, room), true
@@ -108,7 +108,7 @@ type listedTask struct {
 	Status wire.Status `json:"status"`
 }
 
-func (in *Invocation) tasksResult(tasks []report.Task) (Result, error) {
+func (in *Invocation) tasksResult(tasks []skeptype.Task) (Result, error) {
 	return shorten(in, tasks, func(path string, room int) string {
 		short := shortList{FullResult: path}
 		for _, task := range tasks {
@@ -124,8 +124,8 @@ type shortCrons struct {
 }
 
 type listedCron struct {
-	ID     wire.CronID       `json:"id"`
-	Status report.CronStatus `json:"status"`
-	Prompt string            `json:"prompt,omitempty"`
-	RRule  string            `json:"rrule,omitempty"`
+	ID     wire.CronID         `json:"id"`
+	Status skeptype.CronStatus `json:"status"`
+	Prompt string              `json:"prompt,omitempty"`
+	RRule  string              `json:"rrule,omitempty"`
 }

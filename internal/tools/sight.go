@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/skep/skep/internal/sandbox"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skep/skep/internal/report"
-	"github.com/skep/skep/internal/text"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type taskListArgs struct {
@@ -43,7 +43,7 @@ var taskList = tool[taskListArgs]{
 		if err != nil {
 			return Result{}, err
 		}
-		return in.tasksResult(slices.DeleteFunc(tasks, func(task report.Task) bool { return a.Status != "" && task.Status != a.Status }))
+		return in.tasksResult(slices.DeleteFunc(tasks, func(task skeptype.Task) bool { return a.Status != "" && task.Status != a.Status }))
 	},
 	conclude: func(ctx context.Context, in *Invocation, _ taskListArgs) (Result, error) {
 		return in.taskStarted(ctx, in.taskID())

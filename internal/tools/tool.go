@@ -12,16 +12,16 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/skep/skep/internal/agenttype"
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/commands"
+	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/llm"
-	"github.com/skep/skep/internal/mcphub"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/worktree"
+	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 // Setting is who calls, and under what.
@@ -36,7 +36,7 @@ type Setting struct {
 
 // Invocation is one call, and all that it may use.
 type Invocation struct {
-	llm.ToolCall
+	chat.ToolCall
 	Setting
 	Agent  wire.ID
 	Key    wire.EffectKey
@@ -146,14 +146,14 @@ func (h header) head() header { return h }
 //go:embed *.md
 var descriptions embed.FS
 
-func (h header) offer(setting Setting) (_ llm.Tool, offered bool) {
+func (h header) offer(setting Setting) (_ chat.Tool, offered bool) {
 	h.parameters.Properties = maps.Clone(h.parameters.Properties)
 	if !setting.has(h) || h.tailor != nil && !h.tailor(h.parameters.Properties, setting) {
-		return llm.Tool{}, false
+		return chat.Tool{}, false
 	}
 	description, _ := descriptions.ReadFile(h.name + ".md")
 	parameters, _ := json.Marshal(h.parameters)
-	return llm.Tool{Name: h.name, Description: strings.TrimSpace(string(description)), Parameters: parameters}, true
+	return chat.Tool{Name: h.name, Description: strings.TrimSpace(string(description)), Parameters: parameters}, true
 }
 
 func (t tool[A]) inspect(arguments string) (traits, error) {

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/home"
 	"github.com/skep/skep/internal/ledger"
-	"github.com/skep/skep/internal/llm"
+	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 )
@@ -57,7 +57,7 @@ func TestAWholeFileWriteKeepsWhatTheModelHasNotSeen(t *testing.T) {
 					err = errors.Join(err, os.WriteFile(path, append(content, "mine\n"...), 0o600))
 				} else {
 					result, err = tools.Run(t.Context(), &tools.Invocation{
-						ToolCall: llm.ToolCall{Name: tool, Arguments: arguments}, Agent: "s", Key: wire.EffectKey(strconv.Itoa(i)),
+						ToolCall: chat.ToolCall{Name: tool, Arguments: arguments}, Agent: "s", Key: wire.EffectKey(strconv.Itoa(i)),
 						Proceed: func() error { return nil }, Setting: setting, Ledger: ledger.Ledger{Home: h},
 					})
 				}

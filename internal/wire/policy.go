@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/rule"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // Mode is a permission mode.

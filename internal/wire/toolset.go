@@ -3,7 +3,7 @@ package wire
 import (
 	"slices"
 
-	"github.com/skep/skep/internal/rule"
+	"github.com/skep/skep/internal/wire/rule"
 )
 
 // Toolset narrows the tools of an agent's type. Its zero value takes none away.

@@ -1,0 +1,109 @@
+// Package metrics counts a worker's work for Prometheus.
+package metrics
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/model/limiter"
+	"github.com/skep/skep/internal/wire"
+)
+
+// Metrics is one worker's. The gauges are read only when they are asked for.
+type Metrics struct {
+	tokens, limited *prometheus.CounterVec
+	latency         *prometheus.HistogramVec
+	registry        *prometheus.Registry
+}
+
+// New counts for a worker, whose workflows are on the first of the queues.
+func New(l ledger.Ledger, limiters *limiter.Set, queues ...string) *Metrics {
+	m := &Metrics{
+		tokens:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_tokens_total", Help: "Tokens used; the cached ones are also input."}, []string{"model", "kind"}),
+		limited: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_rate_limited_total", Help: "Calls that met a 429."}, []string{"model"}),
+		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "skep_model_latency_seconds", Help: "Length of the calls that were answered.", Buckets: prometheus.ExponentialBuckets(0.25, 2, 12),
+		}, []string{"model"}),
+		registry: prometheus.NewRegistry(),
+	}
+	m.registry.MustRegister(m.tokens, m.limited, m.latency, gauges{l, limiters, queues})
+	return m
+}
+
+// Replied counts a call that was answered.
+func (m *Metrics) Replied(model string, usage wire.Usage, took time.Duration) {
+	for kind, tokens := range map[string]int{"input": usage.Input, "cached": usage.Cached, "output": usage.Output} {
+		m.tokens.WithLabelValues(model, kind).Add(float64(max(tokens, 0)))
+	}
+	m.limited.WithLabelValues(model).Add(0)
+	m.latency.WithLabelValues(model).Observe(took.Seconds())
+}
+
+// RateLimited counts a 429.
+func (m *Metrics) RateLimited(model string) { m.limited.WithLabelValues(model).Inc() }
+
+// Serve answers at /metrics, and returns the address that it listens on.
+func (m *Metrics) Serve(address string) (net.Addr, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("serving metrics: %w", err)
+	}
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	go func() { _ = (&http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
+	return listener.Addr(), nil
+}
+
+var (
+	agents  = prometheus.NewDesc("skep_agents", "Runs of agents on this worker's queue, by state.", []string{"state"}, nil)
+	backlog = prometheus.NewDesc("skep_queue_depth", "Activities that wait for a worker.", []string{"queue"}, nil)
+	width   = prometheus.NewDesc("skep_limiter_width", "Calls that may be in flight; 0 for no limit.", []string{"endpoint"}, nil)
+	queued  = prometheus.NewDesc("skep_limiter_queued", "Calls that wait for their turn.", []string{"endpoint"}, nil)
+)
+
+type gauges struct {
+	ledger   ledger.Ledger
+	limiters *limiter.Set
+	queues   []string
+}
+
+func (gauges) Describe(all chan<- *prometheus.Desc) {
+	for _, gauge := range []*prometheus.Desc{agents, backlog, width, queued} {
+		all <- gauge
+	}
+}
+
+func (g gauges) Collect(all chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	set := func(gauge *prometheus.Desc, label string, value int64) {
+		all <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, float64(value), label)
+	}
+	for endpoint, state := range g.limiters.All {
+		set(width, endpoint, int64(state.Width))
+		set(queued, endpoint, int64(state.Queued))
+	}
+	for _, queue := range g.queues {
+		if state, err := g.ledger.Queue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY); err == nil {
+			set(backlog, queue, state.Backlog)
+		}
+	}
+	for _, state := range []wire.Status{wire.Running, wire.Waiting, wire.Completed, wire.Failed, wire.TimedOut, wire.Aborted} {
+		query := fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND %s = '%s'", wire.KindAgent, g.queues[0], wire.AttrState.GetName(), state)
+		if !wire.Ended(state) {
+			query += " AND " + ledger.QueryOpen
+		}
+		if counted, err := g.ledger.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query}); err == nil {
+			set(agents, string(state), counted.GetCount())
+		}
+	}
+}

@@ -1,0 +1,142 @@
+// Package server runs Temporal inside this process, on SQLite, behind mutual TLS.
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	dc "go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/common/testing/freeport"
+	"go.temporal.io/server/temporal"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/sys/home"
+)
+
+const clusterName = "active"
+
+// Server is a running Temporal.
+type Server struct {
+	temporal.Server
+	Address string
+}
+
+// Start serves a home's database on free loopback ports. The caller holds the home's engine.Seat.
+func Start(h home.Home, logs io.Writer) (*Server, error) {
+	persistence, err := openDatabases(h)
+	if err != nil {
+		return nil, fmt.Errorf("preparing the database: %w", err)
+	}
+	ports := reservePorts(len(temporal.DefaultServices))
+	server, err := Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
+	if err != nil {
+		return nil, cmp.Or(findDamage(h, persistence), err)
+	}
+	return server, nil
+}
+
+// Serve runs Temporal on any database, with a port for each of its services, for whoever has the certificate in identity.
+func Serve(persistence config.Persistence, ports []int, identity string, logs io.Writer, options ...temporal.ServerOption) (*Server, error) {
+	services := map[string]config.Service{}
+	hosts := map[primitives.ServiceName]static.Hosts{}
+	for i, name := range temporal.DefaultServices {
+		services[name] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: "127.0.0.1"}}
+		hosts[primitives.ServiceName(name)] = static.SingleLocalHost(fmt.Sprintf("127.0.0.1:%d", ports[i]))
+	}
+	frontend := hosts[primitives.FrontendService].Self
+	server, err := temporal.NewServer(append(options,
+		temporal.WithConfig(&config.Config{
+			Global:      config.Global{TLS: mutualTLS(identity)},
+			Services:    services,
+			Persistence: persistence,
+			ClusterMetadata: &cluster.Config{
+				FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
+				ClusterInformation: map[string]cluster.ClusterInformation{
+					clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+				},
+			},
+			PublicClient: config.PublicClient{HostPort: frontend},
+		}),
+		temporal.ForServices(temporal.DefaultServices), temporal.WithStaticHosts(hosts),
+		temporal.WithLogger(errorLogger(logs)), temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+	)...)
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting Temporal: %w", err)
+	}
+	return &Server{Server: server, Address: frontend}, nil
+}
+
+// tuning trades a shared cluster's defences for the latency of one owner on one machine.
+var tuning = dc.StaticClient{
+	dc.EnableActivityEagerExecution.Key():        true,
+	dc.MatchingNumTaskqueueReadPartitions.Key():  1,
+	dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
+	dc.TransferProcessorMaxPollRPS.Key():         1000,
+	dc.TimerProcessorMaxPollRPS.Key():            100,
+	dc.WorkflowIdReuseMinimalInterval.Key():      0,
+
+	// Otherwise deleting a run that has just closed takes half a minute. Its parent has the result by then.
+	dc.TransferProcessorEnsureCloseBeforeDelete.Key(): false,
+
+	// Cancellation is pushed to an activity, rather than found at its next heartbeat.
+	dc.EnableCancelActivityWorkerCommand.Key(): true,
+	dc.WorkerCommandsEnabled.Key():             true,
+
+	// Short runs replay quickly after a crash, and a bounded cache keeps a long swarm small.
+	dc.HistoryCountSuggestContinueAsNew.Key(): 2000,
+	dc.HistoryCacheHostLevelMaxSize.Key():     2000,
+
+	// A swarm starts its agents one at a time, under its lock. On a busy engine they should queue for it, not back off.
+	dc.HistoryCacheNonUserContextLockTimeout.Key(): 2500 * time.Millisecond,
+
+	// After a crash, no Schedule waits long for the worker that it had.
+	dc.WorkerPerNamespaceWorkerOptions.Key(): worker.Options{StickyScheduleToStartTimeout: time.Second},
+
+	dc.SchedulerNamespaceStartWorkflowRPS.Key():           float64(unlimited),
+	dc.FrontendRPS.Key():                                  unlimited,
+	dc.FrontendMaxNamespaceRPSPerInstance.Key():           unlimited,
+	dc.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): unlimited,
+	dc.HistoryRPS.Key():                                   unlimited,
+	dc.MatchingRPS.Key():                                  unlimited,
+	dc.HistoryPersistenceMaxQPS.Key():                     unlimited,
+	dc.MatchingPersistenceMaxQPS.Key():                    unlimited,
+}
+
+const unlimited = 100_000
+
+func mutualTLS(identity string) config.RootTLS {
+	client := config.ClientTLS{ServerName: engine.ServerName, RootCAFiles: []string{identity}}
+	group := config.GroupTLS{Client: client, Server: config.ServerTLS{
+		CertFile: identity, KeyFile: identity, ClientCAFiles: []string{identity}, RequireClientAuth: true,
+	}}
+	return config.RootTLS{Internode: group, Frontend: group, SystemWorker: config.WorkerTLS{CertFile: identity, KeyFile: identity, Client: client}}
+}
+
+func errorLogger(logs io.Writer) log.Logger {
+	format := zap.NewProductionEncoderConfig()
+	format.TimeKey, format.EncodeTime = "time", zapcore.RFC3339NanoTimeEncoder
+	return log.NewZapLogger(zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(logs), zap.ErrorLevel)))
+}
+
+// reservePorts picks ports that the system will give to no other program before Temporal has bound them.
+func reservePorts(count int) []int {
+	ports := make([]int, count)
+	for i := range ports {
+		ports[i] = freeport.MustGetFreePort()
+	}
+	return ports
+}

@@ -1,0 +1,66 @@
+package mcphub
+
+import (
+	"cmp"
+	"net/http"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
+)
+
+// open gives the way to a server, and what ends its processes and returns their last words.
+func (l *link) open() (_ mcp.Transport, stop func() string, err error) {
+	nothing := func() string { return "" }
+	if l.server.URL != "" {
+		return &mcp.StreamableClientTransport{Endpoint: l.server.URL, MaxRetries: 1, HTTPClient: &http.Client{
+			Transport:     withHeaders(l.server.Headers),
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the headers may hold a key
+		}}, nothing, nil
+	}
+	// The shell looks the program up on the session's PATH, which is not the engine's.
+	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, l.server.Command...)...)
+	said := &lastWords{}
+	command.Dir, command.Env, command.Stderr = l.dir, slices.Clone(l.env), said
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	for name, value := range l.server.Env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	requests, inErr := command.StdinPipe()
+	answers, outErr := command.StdoutPipe()
+	if err := cmp.Or(inErr, outErr); err != nil {
+		return nil, nothing, err
+	}
+	if err := command.Start(); err != nil {
+		return nil, nothing, err
+	}
+	tree := proc.Tree{Leader: proc.Find(command.Process.Pid), Reaped: true} // it is not waited for until it is ended
+	return &mcp.IOTransport{Reader: answers, Writer: requests}, sync.OnceValue(func() string {
+		tree.End(time.Second)
+		_ = command.Wait()
+		return text.Line(said.text, 400)
+	}), nil
+}
+
+type lastWords struct{ text string }
+
+func (w *lastWords) Write(said []byte) (int, error) {
+	w.text = text.Tail(w.text+string(said), 400)
+	return len(said), nil
+}
+
+type withHeaders map[string]string
+
+func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	for name, value := range h {
+		request.Header.Set(name, value)
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}

@@ -1,0 +1,31 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// A reply is bounded by what its model could write, at a rate of bytes to tokens that no real text reaches.
+const (
+	mostBytesPerToken  = 16
+	leastReplyLimit    = 256 << 10
+	greatestReplyLimit = 64 << 20
+	// maxStreamBytes also ends a stream that has nothing in its chunks.
+	maxStreamBytes = 256 << 20
+)
+
+// replyLimit is the most bytes of text, reasoning and calls that one reply may have.
+func (e Endpoint) replyLimit() int {
+	tokens := cmp.Or(e.MaxOutputTokens, e.Window, math.MaxInt)
+	return max(min(tokens, greatestReplyLimit/mostBytesPerToken)*mostBytesPerToken, leastReplyLimit)
+}
+
+// lineLimit leaves a whole reply room to come in one line, with escapes.
+func (e Endpoint) lineLimit() int { return 2 * e.replyLimit() }
+
+// tooLong is not worth another try: a model that runs away tends to do so again, at the same price.
+func tooLong(limit int) *Failure {
+	return &Failure{Kind: Rejected, Message: fmt.Sprintf("the reply went on past %d KB, which is more than the model should write: "+
+		"resume with another instruction or model, or raise the provider's max_output_tokens", limit>>10)}
+}

@@ -1,0 +1,123 @@
+package chat_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/internal/model/chat"
+)
+
+type sentBody map[string]json.RawMessage
+
+// recording answers every request alike, and keeps the last.
+func recording(t *testing.T, stream string) (chat.Endpoint, *sentBody) {
+	last := &sentBody{}
+	return serve(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "Bearer "+key, r.Header.Get("Authorization"))
+		clear(*last)
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(last))
+		fmt.Fprint(w, stream)
+	}), last
+}
+
+func goOn(t *testing.T, endpoint chat.Endpoint, history ...chat.Exchange) {
+	t.Helper()
+	_, err := new(chat.Client).Complete(t.Context(), endpoint, chat.Request{History: slices.Concat(hello.History, history)}, chat.Observer{})
+	require.NoError(t, err)
+}
+
+func TestReasoningGoesBackOnlyToItsProvider(t *testing.T) {
+	const signature = `"extra_content":{"google":{"thought_signature":"sig"}}`
+	detail := func(fields string) string { return delta(`"reasoning_details":[{` + fields + `}]`) }
+	for name, c := range map[string]struct{ stream, inMessage, inCall string }{
+		"reasoning_content": {stream: delta(`"reasoning_content":"hm"`), inMessage: `,"reasoning_content":"hm"`},
+		"reasoning":         {stream: delta(`"reasoning":"hm"`), inMessage: `,"reasoning":"hm"`},
+		"a signature":       {stream: calls(`{"index":0,` + signature + `}`), inCall: "," + signature},
+		"details": {
+			stream: detail(`"type":"reasoning.text","text":"h"`) + detail(`"type":"reasoning.text","text":"m","signature":"s"`) +
+				detail(`"type":"reasoning.encrypted","data":"x"`),
+			inMessage: `,"reasoning_details":[{"type":"reasoning.text","text":"hm","signature":"s"},{"type":"reasoning.encrypted","data":"x"}]`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := func(id, inMessage, inCall string) string {
+				return fmt.Sprintf(`[{"role":"user","content":"hello"},
+					{"role":"assistant","content":null,"tool_calls":[{"id":%q,"type":"function","function":{"name":"f","arguments":"{}"}%s}]%s},
+					{"role":"tool","tool_call_id":%[1]q,"content":"ok"}]`, id, inCall, inMessage)
+			}
+			own, sent := recording(t, calls(call(`"index":0,"id":"f:0",`, "f", "{}"))+c.stream+end)
+			reply, err := complete(own)
+			require.NoError(t, err)
+			past := chat.Exchange{Reply: new(stored(t, reply)), Results: map[int]string{0: "ok"}}
+			goOn(t, own, past)
+			assert.JSONEq(t, want("f:0", c.inMessage, c.inCall), string((*sent)["messages"]))
+
+			other, sent := recording(t, hi+end)
+			goOn(t, other, past)
+			assert.JSONEq(t, want("call_1_0", "", ""), string((*sent)["messages"]))
+		})
+	}
+}
+
+func TestHistoryIsRepaired(t *testing.T) {
+	endpoint, sent := recording(t, hi+end)
+	broken := chat.Reply{Origin: endpoint.Origin(), Calls: []chat.ToolCall{{ID: "a", Name: "f", Arguments: `{"n`}, {ID: "b"}}}
+	goOn(t, endpoint, chat.Exchange{Reply: &chat.Reply{Text: " "}}, chat.Exchange{Reply: &broken, Results: map[int]string{0: ""}})
+	assert.JSONEq(t, `[{"role":"user","content":"hello"},
+		{"role":"assistant","content":null,"tool_calls":[
+			{"id":"a","type":"function","function":{"name":"f","arguments":"{}"}},
+			{"id":"b","type":"function","function":{"name":"unnamed","arguments":"{}"}}]},
+		{"role":"tool","tool_call_id":"a","content":"(no output)"},
+		{"role":"tool","tool_call_id":"b","content":"Error: this call was interrupted, and gave no result."}]`, string((*sent)["messages"]))
+}
+
+func TestAServersDemandIsLearnedFromItsRefusal(t *testing.T) {
+	for refusal, demand := range map[string]string{
+		"reasoning_content is missing":          `"reasoning_content":" "`,
+		"reasoning_content must be passed back": `"reasoning_content":""`,
+		"missing a thought_signature":           "skip_thought_signature_validator",
+		"text content is empty":                 `"role":"assistant","tool_calls"`,
+		"roles must alternate":                  `hello\n\nagain`,
+	} {
+		endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), demand) {
+				fmt.Fprint(w, hi+end)
+			} else {
+				http.Error(w, saying(refusal), http.StatusBadRequest)
+			}
+		})
+		goOn(t, endpoint, chat.Exchange{User: "again"}, chat.Exchange{Reply: &chat.Reply{Calls: []chat.ToolCall{{Name: "f"}}}})
+	}
+}
+
+func TestEachProviderGetsItsOwnCapAndNothingElse(t *testing.T) {
+	for address, field := range map[string]string{
+		"https://api.moonshot.ai/v1": "max_completion_tokens", "https://api.openai.com/v1": "max_completion_tokens",
+		"https://api.deepseek.com": "max_tokens", "https://api.anthropic.com/v1": "max_tokens", "http://localhost:11434/v1": "max_tokens",
+		"https://generativelanguage.googleapis.com/v1beta/openai": "max_tokens",
+	} {
+		endpoint, sent := recording(t, hi+end)
+		endpoint.Dialect, endpoint.MaxOutputTokens = chat.DialectOf("", address), 100
+		goOn(t, endpoint)
+		assert.ElementsMatch(t, []string{"model", "messages", "stream", "stream_options", field}, slices.Collect(maps.Keys(*sent)), address)
+	}
+}
+
+func TestOpenAIsNewestModels(t *testing.T) {
+	endpoint, sent := recording(t, hi+end)
+	endpoint.Model = "gpt-6-sol"
+	goOn(t, endpoint)
+	assert.Equal(t, `"none"`, string((*sent)["reasoning_effort"]))
+
+	endpoint.Model = "gpt-6-astra"
+	assert.Equal(t, &chat.Failure{Kind: chat.Misconfigured, Message: "gpt-6-astra cannot use tools over Chat Completions: choose another model"}, failureOf(t, endpoint))
+}

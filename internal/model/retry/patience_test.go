@@ -1,0 +1,67 @@
+package retry_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/retry"
+	"github.com/skep/skep/internal/wire"
+)
+
+func TestHowLongEachFailureIsBorne(t *testing.T) {
+	const untilMaxWait = 0
+	for name, c := range map[string]struct {
+		kind                 chat.Kind
+		answered, othersPass bool
+		tries                int
+		fault                wire.Fault
+	}{
+		"a bad key":                   {chat.Misconfigured, true, false, 1, wire.FaultEndpoint},
+		"a bad request":               {chat.Rejected, true, true, 1, wire.FaultRequest},
+		"a wrong address":             {chat.Unreachable, false, false, 3, wire.FaultEndpoint},
+		"an account with no money":    {chat.OutOfQuota, false, false, 1, wire.FaultEndpoint},
+		"empty replies":               {chat.Empty, true, true, 3, wire.FaultRequest},
+		"a 5xx while others pass":     {chat.Transient, true, true, 10, wire.FaultRequest},
+		"a 5xx from the very first":   {chat.Transient, false, false, 10, wire.FaultEndpoint},
+		"a 5xx for all":               {chat.Transient, true, false, untilMaxWait, wire.FaultEndpoint},
+		"an outage":                   {chat.Unreachable, true, false, untilMaxWait, wire.FaultEndpoint},
+		"a rate limit":                {chat.RateLimited, false, false, untilMaxWait, wire.FaultEndpoint},
+		"a quota that has been spent": {chat.OutOfQuota, true, false, untilMaxWait, wire.FaultEndpoint},
+	} {
+		t.Run(name, func(t *testing.T) {
+			facts := retry.Facts{Answered: c.answered, MaxWait: time.Hour, OthersPass: func() bool { return c.othersPass }}
+			var state retry.State
+			var verdict retry.Verdict
+			tries := 0
+			for ; verdict.Fault == ""; tries++ {
+				verdict = state.Judge(&chat.Failure{Kind: c.kind}, facts)
+			}
+			assert.Equal(t, c.fault, verdict.Fault)
+			if c.tries == untilMaxWait {
+				assert.Equal(t, time.Hour, state.Waited)
+			} else {
+				assert.Equal(t, c.tries, tries)
+			}
+		})
+	}
+}
+
+// An outage of any length may end just before a probe, and the endpoint may stumble a few times as it comes back.
+func TestTheFailuresOfAnOutageAreNotHeldAgainstARequest(t *testing.T) {
+	const stumbles = 4
+	for outage := range 30 {
+		var state retry.State
+		for try := range outage + stumbles {
+			facts := retry.Facts{Answered: true, MaxWait: time.Hour, OthersPass: func() bool { return try >= outage }}
+			assert.Empty(t, state.Judge(&chat.Failure{Kind: chat.Transient}, facts).Fault, "after an outage of %d tries", outage)
+		}
+	}
+}
+
+func TestRetryAfterWins(t *testing.T) {
+	verdict := new(retry.State).Judge(&chat.Failure{Kind: chat.RateLimited, RetryAfter: 7 * time.Minute}, retry.Facts{MaxWait: time.Hour})
+	assert.Equal(t, 7*time.Minute, verdict.Delay)
+}

@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/wire"
+)
+
+// A conversation outlives its runs, but an operator can no longer inspect them.
+const leastRetention = 30 * 24 * time.Hour
+
+type verdict func(name, detail string, err error) bool
+
+// checkTemporal checks the store, the namespace and the pools.
+func checkTemporal(ctx context.Context, l ledger.Ledger, options Options, passes verdict) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if l.Home.External() {
+		passes("store", l.Home.Sessions(), store.Check(l.Home))
+		retention, err := namespace(ctx, l, options.Fix)
+		if !passes("temporal", fmt.Sprintf("namespace %s at %s", l.Home.Namespace(), l.Home.Cluster.Address), err) {
+			return
+		}
+		if retention < leastRetention {
+			err = fmt.Errorf("closed runs are kept for %v, and after that they are gone from the Temporal UI. To keep them a year: "+
+				"temporal operator namespace update --namespace %s --retention 365d", retention, l.Home.Namespace())
+		}
+		passes("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)
+		passes("attributes", "the search attributes are there", attributes(ctx, l, options.Fix))
+	}
+	for _, pool := range pools(ctx, l, options.Pools) {
+		served, err := l.Served(ctx, wire.PoolPrefix+pool)
+		if err == nil && !served {
+			err = fmt.Errorf(`pool %s has no worker: start one with "skep worker --pool %[1]s"`, pool)
+		}
+		passes("pool", pool+" has a worker", err)
+	}
+}
+
+func namespace(ctx context.Context, l ledger.Ledger, fix bool) (time.Duration, error) {
+	const year = 365 * 24 * time.Hour
+	service := l.Temporal.WorkflowService()
+	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: l.Home.Namespace()})
+	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing && fix {
+		_, err = service.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{Namespace: l.Home.Namespace(), WorkflowExecutionRetentionPeriod: durationpb.New(year)})
+		return year, err
+	} else if missing {
+		err = fmt.Errorf(`there is no namespace %s: "skep doctor --fix" creates it`, l.Home.Namespace())
+	} else if err != nil {
+		err = fmt.Errorf("cannot use %s: %w. Check the TEMPORAL_* settings", l.Home.Cluster.Address, err)
+	}
+	return described.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration(), err
+}
+
+func attributes(ctx context.Context, l ledger.Ledger, fix bool) error {
+	missing, err := l.MissingAttributes(ctx)
+	if err != nil && !fix || err == nil && len(missing) == 0 {
+		return err
+	}
+	if !fix {
+		return ledger.ErrAttributes(missing)
+	}
+	// Temporal takes some seconds to know of a new namespace, and as long to know of its attributes.
+	return proc.Poll(ctx, func() (bool, error) {
+		if missing, err = l.MissingAttributes(ctx); err != nil || len(missing) == 0 {
+			return err == nil, nil //nolint:nilerr // the namespace is not known yet
+		}
+		request := &operatorservice.AddSearchAttributesRequest{Namespace: l.Home.Namespace(), SearchAttributes: map[string]enums.IndexedValueType{}}
+		for _, name := range missing {
+			request.SearchAttributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+		}
+		_, err := l.Temporal.OperatorService().AddSearchAttributes(ctx, request)
+		if _, added := errors.AsType[*serviceerror.AlreadyExists](err); added {
+			return false, nil
+		}
+		return false, err
+	})
+}
+
+// pools has those that were named, and those that agents wait for.
+func pools(ctx context.Context, l ledger.Ledger, named []string) []string {
+	open, _ := l.List(ctx, ledger.QueryPooled)
+	for _, run := range open {
+		named = append(named, strings.TrimPrefix(run.GetTaskQueue(), wire.PoolPrefix))
+	}
+	slices.Sort(named)
+	return slices.Compact(named)
+}

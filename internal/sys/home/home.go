@@ -1,0 +1,164 @@
+// Package home lays out SKEP_HOME, the owner-only folder that holds all of skep's state.
+package home
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/wire"
+)
+
+// Format is the version of everything that a home stores.
+const Format = 2
+
+// Home is an opened home.
+type Home struct {
+	Dir     string
+	Cluster Cluster // zero for the engine's own Temporal
+	Name    string  // of this host, in a cluster
+}
+
+type stamp struct {
+	Format int `json:"format"`
+}
+
+// Locate finds a home without touching it. An empty dir means $SKEP_HOME, or else ~/.skep.
+func Locate(dir string) (Home, error) {
+	if dir == "" {
+		dir = os.Getenv("SKEP_HOME")
+	}
+	if dir == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return Home{}, fmt.Errorf("%w: set SKEP_HOME to a folder for skep's state", err)
+		}
+		dir = filepath.Join(user, ".skep")
+	}
+	dir, err := filepath.Abs(dir)
+	h := Home{Dir: dir}
+	if err == nil {
+		h.Cluster, err = h.findCluster()
+	}
+	return h, err
+}
+
+// Open locates a home, creates it if need be, and makes it owner-only. A newer home is refused untouched.
+func Open(dir string) (Home, error) {
+	h, err := Locate(dir)
+	if err == nil {
+		err = h.prepare()
+	}
+	if err == nil && h.External() {
+		h.Name, err = h.name()
+	}
+	return h, err
+}
+
+func (h Home) prepare() error {
+	path := h.stampFile()
+	stamped, found, err := disk.ReadJSON[stamp](path)
+	if err != nil {
+		return h.unusable(err)
+	}
+	if stamped.Format > Format {
+		return fmt.Errorf("%s has format %d, and this skep reads up to %d: upgrade skep", h.Dir, stamped.Format, Format)
+	}
+	if foreign := h.foreignFolder(); !found && foreign != "" {
+		return h.unusable(fmt.Errorf("it is no home yet, and skep would take %s for its own", foreign))
+	}
+	if err := disk.MakeDir(h.Dir); err != nil {
+		return h.unusable(err)
+	}
+	if err := os.Chmod(h.Dir, 0o700); err != nil {
+		return h.unusable(err)
+	}
+	if stamped.Format == Format { // an older one needs no migration, only a stamp that keeps older binaries out
+		return nil
+	}
+	return disk.WriteJSON(path, stamp{Format: Format})
+}
+
+// foreignFolder finds a folder that is not skep's, in a place where "skep rm" deletes.
+func (h Home) foreignFolder() string {
+	for _, name := range []string{"files", "host", "store", "crons"} {
+		folder := filepath.Join(h.Dir, name)
+		if inside, _ := disk.Names(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) && !disk.Exists(h.stampFile()) {
+			return folder
+		}
+	}
+	return ""
+}
+
+func (h Home) stampFile() string { return filepath.Join(h.Dir, "format.json") }
+
+func (h Home) unusable(err error) error {
+	return fmt.Errorf("cannot use %s as skep's home: %w; set SKEP_HOME to a folder that you own", h.Dir, err)
+}
+
+// Config is the user's settings file.
+func (h Home) Config() string { return filepath.Join(h.Dir, "config.toml") }
+
+// Engine is one of the engine's own files.
+func (h Home) Engine(name string) string { return filepath.Join(h.Dir, "engine", name) }
+
+// Sessions is where the store is: a folder, or a bucket's URL.
+func (h Home) Sessions() string { return cmp.Or(h.Cluster.Store, filepath.Join(h.Dir, "store")) }
+
+// Backups holds the copies that are made before an upgrade, or on request.
+func (h Home) Backups() string { return filepath.Join(h.Dir, "backups") }
+
+// Files holds what that session's model is pointed to, such as long results.
+func (h Home) Files(id wire.ID) string { return filepath.Join(h.Dir, "files", string(wire.Root(id))) }
+
+// Host holds what never leaves this machine: that session's environment, commands and live events.
+func (h Home) Host(id wire.ID) string { return filepath.Join(h.Dir, "host", string(wire.Root(id))) }
+
+// Commands holds the output and exit records of id's commands.
+func (h Home) Commands(id wire.ID) string { return filepath.Join(h.Host(id), "commands", string(id)) }
+
+// Results holds the results that were too long for id's conversation.
+func (h Home) Results(id wire.ID) string { return filepath.Join(h.Files(id), "results", string(id)) }
+
+// Crons holds a folder for each cron.
+func (h Home) Crons() string { return filepath.Join(h.Dir, "crons") }
+
+// Temp is the private temporary folder of that session's commands.
+func (h Home) Temp(id wire.ID) string { return filepath.Join(h.Files(id), "tmp") }
+
+// Worktrees holds a git worktree for each of that session's agents that has one.
+func (h Home) Worktrees(id wire.ID) string { return filepath.Join(h.Files(id), "worktrees") }
+
+// Relocate is where a path into one of that session's worktrees leads now. A plan names the home as it was, which may have been moved.
+func (h Home) Relocate(id wire.ID, path string) string {
+	if _, inside, found := strings.Cut(path, Home{Dir: "/"}.Worktrees(id)+"/"); found {
+		return filepath.Join(h.Worktrees(id), inside)
+	}
+	return path
+}
+
+// Tenant names the process whose scratch home this is, if it is one.
+func (h Home) Tenant() string { return h.Engine("tenant.json") }
+
+// IsScratch reports whether the home goes with the command that made it.
+func (h Home) IsScratch() bool { return disk.Exists(h.Tenant()) }
+
+// Agents holds the person's own agent types.
+func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
+
+// ServerMarker is in the environment of the MCP servers that the engine starts, so that none outlives it for long.
+func (h Home) ServerMarker() string { return "SKEP_MCP=" + string(wire.HashOf(h.Dir)) }
+
+// Watch returns a function that reports whether the home is still the folder that it is now.
+func (h Home) Watch() (inPlace func() bool) {
+	first, _ := os.Stat(h.Dir)
+	return func() bool {
+		now, err := os.Stat(h.Dir)
+		return !errors.Is(err, fs.ErrNotExist) && (err != nil || os.SameFile(first, now))
+	}
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/ui/tui"
+	"github.com/skep/skep/internal/wire"
+)
+
+// chatCommands makes the root command open the terminal interface, and returns attach.
+func (a *app) chatCommands(root *cobra.Command) *cobra.Command {
+	var (
+		options tui.Options
+		latest  bool
+	)
+	root.Use, root.Args = "skep [PROMPT]", cobra.ArbitraryArgs
+	root.RunE = withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if len(args) > 0 && !strings.Contains(args[0], " ") {
+			root.SuggestionsMinimumDistance = 2
+			if like := root.SuggestionsFor(args[0]); !a.outTerm || len(like) > 0 && len(args[0]) > 3 && len(args) < 3 {
+				return wire.Invalidf(`unknown command %q: see "skep %s". A prompt goes in quotes`, args[0], append(like, "--help")[0])
+			}
+		}
+		if options.Prompt = strings.Join(args, " "); latest {
+			if options.Session, err = latestSession(ctx, c, options.Settings.Dir); err != nil {
+				return err
+			}
+		}
+		return a.chat(ctx, c, options)
+	})
+	root.Flags().BoolVarP(&latest, "continue", "c", false, "open this directory's latest session")
+	addSettingsFlags(root, &options.Settings)
+
+	attach := &cobra.Command{
+		Use: "attach ID", Short: "Open a session in the terminal interface", Args: cobra.ExactArgs(1),
+		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			session, err := c.Session(ctx, client.ID(args[0]))
+			if err != nil {
+				return err
+			}
+			options.Session = session.SessionID
+			return a.chat(ctx, c, options)
+		}),
+	}
+	addSettingsFlags(attach, &options.Settings)
+	return attach
+}
+
+func latestSession(ctx context.Context, c *client.Client, dir string) (client.ID, error) {
+	here, err := os.Stat(cmp.Or(dir, "."))
+	if err != nil {
+		return "", wire.Invalidf("%w", err)
+	}
+	sessions, err := c.List(ctx)
+	sessions = slices.DeleteFunc(sessions, func(s client.Session) bool {
+		there, _ := os.Stat(s.Cwd)
+		return !os.SameFile(here, there) || s.CronID != ""
+	})
+	if err != nil || len(sessions) == 0 {
+		return "", cmp.Or(err, wire.Invalidf(`this directory has no session yet: "skep" starts one`))
+	}
+	return slices.MaxFunc(sessions, func(a, b client.Session) int { return a.UpdatedAt.Compare(b.UpdatedAt) }).SessionID, nil
+}
+
+func (a *app) chat(ctx context.Context, c *client.Client, options tui.Options) error {
+	if !a.outTerm || !isTerminal(os.Stdin) {
+		return wire.Invalidf(`the interface needs a terminal: "skep run PROMPT" works without one, and "skep --help" lists the commands`)
+	}
+	id := cmp.Or(options.Session, client.NewID())
+	if _, err := c.Preview(id, options.Settings); errors.Is(err, client.ErrNoModel) {
+		if err := tui.SetUp(ctx); err != nil {
+			return err
+		}
+	}
+	left, err := tui.Run(ctx, c, options)
+	if left != "" {
+		a.printf("Detached. Whatever is running goes on. To come back: skep attach %s", wire.Root(left))
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+func (a *app) cronCommand() *cobra.Command {
+	pause := func(paused bool) cronAction {
+		return func(ctx context.Context, c *client.Client, id client.CronID) error {
+			return a.showCron(c.PauseCron(ctx, id, paused))
+		}
+	}
+	return parent("cron", "Run prompts on a schedule, with no session open",
+		a.cronCreateCommand(), a.cronEditCommand(),
+		&cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the crons", Args: cobra.NoArgs, RunE: withClient(a.listCrons)},
+		onCron("show", "Show a cron's next times and past runs", a.showCronHistory),
+		onCron("pause", "Keep a cron from firing", pause(true)),
+		onCron("resume", "Let a paused cron fire again, from its next time on", pause(false)),
+		onCron("trigger", "Fire a cron now", a.triggerCron),
+		onCron("delete", "Delete a cron; the sessions of its past runs stay", a.deleteCron),
+		a.cronNextCommand(),
+	)
+}
+
+type cronAction func(context.Context, *client.Client, client.CronID) error
+
+func onCron(name, short string, action cronAction) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " ID", Short: short, Args: cobra.ExactArgs(1),
+		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			return action(ctx, c, client.CronID(args[0]))
+		}),
+	}
+}
+
+func addTimingFlags(command *cobra.Command, request *client.CronRequest) {
+	flags := command.Flags()
+	flags.StringVar(&request.RRule, "rrule", "", "an RFC 5545 `RULE`, such as FREQ=DAILY;BYHOUR=9")
+	flags.StringVar(&request.From, "from", "", "the `TIME` that the rule starts from, and takes what it leaves out from (default now)")
+	flags.StringVar(&request.Until, "until", "", "the last `TIME`; a date includes that day")
+	flags.StringVar(&request.Timezone, "tz", "", "the `ZONE`, such as Europe/Paris (default yours)")
+}
+
+func addCronFlags(command *cobra.Command, request *client.CronRequest) {
+	addTimingFlags(command, request)
+	flags := command.Flags()
+	flags.StringVar(&request.At, "at", "", "fire once, at a `TIME` such as \"2026-08-01 09:00\" or +20m")
+	flags.StringVar(&request.Missed, "missed", "", "the `POLICY` for fires missed in downtime: once (the default), skip or all")
+	flags.Var((*length)(&request.Timeout), "timeout", "for each fire (default 1h)")
+	addSettingsFlags(command, &request.Settings)
+	command.MarkFlagsMutuallyExclusive("rrule", "at")
+}
+
+func (a *app) cronCreateCommand() *cobra.Command {
+	var request client.CronRequest
+	command := &cobra.Command{
+		Use: "create PROMPT", Short: "Schedule a prompt; each fire is a new session", Args: cobra.MinimumNArgs(1),
+		Example: `  skep cron create "Run the build, and say what broke" --rrule "FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR;BYHOUR=9" --notify team
+  skep cron create "Check that the release went out" --at "2027-08-01 09:00"`,
+		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if request.Prompt, err = a.promptFrom(args); err != nil {
+				return err
+			}
+			a.noteUnreadInput(args, inputWait)
+			return a.showCron(c.CreateCron(ctx, request))
+		}),
+	}
+	addCronFlags(command, &request)
+	command.Flags().StringVar((*string)(&request.ID), "id", "", "the cron's `ID`")
+	command.Flags().BoolVar(&request.Paused, "paused", false, "create it paused")
+	command.MarkFlagsOneRequired("rrule", "at")
+	return command
+}
+
+func (a *app) cronEditCommand() *cobra.Command {
+	var request client.CronRequest
+	command := &cobra.Command{
+		Use: "edit ID [PROMPT]", Short: "Change what is given, and keep the rest", Args: cobra.MinimumNArgs(1),
+		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until or --notify.\n\nThe cron takes this shell's variables, so an edit also gives it a new key.",
+		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if request.ID = client.CronID(args[0]); len(args) > 1 {
+				if request.Prompt != "" {
+					a.notef("Warning: --prompt has no effect beside a PROMPT.")
+				}
+				if request.Prompt, err = a.promptFrom(args[1:]); err != nil {
+					return err
+				}
+			}
+			return a.showCron(c.EditCron(ctx, request))
+		}),
+	}
+	addCronFlags(command, &request)
+	command.Flags().StringVar(&request.Prompt, "prompt", "", "the new `PROMPT`")
+	return command
+}
+
+func (a *app) cronNextCommand() *cobra.Command {
+	var (
+		request client.CronRequest
+		count   int
+	)
+	command := &cobra.Command{
+		Use: "next --rrule RULE", Short: "Print the times at which a rule would fire", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			times, err := client.NextTimes(request, count)
+			if err == nil && a.json {
+				return printJSON(a.console, times)
+			}
+			for _, next := range times {
+				a.printf("%s", next.Format(time.RFC3339))
+			}
+			return err
+		},
+	}
+	addTimingFlags(command, &request)
+	command.Flags().IntVarP(&count, "count", "n", 10, "how many")
+	_ = command.MarkFlagRequired("rrule")
+	return command
+}
+
+func (a *app) triggerCron(ctx context.Context, c *client.Client, id client.CronID) error {
+	before, err := c.CronHistory(ctx, id)
+	if err == nil {
+		err = c.TriggerCron(ctx, id)
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(before.Runs) > 0 && before.Runs[0].Status == client.Running && before.Missed != wire.MissedAll:
+		a.notef("Its last fire, %s, is still running, so this one is skipped.", before.Runs[0].SessionID)
+	default:
+		a.notef("Fired. To see the result: skep cron show %s", id)
+	}
+	if a.json {
+		return printJSON(a.console, before.Cron)
+	}
+	return nil
+}
+
+func (a *app) deleteCron(ctx context.Context, c *client.Client, id client.CronID) error {
+	if err := c.DeleteCron(ctx, id); err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(a.console, skeptype.CronDeletion{ID: id, Deleted: true})
+	}
+	a.notef("Deleted %s. A fire that is running goes on: \"skep ls\" shows it.", id)
+	return nil
+}
+
+func ruleOf(c client.Cron) string {
+	return strings.TrimSpace(c.RRule + " " + timeOrNothing(c.ScheduledAt))
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/skeptype"
+)
+
+func timeOrNothing(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return t.Format(time.RFC3339)
+}
+
+func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error {
+	crons, err := c.Crons(ctx)
+	switch {
+	case err != nil && len(crons) == 0:
+		return err
+	case a.json:
+		return cmp.Or(printJSON(a.console, crons), err)
+	case len(crons) == 0:
+		a.notef(`There are no crons. "skep cron create" makes one.`)
+		return nil
+	}
+	rows := [][]string{{"ID", "STATUS", "NEXT", "PROMPT", "WHEN"}}
+	for _, cron := range crons {
+		next := ""
+		if cron.Status == skeptype.CronActive {
+			next = timeOrNothing(&cron.Next[0])
+		}
+		rows = append(rows, []string{string(cron.ID), string(cron.Status), next, text.Line(cron.Prompt, 40), ruleOf(cron)})
+	}
+	a.table(rows)
+	return err
+}
+
+func (a *app) showCron(cron client.Cron, err error) error {
+	if err != nil {
+		return err
+	}
+	if a.json {
+		err = printJSON(a.console, cron)
+	} else {
+		a.facts(cronFacts(cron)...)
+	}
+	a.warn(cron.Warnings)
+	return err
+}
+
+func cronFacts(c client.Cron) []string {
+	facts := []string{
+		"cron", string(c.ID), "status", string(c.Status), "prompt", c.Prompt, "when", ruleOf(c), "zone", c.Timezone,
+		"from", timeOrNothing(c.ValidFrom), "until", timeOrNothing(c.ValidUntil), "directory", c.Cwd, "model", c.Model,
+		"permission", string(c.Permission), "missed", string(c.Missed), "timeout", elapsed(c.TimeoutMS),
+	}
+	for _, channel := range c.Notify {
+		facts = append(facts, "notify", string(channel))
+	}
+	label := "next"
+	for _, next := range c.Next {
+		facts, label = append(facts, label, next.Format(time.RFC3339+" (Mon)")), ""
+	}
+	return facts
+}
+
+func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.CronID) error {
+	history, err := c.CronHistory(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a.console, history)
+	}
+	facts := cronFacts(history.Cron)
+	if history.Skipped > 0 {
+		facts = append(facts, "skipped", text.Count(int(history.Skipped), "fire")+", missed or due while the last was still running")
+	}
+	a.facts(facts...)
+	rows := [][]string{{"SESSION", "SCHEDULED", "STATUS", "ANSWER"}}
+	var undelivered []client.Notification
+	for _, run := range history.Runs {
+		rows = append(rows, []string{string(run.SessionID), timeOrNothing(&run.ScheduledAt), string(run.Status), text.Line(cmp.Or(run.Error, run.Output), 120)})
+		undelivered = append(undelivered, run.Notifications...)
+	}
+	if len(history.Runs) > 0 {
+		a.printf("")
+		a.table(rows)
+	}
+	a.warnOfUndelivered(undelivered)
+	return nil
+}
+
+func (a *app) warnOfUndelivered(notifications []client.Notification) {
+	for _, sent := range notifications {
+		if sent.Status != client.Completed {
+			a.notef("%s", text.Line(fmt.Sprintf("The notification of %s to %s: %s. %s", sent.Time.Local().Format(time.RFC3339), sent.Channel, sent.Status, sent.Error), 400))
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// progress shows events to a person: streamed text, a line for each tool call, and a bar for a swarm.
+type progress struct {
+	console
+	subject client.ID
+	stream  bool
+	asks    bool // approvals are put to the person
+
+	mu       sync.Mutex
+	reply    strings.Builder // since the last step began
+	whole    bool            // the reply has been stored
+	midLine  bool            // the cursor is after streamed text
+	status   string          // the line that is redrawn in place
+	lastCall map[client.ID]int
+	lastWait string
+}
+
+func newProgress(c console, subject client.ID, stream bool) *progress {
+	return &progress{console: c, subject: subject, stream: stream, lastCall: map[client.ID]int{}}
+}
+
+func (p *progress) show(event client.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch event.Type {
+	case skeptype.EventStep, skeptype.EventReasoning, skeptype.EventText, skeptype.EventReply:
+		if p.stream && event.ID == p.subject {
+			p.showReply(event)
+		}
+	case skeptype.EventToolCall, skeptype.EventToolResult:
+		p.showTool(event)
+	case skeptype.EventWaiting:
+		if event.Text != p.lastWait && (!p.asks || !strings.HasPrefix(event.Text, "approval ")) { // a whole swarm says the same
+			p.lastWait = event.Text
+			p.line("… waiting for " + event.Text)
+		}
+	case skeptype.EventWarning:
+		p.line("Warning: " + event.Text)
+	case skeptype.EventAgentEnded:
+		if event.ID != p.subject && (event.Status == wire.Failed || event.Status == wire.TimedOut) {
+			p.line(fmt.Sprintf("  ✗ %s: %s", event.ID, event.Text))
+		}
+	case skeptype.EventTaskEnded:
+		if _, _, member := wire.Member(wire.Parent(event.ID)); !member {
+			p.lastWait = ""
+			p.line(fmt.Sprintf("● task %s (%s) %s", event.ID, event.Text, event.Status))
+		}
+	case skeptype.EventCompacted:
+		if event.ID == p.subject {
+			p.line("● the conversation was compacted")
+		}
+	case skeptype.EventSwarmProgress:
+		p.setStatus(bar(event))
+	case skeptype.EventSwarmEnded:
+		p.setStatus("")
+		p.line(bar(event))
+	}
+}
+
+func (p *progress) showReply(event client.Event) {
+	switch event.Type {
+	case skeptype.EventStep:
+		if p.reply.Len() > 0 && !p.whole {
+			p.line("(that reply was cut off, and starts again)")
+		}
+		p.reply.Reset()
+		p.whole = false
+	case skeptype.EventReasoning:
+		if p.status == "" && !p.midLine {
+			p.setStatus("thinking…")
+		}
+	case skeptype.EventText:
+		p.setStatus("")
+		p.reply.WriteString(event.Text)
+		fmt.Fprint(p.out, text.Inert(event.Text))
+		p.midLine = !strings.HasSuffix(event.Text, "\n")
+	default:
+		p.setStatus("")
+		p.whole = true
+	}
+}
+
+// showTool leaves a swarm's calls to its bar, and shows a call that is retried after a crash once.
+func (p *progress) showTool(event client.Event) {
+	if _, _, member := wire.Member(event.ID); member && event.ID != p.subject || !wire.Within(event.ID, p.subject) {
+		return
+	}
+	indent := ""
+	if event.ID != p.subject {
+		indent = "  "
+	}
+	if event.Type == skeptype.EventToolResult {
+		if event.Status == wire.Failed {
+			p.line(indent + "  " + event.Text)
+		}
+	} else if event.Call != p.lastCall[event.ID] {
+		p.lastCall[event.ID] = event.Call
+		p.line(fmt.Sprintf("%s● %s %s", indent, event.Tool, event.Text))
+	}
+}
+
+const barWidth = 24
+
+func bar(event client.Event) string {
+	count := event.Progress
+	ended := count.Summary.Completed + count.Summary.Failed + count.Summary.Aborted
+	filled := barWidth
+	if count.Total > 0 {
+		filled = min(barWidth*ended/count.Total, barWidth)
+	}
+	said := fmt.Sprintf("  %s%s %d/%d  %s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), ended, count.Total, counts(count.Summary))
+	if count.Running > 0 {
+		said += fmt.Sprintf(", %d running", count.Running)
+	}
+	return said + "  " + string(event.ID)
+}
+
+// announce prints a line from outside the stream of events.
+func (p *progress) announce(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.line(line)
+}
+
+// aside holds the events back while something else has the terminal.
+func (p *progress) aside(use func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.setStatus("")
+	p.endLine()
+	use()
+}
+
+// line prints above the status line.
+func (p *progress) line(line string) {
+	status := p.status
+	p.setStatus("")
+	p.endLine()
+	if line = text.Inert(line); p.errTerm {
+		line = ansi.Truncate(line, 2*p.width()-2, "…")
+	}
+	fmt.Fprintln(p.err, line)
+	p.setStatus(status)
+}
+
+func (p *progress) setStatus(status string) {
+	if !p.errTerm || status == p.status {
+		return
+	}
+	p.endLine()
+	p.status = status
+	fmt.Fprint(p.err, "\r"+ansi.EraseEntireLine+ansi.Truncate(status, p.width()-1, "…"))
+}
+
+func (p *progress) endLine() {
+	if p.midLine {
+		p.midLine = false
+		fmt.Fprintln(p.out)
+	}
+}
+
+// finish leaves the cursor at the start of an empty line.
+func (p *progress) finish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.setStatus("")
+	p.endLine()
+}
+
+// streamed is the last reply, as far as it was shown.
+func (p *progress) streamed() string { return p.reply.String() }

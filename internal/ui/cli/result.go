@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// subjectOf is the one thing that a report is about, for encoding.
+func subjectOf(r client.Report) any {
+	switch {
+	case r.Turn != nil:
+		return r.Turn
+	case r.Session != nil:
+		return r.Session
+	case r.Swarm != nil:
+		return r.Swarm
+	case r.Task != nil:
+		return r.Task
+	}
+	return r.Agent
+}
+
+// ending is what the results of turns, agents and swarms have in common.
+type ending struct {
+	id       client.ID
+	status   client.Status
+	output   string
+	problem  string
+	detail   string
+	tokens   int
+	millis   int64
+	refused  int
+	anyWorks bool // some of a swarm's agents completed
+	final    bool // it cannot be resumed
+}
+
+func endingOf(r client.Report) ending {
+	if t := r.Turn; t != nil {
+		return ending{id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, tokens: t.TokensUsed, millis: t.DurationMS, refused: t.RefusedCalls}
+	}
+	if g := r.Agent; g != nil {
+		return ending{id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, tokens: g.TokensUsed, millis: g.DurationMS, refused: g.RefusedCalls}
+	}
+	if t := r.Task; t != nil {
+		return ending{id: t.TaskID, status: t.Status, problem: t.Error, millis: ranFor(*t).Milliseconds(), final: true}
+	}
+	s := r.Swarm
+	end := ending{
+		id: s.SwarmID, status: s.Status, problem: s.Error, detail: " (" + counts(s.Summary) + ")",
+		tokens: s.TokensUsed, millis: s.DurationMS, anyWorks: s.Summary.Completed > 0,
+	}
+	var sections []string
+	for _, agent := range s.Agents {
+		end.refused += agent.RefusedCalls
+		heading, body := "## "+text.Line(agent.Item, 200), strings.TrimSpace(agent.Output)
+		if agent.Status != client.Completed {
+			heading, body = fmt.Sprintf("%s (%s: %s)", heading, agent.Status, agent.AgentID), agent.Error
+		}
+		if agent.Branch != "" {
+			body += fmt.Sprintf("\n\n(%s: %s)", agent.Branch, agent.Diffstat)
+		}
+		sections = append(sections, heading+"\n\n"+body+"\n")
+	}
+	end.output = strings.Join(sections, "\n")
+	return end
+}
+
+func (e ending) exit() error {
+	switch {
+	case e.status == client.PartialFailure && e.anyWorks:
+		return exitPartial
+	case e.status != client.Completed:
+		return exitFailed
+	case e.refused > 0:
+		return exitRefused
+	}
+	return nil
+}
+
+type resultEvent struct {
+	Type   string    `json:"type"`
+	Time   time.Time `json:"time"`
+	ID     client.ID `json:"id"`
+	Result any       `json:"result"`
+}
+
+// printEnd prints a result, but for an answer that has just been streamed, and returns the exit code.
+func (a *app) printEnd(r client.Report, options workOptions, streamed string) (err error) {
+	end := endingOf(r)
+	switch {
+	case options.events:
+		err = printJSONLine(a.console, resultEvent{Type: "result", Time: time.Now(), ID: end.id, Result: subjectOf(r)})
+	case a.json:
+		err = printJSON(a.console, subjectOf(r))
+	case end.output != streamed:
+		a.answer(end.output)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Swarm != nil {
+		a.warn(r.Swarm.Warnings)
+		if r.Swarm.Remaining > 0 {
+			a.notef("That was a pilot. For the other %s, run the same command with --id %s and no --limit.", text.Count(r.Swarm.Remaining, "item"), end.id)
+		}
+	}
+	if end.problem != "" {
+		a.notef("skep: %s", end.problem)
+	}
+	if end.refused > 0 {
+		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer --permission or an --allow rule lets more run unasked", text.Count(end.refused, "call"))
+	}
+	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, elapsed(end.millis), text.Count(end.tokens, "token"))
+	if r.Swarm != nil && end.status == client.Completed && end.refused > 0 && !options.ephemeral {
+		a.notef("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
+	}
+	if end.status != client.Completed && !options.ephemeral && !end.final {
+		a.notef("To go on: skep resume %s", end.id)
+	}
+	return end.exit()
+}
+
+func counts(summary wire.Summary) string {
+	said := fmt.Sprintf("%d completed", summary.Completed)
+	if summary.Failed > 0 {
+		said += fmt.Sprintf(", %d failed", summary.Failed)
+	}
+	if summary.Aborted > 0 {
+		said += fmt.Sprintf(", %d aborted", summary.Aborted)
+	}
+	return said
+}
+
+func elapsed(millis int64) string {
+	length := time.Duration(millis) * time.Millisecond
+	if length < time.Minute {
+		return fmt.Sprintf("%.1fs", length.Seconds())
+	}
+	return length.Round(time.Second).String()
+}
+
+func spent(usage skeptype.Usage) string {
+	said := fmt.Sprintf("%d input (%d cached), %d output", usage.InputTokens, usage.CachedTokens, usage.OutputTokens)
+	if usage.Cost > 0 {
+		said += fmt.Sprintf("; cost %.4f", usage.Cost)
+	}
+	return said
+}

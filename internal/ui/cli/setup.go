@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/session/doctor"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var options doctor.Options
+	command := &cobra.Command{
+		Use: "doctor", Short: "Check the set-up, with one real tool call by the model", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			binary, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			var checks []doctor.Check
+			doctor.Run(command.Context(), binary, options, func(check doctor.Check) {
+				if checks = append(checks, check); !a.json {
+					a.printf("%s %-10s %s", map[bool]string{true: "ok  ", false: "FAIL"}[check.OK], check.Name, check.Detail)
+				}
+			})
+			if a.json {
+				err = printJSON(a.console, checks)
+			}
+			if slices.ContainsFunc(checks, func(check doctor.Check) bool { return !check.OK }) {
+				return exitFailed
+			}
+			return err
+		},
+	}
+	command.Flags().StringArrayVar(&options.Notify, "notify", nil, "send a test message to a `URL`, or a channel of config.toml")
+	command.Flags().StringArrayVar(&options.Pools, "pool", nil, "check that the pool with this `NAME` has a worker")
+	command.Flags().BoolVar(&options.Fix, "fix", false, "only check Temporal, and give a cluster the namespace and search attributes that it lacks")
+	command.Flags().StringVar(&options.Model, "model", "", "the model to check, as provider/`NAME` or a bare name")
+	return command
+}
+
+type version struct {
+	Version string `json:"version"`
+	Go      string `json:"go"`
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if a.json {
+				return printJSON(a.console, version{Version: engine.Version(), Go: runtime.Version()})
+			}
+			a.printf("skep version %s", engine.Version())
+			return nil
+		},
+	}
+}

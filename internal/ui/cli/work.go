@@ -1,0 +1,227 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/wire"
+)
+
+// workOptions is the flags of the commands that start work.
+type workOptions struct {
+	client.Settings
+	detach    bool
+	ephemeral bool
+	events    bool
+}
+
+func addSettingsFlags(command *cobra.Command, o *client.Settings) {
+	flags := command.Flags()
+	flags.StringVarP(&o.Dir, "directory", "C", "", "work in `DIR`")
+	flags.StringVar(&o.Model, "model", "", "the model, as provider/`NAME` or a bare name")
+	flags.StringVar((*string)(&o.Permission), "permission", "", "the whole session's `MODE` from now on: plan, manual, auto or yolo")
+	flags.StringArrayVar(&o.Allow, "allow", nil, "also allow a `RULE`, such as 'bash(go test *)'; may be repeated")
+	flags.Var((*count)(&o.BudgetTokens), "budget-tokens", "stop, resumably, once the session has used so many in all")
+	flags.Var((*count)(&o.AgentBudgetTokens), "agent-budget-tokens", "the same for each agent")
+	flags.Var((*length)(&o.MaxWait), "max-wait", "how long to wait for an endpoint that is down (default 24h)")
+	flags.StringArrayVar(&o.Notify, "notify", nil, "send the result to a `URL`, or a channel of config.toml; may be repeated")
+}
+
+func (o *workOptions) addFlags(command *cobra.Command, ephemeral bool) {
+	addSettingsFlags(command, &o.Settings)
+	flags := command.Flags()
+	flags.BoolVar(&o.detach, "detach", false, "print the id and return")
+	flags.BoolVar(&o.events, "events", false, "print JSON Lines as things happen")
+	command.MarkFlagsMutuallyExclusive("detach", "events")
+	if ephemeral {
+		flags.BoolVar(&o.ephemeral, "ephemeral", false, "use a scratch home, so that nothing outlives the command")
+		command.MarkFlagsMutuallyExclusive("detach", "ephemeral")
+	}
+}
+
+// settings has calls refused where there is no terminal to ask on, and nobody has said that they will come back.
+func (a *app) settings(options workOptions) client.Settings {
+	options.Unattended = !options.detach && a.keyboard() == nil
+	return options.Settings
+}
+
+type starter func(context.Context, *client.Client) (client.Receipt, error)
+
+// work starts something under an id that is known beforehand, and sees it through.
+func (a *app) work(ctx context.Context, options workOptions, id client.ID, start starter) error {
+	if !options.ephemeral {
+		return a.workIn(ctx, "", options, id, start)
+	}
+	return inScratchHome(ctx, func(ctx context.Context, scratch home.Home) error {
+		if err := copyConfig(scratch); err != nil {
+			return err
+		}
+		return a.workIn(ctx, scratch.Dir, options, id, start)
+	})
+}
+
+func (a *app) workIn(ctx context.Context, dir string, options workOptions, id client.ID, start starter) error {
+	c, err := newClient(dir)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if h, err := home.Locate(dir); err == nil {
+		project, _ := filepath.Abs(options.Dir)
+		for _, broken := range agenttype.Load(h, project).Broken {
+			a.notef("Warning: %v", broken)
+		}
+	}
+	start = a.warning(start)
+	if options.detach {
+		receipt, err := start(ctx, c)
+		if err != nil {
+			return err
+		}
+		if session, _ := c.Session(ctx, receipt.ID); session.Permission == client.ModeManual {
+			a.notef(`Warning: in permission mode manual, a call that changes a file or runs a command waits until you answer it: see "skep approvals".`)
+		}
+		return a.printID(ctx, c, receipt.ID)
+	}
+	return a.follow(ctx, c, options, id, start)
+}
+
+// warning has a starter say what of its request had no effect.
+func (a *app) warning(start starter) starter {
+	return func(ctx context.Context, c *client.Client) (client.Receipt, error) {
+		receipt, err := start(ctx, c)
+		if err == nil && receipt.Warning != "" {
+			a.notef("Warning: %s.", receipt.Warning)
+		}
+		return receipt, err
+	}
+}
+
+// printID prints an id, or with --json the state of what it names.
+func (a *app) printID(ctx context.Context, c *client.Client, id client.ID) error {
+	if !a.json {
+		a.printf("%s", id)
+		return nil
+	}
+	found, err := c.Status(ctx, id)
+	if err != nil {
+		return err
+	}
+	return printJSON(a.console, subjectOf(found))
+}
+
+// follow shows work as it goes, and then its result. Ctrl-C stops the work.
+func (a *app) follow(ctx context.Context, c *client.Client, options workOptions, id client.ID, start starter) error {
+	view := newProgress(a.console, id, a.outTerm && a.errTerm && !a.json)
+	keyboard := a.keyboard()
+	view.asks = keyboard != nil
+	handle := view.show
+	if options.events {
+		handle = func(event client.Event) { _ = printJSONLine(a.console, event) }
+	}
+	stopWatching := c.Watch(id, handle)
+	defer stopWatching()
+	stopAsking := func() {}
+	if keyboard != nil {
+		stopAsking = askInPlace(ctx, c, view, id, keyboard)
+	}
+
+	receipt, err := start(ctx, c)
+	var ended client.Report
+	if err == nil {
+		ended, err = c.Wait(ctx, receipt)
+	}
+	stopAsking()
+	stopWatching()
+	view.finish()
+	if ctx.Err() != nil {
+		return a.interrupt(context.WithoutCancel(ctx), c, options, id)
+	}
+	if err != nil {
+		return err
+	}
+	if len(options.Notify) > 0 {
+		defer a.awaitDelivery(ctx, c, id, options)
+	}
+	return a.printEnd(ended, options, view.streamed())
+}
+
+// awaitDelivery says what has not arrived after a first try. With no engine left to try again, it waits longer.
+func (a *app) awaitDelivery(ctx context.Context, c *client.Client, id client.ID, options workOptions) {
+	ctx, cancel := context.WithTimeout(ctx, 40*time.Second)
+	defer cancel()
+	var sent []client.Notification
+	_ = proc.Poll(ctx, func() (done bool, err error) {
+		sent, err = c.Notifications(ctx, id)
+		return !slices.ContainsFunc(sent, func(n client.Notification) bool {
+			return n.Status == client.Pending && (n.Error == "" || options.ephemeral)
+		}), err
+	})
+	a.warnOfUndelivered(sent[max(len(sent)-len(options.Notify), 0):])
+}
+
+func (a *app) interrupt(ctx context.Context, c *client.Client, options workOptions, id client.ID) error {
+	if options.ephemeral {
+		return exitInterrupted
+	}
+	if err := c.Stop(ctx, id); err != nil {
+		if !errors.Is(err, wire.ErrInvalid) {
+			a.notef("skep: could not stop %s: %v", id, err)
+		}
+		return exitInterrupted
+	}
+	if a.json || options.events {
+		if ended, err := c.Wait(ctx, client.Receipt{ID: id}); err == nil {
+			_ = a.printEnd(ended, options, "")
+			return exitInterrupted
+		}
+	}
+	a.notef("\nStopped. To go on: skep resume %s", id)
+	return exitInterrupted
+}
+
+// inScratchHome lends a home, and discards it with all its processes however the command ends.
+func inScratchHome(ctx context.Context, use func(context.Context, home.Home) error) error {
+	endings := []os.Signal{syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // listening for it would undo nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, endings...)
+	defer stop()
+	_ = os.Unsetenv(home.VarTemporal) // on a cluster, the work would outlive the command
+	scratch, err := engine.Scratch()
+	if err != nil {
+		return err
+	}
+	err = use(ctx, scratch)
+	return errors.Join(err, engine.Discard(context.WithoutCancel(ctx), scratch))
+}
+
+func copyConfig(to home.Home) error {
+	own, err := home.Locate("")
+	if err != nil {
+		return nil //nolint:nilerr // with no home of one's own, there is no config to copy
+	}
+	for _, path := range []string{own.Config(), config.SavedFile(own.Config())} {
+		if settings, readErr := os.ReadFile(path); !errors.Is(readErr, fs.ErrNotExist) {
+			err = errors.Join(err, readErr, disk.Write(filepath.Join(to.Dir, filepath.Base(path)), settings))
+		}
+	}
+	return err
+}

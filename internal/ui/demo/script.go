@@ -1,0 +1,61 @@
+package demo
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/skep/skep/internal/standin"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+const (
+	task     = "Survey this directory, a file for each agent, then summarise."
+	template = "Count the lines and the TODO notes of "
+	latency  = 400 * time.Millisecond // so that there is something in flight to kill
+)
+
+// lead fans the files out, then merges what comes back.
+func lead(request *standin.Request, files []string) standin.Reply {
+	if request.Step() == 0 {
+		return standin.Use("agent_swarm", standin.Args{
+			"description": "Survey the files", "prompt_template": template + "{{item}}", "items": files, "subagent_type": "explore", "concurrency": 4,
+		})
+	}
+	var swarm skeptype.Swarm
+	if json.Unmarshal([]byte(request.Last()), &swarm) != nil {
+		return standin.Say("The swarm gave no report: %s", request.Last())
+	}
+	lines := []string{fmt.Sprintf("%d of %d agents completed:", swarm.Summary.Completed, len(swarm.Agents))}
+	for _, agent := range swarm.Agents {
+		finding := agent.Output
+		if agent.Status != wire.Completed {
+			finding = string(agent.Status) + ": " + agent.Error
+		}
+		lines = append(lines, fmt.Sprintf("  %-40s %s", agent.Item, finding))
+	}
+	return standin.Say("%s", strings.Join(lines, "\n"))
+}
+
+// surveyor answers from what its tools really returned.
+func surveyor(request *standin.Request) standin.Reply {
+	file := strings.TrimPrefix(request.Prompt(), template)
+	switch request.Step() {
+	case 0:
+		return standin.Use("read_file", standin.Args{"path": file})
+	case 1:
+		return standin.Use("grep", standin.Args{"pattern": `\bTODO\b`, "path": file})
+	}
+	page, notes := request.Results()[0], request.Results()[1]
+	if strings.HasPrefix(page, "Error:") {
+		return standin.Say("not readable as text")
+	}
+	lines := text.Count(strings.Count(page, "\n"), "line")
+	if !strings.HasSuffix(page, "\n") && strings.Contains(page, "\n") {
+		lines = "over " + lines
+	}
+	return standin.Say("%s, %s", lines, text.Count(strings.Count(notes, "\n"), "TODO"))
+}

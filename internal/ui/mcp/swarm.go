@@ -1,0 +1,141 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/tools"
+	"github.com/skep/skep/internal/wire"
+)
+
+// Clients give up on a call after a minute.
+const longestWait = 45 * time.Second
+
+func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
+	asked, err := tools.ParseSwarm(s.setting, string(call.Params.Arguments))
+	if err != nil {
+		return "", err
+	}
+	request := client.SwarmRequest{
+		Settings: s.settings, Description: asked.Description, Type: asked.Type, Concurrency: asked.Concurrency, OnError: asked.OnError,
+		Timeout: asked.Timeout, Schema: asked.Schema, Worktree: asked.Worktree,
+	}
+	request.Model = cmp.Or(asked.Model, request.Model)
+	for _, job := range asked.Jobs {
+		request.Tasks = append(request.Tasks, client.SwarmJob{Item: job.Item, Prompt: job.Prompt, Type: job.Type})
+	}
+	for _, resume := range asked.Resume {
+		request.Resume = append(request.Resume, client.SwarmResume(resume))
+	}
+	receipt, err := s.client.StartSwarm(ctx, request)
+	if err != nil {
+		return "", err
+	}
+	return s.status(ctx, swarmArgs{ID: receipt.ID})
+}
+
+type swarmArgs struct {
+	ID      client.ID `json:"swarm_id"`
+	Timeout *int64    `json:"timeout"`
+	Prompt  string    `json:"prompt"`
+}
+
+func onSwarm(run func(context.Context, swarmArgs) (string, error)) handler {
+	return func(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
+		args, err := decode[swarmArgs](call)
+		if err != nil {
+			return "", err
+		}
+		return run(ctx, args)
+	}
+}
+
+func (s *server) swarm(ctx context.Context, id client.ID) (client.Swarm, error) {
+	found, err := s.client.Status(ctx, id)
+	if err != nil || found.Swarm == nil {
+		return client.Swarm{}, cmp.Or(err, fmt.Errorf("%s is no swarm: swarm_status with no swarm_id lists them", id))
+	}
+	return *found.Swarm, nil
+}
+
+type listedSwarm struct {
+	ID          client.ID `json:"swarm_id"`
+	Description string    `json:"description"`
+	CreatedAt   time.Time `json:"created_at"`
+}
+
+func (s *server) status(ctx context.Context, args swarmArgs) (string, error) {
+	const mostListed = 100
+	if args.ID != "" {
+		swarm, err := s.swarm(ctx, args.ID)
+		if err != nil {
+			return "", err
+		}
+		return tools.FitSwarm(s.home, swarm)
+	}
+	sessions, err := s.client.List(ctx)
+	listed := []listedSwarm{}
+	for _, session := range sessions {
+		for _, id := range session.Swarms {
+			if session.Cwd == s.settings.Dir && len(listed) < mostListed {
+				listed = append(listed, listedSwarm{id, session.Title, session.CreatedAt})
+			}
+		}
+	}
+	return encode(listed, err)
+}
+
+func (s *server) wait(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
+	args, err := decode[swarmArgs](call)
+	if err != nil {
+		return "", err
+	}
+	deadline, told := time.Now().Add(time.Duration(min(*cmp.Or(args.Timeout, new(int64(math.MaxInt64))), longestWait.Milliseconds()))*time.Millisecond), -1
+	for {
+		swarm, err := s.swarm(ctx, args.ID)
+		if err != nil {
+			return "", err
+		}
+		// The protocol wants each figure to be above the last.
+		if ended, token := swarm.Summary.Completed+swarm.Summary.Failed+swarm.Summary.Aborted, call.Params.GetProgressToken(); token != nil && ended > told {
+			told = ended
+			_ = call.Session.NotifyProgress(ctx, &mcpsdk.ProgressNotificationParams{
+				ProgressToken: token, Progress: float64(ended), Total: float64(len(swarm.Agents)), Message: fmt.Sprintf("%d of %d agents have ended", ended, len(swarm.Agents)),
+			})
+		}
+		if wire.Ended(swarm.Status) || time.Now().After(deadline) {
+			return tools.FitSwarm(s.home, swarm)
+		}
+		while, cancel := context.WithTimeout(ctx, min(time.Second, time.Until(deadline)))
+		_, _ = s.client.Wait(while, client.Receipt{ID: args.ID})
+		cancel()
+	}
+}
+
+func (s *server) resume(ctx context.Context, args swarmArgs) (string, error) {
+	_, err := s.swarm(ctx, args.ID)
+	if err == nil {
+		_, err = s.client.Resume(ctx, client.ResumeRequest{Settings: s.settings, ID: args.ID, Instruction: args.Prompt})
+	}
+	if err != nil {
+		return "", err
+	}
+	return s.status(ctx, args)
+}
+
+func (s *server) stop(ctx context.Context, args swarmArgs) (string, error) {
+	_, err := s.swarm(ctx, args.ID)
+	if err == nil {
+		err = s.client.Stop(ctx, args.ID)
+	}
+	if err != nil {
+		return "", err
+	}
+	return s.status(ctx, args)
+}

@@ -1,0 +1,106 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// typingPause keeps a dialog from catching a key that was meant for the prompt.
+const typingPause = time.Second
+
+func (s snapshot) awaits(id client.ApprovalID) bool {
+	return slices.ContainsFunc(s.approvals, func(a client.Approval) bool { return a.ApprovalID == id })
+}
+
+// raiseApproval shows the oldest approval, and takes away one that was answered elsewhere.
+func (m *model) raiseApproval() {
+	if m.dialog != nil && m.dialog.approval != "" && !slices.ContainsFunc(m.approvals, func(a client.Approval) bool {
+		return a.ApprovalID == m.dialog.approval && a.Detail == m.dialog.body
+	}) {
+		m.dialog, m.notice, m.input.typedAt = nil, notice{text: "That call is no longer waiting."}, m.now
+	}
+	if m.dialog != nil && m.dialog.approval != "" {
+		m.dialog.behind = len(m.approvals) - 1
+	}
+	next := slices.IndexFunc(m.approvals, func(a client.Approval) bool { return !m.deferred[a.ApprovalID] })
+	if m.dialog == nil && next >= 0 && m.now.Sub(m.input.typedAt) >= typingPause && m.answering == 0 {
+		m.dialog = m.approvalDialog(m.approvals[next])
+	}
+}
+
+// answer raises no other dialog until it has been taken, since it may release those too.
+func (m *model) answer(id client.ApprovalID, give func(context.Context) error) tea.Cmd {
+	m.answering++
+	return m.act(give, func(err error) {
+		m.answering, m.input.typedAt = m.answering-1, m.now.Add(-typingPause/2)
+		if err == nil {
+			m.approvals = slices.DeleteFunc(slices.Clone(m.approvals), func(a client.Approval) bool { return a.ApprovalID == id })
+		}
+	})
+}
+
+func (m *model) approvalDialog(approval client.Approval) *dialog {
+	id := approval.ApprovalID
+	approve := func(consent client.Consent) func(string) tea.Cmd {
+		return func(written string) tea.Cmd {
+			if approval.Kind == skeptype.AskQuestion {
+				consent.Answer = cmp.Or(consent.Answer, written)
+			}
+			return m.answer(id, func(ctx context.Context) error { return m.backend.Approve(ctx, id, consent) })
+		}
+	}
+	deny := choice{key: "n", label: "Deny", asks: "Reason, if any", pick: func(reason string) tea.Cmd {
+		return m.answer(id, func(ctx context.Context) error { return m.backend.Deny(ctx, id, reason) })
+	}}
+	d := &dialog{approval: id, body: approval.Detail, cancel: func() {
+		for _, waiting := range m.approvals {
+			m.deferred[waiting.ApprovalID] = true
+		}
+	}}
+	switch who := m.asker(approval); approval.Kind {
+	case skeptype.AskQuestion:
+		d.title = who + " has a question"
+		for i, option := range approval.Options {
+			d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: text.Line(option, 200), pick: approve(client.Consent{Answer: option})})
+		}
+		d.choices, d.writing = append(d.choices, choice{key: "w", label: "Write an answer", asks: "Answer", pick: approve(client.Consent{})}), len(approval.Options) == 0
+	case skeptype.AskPlan:
+		d.title, d.render, deny.label = who+" has a plan", (*theme).markdown, "Plan again"
+		d.choices = []choice{
+			{key: "y", label: "Carry it out, and ask before changes", pick: approve(client.Consent{})},
+			{key: "a", label: "Carry it out in auto mode", pick: approve(client.Consent{Permission: client.ModeAuto})},
+		}
+	default:
+		d.title, d.footnote = who+" asks to use "+approval.Tool, "Asked because "+approval.Reason+"."
+		if approval.Tool == "edit_file" || approval.Tool == "write_file" {
+			d.render = func(_ *theme, body string, width int) []string { return diff(body, width) }
+		}
+		d.choices = []choice{
+			{key: "y", label: "Allow once", pick: approve(client.Consent{})},
+			{key: "a", label: "Allow for this session: " + text.Line(approval.Always, 200), pick: approve(client.Consent{Always: true})},
+		}
+	}
+	d.choices = append(d.choices, deny)
+	return d
+}
+
+func (m *model) asker(approval client.Approval) string {
+	if approval.AgentID == m.id {
+		return "The lead agent"
+	}
+	if swarm, index, member := wire.Member(approval.AgentID); member && m.swarm != nil && m.swarm.SwarmID == swarm && index < len(m.swarm.Agents) {
+		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.Line(m.swarm.Agents[index].Item, 24))
+	}
+	return "Agent " + string(approval.AgentID)
+}

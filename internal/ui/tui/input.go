@@ -1,0 +1,117 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/bubbles/v2/key"
+	"charm.land/bubbles/v2/textarea"
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/skep/skep/internal/sys/text"
+)
+
+// input is the field for prompts, with its history and completion.
+type input struct {
+	area    textarea.Model
+	pastes  []string // that a label stands for
+	typedAt time.Time
+
+	recalled int // how far back in the history; 0 is the draft
+	draft    string
+
+	completion
+}
+
+func newInput() input {
+	area := textarea.New()
+	area.ShowLineNumbers, area.DynamicHeight, area.MinHeight, area.MaxContentHeight, area.MaxWidth, area.CharLimit = false, true, 1, 10_000, 0, 0
+	area.KeyMap.InsertNewline = key.NewBinding(key.WithKeys("shift+enter", "alt+enter", "ctrl+j"))
+	area.SetPromptFunc(2, func(at textarea.PromptInfo) string {
+		if at.LineNumber == 0 {
+			return "› "
+		}
+		return "  "
+	})
+	area.SetStyles(textarea.Styles{Focused: textarea.StyleState{Prompt: accent, Selection: selected}})
+	area.SetVirtualCursor(false)
+	area.Focus()
+	return input{area: area}
+}
+
+func (in *input) empty() bool { return strings.TrimSpace(in.area.Value()) == "" }
+
+func pasteLabel(number int, pasted string) string {
+	return fmt.Sprintf("[paste %d: %s]", number, text.Count(strings.Count(strings.TrimSuffix(pasted, "\n"), "\n")+1, "line"))
+}
+
+// paste sets aside what is long, or what the field would alter, such as a Makefile's tabs.
+func (in *input) paste(pasted string, now time.Time) {
+	const mostLines, mostBytes = 8, 2000
+	pasted = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted)
+	if strings.Count(pasted, "\n") > mostLines || len(pasted) > mostBytes || strings.Contains(pasted, "\t") || text.Inert(pasted) != pasted {
+		in.pastes = append(in.pastes, pasted)
+		pasted = pasteLabel(len(in.pastes), pasted)
+	}
+	in.typedAt = now
+	in.area.InsertString(pasted)
+}
+
+// take empties the field, and returns its text with what was pasted.
+func (in *input) take() string {
+	var labels []string
+	for i, pasted := range in.pastes {
+		labels = append(labels, pasteLabel(i+1, pasted), pasted)
+	}
+	typed := strings.NewReplacer(labels...).Replace(strings.TrimSpace(in.area.Value()))
+	in.area.Reset()
+	in.recalled, in.matches = 0, nil
+	return typed
+}
+
+// restore puts a text back, before whatever has been typed since.
+func (in *input) restore(typed string) {
+	since := in.area.Value()
+	in.area.Reset()
+	if in.paste(typed, in.typedAt); since != "" {
+		in.area.InsertString("\n" + since)
+	}
+}
+
+func (in *input) edit(key tea.KeyPressMsg, history func() []string, now time.Time) (cmd tea.Cmd) {
+	in.typedAt = now
+	row := in.area.LineInfo()
+	switch name := key.String(); {
+	case name == "up" && in.area.Line() == 0 && row.RowOffset == 0:
+		in.recall(history(), 1)
+	case name == "down" && in.recalled > 0 && in.area.Line() == in.area.LineCount()-1 && row.RowOffset == row.Height-1:
+		in.recall(history(), -1)
+	default:
+		in.area, cmd = in.area.Update(key)
+		in.complete()
+	}
+	return cmd
+}
+
+func (in *input) recall(history []string, step int) {
+	if in.recalled == 0 {
+		in.draft = in.area.Value()
+	}
+	if in.recalled = min(in.recalled+step, len(history)); in.recalled == 0 {
+		in.area.SetValue(in.draft)
+		return
+	}
+	in.area.Reset()
+	in.paste(history[len(history)-in.recalled], in.typedAt)
+}
+
+func (in *input) view(width, most int) []string {
+	if in.area.MaxHeight != most || in.area.Width() != width-2 {
+		in.area.MaxHeight = most
+		in.area.SetWidth(width)
+	}
+	rule := faint.Render(strings.Repeat("─", width))
+	return slices.Concat([]string{rule}, strings.Split(in.area.View(), "\n"), []string{rule})
+}

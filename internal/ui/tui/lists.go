@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+func taskList(known []client.Task) screen {
+	return &list[client.Task]{
+		title: "Tasks", keys: "enter output · s stop", empty: "This session has started no tasks.", items: known,
+		read: func(m *model) func(context.Context) ([]client.Task, error) {
+			tasks := m.tasks
+			return func(context.Context) ([]client.Task, error) { return tasks, nil }
+		},
+		row: func(_ *model, task client.Task, width int) string {
+			style := map[client.Status]lipgloss.Style{client.Running: accent, client.Completed: good, client.Failed: bad}[task.Status]
+			return spread(style.Render(cell(string(task.Status), 10))+text.Line(strings.TrimSuffix(task.Name+": "+task.Error, ": "), 200), faint.Render(string(task.TaskID)+" "), width)
+		},
+		act: func(m *model, key string, task client.Task) tea.Cmd {
+			switch key {
+			case "enter":
+				return m.push(outputPage(task))
+			case "s":
+				return m.stop(task.TaskID)
+			}
+			return nil
+		},
+	}
+}
+
+func outputPage(task client.Task) screen {
+	var lines []string
+	return &page{
+		title: task.Name,
+		read: func(m *model) reader {
+			return func(ctx context.Context) (func(), error) {
+				output, err := m.backend.TaskOutput(ctx, task.TaskID)
+				if output.Stderr != "" {
+					output.Stdout += "\n── stderr ──\n" + output.Stderr
+				}
+				read := slices.Collect(strings.Lines(output.Stdout))
+				return func() { lines = read }, err
+			}
+		},
+		content: func(m *model) blocks {
+			return blocks{len(lines), func(i int) []string { return wrap(text.Ends(lines[i], unfoldedChars), m.width) }}
+		},
+	}
+}
+
+func conversationPage(agent client.Agent) screen {
+	var said client.Conversation
+	now := &agent
+	return &page{
+		title: string(agent.AgentID) + ": " + agent.Description,
+		read: func(m *model) reader {
+			last := said
+			return func(ctx context.Context) (func(), error) {
+				next, err := m.backend.Conversation(ctx, agent.AgentID, last)
+				found, statusErr := m.backend.Status(ctx, agent.AgentID)
+				return func() { said, now = next, found.Agent }, cmp.Or(err, statusErr)
+			}
+		},
+		content: func(m *model) blocks {
+			return blocks{len(said.Messages) + 1, func(i int) []string {
+				if i < len(said.Messages) {
+					return m.theme.message(said.Messages, i, m.width)
+				}
+				look := stateOf(*now, m.now)
+				return []string{look.style.Render(look.label) + " " + faint.Render(text.Line(cmp.Or(now.Error, now.WaitingFor, now.Action), m.width))}
+			}}
+		},
+	}
+}
+
+func cronList() screen {
+	return &list[client.Cron]{
+		title: "Crons", keys: "p pause or resume", empty: "There are no crons. Ask for one, such as: run the tests every weekday at 9.",
+		read: func(m *model) func(context.Context) ([]client.Cron, error) { return m.backend.Crons },
+		row: func(_ *model, cron client.Cron, width int) string {
+			next := ""
+			if cron.Status == skeptype.CronActive {
+				next = cron.Next[0].Format("Mon 2 Jan 15:04 MST ")
+			}
+			return spread(cell(string(cron.Status), 9)+cell(string(cron.ID), 12)+" "+text.Line(cron.Prompt, 200), faint.Render(next), width)
+		},
+		act: func(m *model, key string, cron client.Cron) tea.Cmd {
+			if key != "p" {
+				return nil
+			}
+			return m.act(func(ctx context.Context) error {
+				_, err := m.backend.PauseCron(ctx, cron.ID, cron.Status == skeptype.CronActive)
+				return err
+			}, func(error) {})
+		},
+	}
+}
+
+func sessionList() screen {
+	return &list[client.Session]{
+		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
+		read: func(m *model) func(context.Context) ([]client.Session, error) { return m.backend.List },
+		row: func(_ *model, s client.Session, width int) string {
+			where := text.Line(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
+			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+text.Line(s.Title, 200), faint.Render(where), width)
+		},
+		act: func(m *model, key string, s client.Session) tea.Cmd {
+			if key != "enter" {
+				return nil
+			}
+			return m.turnTo(s.SessionID)
+		},
+	}
+}

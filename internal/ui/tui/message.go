@@ -1,0 +1,170 @@
+package tui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+const (
+	foldedLines   = 3
+	foldedDiff    = 12
+	unfoldedChars = 20_000
+)
+
+// isNotice tells skep's own words to the model from a person's.
+func isNotice(content string) bool { return strings.HasPrefix(content, "[Task Notification]") }
+
+// message renders one of a conversation. A call's result goes with the call.
+func (t *theme) message(all []client.Message, index, width int) (lines []string) {
+	switch message := all[index]; {
+	case message.Role == wire.RoleTool:
+		return nil
+	case isNotice(message.Content):
+		lines = []string{faint.Render(cell("◆ "+strings.ReplaceAll(strings.TrimPrefix(message.Content, "[Task Notification]\n"), "\n", " · "), width))}
+	case message.Role == wire.RoleUser:
+		lines = t.prompt(message.Content, bold, width)
+	default:
+		lines = t.reasoning(message.Reasoning, width)
+		if strings.TrimSpace(message.Content) != "" {
+			lines = append(lines, paint(plain, "  ", t.markdown(message.Content, width-2))...)
+		}
+		for position, call := range message.ToolCalls {
+			var result *client.Message
+			if next := index + 1 + position; next < len(all) && all[next].Role == wire.RoleTool {
+				result = &all[next]
+			}
+			lines = append(lines, t.call(call, result, width)...)
+		}
+	}
+	return append(lines, "")
+}
+
+func (t *theme) prompt(said string, style lipgloss.Style, width int) []string {
+	return paint(style, accent.Render("› "), t.fold(said, foldedDiff, func(s string) []string { return wrap(s, width-2) }))
+}
+
+func (t *theme) reasoning(thought string, width int) []string {
+	switch {
+	case strings.TrimSpace(thought) == "":
+		return nil
+	case t.unfolded:
+		return paint(faint.Italic(true), faint.Render("▾ "), wrap(text.Tail(thought, unfoldedChars), width-2))
+	}
+	return []string{faint.Render(fmt.Sprintf("▸ reasoning, %s (ctrl+o)", text.Count(len(strings.Fields(thought)), "word")))}
+}
+
+// fold renders the start of a text, and says how much more there is.
+func (t *theme) fold(whole string, most int, render func(string) []string) []string {
+	whole = strings.TrimRight(whole, "\n")
+	if t.unfolded {
+		return render(text.Ends(whole, unfoldedChars))
+	}
+	start := text.Head(whole, most*250)
+	lines := render(start)
+	if more := len(lines) - most + strings.Count(whole[len(start):], "\n"); more > 1 || start != whole {
+		return append(lines[:min(most, len(lines))], faint.Render(fmt.Sprintf("… %s more (ctrl+o)", text.Count(max(more, 1), "line"))))
+	}
+	return lines
+}
+
+// arguments has those that are worth more than a line.
+type arguments struct {
+	Old     string `json:"old_string"`
+	New     string `json:"new_string"`
+	Content string `json:"content"`
+	Plan    string `json:"plan"`
+	Todos   []struct{ Title, Status string }
+}
+
+func argumentsOf(call skeptype.Call) (parsed arguments) {
+	_ = json.Unmarshal([]byte(call.Arguments), &parsed)
+	return parsed
+}
+
+func (t *theme) call(call skeptype.Call, result *client.Message, width int) []string {
+	mark, failed := faint.Render("○"), result != nil && strings.HasPrefix(result.Content, "Error:")
+	if failed {
+		mark = bad.Render("✗")
+	} else if result != nil {
+		mark = good.Render("●")
+	}
+	head := ansi.Truncate(mark+" "+bold.Render(text.Line(call.Name, 64))+" "+call.Summary, width, "…")
+	var body []string
+	switch inner := width - 4; {
+	case call.Name == "exit_plan_mode":
+		body = t.markdown(argumentsOf(call).Plan, inner)
+	case !failed && (call.Name == "edit_file" || call.Name == "write_file"):
+		body = t.fold(change(argumentsOf(call)), foldedDiff, func(s string) []string { return diff(s, inner) })
+	case result == nil:
+	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !strings.HasPrefix(result.Content, `{"task_id"`):
+		body = t.fold(result.Content, foldedLines, func(s string) []string { return paint(faint, "", wrap(s, inner)) })
+	default:
+		body = paint(faint, "", gist(result.Content, inner))
+	}
+	return append([]string{head}, paint(plain, "    ", body)...)
+}
+
+// change is an edit as a diff, without the line numbers that its arguments cannot tell.
+func change(edit arguments) string {
+	line := func(s string) string {
+		if s == "" {
+			return ""
+		}
+		return strings.TrimSuffix(text.Head(s, unfoldedChars), "\n") + "\n"
+	}
+	lines := strings.SplitAfterN(udiff.Unified("a", "b", line(edit.Old), line(edit.New+edit.Content)), "\n", 4)
+	return lines[len(lines)-1]
+}
+
+// gist is a line for the result of an agent, a swarm or a task, and nothing for any other.
+func gist(result string, width int) []string {
+	var of struct {
+		Status  string
+		Summary *wire.Summary
+		Output  string
+	}
+	if !strings.HasPrefix(result, "{") || json.Unmarshal([]byte(result), &of) != nil || of.Status == "" {
+		return nil
+	}
+	if of.Summary != nil {
+		return []string{cell(fmt.Sprintf("%d completed, %d failed, %d aborted (tab: the agents)", of.Summary.Completed, of.Summary.Failed, of.Summary.Aborted), width)}
+	}
+	return []string{cell(strings.TrimSuffix(of.Status+": "+of.Output, ": "), width)}
+}
+
+// todos is the newest list, while it has something left to do. A long one shows from its first open item.
+func todos(messages []client.Message, most, width int) (lines []string) {
+	for _, message := range slices.Backward(messages) {
+		for _, call := range slices.Backward(message.ToolCalls) {
+			if call.Name != "todo" {
+				continue
+			}
+			open := -1
+			for i, item := range argumentsOf(call).Todos {
+				title := text.Line(item.Title, 200)
+				line := cmp.Or(map[string]string{"done": faint.Render("✓ " + title), "in_progress": accent.Render("▶ " + title)}[item.Status], "☐ "+title)
+				if lines = append(lines, pad("  "+line, width)); open < 0 && item.Status != "done" {
+					open = i
+				}
+			}
+			if open < 0 {
+				return nil
+			}
+			lines = lines[min(open, max(len(lines)-most, 0)):]
+			return lines[:min(most, len(lines))]
+		}
+	}
+	return nil
+}

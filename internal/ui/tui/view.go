@@ -1,0 +1,151 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+)
+
+func (m *model) View() tea.View {
+	lines, cursor := m.frame()
+	view := tea.NewView(strings.Join(lines, "\n"))
+	view.AltScreen, view.Cursor, view.WindowTitle = true, cursor, text.Line("skep "+m.session.Title, 60)
+	return view
+}
+
+// frame is exactly as high as the terminal, and nowhere wider.
+func (m *model) frame() (lines []string, cursor *tea.Cursor) {
+	foot := m.noticeLines()
+	switch {
+	case m.dialog != nil:
+		foot = append(foot, m.dialog.view(m.theme, m.width, m.height-2-len(foot))...)
+	case len(m.screens) == 0:
+		foot = append(foot, m.input.suggestions(m.width)...)
+		field := m.input.view(m.width, m.height/3)
+		if cursor = m.input.area.Cursor(); cursor != nil {
+			cursor.Y += m.height - len(field)
+		}
+		foot = append(foot, field...)
+	}
+	foot = append(foot, m.statusLine())
+	room := max(m.height-len(foot), 0)
+	if len(m.screens) > 0 {
+		lines = m.screens[len(m.screens)-1].view(m, room)
+	} else {
+		lines = m.chatLines(room)
+	}
+	lines = slices.Concat(lines[:min(len(lines), room)], make([]string, max(room-len(lines), 0)), foot)
+	lines = lines[len(lines)-m.height:]
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, m.width, "…")
+	}
+	return lines, cursor
+}
+
+func (m *model) chatLines(room int) []string {
+	var pinned []string
+	if m.swarming() || m.swarm != nil && len(m.conversation.Messages) == 0 {
+		pinned = swarmPanel(*m.swarm, m.now, m.width, room*2/3)
+	} else if m.dialog == nil {
+		pinned = todos(m.conversation.Messages, room/3, m.width)
+	}
+	if line := m.activity(); line != "" {
+		pinned = append(pinned, line)
+	}
+	messages, room := m.conversation.Messages, max(room-len(pinned), 0)
+	lines := m.chat.view(blocks{len(messages) + 1, func(i int) []string {
+		if i < len(messages) {
+			return m.theme.message(messages, i, m.width)
+		}
+		return m.unsettled()
+	}}, room)
+	return slices.Concat(lines, make([]string, room-len(lines)), pinned)
+}
+
+// unsettled is what follows the conversation, and is not part of it yet.
+func (m *model) unsettled() (lines []string) {
+	if m.busy() && m.stream.ahead(m.conversation.Messages) {
+		lines = m.theme.reasoning(string(m.stream.reasoning), m.width)
+		if said := strings.TrimSpace(string(m.stream.text)); said != "" {
+			lines = append(lines, paint(plain, "  ", m.theme.growing(said, m.width-2))...)
+		}
+	}
+	for _, unread := range slices.Concat(m.conversation.Unread, m.sending) {
+		lines = append(lines, m.theme.prompt(unread, faint, m.width)...)
+	}
+	switch turn := m.session.LastTurn; {
+	case len(lines) > 0:
+	case turn != nil && turn.Status == client.Aborted:
+		return []string{warning.Render("■ Interrupted.")}
+	case turn != nil && turn.Status != client.Completed:
+		return paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2))
+	case len(m.conversation.Messages) == 0 && m.swarm == nil:
+		return []string{
+			"", bold.Render("  skep") + faint.Render("  in "+text.Line(m.session.Cwd, 200)), "",
+			"  Say what you want done. The work goes on if you close the terminal.",
+			faint.Render("  /swarm PROMPT fans it out · @ names a file · /help has the rest"),
+		}
+	}
+	return lines
+}
+
+func (m *model) activity() string {
+	switch {
+	case m.engine.down && m.exists:
+		return bad.Render("✗ The engine is down. Starting another…")
+	case len(m.deferred) > 0 && m.dialog == nil:
+		return asking.Render("? " + text.Count(len(m.approvals), "approval") + " waiting (tab)")
+	case m.dialog != nil || !m.busy():
+		return ""
+	case m.session.WaitingFor != "":
+		what, _, _ := strings.Cut(m.session.WaitingFor, ", since ")
+		return warning.Render(cell("◔ Waiting for "+what, m.width))
+	}
+	keys := " · esc interrupts · ctrl+d detaches"
+	if !m.conversation.InTurn {
+		keys = " · /agents and /tasks can stop it · ctrl+d detaches"
+	}
+	return accent.Render(spinner(m.now)+" Working") + faint.Render(keys)
+}
+
+func (m *model) noticeLines() []string {
+	if m.notice.text == "" {
+		return nil
+	}
+	style, mark := accent, "· "
+	if m.notice.failed {
+		style, mark = bad, "✗ "
+	}
+	lines := wrap(m.notice.text, m.width-2)
+	return paint(style, style.Render(mark), lines[:min(len(lines), 4)])
+}
+
+func (m *model) statusLine() string {
+	tokens, running := m.session.Usage.InputTokens+m.session.Usage.OutputTokens, 0
+	for _, task := range m.tasks {
+		if !wire.Ended(task.Status) {
+			running++
+		}
+	}
+	mode := map[client.Mode]lipgloss.Style{client.ModePlan: accent, client.ModeAuto: good, client.ModeYolo: bad}[m.session.Permission]
+	swarm := faint.Render("swarm off")
+	if m.session.SwarmMode == client.SwarmManual || m.session.SwarmMode == client.SwarmTask {
+		swarm = warning.Render(map[client.SwarmMode]string{client.SwarmManual: "swarm on", client.SwarmTask: "swarm task"}[m.session.SwarmMode])
+	}
+	parts := []string{
+		mode.Render(string(m.session.Permission)), swarm,
+		faint.Render(fmt.Sprintf("context %d%%", 100*m.conversation.Context/max(m.session.ContextWindow, 1))), faint.Render(short(tokens) + " tokens"),
+	}
+	if running > 0 {
+		parts = append(parts, accent.Render(text.Count(running, "task")))
+	}
+	return spread(" "+text.Line(m.session.Model, 100), strings.Join(parts, faint.Render(" · "))+" ", m.width)
+}

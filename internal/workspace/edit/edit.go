@@ -1,0 +1,166 @@
+// Package edit changes files exactly once, whatever crashes, and without losing another agent's change.
+package edit
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/wire"
+)
+
+const maxFileBytes = 64 << 20
+
+// Change makes a file's new content from its old, and words the result. exists is false for a new file.
+type Change func(old []byte, exists bool) (content []byte, result string, err error)
+
+// Effect is one edit, under its key.
+type Effect struct {
+	Key    wire.EffectKey
+	Intent store.File[store.Intent]
+}
+
+// Settle reports whether an earlier attempt made the edit, and clears up after one that did not.
+func (e Effect) Settle() (intent store.Intent, done bool, err error) {
+	intent, intended, err := e.Intent.Read()
+	if !intended || !disk.Exists(intent.Temp) {
+		return intent, intended, err
+	}
+	// In this order: an intent with no temporary file means done.
+	if err := e.Intent.Remove(); err != nil {
+		return intent, false, err
+	}
+	return intent, false, disk.Remove(intent.Temp)
+}
+
+// Apply writes a temporary file, records the intent, and renames. The caller has called Settle.
+// What is wrong with the file or the change is wire.ErrInvalid.
+func (e Effect) Apply(path string, change Change) (store.Intent, error) {
+	target, err := resolve(path)
+	if err != nil {
+		return store.Intent{}, wire.Invalidf("%w", err)
+	}
+	if !disk.Exists(filepath.Dir(target)) {
+		if _, _, err := change(nil, false); err != nil {
+			return store.Intent{}, err // before it leaves empty folders behind
+		}
+	}
+	folder, err := lockFolder(filepath.Dir(target))
+	if err != nil {
+		return store.Intent{}, wire.Invalidf("%w", err)
+	}
+	defer folder.Close()
+
+	intent := store.Intent{Path: path, Temp: e.tempBeside(target)}
+	if err := stage(target, &intent, change); err != nil {
+		_ = disk.Remove(intent.Temp)
+		return intent, wire.Invalidf("%w", err)
+	}
+	// The temporary file's name must be as durable as the intent, or a power cut could make it look done.
+	if err := folder.Sync(); err != nil {
+		return intent, err
+	}
+	if err := e.Intent.Write(intent); err != nil {
+		return intent, err
+	}
+	if err := os.Rename(intent.Temp, target); err != nil {
+		_, _, settleErr := e.Settle()
+		return intent, errors.Join(wire.Invalidf("%w", err), settleErr)
+	}
+	return intent, folder.Sync()
+}
+
+func (e Effect) tempBeside(target string) string {
+	return filepath.Join(filepath.Dir(target), ".skep-"+string(e.Key))
+}
+
+// Abandon clears up after an edit that Settle found not done, and that will not be tried again. An attempt
+// may have died before it recorded its temporary file.
+func (e Effect) Abandon(path string) {
+	if target, err := resolve(path); err == nil {
+		_ = disk.Remove(e.tempBeside(target))
+	}
+}
+
+// resolve follows links, so that an edit changes the file and leaves the link a link.
+func resolve(path string) (string, error) {
+	if !disk.Exists(path) {
+		return path, nil
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// lockFolder locks the folder because a rename replaces the file. The lock holds against other homes too.
+func lockFolder(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return folder, nil
+}
+
+// stage writes the intent's temporary file, and fills in the rest of the intent.
+func stage(target string, intent *store.Intent, change Change) error {
+	old, info, err := read(target)
+	if err != nil {
+		return err
+	}
+	content, result, err := change(old, info != nil)
+	if err != nil {
+		return err
+	}
+	intent.Result, intent.Before, intent.After = result, wire.HashOf(old), wire.HashOf(content)
+	_ = disk.Remove(intent.Temp)
+	file, err := os.OpenFile(intent.Temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err != nil {
+		return err
+	}
+	if info != nil {
+		owner := info.Sys().(*syscall.Stat_t)
+		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // as far as this user may
+		err = file.Chmod(info.Mode())
+	}
+	_, writeErr := file.Write(content)
+	return errors.Join(err, writeErr, file.Sync(), file.Close())
+}
+
+// Fingerprint is the hash of a file's content. It is empty for a file that cannot be edited.
+func Fingerprint(path string) wire.Hash {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return wire.HashOfStream(file, info.Size())
+}
+
+// read gives no info for a file that does not exist.
+func read(path string) ([]byte, fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, err
+	case !info.Mode().IsRegular():
+		return nil, nil, wire.Invalidf("%s is not a regular file", path)
+	case info.Size() > maxFileBytes:
+		return nil, nil, wire.Invalidf("%s is over %d MB: change it with a command", path, maxFileBytes>>20)
+	}
+	content, err := os.ReadFile(path)
+	return content, info, err
+}

@@ -1,0 +1,155 @@
+// Package worktree gives an agent a git worktree of its own, commits what it leaves there, and merges that later.
+// Each step can be interrupted at any point, and repeated.
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+)
+
+// Git runs git with no hooks.
+type Git struct {
+	Env []string
+	// Sandbox, if set, confines it: a repository's config can name programs, and agents can write that config.
+	Sandbox *sandbox.Profile
+
+	marker string // in the environment, so that a git which has outlived its skep can be waited for
+	input  string
+}
+
+var safely = []string{
+	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "-c", "core.ignoreStat=false", "--literal-pathspecs",
+}
+
+// inherited has the variables with which a hook that runs skep would point git elsewhere.
+var inherited = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
+
+// output runs git, with further variables, and returns all that it printed.
+func (g Git) output(dir string, variables []string, args ...string) (string, error) {
+	var stdout, stderr strings.Builder
+	command := exec.Command("git", slices.Concat(safely, args)...)
+	command.Dir, command.Stdin, command.Stdout, command.Stderr = dir, strings.NewReader(g.input), &stdout, &stderr
+	env := slices.DeleteFunc(slices.Clone(g.Env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(inherited, name)
+	})
+	always := []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C", cmp.Or(g.marker, "SKEP_GIT=")}
+	command.Env = slices.Concat(env, variables, always)
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of the reach of Ctrl-C, so that it finishes what it has begun
+	start := (*exec.Cmd).Start
+	if g.Sandbox != nil {
+		start = g.Sandbox.Start
+	}
+	err := start(command)
+	if err == nil {
+		err = command.Wait()
+	}
+	if err != nil {
+		return "", fmt.Errorf("git %s: %s", args[0], text.Line(cmp.Or(stderr.String(), stdout.String(), err.Error()), 400))
+	}
+	return stdout.String(), nil
+}
+
+func (g Git) run(dir string, args ...string) (string, error) {
+	printed, err := g.output(dir, nil, args...)
+	return strings.TrimSpace(printed), err
+}
+
+func (g Git) do(dir string, args ...string) error {
+	_, err := g.run(dir, args...)
+	return err
+}
+
+// list runs a command that ends each of its entries with a zero byte.
+func (g Git) list(dir string, args ...string) ([]string, error) {
+	printed, err := g.output(dir, nil, args...)
+	return strings.FieldsFunc(printed, func(r rune) bool { return r == 0 }), err
+}
+
+func (g Git) reading(input string) Git {
+	g.input = input
+	return g
+}
+
+// paths finds some of git's own files, for the worktree at dir.
+func (g Git) paths(dir string, names ...string) ([]string, error) {
+	args := []string{"rev-parse"}
+	for _, name := range names {
+		args = append(args, "--git-path", name)
+	}
+	printed, err := g.run(dir, args...)
+	if err != nil {
+		return nil, err
+	}
+	paths := strings.Split(printed, "\n")
+	for i, path := range paths {
+		if !filepath.IsAbs(path) {
+			paths[i] = filepath.Join(sandbox.Resolve(dir), path)
+		}
+	}
+	return paths, nil
+}
+
+// commitAt is empty if a name has no commit.
+func (g Git) commitAt(dir, name string) (string, error) {
+	return g.run(dir, "rev-list", "--max-count=1", "--ignore-missing", name, "--")
+}
+
+func (g Git) isAncestor(dir, older, newer string) bool {
+	return g.do(dir, "merge-base", "--is-ancestor", older, newer) == nil
+}
+
+// committing signs as skep where git knows nobody.
+func (g Git) committing(dir string) Git {
+	if g.do(dir, "var", "GIT_COMMITTER_IDENT") != nil {
+		g.Env = append(slices.Clip(g.Env), "GIT_AUTHOR_NAME=skep", "GIT_AUTHOR_EMAIL=skep@localhost", "GIT_COMMITTER_NAME=skep", "GIT_COMMITTER_EMAIL=skep@localhost")
+	}
+	return g
+}
+
+// marked tells the gits that work on one thing from all others.
+func (g Git) marked(subject string) Git {
+	g.marker = "SKEP_GIT=" + string(wire.HashOf(subject))
+	return g
+}
+
+// awaitEarlier returns once no git with this one's mark runs. After that, a lock of theirs is stale.
+func (g Git) awaitEarlier(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("a git that skep started earlier is still at work there"))
+	defer cancel()
+	return proc.Poll(ctx, func() (bool, error) { return len(proc.Tree{Marker: g.marker}.Members()) == 0, nil })
+}
+
+// Origin is what worktrees are made from.
+type Origin struct {
+	Head, Folder string // the folder is the working directory, from the repository's root
+	Dirty        bool
+}
+
+// Inspect finds the commit that dir is at.
+func (g Git) Inspect(dir string) (origin Origin, err error) {
+	if origin.Head, err = g.run(dir, "rev-parse", "--verify", "HEAD"); err != nil {
+		return origin, wire.Invalidf("worktrees need a git repository with a commit, and %s is in none (%v)", dir, err)
+	}
+	origin.Folder, err = g.run(dir, "rev-parse", "--show-prefix")
+	changes, statusErr := g.run(dir, "status", "--porcelain")
+	origin.Dirty = changes != ""
+	if err = cmp.Or(err, statusErr); err != nil {
+		return origin, wire.Invalidf("%w", err)
+	}
+	return origin, nil
+}

@@ -1,0 +1,78 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/wire"
+)
+
+// in lists the wanted worktrees in a folder, without their plans. The repository is empty if it is not known.
+func (g Git) in(repository, folder string, wanted func(wire.ID) bool) (found []Tree, err error) {
+	names, err := disk.Names(folder)
+	for _, name := range names {
+		if !strings.HasSuffix(name, ".ready") && !strings.HasSuffix(name, deletingSuffix) && wanted(wire.ID(name)) {
+			found = append(found, g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)}))
+		}
+	}
+	return found, err
+}
+
+// WithIgnored names the agents, among those wanted, whose worktrees in a folder have files that git ignores.
+func (g Git) WithIgnored(folder string, wanted func(wire.ID) bool) (agents []string) {
+	found, _ := g.in("", folder, wanted)
+	for _, tree := range found {
+		if left, _ := tree.leftovers(); left.ignored {
+			agents = append(agents, filepath.Base(tree.Path))
+		}
+	}
+	return agents
+}
+
+// Release removes the wanted worktrees in a folder, once their work is all on their branches. It refuses those
+// of which it cannot know that. Files that git ignores go with them.
+func (g Git) Release(ctx context.Context, repository, folder string, wanted func(wire.ID) bool) error {
+	found, err := g.in(repository, folder, wanted)
+	for _, tree := range found {
+		if releaseErr := tree.release(ctx); releaseErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s may hold work that is on no branch (%w). "+
+				"Take what you need from it, delete it, and try again", tree.Path, releaseErr))
+		}
+	}
+	return err
+}
+
+func (t Tree) release(ctx context.Context) error {
+	if !t.ready() {
+		return t.remove()
+	}
+	if err := t.reconnect(ctx); err != nil {
+		return err
+	}
+	head, _ := t.git.run(t.Path, "symbolic-ref", "HEAD")
+	if !strings.HasPrefix(head, "refs/heads/skep/") {
+		return errors.New("it is not on its own branch")
+	}
+	t.Branch = strings.TrimPrefix(head, "refs/heads/")
+	message := "What agent " + filepath.Base(t.Path) + " had not committed"
+	if err := inOrder(t.dropSnapshot, func() error { return t.save(ctx, message) }); err != nil {
+		return err
+	}
+	left, err := t.leftovers()
+	if err != nil {
+		return err
+	}
+	if len(left.submodules) > 0 {
+		return errors.New(t.aboutSubmodules(left))
+	}
+	records, err := t.git.paths(t.Path, "worktrees")
+	if err != nil {
+		return err
+	}
+	t.repository = filepath.Dir(records[0])
+	return t.remove()
+}

@@ -1,0 +1,77 @@
+package worktree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"github.com/skep/skep/internal/sys/disk"
+)
+
+// A snapshot is an index of its own, beside the worktree's. So a check sees the same "git status" as the agent did.
+const snapshotName = "skep-snapshot"
+
+func (t Tree) withIndex(index string, args ...string) error {
+	_, err := t.git.output(t.Path, []string{"GIT_INDEX_FILE=" + index}, args...)
+	return err
+}
+
+// Snapshot remembers the files as the agent has left them, before a check runs among them.
+func (t Tree) Snapshot() error {
+	paths, err := t.git.paths(t.Path, "index", snapshotName)
+	if err != nil {
+		return err
+	}
+	index, snapshot, draft := paths[0], paths[1], paths[1]+".new"
+	return inOrder(
+		t.revealOverlooked,
+		func() error { return copyIndex(index, draft) },
+		func() error { return t.withIndex(draft, "add", "--all") },
+		func() error { return disk.Sync(draft) },
+		func() error { return os.Rename(draft, snapshot) },
+	)
+}
+
+// copyIndex keeps the time, by which git tells which files may have changed unseen.
+func copyIndex(from, to string) error {
+	info, statErr := os.Stat(from)
+	content, err := os.ReadFile(from)
+	if err = cmp.Or(statErr, err, disk.Remove(to+".lock")); err != nil {
+		return err
+	}
+	if err := disk.Write(to, content); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}
+
+// Restore takes away what a check has added or changed since the snapshot, if there is one. Ignored files stay.
+func (t Tree) Restore() error {
+	paths, err := t.git.paths(t.Path, snapshotName)
+	if err != nil || !disk.Exists(paths[0]) {
+		return err
+	}
+	// Git takes a missing index for an empty one, and would clean every file away. So it gets a copy that nothing else deletes.
+	index := fmt.Sprint(paths[0], ".", rand.Uint64())
+	defer func() { _ = disk.Remove(index) }()
+	return inOrder(
+		func() error { return copyIndex(paths[0], index) },
+		// This is first, so that the agent's own .gitignore says what is ignored.
+		func() error { return t.withIndex(index, "checkout-index", "--all", "--force", "--quiet") },
+		func() error { return t.withIndex(index, "clean", "--force", "--force", "-d", "--quiet") },
+		func() error { return os.MkdirAll(t.Dir(), 0o777) },
+		t.dropSnapshot,
+	)
+}
+
+// dropSnapshot is durable, since a snapshot that came back would undo later work.
+func (t Tree) dropSnapshot() error {
+	paths, err := t.git.paths(t.Path, snapshotName)
+	if err != nil || !disk.Exists(paths[0]) {
+		return err
+	}
+	return errors.Join(disk.Remove(paths[0]), disk.Sync(filepath.Dir(paths[0])))
+}
