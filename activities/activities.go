@@ -8,9 +8,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/feed"
 	"github.com/skep/skep/internal/sys/keylock"
 	"github.com/skep/skep/internal/wire"
@@ -18,7 +18,7 @@ import (
 )
 
 type activities struct {
-	ledger                 ledger.Ledger
+	ledger                 runs.Ledger
 	on                     *machine.Machine
 	models                 chat.Client
 	openFiles              openFiles

@@ -14,8 +14,8 @@ import (
 
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/extension/prompt"
-	"github.com/skep/skep/internal/launch"
 	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )
@@ -32,8 +32,8 @@ func (a *activities) openSession(ctx context.Context, id wire.ID, at *wire.Check
 	if err != nil {
 		return err
 	}
-	planner := launch.Planner{Ledger: a.ledger, Caller: s.caller, Session: s.session}
-	at.System, err = planner.System(ctx, agenttype.Type{Name: wire.TypeLead}, launch.Options{})
+	planner := subagent.Planner{Ledger: a.ledger, Caller: s.caller, Session: s.session}
+	at.System, err = planner.System(ctx, agenttype.Type{Name: wire.TypeLead}, subagent.Options{})
 	return err
 }
 

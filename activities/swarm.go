@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
@@ -23,7 +23,7 @@ func (a *activities) nextAgents(_ context.Context, id wire.ID, page wire.PageReq
 		if err != nil && !disk.IsDamage(err) { // a damaged agent fails by itself, and holds up no other
 			return nil, err
 		}
-		switch done := ledger.Done(entry, record); {
+		switch done := runs.Done(entry, record); {
 		case done && a.mayPassNow(entry.Agent.ID, record):
 			entry.Agent.Instruction, entry.Agent.FollowUp = wire.Short(refusedBefore), true
 		case done:
@@ -42,7 +42,7 @@ func (a *activities) endSwarm(ctx context.Context, id wire.ID, outcome wire.Outc
 	if err != nil {
 		return outcome, err
 	}
-	outcome.Status = ledger.Verdict(swarm, outcome.Error != "")
+	outcome.Status = runs.Verdict(swarm, outcome.Error != "")
 	defer a.publish(skeptype.Event{
 		Type: skeptype.EventSwarmEnded, ID: id, Status: outcome.Status,
 		Progress: &skeptype.Progress{Total: len(swarm.Agents), Summary: swarm.Summary},

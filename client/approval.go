@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/sys/text"
@@ -26,7 +26,7 @@ func (c *Client) Approvals(ctx context.Context, id ID) ([]Approval, error) {
 	if stored, err := c.stored().Inbox().List(id); len(stored) == 0 {
 		return []Approval{}, err
 	}
-	return ask(ctx, c, func(l ledger.Ledger) ([]Approval, error) { return l.Approvals(ctx, id) })
+	return ask(ctx, c, func(l runs.Ledger) ([]Approval, error) { return l.Approvals(ctx, id) })
 }
 
 // Consent says how an approval is given. The zero value allows one call.
@@ -99,7 +99,7 @@ func (c *Client) approval(ctx context.Context, id ApprovalID) (store.Approval, e
 	if !wire.WellFormed(ID(id)) {
 		return store.Approval{}, errNotWaiting(id)
 	}
-	return ask(ctx, c, func(l ledger.Ledger) (store.Approval, error) {
+	return ask(ctx, c, func(l runs.Ledger) (store.Approval, error) {
 		approval, waiting, err := l.Inbox().Approval(id).Read()
 		if waiting {
 			waiting, err = l.IsOpen(ctx, approval.AgentID)
@@ -125,7 +125,7 @@ func (c *Client) answer(ctx context.Context, approval store.Approval, answer wir
 	}
 	// A call is listed a moment before its workflow waits, and a moment after it has an answer.
 	return proc.Poll(ctx, func() (bool, error) {
-		taken, err := ask(ctx, c, func(l ledger.Ledger) (bool, error) {
+		taken, err := ask(ctx, c, func(l runs.Ledger) (bool, error) {
 			update, err := l.Temporal.UpdateWorkflow(ctx, options)
 			if err == nil {
 				err = update.Get(ctx, nil)
@@ -133,7 +133,7 @@ func (c *Client) answer(ctx context.Context, approval store.Approval, answer wir
 			if _, refused := errors.AsType[*temporal.ApplicationError](err); refused {
 				return false, nil
 			}
-			return err == nil, ledger.IgnoreNotFound(err)
+			return err == nil, runs.IgnoreNotFound(err)
 		})
 		if taken {
 			return true, c.awaitRelease(ctx, approval, func(other store.Approval) bool {

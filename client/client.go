@@ -26,7 +26,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
@@ -74,9 +74,9 @@ func (c *Client) Close() {
 func NewID() ID { return ID(strings.ToLower(rand.Text()[:8])) }
 
 // stored is the ledger, for questions that need no engine.
-func (c *Client) stored() ledger.Ledger { return ledger.Ledger{Home: c.home} }
+func (c *Client) stored() runs.Ledger { return runs.Ledger{Home: c.home} }
 
-func (c *Client) connect(ctx context.Context) (l ledger.Ledger, err error) {
+func (c *Client) connect(ctx context.Context) (l runs.Ledger, err error) {
 	if _, err := engine.Ensure(ctx, c.home, c.binary); err != nil {
 		return l, err
 	}
@@ -88,7 +88,7 @@ func (c *Client) connect(ctx context.Context) (l ledger.Ledger, err error) {
 			return state.Address, err
 		})
 	}
-	return ledger.Ledger{Home: c.home, Temporal: c.temporal}, err
+	return runs.Ledger{Home: c.home, Temporal: c.temporal}, err
 }
 
 const (
@@ -98,9 +98,9 @@ const (
 )
 
 // ask runs an operation that is safe to repeat, until an engine lives to answer it.
-func ask[T any](ctx context.Context, c *Client, operation func(ledger.Ledger) (T, error)) (answer T, err error) {
+func ask[T any](ctx context.Context, c *Client, operation func(runs.Ledger) (T, error)) (answer T, err error) {
 	for failedStarts := 0; ; {
-		var l ledger.Ledger
+		var l runs.Ledger
 		if l, err = c.connect(ctx); err != nil {
 			failedStarts++
 		} else if answer, err = operation(l); err == nil || !passing(err) && ctx.Err() == nil {
@@ -118,8 +118,8 @@ func ask[T any](ctx context.Context, c *Client, operation func(ledger.Ledger) (T
 }
 
 // do is ask for an operation with no answer.
-func (c *Client) do(ctx context.Context, operation func(ledger.Ledger) error) error {
-	_, err := ask(ctx, c, func(l ledger.Ledger) (wire.None, error) { return wire.None{}, operation(l) })
+func (c *Client) do(ctx context.Context, operation func(runs.Ledger) error) error {
+	_, err := ask(ctx, c, func(l runs.Ledger) (wire.None, error) { return wire.None{}, operation(l) })
 	return err
 }
 
@@ -166,5 +166,5 @@ func (c *Client) UI(ctx context.Context, id ID) (string, error) {
 			page += "/" + record.Runs[len(record.Runs)-1] + "/history"
 		}
 	}
-	return ask(ctx, c, func(ledger.Ledger) (string, error) { return engine.UILink(ctx, c.home, page) })
+	return ask(ctx, c, func(runs.Ledger) (string, error) { return engine.UILink(ctx, c.home, page) })
 }

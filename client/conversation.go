@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
@@ -30,10 +30,10 @@ func (c *Client) Conversation(ctx context.Context, id ID, last Conversation) (Co
 	if _, err := c.stored().Kind(id); err != nil {
 		return last, err
 	}
-	return ask(ctx, c, func(l ledger.Ledger) (Conversation, error) { return last.update(ctx, l, id) })
+	return ask(ctx, c, func(l runs.Ledger) (Conversation, error) { return last.update(ctx, l, id) })
 }
 
-func (c Conversation) update(ctx context.Context, l ledger.Ledger, id ID) (Conversation, error) {
+func (c Conversation) update(ctx context.Context, l runs.Ledger, id ID) (Conversation, error) {
 	at, err := l.Checkpoint(ctx, id)
 	if err != nil {
 		return c, err

@@ -8,7 +8,7 @@ import (
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/cron"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules/recur"
 )
@@ -40,7 +40,7 @@ func (r CronRequest) when() recur.Definition {
 	return recur.Definition{Rule: r.RRule, At: r.At, From: r.From, Until: r.Until, Zone: r.Timezone}
 }
 
-func crons(l ledger.Ledger) cron.Table { return cron.Table{Ledger: l} }
+func crons(l runs.Ledger) cron.Table { return cron.Table{Ledger: l} }
 
 // CreateCron schedules a prompt. Each fire is a new session.
 func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, error) {
@@ -55,7 +55,7 @@ func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, err
 	if err != nil {
 		return Cron{}, err
 	}
-	if err := c.do(ctx, func(l ledger.Ledger) error { return crons(l).Create(ctx, draft, v.caller) }); err != nil {
+	if err := c.do(ctx, func(l runs.Ledger) error { return crons(l).Create(ctx, draft, v.caller) }); err != nil {
 		return Cron{}, err
 	}
 	return crons(c.stored()).Announce(draft.ID)
@@ -114,7 +114,7 @@ func (c *Client) PauseCron(ctx context.Context, id CronID, paused bool) (Cron, e
 }
 
 func (c *Client) editCron(ctx context.Context, id CronID, change func(*cron.Cron, *caller.Caller) error) (Cron, error) {
-	if err := c.do(ctx, func(l ledger.Ledger) error { return crons(l).Edit(ctx, id, change) }); err != nil {
+	if err := c.do(ctx, func(l runs.Ledger) error { return crons(l).Edit(ctx, id, change) }); err != nil {
 		return Cron{}, err
 	}
 	edited, err := crons(c.stored()).Read(id)
@@ -126,18 +126,18 @@ func (c *Client) editCron(ctx context.Context, id CronID, change func(*cron.Cron
 
 // Crons lists the crons, finished ones too, oldest first. If some are damaged, it lists the others with the error.
 func (c *Client) Crons(ctx context.Context) ([]Cron, error) {
-	return ask(ctx, c, func(l ledger.Ledger) ([]Cron, error) { return crons(l).List() })
+	return ask(ctx, c, func(l runs.Ledger) ([]Cron, error) { return crons(l).List() })
 }
 
 // CronHistory reports on a cron, with its last hundred runs.
 func (c *Client) CronHistory(ctx context.Context, id CronID) (CronHistory, error) {
-	return ask(ctx, c, func(l ledger.Ledger) (CronHistory, error) { return crons(l).Show(ctx, id) })
+	return ask(ctx, c, func(l runs.Ledger) (CronHistory, error) { return crons(l).Show(ctx, id) })
 }
 
 // TriggerCron fires a cron now, even a paused or finished one. Like any fire, it is skipped if the last is still running.
 func (c *Client) TriggerCron(ctx context.Context, id CronID) error {
 	now := time.Now()
-	return c.do(ctx, func(l ledger.Ledger) error { return crons(l).Trigger(ctx, id, now) })
+	return c.do(ctx, func(l runs.Ledger) error { return crons(l).Trigger(ctx, id, now) })
 }
 
 // DeleteCron ends a cron. A fire that is running goes on, and the sessions of past fires stay.
@@ -145,7 +145,7 @@ func (c *Client) DeleteCron(ctx context.Context, id CronID) error {
 	if _, err := crons(c.stored()).Read(id); ignoreDamage(err) != nil {
 		return err
 	}
-	return c.do(ctx, func(l ledger.Ledger) error { return crons(l).Delete(ctx, id) })
+	return c.do(ctx, func(l runs.Ledger) error { return crons(l).Delete(ctx, id) })
 }
 
 // NextTimes lists up to n times at which a request's rule would fire, from its From on, or else from now. It needs no engine.

@@ -10,7 +10,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
@@ -31,10 +31,10 @@ func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
 	if err = cmp.Or(c.stored().CheckWhole(id), err); err != nil {
 		return Report{}, err
 	}
-	return ask(ctx, c, func(l ledger.Ledger) (Report, error) { return status(ctx, l, id, kind) })
+	return ask(ctx, c, func(l runs.Ledger) (Report, error) { return status(ctx, l, id, kind) })
 }
 
-func status(ctx context.Context, l ledger.Ledger, id ID, kind wire.Kind) (Report, error) {
+func status(ctx context.Context, l runs.Ledger, id ID, kind wire.Kind) (Report, error) {
 	switch kind {
 	case wire.KindSwarm:
 		swarm, err := l.Swarm(ctx, id)
@@ -57,10 +57,10 @@ func status(ctx context.Context, l ledger.Ledger, id ID, kind wire.Kind) (Report
 	return Report{Session: &session}, err
 }
 
-func lastTurn(ctx context.Context, l ledger.Ledger, session ID) (Turn, error) {
+func lastTurn(ctx context.Context, l runs.Ledger, session ID) (Turn, error) {
 	closed, err := l.RunStatus(ctx, session)
 	if err != nil || closed == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
-		return ledger.TerminatedTurn(session), err
+		return runs.TerminatedTurn(session), err
 	}
 	return l.Turn(session, "")
 }
@@ -71,7 +71,7 @@ func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 	if err = cmp.Or(c.stored().CheckWhole(receipt.ID), err); err != nil {
 		return Report{}, err
 	}
-	return ask(ctx, c, func(l ledger.Ledger) (Report, error) {
+	return ask(ctx, c, func(l runs.Ledger) (Report, error) {
 		for {
 			if err := l.Await(ctx, id); err != nil {
 				return Report{}, err
@@ -93,14 +93,14 @@ func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 	})
 }
 
-func turnOf(ctx context.Context, l ledger.Ledger, receipt Receipt) (_ Report, err error) {
+func turnOf(ctx context.Context, l runs.Ledger, receipt Receipt) (_ Report, err error) {
 	var turn Turn
 	if receipt.Message == "" {
 		turn, err = lastTurn(ctx, l, receipt.ID)
 	} else {
 		turn, err = l.Turn(receipt.ID, receipt.Message)
 	}
-	if turn == ledger.TerminatedTurn(receipt.ID) { // or it could not record its end
+	if turn == runs.TerminatedTurn(receipt.ID) { // or it could not record its end
 		if session, _ := l.Session(ctx, receipt.ID); session.Damage != "" {
 			turn.Status, turn.Error = Failed, session.Damage
 		}
@@ -126,7 +126,7 @@ func (c *Client) List(ctx context.Context) ([]Session, error) {
 	}
 	sessions := []Session{}
 	for _, root := range roots {
-		session, err := ask(ctx, c, func(l ledger.Ledger) (Session, error) { return l.Session(ctx, root) })
+		session, err := ask(ctx, c, func(l runs.Ledger) (Session, error) { return l.Session(ctx, root) })
 		if errors.Is(err, ErrInvalid) && !c.exists(root) {
 			continue // half made, or half removed
 		} else if err != nil {
@@ -156,7 +156,7 @@ func (c *Client) Notifications(ctx context.Context, id ID) ([]Notification, erro
 	if _, err := c.stored().Kind(id); err != nil {
 		return nil, err
 	}
-	return ask(ctx, c, func(l ledger.Ledger) ([]Notification, error) {
+	return ask(ctx, c, func(l runs.Ledger) ([]Notification, error) {
 		session, err := l.Store(id).Session().Need()
 		if err == nil {
 			err = l.Await(ctx, session.ID)
@@ -173,5 +173,5 @@ func (c *Client) Session(ctx context.Context, id ID) (Session, error) {
 	if _, err := c.stored().Kind(id); err != nil {
 		return Session{}, err
 	}
-	return ask(ctx, c, func(l ledger.Ledger) (Session, error) { return l.Session(ctx, id) })
+	return ask(ctx, c, func(l runs.Ledger) (Session, error) { return l.Session(ctx, id) })
 }

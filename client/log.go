@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -34,7 +34,7 @@ func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
 	}
 	messages := []Message{}
 	for _, speaker := range speakers {
-		said, err := ask(ctx, c, func(l ledger.Ledger) (Conversation, error) { return Conversation{}.update(ctx, l, speaker) })
+		said, err := ask(ctx, c, func(l runs.Ledger) (Conversation, error) { return Conversation{}.update(ctx, l, speaker) })
 		if err != nil {
 			return nil, err
 		}

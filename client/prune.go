@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/worktree"
 )
@@ -42,7 +42,7 @@ func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spar
 		return removed, nil, errors.Join(failures, err)
 	}
 	for _, session := range sessions {
-		closed, err := ask(ctx, c, func(l ledger.Ledger) (time.Time, error) { return l.ClosedAt(ctx, session.SessionID) })
+		closed, err := ask(ctx, c, func(l runs.Ledger) (time.Time, error) { return l.ClosedAt(ctx, session.SessionID) })
 		if err != nil {
 			return removed, spared, err
 		}

@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/proc"
@@ -32,7 +32,7 @@ func (c *Client) Remove(ctx context.Context, id ID) error {
 		c.stopBeforeEngineStarts(stopped)
 	}
 	within := func(part ID) bool { return wire.Within(part, id) }
-	err = c.do(ctx, func(l ledger.Ledger) error {
+	err = c.do(ctx, func(l runs.Ledger) error {
 		if err := checkUnneeded(ctx, l, id, removal.Session); err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (c *Client) carryOut(ctx context.Context, removal store.Removal) error {
 	if err := c.stored().Orders().AddRemoval(removal); err != nil {
 		return err
 	}
-	if err := c.do(ctx, func(l ledger.Ledger) error { return deleteRuns(ctx, l, removal.ID, removal.Session) }); err != nil {
+	if err := c.do(ctx, func(l runs.Ledger) error { return deleteRuns(ctx, l, removal.ID, removal.Session) }); err != nil {
 		return err
 	}
 	if err := c.deleteFiles(removal.ID); err != nil {
@@ -132,7 +132,7 @@ func doneRecord(stored store.Store, id ID) (_ store.Record, remember bool) {
 }
 
 // checkUnneeded keeps a part from vanishing under a session that is about to report on it.
-func checkUnneeded(ctx context.Context, l ledger.Ledger, id, session ID) error {
+func checkUnneeded(ctx context.Context, l runs.Ledger, id, session ID) error {
 	if id == wire.Root(id) {
 		return nil
 	}
@@ -144,21 +144,21 @@ func checkUnneeded(ctx context.Context, l ledger.Ledger, id, session ID) error {
 }
 
 // deleteRuns waits until they are gone, so that the id can be used again at once.
-func deleteRuns(ctx context.Context, l ledger.Ledger, id, session ID) error {
-	runs, err := runsWithin(ctx, l, id, session)
+func deleteRuns(ctx context.Context, l runs.Ledger, id, session ID) error {
+	found, err := runsWithin(ctx, l, id, session)
 	if err != nil {
 		return err
 	}
-	for _, run := range runs {
+	for _, run := range found {
 		_, err := l.Temporal.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{Namespace: l.Home.Namespace(), WorkflowExecution: run})
-		if ledger.IgnoreNotFound(err) != nil {
+		if runs.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	for _, run := range runs {
+	for _, run := range found {
 		err := proc.Poll(ctx, func() (bool, error) {
 			_, err := l.Temporal.DescribeWorkflowExecution(ctx, run.GetWorkflowId(), run.GetRunId())
-			return err != nil, ledger.IgnoreNotFound(err)
+			return err != nil, runs.IgnoreNotFound(err)
 		})
 		if err != nil {
 			return err
@@ -168,13 +168,13 @@ func deleteRuns(ctx context.Context, l ledger.Ledger, id, session ID) error {
 }
 
 // runsWithin joins Temporal's list, which may lack the newest runs, and the store's, which lacks the oldest.
-func runsWithin(ctx context.Context, l ledger.Ledger, id, session ID) (map[string]*common.WorkflowExecution, error) {
-	listed, listErr := l.List(ctx, ledger.QuerySession(session))
+func runsWithin(ctx context.Context, l runs.Ledger, id, session ID) (map[string]*common.WorkflowExecution, error) {
+	listed, listErr := l.List(ctx, runs.QuerySession(session))
 	recorded, err := l.Store(id).IDs()
-	runs := map[string]*common.WorkflowExecution{}
+	found := map[string]*common.WorkflowExecution{}
 	add := func(owner ID, run string) {
 		if wire.Within(owner, id) {
-			runs[run] = &common.WorkflowExecution{WorkflowId: string(owner), RunId: run}
+			found[run] = &common.WorkflowExecution{WorkflowId: string(owner), RunId: run}
 		}
 	}
 	for _, run := range listed {
@@ -186,5 +186,5 @@ func runsWithin(ctx context.Context, l ledger.Ledger, id, session ID) (map[strin
 			add(owner, run)
 		}
 	}
-	return runs, errors.Join(listErr, err)
+	return found, errors.Join(listErr, err)
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -193,9 +193,9 @@ func folder(path string) (string, os.FileInfo, error) {
 	return dir, info, nil
 }
 
-func (v visit) planner(l ledger.Ledger) *launch.Planner {
+func (v visit) planner(l runs.Ledger) *subagent.Planner {
 	git := func() worktree.Git { return worktree.Git{Env: v.caller.CommandEnv()} }
-	return &launch.Planner{Ledger: l, Caller: v.caller, Session: v.session, Model: v.model, Afar: v.afar, Git: git}
+	return &subagent.Planner{Ledger: l, Caller: v.caller, Session: v.session, Model: v.model, Afar: v.afar, Git: git}
 }
 
 func newMessageID() MessageID { return MessageID(rand.Text()[:16]) }

@@ -12,8 +12,8 @@ import (
 	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -38,7 +38,7 @@ const maxNoteChars = 1000
 // Send gives a session a prompt, and returns once it cannot be lost. A busy session reads it at its next step.
 func (c *Client) Send(ctx context.Context, prompt Prompt) (Receipt, error) {
 	receipt := Receipt{ID: cmp.Or(prompt.Session, NewID()), Message: cmp.Or(prompt.MessageID, newMessageID())}
-	if err := cmp.Or(launch.CheckPrompt(prompt.Text), wire.CheckName(string(receipt.Message))); err != nil {
+	if err := cmp.Or(subagent.CheckPrompt(prompt.Text), wire.CheckName(string(receipt.Message))); err != nil {
 		return Receipt{}, err
 	}
 	if utf8.RuneCountInString(prompt.Note) > maxNoteChars {
@@ -121,15 +121,15 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 	if err != nil {
 		return Receipt{}, err
 	}
-	resume := launch.Resume{ID: id, Instruction: request.Instruction}
+	resume := subagent.Resume{ID: id, Instruction: request.Instruction}
 	if kind == wire.KindAgent {
 		v.settings.Model = ""
 	} else if request.Model != "" && first.Agent.Model != "" {
 		v.warn("the agents were started with a model of their own, %s, and keep it: resume them one by one to change that", first.Agent.Model)
 	}
-	planned, err := ask(ctx, c, func(l ledger.Ledger) (*wire.Launch, error) {
+	planned, err := ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) {
 		if kind == wire.KindAgent {
-			return v.planner(l).ResumeAgent(ctx, resume, launch.Options{Model: request.Model, Timeout: request.Timeout})
+			return v.planner(l).ResumeAgent(ctx, resume, subagent.Options{Model: request.Model, Timeout: request.Timeout})
 		}
 		return v.planner(l).ResumeSwarm(ctx, resume, request.Timeout)
 	})
@@ -161,7 +161,7 @@ func (c *Client) send(ctx context.Context, session store.Session, delivery wire.
 	id := session.ID
 	queue := cmp.Or(session.Queue, wire.TaskQueue)
 	host := wire.HostOf(queue)
-	err := c.do(ctx, func(l ledger.Ledger) error {
+	err := c.do(ctx, func(l runs.Ledger) error {
 		if !c.hosts(session) {
 			if served, err := l.AwaitServed(ctx, queue); !served {
 				return cmp.Or(err, wire.Invalidf(`session %s works on %s, whose engine is not running: run "skep engine start" there`, wire.Root(id), host))

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -34,7 +34,7 @@ func (c *Client) Preview(id ID, settings Settings) (Session, error) {
 
 // Interrupt ends a session's turn, with the agents and the command that it waits for. Its tasks go on.
 func (c *Client) Interrupt(ctx context.Context, id ID) error {
-	return c.do(ctx, func(l ledger.Ledger) error { return l.Interrupt(ctx, id) })
+	return c.do(ctx, func(l runs.Ledger) error { return l.Interrupt(ctx, id) })
 }
 
 // EnginePID is that of the engine, or 0 while none runs.

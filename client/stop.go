@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/task/commands"
@@ -27,7 +27,7 @@ func (c *Client) Stop(ctx context.Context, id ID) error {
 		return err
 	}
 	c.stopBeforeEngineStarts(id)
-	return c.do(ctx, func(l ledger.Ledger) error {
+	return c.do(ctx, func(l runs.Ledger) error {
 		if kind == wire.KindAgent {
 			if agent, err := l.Agent(ctx, id); err != nil {
 				return err
@@ -58,10 +58,10 @@ func (c *Client) StopAll(ctx context.Context) (stopped []ID, err error) {
 	}
 	c.stopBeforeEngineStarts(sessions...)
 	stopped = []ID{}
-	err = c.do(ctx, func(l ledger.Ledger) error {
+	err = c.do(ctx, func(l runs.Ledger) error {
 		// Temporal's list may be behind, so it only decides which are stopped first.
-		listed, _ := l.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s'", ledger.QueryOpen, wire.KindSession))
-		first := ledger.IDs(listed)
+		listed, _ := l.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s'", runs.QueryOpen, wire.KindSession))
+		first := runs.IDs(listed)
 		rest := slices.DeleteFunc(slices.Clone(sessions), func(session ID) bool { return slices.Contains(first, session) })
 		open, err := l.StopOpen(ctx, slices.Concat(first, rest)...)
 		for _, session := range open {
@@ -84,7 +84,7 @@ func (c *Client) stopBeforeEngineStarts(ids ...ID) {
 
 // endOwnerlessCommands ends the commands whose run has closed without ending them. The engine would do that soon, but a
 // stop promises it on return. An empty root means every session.
-func endOwnerlessCommands(ctx context.Context, l ledger.Ledger, root ID) error {
+func endOwnerlessCommands(ctx context.Context, l runs.Ledger, root ID) error {
 	err := commands.StopAll(ctx, l.Home, "its owner has ended", keeper.Grace, func(owner ID) bool {
 		if root != "" && wire.Root(owner) != root {
 			return false

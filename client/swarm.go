@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/swarm/items"
 	"github.com/skep/skep/internal/sys/disk"
@@ -65,9 +65,9 @@ type SwarmResume struct {
 	Instruction string
 }
 
-func (r SwarmRequest) expand() (swarm launch.Swarm, err error) {
-	swarm = launch.Swarm{
-		Options:     launch.Options{Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify, Worktree: r.Worktree, Pool: r.Pool},
+func (r SwarmRequest) expand() (swarm subagent.Swarm, err error) {
+	swarm = subagent.Swarm{
+		Options:     subagent.Options{Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify, Worktree: r.Worktree, Pool: r.Pool},
 		Concurrency: r.Concurrency, OnError: r.OnError, Columns: r.Columns, Limit: r.Limit,
 	}
 	if r.Out != "" {
@@ -76,10 +76,10 @@ func (r SwarmRequest) expand() (swarm launch.Swarm, err error) {
 		}
 	}
 	for _, resume := range r.Resume {
-		swarm.Resume = append(swarm.Resume, launch.Resume(resume))
+		swarm.Resume = append(swarm.Resume, subagent.Resume(resume))
 	}
 	for _, task := range r.Tasks {
-		swarm.Jobs = append(swarm.Jobs, launch.Job{Item: cmp.Or(task.Item, task.Prompt), Prompt: task.Prompt, Type: task.Type})
+		swarm.Jobs = append(swarm.Jobs, subagent.Job{Item: cmp.Or(task.Item, task.Prompt), Prompt: task.Prompt, Type: task.Type})
 	}
 	switch listed := len(r.Tasks) + len(r.Resume); {
 	case listed > config.MaxItems, len(r.Tasks) > 0 && r.Template != "":
@@ -89,7 +89,7 @@ func (r SwarmRequest) expand() (swarm launch.Swarm, err error) {
 	case listed > 0 && r.Template == "":
 		return swarm, nil
 	}
-	swarm.Jobs, err = launch.Expand(r.Template, items.List{Items: r.Items, Columns: r.Columns, Rows: r.Rows})
+	swarm.Jobs, err = subagent.Expand(r.Template, items.List{Items: r.Items, Columns: r.Columns, Rows: r.Rows})
 	return swarm, err
 }
 
@@ -136,7 +136,7 @@ func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt,
 	if swarm.Description = v.session.Title; v.isNew {
 		planned, err = v.planner(c.stored()).Swarm(ctx, id, swarm)
 	} else {
-		planned, err = ask(ctx, c, func(l ledger.Ledger) (*wire.Launch, error) { return v.planner(l).Again(ctx, id, swarm) })
+		planned, err = ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) { return v.planner(l).Again(ctx, id, swarm) })
 	}
 	if err != nil {
 		return Receipt{}, err
@@ -150,7 +150,7 @@ func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt,
 }
 
 // startBeside starts a swarm in the session of the agents that it resumes.
-func (c *Client) startBeside(ctx context.Context, swarm launch.Swarm, request SwarmRequest) (Receipt, error) {
+func (c *Client) startBeside(ctx context.Context, swarm subagent.Swarm, request SwarmRequest) (Receipt, error) {
 	first := swarm.Resume[0].ID
 	if _, err := c.stored().Kind(first); err != nil {
 		return Receipt{}, err
@@ -161,7 +161,7 @@ func (c *Client) startBeside(ctx context.Context, swarm launch.Swarm, request Sw
 	}
 	id := wire.ChildID(wire.Root(first), wire.KindSwarm, int(time.Now().UnixMilli())) // past the number of any tool call
 	swarm.Description = cmp.Or(request.Description, v.session.Title)
-	planned, err := ask(ctx, c, func(l ledger.Ledger) (*wire.Launch, error) { return v.planner(l).Swarm(ctx, id, swarm) })
+	planned, err := ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) { return v.planner(l).Swarm(ctx, id, swarm) })
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -170,5 +170,5 @@ func (c *Client) startBeside(ctx context.Context, swarm launch.Swarm, request Sw
 
 // PoolServed reports whether any worker has joined a pool.
 func (c *Client) PoolServed(ctx context.Context, pool string) (bool, error) {
-	return ask(ctx, c, func(l ledger.Ledger) (bool, error) { return l.Served(ctx, wire.PoolPrefix+pool) })
+	return ask(ctx, c, func(l runs.Ledger) (bool, error) { return l.Served(ctx, wire.PoolPrefix+pool) })
 }

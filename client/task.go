@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/task/commands"
@@ -27,7 +27,7 @@ func (c *Client) Tasks(ctx context.Context, id ID) ([]Task, error) {
 	}
 	all := []Task{}
 	for _, root := range roots {
-		tasks, err := ask(ctx, c, func(l ledger.Ledger) ([]Task, error) { return l.Tasks(ctx, root) })
+		tasks, err := ask(ctx, c, func(l runs.Ledger) ([]Task, error) { return l.Tasks(ctx, root) })
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +39,7 @@ func (c *Client) Tasks(ctx context.Context, id ID) ([]Task, error) {
 
 // TaskOutput reports on a task, with what is kept of its output so far.
 func (c *Client) TaskOutput(ctx context.Context, id ID) (TaskOutput, error) {
-	return ask(ctx, c, func(l ledger.Ledger) (TaskOutput, error) { return l.TaskOutput(ctx, id) })
+	return ask(ctx, c, func(l runs.Ledger) (TaskOutput, error) { return l.TaskOutput(ctx, id) })
 }
 
 // FollowTask copies a task's output, byte for byte, until the task ends. Where the cap dropped some, a line says so.
@@ -51,7 +51,7 @@ func (c *Client) FollowTask(ctx context.Context, id ID, stdout, stderr io.Writer
 	command := c.stored().Command(spec)
 	out, errs := follower{stream: keeper.Stdout, to: stdout}, follower{stream: keeper.Stderr, to: stderr}
 	err = proc.Poll(ctx, func() (bool, error) {
-		if task, err = ask(ctx, c, func(l ledger.Ledger) (Task, error) { return l.Task(ctx, id) }); err != nil {
+		if task, err = ask(ctx, c, func(l runs.Ledger) (Task, error) { return l.Task(ctx, id) }); err != nil {
 			return false, err
 		}
 		return wire.Ended(task.Status), errors.Join(out.catchUp(commands.Find(command)), errs.catchUp(commands.Find(command)))
@@ -87,7 +87,7 @@ func (f *follower) catchUp(command commands.View) error {
 
 // StopTask ends a task with all its processes: by SIGTERM and, after five seconds or with force at once, SIGKILL.
 func (c *Client) StopTask(ctx context.Context, id ID, force bool) (Task, error) {
-	return ask(ctx, c, func(l ledger.Ledger) (Task, error) {
+	return ask(ctx, c, func(l runs.Ledger) (Task, error) {
 		if err := l.StopTask(ctx, id, force); err != nil {
 			return Task{}, err
 		}
@@ -119,7 +119,7 @@ func (c *Client) cleanTask(ctx context.Context, task Task) error {
 		return err
 	}
 	// While its run is open, the keeper's files are what keeps the command from running again.
-	if err := c.do(ctx, func(l ledger.Ledger) error { return l.Await(ctx, id) }); err != nil {
+	if err := c.do(ctx, func(l runs.Ledger) error { return l.Await(ctx, id) }); err != nil {
 		return err
 	}
 	return c.carryOut(ctx, store.Removal{ID: id, Session: session})

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/feed"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -116,11 +116,11 @@ func (w *watcher) followSwarms(ctx context.Context, id ID) {
 	}
 }
 
-func (w *watcher) findSwarms(ctx context.Context, l ledger.Ledger, session ID) {
-	open, _ := l.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s' AND %s", ledger.QueryOpen, wire.KindSwarm, ledger.QuerySession(session)))
+func (w *watcher) findSwarms(ctx context.Context, l runs.Ledger, session ID) {
+	open, _ := l.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s' AND %s", runs.QueryOpen, wire.KindSwarm, runs.QuerySession(session)))
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, swarm := range ledger.IDs(open) {
+	for _, swarm := range runs.IDs(open) {
 		if record, _, _ := l.Store(swarm).Record(swarm).Read(); record.Outcome == nil && w.swarms[swarm] == nil {
 			w.swarms[swarm] = nil
 		}
@@ -128,7 +128,7 @@ func (w *watcher) findSwarms(ctx context.Context, l ledger.Ledger, session ID) {
 }
 
 // findWait tells a watcher that came late of a wait that had begun.
-func (w *watcher) findWait(ctx context.Context, l ledger.Ledger, session ID) {
+func (w *watcher) findWait(ctx context.Context, l runs.Ledger, session ID) {
 	progress, _ := l.Store(session).Progress(session).Read()
 	if open, _ := l.IsOpen(ctx, session); open && progress.Waiting != "" {
 		w.deliver(Event{Type: skeptype.EventWaiting, ID: session, Time: progress.Since, Text: progress.Waiting})

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/skeptype"
 )
@@ -33,7 +33,7 @@ func TestNothingStartsOnceAStopIsRecorded(t *testing.T) {
 	const agents = 24
 	for name, stop := range map[string]func(*world){
 		"by the command":                    func(w *world) { w.start("stop", "s") },
-		"by a command that was then killed": func(w *world) { ledger.Ledger{Home: w.home}.StopLastRun("s") },
+		"by a command that was then killed": func(w *world) { runs.Ledger{Home: w.home}.StopLastRun("s") },
 		"in the Temporal UI":                func(w *world) { require.NoError(w, w.operator().Temporal.CancelWorkflow(w.ctx, "s", "")) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/webui"
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/reaper"
+	"github.com/skep/skep/internal/runs"
 )
 
 const (
@@ -48,7 +48,7 @@ func keepHouse(ctx context.Context, h housekeeping) {
 			return
 		}
 		began := time.Now()
-		open, err := h.Ledger.List(ctx, ledger.QueryQueue(h.Ledger.Home.Queue()))
+		open, err := h.Ledger.List(ctx, runs.QueryQueue(h.Ledger.Home.Queue()))
 		if err == nil && round < revivalRounds {
 			err = h.revive(ctx, open)
 		}
@@ -84,7 +84,7 @@ func keepHouse(ctx context.Context, h housekeeping) {
 func (h housekeeping) revive(ctx context.Context, open []*workflow.WorkflowExecutionInfo) error {
 	var group errgroup.Group
 	group.SetLimit(8)
-	for i, id := range ledger.IDs(open) {
+	for i, id := range runs.IDs(open) {
 		if run := open[i]; !h.revived[run.GetExecution().GetRunId()] && run.GetStartTime().AsTime().Before(h.born) {
 			h.revived[run.GetExecution().GetRunId()] = true
 			group.Go(func() error { return reaper.Revive(ctx, h.Ledger, id, h.born) })

@@ -15,9 +15,9 @@ import (
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/metrics"
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
 	"github.com/skep/skep/internal/reaper"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
@@ -85,7 +85,7 @@ func Join(ctx context.Context, options PoolOptions) error {
 	}
 	logger.Info("worker started", "pool", options.Pool, "ceiling", options.Ceiling, "version", engine.Version())
 	for ; ctx.Err() == nil && on.InPlace(); sleep(ctx, clusterRoundEvery) {
-		if open, err := on.Ledger.List(ctx, ledger.QueryQueue(queue)); err == nil {
+		if open, err := on.Ledger.List(ctx, runs.QueryQueue(queue)); err == nil {
 			_ = reaper.Reap(ctx, on.Ledger, open)
 		}
 	}

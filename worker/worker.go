@@ -22,8 +22,8 @@ import (
 	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/engine/server"
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/machine"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
@@ -117,7 +117,7 @@ func Run(ctx context.Context, options Options) error {
 func connect(ctx context.Context, h home.Home, logger *slog.Logger, binary string, locate func() (string, error)) (*machine.Machine, error) {
 	client, err := engine.Dial(h, logger, locate)
 	on := &machine.Machine{
-		Ledger: ledger.Ledger{Home: h, Temporal: client}, Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}, InPlace: h.Watch(),
+		Ledger: runs.Ledger{Home: h, Temporal: client}, Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}, InPlace: h.Watch(),
 	}
 	if err != nil || !h.External() {
 		return on, err
@@ -129,7 +129,7 @@ func connect(ctx context.Context, h home.Home, logger *slog.Logger, binary strin
 		return nil, fmt.Errorf(`cannot use %v: %w. "skep doctor" says more`, h.Cluster, err)
 	}
 	if len(missing) > 0 {
-		return nil, ledger.ErrAttributes(missing)
+		return nil, runs.ErrAttributes(missing)
 	}
 	return on, nil
 }

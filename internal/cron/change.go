@@ -8,7 +8,7 @@ import (
 
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/launch"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -53,7 +53,7 @@ func (c *Cron) check(creator caller.Caller, mustFire bool) error {
 		return wire.Invalidf("the timeout cannot be negative")
 	}
 	series, err := recur.New(c.When)
-	if err = cmp.Or(launch.CheckPrompt(c.Prompt), err); err != nil || !mustFire {
+	if err = cmp.Or(subagent.CheckPrompt(c.Prompt), err); err != nil || !mustFire {
 		return err
 	}
 	return cmp.Or(series.CheckFires(c.Changed), series.CheckRate(c.Changed))

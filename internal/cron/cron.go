@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -36,7 +36,7 @@ type Cron struct {
 }
 
 // Table is the crons of a home.
-type Table struct{ ledger.Ledger }
+type Table struct{ runs.Ledger }
 
 func (t Table) file(id wire.CronID, names ...string) string {
 	return filepath.Join(append([]string{t.Home.Crons(), string(id)}, names...)...)

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules"
@@ -84,7 +84,7 @@ func (t Table) put(ctx context.Context, id wire.CronID, wanted *schedule.Schedul
 	_, err := t.Temporal.WorkflowService().UpdateSchedule(ctx, &service.UpdateScheduleRequest{
 		Namespace: t.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
 	})
-	if err != nil && ledger.IgnoreNotFound(err) == nil {
+	if err != nil && runs.IgnoreNotFound(err) == nil {
 		_, err = t.Temporal.WorkflowService().CreateSchedule(ctx, &service.CreateScheduleRequest{
 			Namespace: t.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
 		})
@@ -124,12 +124,12 @@ func (t Table) patch(ctx context.Context, id wire.CronID, key string, patch *sch
 // describe gives nil for a Schedule that has vanished.
 func (t Table) describe(ctx context.Context, id wire.CronID) (*schedule.ScheduleInfo, error) {
 	description, err := t.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{Namespace: t.Home.Namespace(), ScheduleId: string(id)})
-	return description.GetInfo(), ledger.IgnoreNotFound(err)
+	return description.GetInfo(), runs.IgnoreNotFound(err)
 }
 
 func (t Table) deleteSchedule(ctx context.Context, id wire.CronID) error {
 	_, err := t.Temporal.WorkflowService().DeleteSchedule(ctx, &service.DeleteScheduleRequest{Namespace: t.Home.Namespace(), ScheduleId: string(id)})
-	return ledger.IgnoreNotFound(err)
+	return runs.IgnoreNotFound(err)
 }
 
 // Trigger fires a cron now, paused or finished though it may be, once for each time that is given.

@@ -7,15 +7,15 @@ import (
 
 	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/extension/mcphub"
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/model/limiter"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 )
 
 // Machine is one worker's hold on its home.
 type Machine struct {
-	Ledger   ledger.Ledger
+	Ledger   runs.Ledger
 	Commands commands.Runner
 	Name     string // that no other live worker has
 	Limiters limiter.Set

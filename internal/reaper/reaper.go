@@ -11,14 +11,14 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
 )
 
 // Reap cancels the children, and ends the commands, whose owner has no open run. open lists the open runs.
-func Reap(ctx context.Context, l ledger.Ledger, open []*workflow.WorkflowExecutionInfo) error {
+func Reap(ctx context.Context, l runs.Ledger, open []*workflow.WorkflowExecutionInfo) error {
 	alive := map[wire.ID]bool{}
-	for _, id := range ledger.IDs(open) {
+	for _, id := range runs.IDs(open) {
 		alive[id] = true
 	}
 	// The list may be behind, so only Temporal's own word makes an orphan.
@@ -33,7 +33,7 @@ func Reap(ctx context.Context, l ledger.Ledger, open []*workflow.WorkflowExecuti
 	commands, err := keeper.Running(l.Home)
 	for _, run := range open {
 		if parent := wire.ID(run.GetParentExecution().GetWorkflowId()); parent != "" && gone(parent) {
-			err = errors.Join(err, ledger.IgnoreNotFound(l.Temporal.CancelWorkflow(ctx, run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId())))
+			err = errors.Join(err, runs.IgnoreNotFound(l.Temporal.CancelWorkflow(ctx, run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId())))
 		}
 	}
 	for _, command := range commands {
@@ -46,16 +46,16 @@ func Reap(ctx context.Context, l ledger.Ledger, open []*workflow.WorkflowExecuti
 
 // Revive fails the attempts that began before this engine did. They died with the last one, and
 // would otherwise hold up their workflows until a heartbeat timeout.
-func Revive(ctx context.Context, l ledger.Ledger, id wire.ID, born time.Time) error {
+func Revive(ctx context.Context, l runs.Ledger, id wire.ID, born time.Time) error {
 	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if err != nil {
-		return ledger.IgnoreNotFound(err)
+		return runs.IgnoreNotFound(err)
 	}
 	run := description.GetWorkflowExecutionInfo().GetExecution().GetRunId()
 	died := temporal.NewApplicationErrorWithOptions("the engine restarted", "EngineRestarted", temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond})
 	for _, pending := range description.GetPendingActivities() {
 		if pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED && pending.GetLastStartedTime().AsTime().Before(born) {
-			err = errors.Join(err, ledger.IgnoreNotFound(l.Temporal.CompleteActivityByID(ctx, l.Home.Namespace(), string(id), run, pending.GetActivityId(), nil, died)))
+			err = errors.Join(err, runs.IgnoreNotFound(l.Temporal.CompleteActivityByID(ctx, l.Home.Namespace(), string(id), run, pending.GetActivityId(), nil, died)))
 		}
 	}
 	return err

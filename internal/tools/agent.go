@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/skep/skep/internal/extension/agenttype"
-	"github.com/skep/skep/internal/launch"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 )
@@ -20,14 +20,14 @@ type agentOptions struct {
 	Timeout     millis `json:"timeout"`
 }
 
-func (o agentOptions) launch(in *Invocation) launch.Options {
-	return launch.Options{Description: o.Description, Type: o.Type, Model: o.Model, Timeout: o.Timeout.duration(), ParentCall: in.ID}
+func (o agentOptions) launch(in *Invocation) subagent.Options {
+	return subagent.Options{Description: o.Description, Type: o.Type, Model: o.Model, Timeout: o.Timeout.duration(), ParentCall: in.ID}
 }
 
 var (
 	typeField    = str("coder (the default) can edit and run commands; explore and plan can only read.")
 	modelField   = str("Another model than yours. Leave it out unless the person named one.")
-	timeoutField = integer(fmt.Sprintf("Working time for an agent, in milliseconds; %d by default.", launch.DefaultTimeout.Milliseconds()))
+	timeoutField = integer(fmt.Sprintf("Working time for an agent, in milliseconds; %d by default.", subagent.DefaultTimeout.Milliseconds()))
 )
 
 type agentArgs struct {
@@ -61,7 +61,7 @@ var agent = tool[agentArgs]{
 			return Result{}, err
 		}
 		if a.Resume != "" {
-			result.Launch, err = in.planner().ResumeAgent(ctx, launch.Resume{ID: a.Resume, Instruction: a.Prompt}, a.launch(in))
+			result.Launch, err = in.planner().ResumeAgent(ctx, subagent.Resume{ID: a.Resume, Instruction: a.Prompt}, a.launch(in))
 		} else {
 			result.Launch, err = in.planner().Agent(ctx, a.id(in), a.Prompt, a.launch(in))
 		}
@@ -91,7 +91,7 @@ var agent = tool[agentArgs]{
 func (in *Invocation) permitAgent(a agentArgs) error {
 	agent, err := in.planner().Type(a.Type)
 	if a.Resume == "" {
-		err = cmp.Or(err, launch.CheckPrompt(a.Prompt))
+		err = cmp.Or(err, subagent.CheckPrompt(a.Prompt))
 	} else if agent, err = in.planner().TypeOf(a.Resume); a.Prompt == "" {
 		a.Prompt = "Resume " + string(a.Resume)
 	}

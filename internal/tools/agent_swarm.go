@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skep/skep/internal/launch"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/items"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -73,7 +73,7 @@ var agentSwarm = tool[swarmArgs]{
 	},
 }
 
-func (in *Invocation) permitSwarm(request launch.Swarm) error {
+func (in *Invocation) permitSwarm(request subagent.Swarm) error {
 	types, err := in.planner().Types(request)
 	if err != nil {
 		return err
@@ -89,8 +89,8 @@ func (in *Invocation) permitSwarm(request launch.Swarm) error {
 
 func (in *Invocation) swarmID() wire.ID { return wire.ChildID(in.Agent, wire.KindSwarm, in.Number) }
 
-func (a swarmArgs) request(in *Invocation) (request launch.Swarm, err error) {
-	request = launch.Swarm{Options: a.launch(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
+func (a swarmArgs) request(in *Invocation) (request subagent.Swarm, err error) {
+	request = subagent.Swarm{Options: a.launch(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
 	request.Schema, request.Worktree = []byte(items.Cell(a.Schema)), a.Worktree // a schema may come as a string
 	request.Jobs, err = a.jobs(in.Caller.Config.Swarm.MaxItems)
 	return request, err
@@ -98,7 +98,7 @@ func (a swarmArgs) request(in *Invocation) (request launch.Swarm, err error) {
 
 func (a swarmArgs) size() int { return len(a.Tasks) + len(a.Items) + len(a.Resume) }
 
-func (a swarmArgs) jobs(limit int) (jobs []launch.Job, err error) {
+func (a swarmArgs) jobs(limit int) (jobs []subagent.Job, err error) {
 	switch {
 	case len(a.Tasks) > 0 && (len(a.Items) > 0 || a.Template != ""):
 		return nil, wire.Invalidf("give either tasks, or prompt_template with items, and not both")
@@ -114,10 +114,10 @@ func (a swarmArgs) jobs(limit int) (jobs []launch.Job, err error) {
 		for _, given := range a.Items {
 			list.Items = append(list.Items, string(given))
 		}
-		return launch.Expand(a.Template, list)
+		return subagent.Expand(a.Template, list)
 	}
 	for _, task := range a.Tasks {
-		jobs = append(jobs, launch.Job{Item: task.Prompt, Prompt: task.Prompt, Type: task.Type})
+		jobs = append(jobs, subagent.Job{Item: task.Prompt, Prompt: task.Prompt, Type: task.Type})
 	}
 	return jobs, nil
 }
@@ -133,7 +133,7 @@ func (i *item) UnmarshalJSON(data []byte) error {
 }
 
 // resumeList is a list of ids, or an object of ids and instructions, in the order given.
-type resumeList []launch.Resume
+type resumeList []subagent.Resume
 
 var errResumeShape = errors.New("resume_agent_ids must be a list of ids, or an object that maps ids to instructions")
 
@@ -146,7 +146,7 @@ func (l *resumeList) UnmarshalJSON(data []byte) error {
 	for decoder.More() {
 		token, err := decoder.Token()
 		id, isString := token.(string)
-		resume := launch.Resume{ID: wire.ID(id)}
+		resume := subagent.Resume{ID: wire.ID(id)}
 		if opening == json.Delim('{') {
 			err = cmp.Or(err, decoder.Decode(&resume.Instruction))
 		}

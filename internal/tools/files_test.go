@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/tools"
@@ -51,7 +51,7 @@ func TestWhatTheModelIsToldOfFiles(t *testing.T) {
 		result, err := tools.Run(t.Context(), &tools.Invocation{
 			ToolCall: chat.ToolCall{Name: name, Arguments: arguments}, Agent: "s", Key: "k", Proceed: func() error { return nil },
 			Setting: tools.Setting{Type: wire.TypeLead, Session: store.Session{ID: "s", Dir: dir}, Policy: wire.Policy{Mode: wire.ModeYolo}},
-			Ledger:  ledger.Ledger{Home: home.Home{Dir: t.TempDir()}},
+			Ledger:  runs.Ledger{Home: home.Home{Dir: t.TempDir()}},
 		})
 		require.NoError(t, err, call)
 		assert.Regexp(t, want, result.Text, call)

@@ -2,8 +2,8 @@ package tools
 
 import (
 	"github.com/skep/skep/internal/cron"
-	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/skeptype"
 )
@@ -11,10 +11,10 @@ import (
 // These let another agent, over MCP, use the tools' own arguments and results.
 
 // ParseSwarm reads the arguments of agent_swarm.
-func ParseSwarm(setting Setting, arguments string) (launch.Swarm, error) {
+func ParseSwarm(setting Setting, arguments string) (subagent.Swarm, error) {
 	a, err := decode[swarmArgs](agentSwarm.parameters, arguments)
 	if err != nil {
-		return launch.Swarm{}, err
+		return subagent.Swarm{}, err
 	}
 	return a.request(&Invocation{Setting: setting})
 }
@@ -30,6 +30,6 @@ func ParseCron(setting Setting, arguments string) (cron.Cron, error) {
 
 // FitSwarm words a swarm's report within the size of a result.
 func FitSwarm(h home.Home, swarm skeptype.Swarm) (string, error) {
-	result, err := (&Invocation{Agent: swarm.SwarmID, Key: "report", Ledger: ledger.Ledger{Home: h}}).swarmResult(swarm)
+	result, err := (&Invocation{Agent: swarm.SwarmID, Key: "report", Ledger: runs.Ledger{Home: h}}).swarmResult(swarm)
 	return result.Text, err
 }

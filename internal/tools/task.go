@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -79,7 +79,7 @@ func (in *Invocation) awaitTask(ctx context.Context, id wire.ID, limit time.Dura
 // checkTask keeps an agent to its own tasks, and the lead to its session's.
 func (in *Invocation) checkTask(id wire.ID) error {
 	if id == in.Agent || !wire.Within(id, in.Agent) {
-		return ledger.ErrNoTask(id)
+		return runs.ErrNoTask(id)
 	}
 	_, err := in.Ledger.TaskSpec(id)
 	return err

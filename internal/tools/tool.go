@@ -15,9 +15,9 @@ import (
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/extension/mcphub"
-	"github.com/skep/skep/internal/launch"
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
@@ -46,7 +46,7 @@ type Invocation struct {
 	Answer *wire.Answer // to what the call asked
 	// Proceed is called once the call is allowed, before it has any effect.
 	Proceed  func() error
-	Ledger   ledger.Ledger
+	Ledger   runs.Ledger
 	Commands commands.Runner
 	Hub      *mcphub.Hub
 	Site     mcphub.Site
@@ -69,8 +69,8 @@ type Result struct {
 
 func (in *Invocation) store() store.Store { return in.Ledger.Store(in.Agent) }
 
-func (in *Invocation) planner() *launch.Planner {
-	return &launch.Planner{Ledger: in.Ledger, Caller: in.Caller, Session: in.Session, Model: in.Policy.Model, Git: func() worktree.Git { return in.Git(in.Ledger.Home) }}
+func (in *Invocation) planner() *subagent.Planner {
+	return &subagent.Planner{Ledger: in.Ledger, Caller: in.Caller, Session: in.Session, Model: in.Policy.Model, Git: func() worktree.Git { return in.Git(in.Ledger.Home) }}
 }
 
 // abs reads a path as the caller's shell would.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/tools"
@@ -58,7 +58,7 @@ func TestAWholeFileWriteKeepsWhatTheModelHasNotSeen(t *testing.T) {
 				} else {
 					result, err = tools.Run(t.Context(), &tools.Invocation{
 						ToolCall: chat.ToolCall{Name: tool, Arguments: arguments}, Agent: "s", Key: wire.EffectKey(strconv.Itoa(i)),
-						Proceed: func() error { return nil }, Setting: setting, Ledger: ledger.Ledger{Home: h},
+						Proceed: func() error { return nil }, Setting: setting, Ledger: runs.Ledger{Home: h},
 					})
 				}
 				require.NoError(t, err)

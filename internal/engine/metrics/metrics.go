@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/model/limiter"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -26,7 +26,7 @@ type Metrics struct {
 }
 
 // New counts for a worker, whose workflows are on the first of the queues.
-func New(l ledger.Ledger, limiters *limiter.Set, queues ...string) *Metrics {
+func New(l runs.Ledger, limiters *limiter.Set, queues ...string) *Metrics {
 	m := &Metrics{
 		tokens:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_tokens_total", Help: "Tokens used; the cached ones are also input."}, []string{"model", "kind"}),
 		limited: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_rate_limited_total", Help: "Calls that met a 429."}, []string{"model"}),
@@ -71,7 +71,7 @@ var (
 )
 
 type gauges struct {
-	ledger   ledger.Ledger
+	ledger   runs.Ledger
 	limiters *limiter.Set
 	queues   []string
 }
@@ -100,7 +100,7 @@ func (g gauges) Collect(all chan<- prometheus.Metric) {
 	for _, state := range []wire.Status{wire.Running, wire.Waiting, wire.Completed, wire.Failed, wire.TimedOut, wire.Aborted} {
 		query := fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND %s = '%s'", wire.KindAgent, g.queues[0], wire.AttrState.GetName(), state)
 		if !wire.Ended(state) {
-			query += " AND " + ledger.QueryOpen
+			query += " AND " + runs.QueryOpen
 		}
 		if counted, err := g.ledger.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query}); err == nil {
 			set(agents, string(state), counted.GetCount())

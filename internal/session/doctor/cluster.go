@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
@@ -26,7 +26,7 @@ const leastRetention = 30 * 24 * time.Hour
 type verdict func(name, detail string, err error) bool
 
 // checkTemporal checks the store, the namespace and the pools.
-func checkTemporal(ctx context.Context, l ledger.Ledger, options Options, passes verdict) {
+func checkTemporal(ctx context.Context, l runs.Ledger, options Options, passes verdict) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if l.Home.External() {
@@ -51,7 +51,7 @@ func checkTemporal(ctx context.Context, l ledger.Ledger, options Options, passes
 	}
 }
 
-func namespace(ctx context.Context, l ledger.Ledger, fix bool) (time.Duration, error) {
+func namespace(ctx context.Context, l runs.Ledger, fix bool) (time.Duration, error) {
 	const year = 365 * 24 * time.Hour
 	service := l.Temporal.WorkflowService()
 	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: l.Home.Namespace()})
@@ -66,13 +66,13 @@ func namespace(ctx context.Context, l ledger.Ledger, fix bool) (time.Duration, e
 	return described.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration(), err
 }
 
-func attributes(ctx context.Context, l ledger.Ledger, fix bool) error {
+func attributes(ctx context.Context, l runs.Ledger, fix bool) error {
 	missing, err := l.MissingAttributes(ctx)
 	if err != nil && !fix || err == nil && len(missing) == 0 {
 		return err
 	}
 	if !fix {
-		return ledger.ErrAttributes(missing)
+		return runs.ErrAttributes(missing)
 	}
 	// Temporal takes some seconds to know of a new namespace, and as long to know of its attributes.
 	return proc.Poll(ctx, func() (bool, error) {
@@ -92,8 +92,8 @@ func attributes(ctx context.Context, l ledger.Ledger, fix bool) error {
 }
 
 // pools has those that were named, and those that agents wait for.
-func pools(ctx context.Context, l ledger.Ledger, named []string) []string {
-	open, _ := l.List(ctx, ledger.QueryPooled)
+func pools(ctx context.Context, l runs.Ledger, named []string) []string {
+	open, _ := l.List(ctx, runs.QueryPooled)
 	for _, run := range open {
 		named = append(named, strings.TrimPrefix(run.GetTaskQueue(), wire.PoolPrefix))
 	}

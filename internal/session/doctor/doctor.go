@@ -14,10 +14,10 @@ import (
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/ledger"
 	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/notify"
 	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -64,7 +64,7 @@ func Run(ctx context.Context, binary string, options Options, report func(Check)
 			return
 		}
 		defer temporal.Close()
-		checkTemporal(ctx, ledger.Ledger{Home: h, Temporal: temporal}, options, passes)
+		checkTemporal(ctx, runs.Ledger{Home: h, Temporal: temporal}, options, passes)
 	}
 	if options.Fix {
 		return // a job that prepares a cluster has no model

@@ -11,7 +11,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/launch"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/items"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -96,7 +96,7 @@ func (a *app) swarmRequest(o swarmOptions) (request client.SwarmRequest, err err
 		return request, wire.Invalidf("the template and the items cannot both come from standard input: put one in a file")
 	}
 	if o.templateFile != "" {
-		if request.Template, err = a.read(o.templateFile, launch.MaxPromptBytes); err != nil {
+		if request.Template, err = a.read(o.templateFile, subagent.MaxPromptBytes); err != nil {
 			return request, err
 		}
 		request.Template = strings.TrimSpace(request.Template)

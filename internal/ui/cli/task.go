@@ -11,7 +11,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 )
@@ -136,7 +136,7 @@ func (a *app) warnOfTasks(h home.Home) {
 	running, _ := keeper.Running(h)
 	slices.SortFunc(running, func(a, b keeper.Live) int { return a.Started.Compare(b.Started) })
 	for _, command := range running {
-		if task, err := (ledger.Ledger{Home: h}).TaskSpec(command.Owner); err == nil && !task.IsAgent() && command.Process.Alive() {
+		if task, err := (runs.Ledger{Home: h}).TaskSpec(command.Owner); err == nil && !task.IsAgent() && command.Process.Alive() {
 			a.notef(`Warning: task %s (%s) is still running, and goes on without the engine: "skep task stop %[1]s" ends it.`, task.ID, task.Name)
 		}
 	}

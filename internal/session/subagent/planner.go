@@ -1,6 +1,6 @@
-// Package launch checks a request for an agent or a swarm, and stores all that running it needs.
+// Package subagent checks a request for an agent or a swarm, and stores all that running it needs.
 // Whatever is wrong with a request is wire.ErrInvalid, and is found before anything starts.
-package launch
+package subagent
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/extension/prompt"
-	"github.com/skep/skep/internal/ledger"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/sys/text"
@@ -30,7 +30,7 @@ const (
 
 // Planner plans for one session.
 type Planner struct {
-	Ledger  ledger.Ledger
+	Ledger  runs.Ledger
 	Caller  caller.Caller
 	Session store.Session
 	Model   string // the session's choice

@@ -1,6 +1,6 @@
-// Package ledger answers what has become of a piece of work, from Temporal's history and the store.
+// Package runs answers what has become of a piece of work, from Temporal's history and the store.
 // Clients and activities both ask it, so a person and a model are told the same.
-package ledger
+package runs
 
 import (
 	"cmp"

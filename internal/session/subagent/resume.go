@@ -1,4 +1,4 @@
-package launch
+package subagent
 
 import (
 	"cmp"
