@@ -14,7 +14,7 @@ import (
 func (c *modelCall) checkBudget() error {
 	budget := c.scope.policy.Budget
 	if budget.Agent > 0 && c.Type != wire.TypeLead {
-		waste, _ := c.conversation.Waste(c.id).Read()
+		waste, _ := c.conversation.LostTokens(c.id).Read()
 		if spent := waste.Plus(store.Spending{Usage: c.Checkpoint.Usage}); spent.Total() >= budget.Agent {
 			return fault(wire.FaultRequest, overBudget("the agent", spent, budget.Agent, "--agent-budget-tokens"))
 		}
@@ -43,14 +43,15 @@ func estimate(request chat.Request, reply chat.Reply) wire.Usage {
 
 // meteredCall is the one place where tokens are spent. Whatever becomes of the call, they are charged to the session.
 func (c *modelCall) meteredCall(ctx context.Context, endpoint chat.Endpoint, request chat.Request, observer chat.Observer) (chat.Reply, error) {
-	file := c.conversation.Waste(c.id)
+	file := c.conversation.LostTokens(c.id)
 	waste, _ := file.Read()
 	waste.InFlight = compact.Estimate(request)
 	file.Write(waste)
 
 	var lost store.Spending
-	observer.OnWaste = func(partial chat.Reply) {
-		if lost.Usage = partial.Usage; lost.Total() == 0 {
+	observer.OnLost = func(partial chat.Reply) {
+		lost.Usage = partial.Usage
+		if lost.Total() == 0 {
 			lost.CutOff = estimate(request, partial).Total()
 		}
 		lost.Cost = endpoint.Price.Of(lost.Usage)
@@ -67,7 +68,7 @@ func (c *modelCall) meteredCall(ctx context.Context, endpoint chat.Endpoint, req
 
 // chargeOrphanedCall accounts for a call that was in flight when its worker died.
 func (c *modelCall) chargeOrphanedCall() error {
-	waste, _ := c.conversation.Waste(c.id).Read()
+	waste, _ := c.conversation.LostTokens(c.id).Read()
 	if waste.InFlight == 0 {
 		return nil
 	}
@@ -76,7 +77,7 @@ func (c *modelCall) chargeOrphanedCall() error {
 }
 
 // charge adds to the session's meter, and then settles the conversation's waste.
-func (c *modelCall) charge(spent store.Spending, waste store.Waste) error {
+func (c *modelCall) charge(spent store.Spending, waste store.LostTokens) error {
 	return c.persist(func() error {
 		unlock, _ := c.meters.Lock(context.Background(), wire.Root(c.id))
 		defer unlock()
@@ -85,7 +86,7 @@ func (c *modelCall) charge(spent store.Spending, waste store.Waste) error {
 				return err
 			}
 		}
-		c.conversation.Waste(c.id).Write(waste)
+		c.conversation.LostTokens(c.id).Write(waste)
 		return nil
 	})
 }

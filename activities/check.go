@@ -21,7 +21,7 @@ import (
 const shownOutputChars = 2000
 
 // checkAnswer holds an answer to its schema, looks at its worktree, and then runs its command, once.
-func (a *activities) checkAnswer(ctx context.Context, id wire.ID, candidate wire.Candidate) (verdict wire.Verdict, err error) {
+func (a *activities) checkAnswer(ctx context.Context, id wire.ID, candidate wire.Candidate) (verdict wire.CheckResult, err error) {
 	entry, _, err := a.ledger.Spec(id)
 	if err != nil {
 		return verdict, err
@@ -31,7 +31,7 @@ func (a *activities) checkAnswer(ctx context.Context, id wire.ID, candidate wire
 		problem, err = a.checkWork(ctx, entry, candidate)
 	}
 	if err == nil && problem != "" {
-		verdict.Problem, err = a.ledger.Store(id).Keep(problem)
+		verdict.Problem, err = a.ledger.Store(id).SaveText(problem)
 	}
 	return verdict, err
 }
@@ -41,9 +41,10 @@ func (a *activities) checkWork(ctx context.Context, entry store.Entry, candidate
 	agent := entry.Agent
 	key := wire.EffectKey(wire.HashOf(string(agent.ID), string(candidate.Reply), "verify"))
 	command := keeper.Command{Home: a.ledger.Home, Owner: agent.ID, Key: key}
-	if agent.Worktree != nil && !commands.Begun(command) {
+	if agent.Worktree != nil && !commands.HasBegun(command) {
 		err = a.inWorktree(ctx, agent.ID, *agent.Worktree, func(tree worktree.Tree) (err error) {
-			if problem = tree.Unfinished(); problem == "" && agent.Verify != "" {
+			problem = tree.Unfinished()
+			if problem == "" && agent.Verify != "" {
 				err = tree.Snapshot()
 			}
 			return err
@@ -52,7 +53,8 @@ func (a *activities) checkWork(ctx context.Context, entry store.Entry, candidate
 	if err != nil || problem != "" || agent.Verify == "" {
 		return problem, err
 	}
-	if problem, err = a.verify(ctx, entry, command); err != nil || agent.Worktree == nil {
+	problem, err = a.verify(ctx, entry, command)
+	if err != nil || agent.Worktree == nil {
 		return problem, err
 	}
 	return problem, a.inWorktree(ctx, agent.ID, *agent.Worktree, worktree.Tree.Restore)
@@ -63,8 +65,9 @@ func (a *activities) misfit(spec wire.AgentSpec, candidate wire.Candidate) (stri
 		return "", nil
 	}
 	written, schemaErr := a.ledger.Store(spec.ID).Get(spec.Schema)
-	said, err := a.ledger.Store(spec.ID).Whole(candidate.Answer)
-	if err = cmp.Or(schemaErr, err); err != nil {
+	said, err := a.ledger.Store(spec.ID).LoadText(candidate.Answer)
+	err = cmp.Or(schemaErr, err)
+	if err != nil {
 		return "", err
 	}
 	schema, err := answer.Compile([]byte(written))
@@ -88,11 +91,12 @@ func (a *activities) verify(ctx context.Context, entry store.Entry, command keep
 	s, scopeErr := a.workScope(ctx, id, "", entry.Agent.Worktree.Dir())
 	line, lineErr := stored.Get(entry.Agent.Verify)
 	variables, err := a.itemVariables(entry)
-	if err = cmp.Or(scopeErr, lineErr, err); err != nil {
+	err = cmp.Or(scopeErr, lineErr, err)
+	if err != nil {
 		return "", err
 	}
 	setting := s.setting(wire.TypeCoder, entry.Agent.Worktree.Dir())
-	spec := setting.Command(a.ledger.Home, permission.Command{Line: line, Dir: setting.Session.Dir})
+	spec := setting.Command(a.ledger.Home, permission.RunCommand{Line: line, Dir: setting.Session.Dir})
 	spec.Env, spec.Timeout, spec.OutputCap = append(spec.Env, variables...), s.caller.Config.Tasks.Timeout.Duration, int64(s.caller.Config.Tasks.OutputBytes)
 	exit, err := a.on.Commands.Run(ctx, command, spec)
 	if err != nil || exit.Cause == keeper.Exited && exit.Code == 0 {
@@ -103,7 +107,7 @@ func (a *activities) verify(ctx context.Context, entry store.Entry, command keep
 	if exit.Cause != keeper.Exited {
 		how = cmp.Or(exit.Reason, "it was interrupted")
 	}
-	said := text.Ends(s.caller.Redact(output.String()), shownOutputChars)
+	said := text.ClipMiddle(s.caller.Redact(output.String()), shownOutputChars)
 	return strings.TrimSpace(fmt.Sprintf("The check `%s` failed (%s).\n%s", text.Clip(s.caller.Redact(line), 300), how, said)), err
 }
 
@@ -114,7 +118,7 @@ var notInAName = regexp.MustCompile(`[^A-Z0-9]+`)
 func (a *activities) itemVariables(entry store.Entry) ([]string, error) {
 	const longest = 30_000 // characters, so that the kernel takes it
 	id := entry.Agent.ID
-	item, itemErr := a.ledger.Store(id).Whole(entry.Item)
+	item, itemErr := a.ledger.Store(id).LoadText(entry.Item)
 	plan, _, err := a.ledger.Store(id).Plan(wire.Parent(id)).Read()
 	var cut []string
 	variable := func(name, value string) string {

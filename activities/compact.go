@@ -20,7 +20,7 @@ func overflowed(err error) bool {
 }
 
 // compact stores a summary as the conversation's new head. The pending messages stay pending.
-func (c *modelCall) compact(ctx context.Context, view store.View, plan compact.Plan) (kept wire.ModelReply, err error) {
+func (c *modelCall) compact(ctx context.Context, view store.View, plan compact.Compaction) (kept wire.ModelReply, err error) {
 	c.noteAction("compacting the conversation")
 	for shrinks := 0; ; shrinks++ {
 		request, needed := plan.Request(c.endpoint.Window, shrinks)
@@ -28,17 +28,17 @@ func (c *modelCall) compact(ctx context.Context, view store.View, plan compact.P
 			break
 		}
 		reply, err := c.complete(ctx, request, nil)
-		if overflowed(err) && shrinks < compact.MaxSqueezes {
+		if overflowed(err) && shrinks < compact.MaxAttempts {
 			continue
 		} else if err != nil {
 			return kept, err
 		}
-		plan.Take(reply.Text)
+		plan.SetSummary(reply.Text)
 		kept.Usage, kept.Worked = reply.Usage, c.worked
 		break
 	}
 	summary := view.Anchor(plan.Summary)
-	summary.Live, summary.Usage, kept.Compacted = c.live(), kept.Usage, true
+	summary.Running, summary.Usage, kept.Compacted = c.live(), kept.Usage, true
 	summary.Tokens = compact.Estimate(chat.Request{System: view.System + summary.Text, Tools: view.Tools, History: view.History[len(view.History)-summary.Keep:]})
 	err = c.persist(func() (err error) {
 		kept.Head, err = c.conversation.Append(store.Node{Parent: c.Checkpoint.Head, Summary: &summary, Time: time.Now()})

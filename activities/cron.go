@@ -14,7 +14,7 @@ import (
 )
 
 func (a *activities) beginFire(ctx context.Context, id wire.ID, occurrence wire.Occurrence) (wire.Fire, error) {
-	return cron.Table{Ledger: a.ledger}.BeginFire(ctx, occurrence, id, activity.GetInfo(ctx).WorkflowExecution.RunID)
+	return cron.Crons{Ledger: a.ledger}.BeginFire(ctx, occurrence, id, activity.GetInfo(ctx).WorkflowExecution.RunID)
 }
 
 // timeFire returns when a fire has used up its time. A timer would count downtime, and waits that are no fault of its own.
@@ -50,5 +50,5 @@ func (a *activities) endFire(ctx context.Context, _ wire.ID, end wire.FireEnd) (
 	}); err != nil {
 		return wire.Outcome{}, err
 	}
-	return wire.Outcome{Status: turn.Status, Error: turn.Error}, cron.Table{Ledger: a.ledger}.EndFire(end.Fire, turn)
+	return wire.Outcome{Status: turn.Status, Error: turn.Error}, cron.Crons{Ledger: a.ledger}.EndFire(end.Fire, turn)
 }

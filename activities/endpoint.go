@@ -39,7 +39,8 @@ func (c *modelCall) complete(ctx context.Context, request chat.Request, onDelta 
 			return reply, err
 		}
 		c.on.Metrics.RateLimited(c.endpoint.Name())
-		if delay = failure.RetryAfter; !gate.Refused(delay) || delay > longestWaitInPlace {
+		delay = failure.RetryAfter
+		if !gate.ReleaseLimited(delay) || delay > longestWaitInPlace {
 			return reply, err
 		}
 	}
@@ -68,13 +69,14 @@ func (c *modelCall) send(ctx context.Context, request chat.Request, onDelta func
 	var queued atomic.Bool
 	ctx, working := stopwatch.Start(ctx, stopwatch.Options{Limit: c.TimeLeft, Expired: errOutOfTime, Paused: queued.Load})
 	reply, err := c.meteredCall(ctx, c.endpoint, request, chat.Observer{OnDelta: onDelta, OnQueue: queued.Store})
-	if c.worked = working.Stop(); err != nil {
+	c.worked = working.Stop()
+	if err != nil {
 		endCall()
 		return chat.Reply{}, err
 	}
 	c.on.Metrics.Replied(c.endpoint.Name(), reply.Usage, c.worked)
 	if !disk.Exists(c.answeredFile()) {
-		_ = disk.NoteJSON(c.answeredFile(), time.Now())
+		_ = disk.WriteJSONUnsynced(c.answeredFile(), time.Now())
 	}
 	return reply, nil
 }
@@ -83,7 +85,7 @@ func (c *modelCall) send(ctx context.Context, request chat.Request, onDelta func
 func (c *modelCall) queue(ctx context.Context, gate *limiter.Limiter, delay time.Duration) error {
 	began, noted := time.Now(), make(chan struct{})
 	timer := time.AfterFunc(time.Second, func() {
-		c.wait(fmt.Sprintf("its turn under a rate limit (%s at once)", text.Count(gate.State().Width, "call")), wire.WaitRateLimit, began)
+		c.wait(fmt.Sprintf("its turn under a rate limit (%s at once)", text.Plural(gate.State().Width, "call")), wire.WaitRateLimit, began)
 		close(noted)
 	})
 	defer func() {
@@ -113,9 +115,9 @@ func (c *modelCall) wait(what string, cause wire.WaitCause, since time.Time) {
 }
 
 func (c *modelCall) judge(ctx context.Context, failure *chat.Failure) error {
-	verdict := c.patience.Judge(failure, retry.Facts{
-		Endpoint: c.endpoint, Answered: disk.Exists(c.answeredFile()), MaxWait: c.scope.policy.MaxWait,
-		OthersPass: func() bool { return c.probe(ctx) },
+	verdict := c.patience.Decide(failure, retry.Facts{
+		Endpoint: c.endpoint, HasAnswered: disk.Exists(c.answeredFile()), MaxWait: c.scope.policy.MaxWait,
+		Probe: func() bool { return c.probe(ctx) },
 	})
 	if verdict.Fault != "" {
 		return fault(verdict.Fault, verdict.Reason)

@@ -33,7 +33,7 @@ type modelCall struct {
 
 func (a *activities) callModel(ctx context.Context, id wire.ID, request wire.ModelRequest) (wire.ModelReply, error) {
 	call := modelCall{activities: a, ModelRequest: request, id: id, conversation: a.ledger.Store(id).Conversation(id), patience: lastHeartbeat[retry.State](ctx)}
-	filed := call.conversation.Filed(request.Checkpoint)
+	filed := call.conversation.CachedReply(request.Checkpoint)
 	// After a freeze, the attempt that Temporal gave up on may be about to file this very reply.
 	// After an interrupt, the last turn's call may have yet to be charged.
 	unlock, err := a.calls.Lock(ctx, id)
@@ -73,14 +73,14 @@ func (c *modelCall) attempt(ctx context.Context) (wire.ModelReply, error) {
 		}
 		return wire.ModelReply{Head: c.Checkpoint.Head, Compacted: true}, nil
 	}
-	if !view.Summarised && compact.Due(view, c.endpoint.Window) {
-		if plan, helps := compact.New(view, c.endpoint.Window, 0, compact.Filling); helps {
+	if !view.JustCompacted && compact.IsDue(view, c.endpoint.Window) {
+		if plan, helps := compact.New(view, c.endpoint.Window, 0, compact.NearlyFull); helps {
 			return c.compact(ctx, view, plan)
 		}
 	}
 	reply, err := c.complete(ctx, view.Request, c.stream)
-	if overflowed(err) && c.Checkpoint.Squeezes < compact.MaxSqueezes {
-		if plan, helps := compact.New(view, min(c.endpoint.Window, compact.Estimate(view.Request)*6/5), c.Checkpoint.Squeezes, compact.Refused); helps {
+	if overflowed(err) && c.Checkpoint.CompactionAttempts < compact.MaxAttempts {
+		if plan, helps := compact.New(view, min(c.endpoint.Window, compact.Estimate(view.Request)*6/5), c.Checkpoint.CompactionAttempts, compact.Refused); helps {
 			return c.compact(ctx, view, plan)
 		}
 	}
@@ -94,19 +94,22 @@ func (c *modelCall) prepare(ctx context.Context) (view store.View, err error) {
 	if err := c.chargeOrphanedCall(); err != nil {
 		return view, err
 	}
-	if c.scope, err = c.workScope(ctx, c.id, c.Checkpoint.Turn.ID(), c.Dir); err != nil {
+	c.scope, err = c.workScope(ctx, c.id, c.Checkpoint.Turn.ID(), c.Dir)
+	if err != nil {
 		return view, err
 	}
-	if c.endpoint, err = c.scope.caller.Endpoint(c.Model, c.scope.policy.Model); err != nil {
+	c.endpoint, err = c.scope.caller.Endpoint(c.Model, c.scope.policy.Model)
+	if err != nil {
 		return view, fault(wire.FaultEndpoint, err.Error())
 	}
-	if view, err = c.conversation.View(c.Checkpoint); err != nil {
+	view, err = c.conversation.View(c.Checkpoint)
+	if err != nil {
 		return view, err
 	}
 	view.System = prompt.Moved(view.System, c.scope.session.FormerDirs, c.scope.session.Dir)
 	c.setting = c.scope.setting(c.Type, "")
 	c.setting.Tools = c.Tools
-	view.Tools = append(tools.Offered(c.setting), tools.Borrowed(c.setting, c.on.Hub.Tools(ctx, tools.Site(c.scope.session.Dir, c.scope.caller)))...)
+	view.Tools = append(tools.Describe(c.setting), tools.MCPTools(c.setting, c.on.Hub.Tools(ctx, tools.Site(c.scope.session.Dir, c.scope.caller)))...)
 	if err := compact.CheckFixed(view.Request, c.endpoint.Window); err != nil {
 		return view, fault(wire.FaultEndpoint, err.Error())
 	}
@@ -114,7 +117,7 @@ func (c *modelCall) prepare(ctx context.Context) (view store.View, err error) {
 }
 
 func (c *modelCall) keep(reply chat.Reply) (kept wire.ModelReply, err error) {
-	kept = wire.ModelReply{Calls: tools.Plan(c.setting, reply, c.Checkpoint.Calls), Usage: reply.Usage, Worked: c.worked}
+	kept = wire.ModelReply{Calls: tools.InspectCalls(c.setting, reply, c.Checkpoint.Calls), Usage: reply.Usage, Worked: c.worked}
 	progress := store.Progress{Usage: reply.Usage, Since: time.Now()}
 	if len(kept.Calls) > 0 {
 		kept.Fingerprint, progress.Action = tools.Fingerprint(reply), kept.Calls[0].Tool+": "+kept.Calls[0].Summary
@@ -123,7 +126,8 @@ func (c *modelCall) keep(reply chat.Reply) (kept wire.ModelReply, err error) {
 	}
 	c.note(progress)
 	err = c.persist(func() (err error) {
-		if kept.Text, err = c.conversation.Keep(reply.Text); err == nil {
+		kept.Text, err = c.conversation.SaveText(reply.Text)
+		if err == nil {
 			kept.Head, err = c.conversation.Append(store.Node{Parent: c.Checkpoint.Head, Messages: c.Checkpoint.Pending, Reply: &reply, Time: time.Now()})
 		}
 		return err
@@ -181,7 +185,8 @@ func (c *modelCall) stream(delta chat.Delta) {
 
 // tellSession publishes the lead's stream. Nobody could read a hundred subagents' at once.
 func (c *modelCall) tellSession(event skeptype.Event) {
-	if event.ID = c.id; c.Type == wire.TypeLead {
+	event.ID = c.id
+	if c.Type == wire.TypeLead {
 		c.publish(event)
 	}
 }

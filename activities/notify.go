@@ -16,7 +16,7 @@ import (
 
 func (a *activities) deliver(ctx context.Context, id wire.ID, _ wire.None) (wire.None, error) {
 	file := a.ledger.Store(id).Notification(id)
-	sent, err := file.Need()
+	sent, err := file.Require()
 	if err != nil {
 		return wire.None{}, err
 	}
@@ -32,7 +32,8 @@ func (a *activities) deliver(ctx context.Context, id wire.ID, _ wire.None) (wire
 	if err == nil {
 		return wire.None{}, nil
 	}
-	if sent.Error = settings.Redact(err.Error()); errors.Is(err, notify.ErrRefused) {
+	sent.Error = settings.Redact(err.Error())
+	if errors.Is(err, notify.ErrRefused) {
 		return wire.None{}, fault(wire.FaultRequest, sent.Error)
 	}
 	return wire.None{}, cmp.Or(file.Write(sent), expected(errors.New(sent.Error)))
@@ -82,10 +83,10 @@ func digest(swarm skeptype.Swarm) string {
 	lines := []string{fmt.Sprintf("%d completed, %d failed, %d aborted.", swarm.Summary.Completed, swarm.Summary.Failed, swarm.Summary.Aborted)}
 	var answers []string
 	for _, agent := range swarm.Agents {
-		if item := text.Line(agent.Item, 80); agent.Status == wire.Completed {
-			answers = append(answers, item+": "+text.Line(agent.Output, 300))
+		if item := text.OneLine(agent.Item, 80); agent.Status == wire.Completed {
+			answers = append(answers, item+": "+text.OneLine(agent.Output, 300))
 		} else {
-			lines = append(lines, fmt.Sprintf("%s (%s): %s", item, agent.Status, text.Line(agent.Error, 300)))
+			lines = append(lines, fmt.Sprintf("%s (%s): %s", item, agent.Status, text.OneLine(agent.Error, 300)))
 		}
 	}
 	return strings.Join(append(lines, answers...), "\n")

@@ -12,7 +12,7 @@ func (a *activities) noteRefusal(id wire.ID, policy wire.Policy) {
 	stored := a.ledger.Store(id)
 	record, _, _ := stored.Record(id).Read()
 	if earlier, _ := stored.Refused(id).Read(); earlier.Launch != record.Launches {
-		stored.Refused(id).Write(store.Refusal{Rights: policy.Rights(), Launch: record.Launches})
+		stored.Refused(id).Write(store.Refusal{Rights: policy.RightsHash(), Launch: record.Launches})
 	}
 }
 
@@ -24,5 +24,5 @@ func (a *activities) mayPassNow(id wire.ID, record store.Record) bool {
 	}
 	policy, _, _ := a.ledger.Store(id).Policy().Read()
 	refusal, _ := a.ledger.Store(id).Refused(id).Read()
-	return policy.Attendance != wire.Unattended || policy.Rights() != refusal.Rights
+	return policy.Attendance != wire.Unattended || policy.RightsHash() != refusal.Rights
 }

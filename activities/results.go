@@ -34,7 +34,7 @@ func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) er
 		return err
 	}
 	defer unlock()
-	plan, err := a.ledger.Store(id).Plan(id).Need()
+	plan, err := a.ledger.Store(id).Plan(id).Require()
 	if record, _, _ := a.ledger.Store(id).Record(id).Read(); err != nil || plan.Out == "" || !final && record.Outcome != nil {
 		return err
 	} else if record.Outcome == nil {
@@ -53,7 +53,8 @@ func (a *activities) exportSwarm(ctx context.Context, id wire.ID, final bool) er
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG) {
 		return err
 	}
-	if noted.Error = ""; err != nil {
+	noted.Error = ""
+	if err != nil {
 		noted.Error = err.Error()
 	}
 	if aside != "" {

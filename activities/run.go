@@ -15,7 +15,7 @@ import (
 )
 
 // beginRun adds this run to its workflow's record, and finds where the runs before it left off.
-func (a *activities) beginRun(ctx context.Context, id wire.ID, begin wire.Begin) (begun wire.Begun, err error) {
+func (a *activities) beginRun(ctx context.Context, id wire.ID, begin wire.RunStart) (begun wire.ResumePoint, err error) {
 	info, file := activity.GetInfo(ctx), a.ledger.Store(id).Record(id)
 	run, kind := info.WorkflowExecution.RunID, wire.Kind(info.WorkflowType.Name)
 	record, _, err := file.Read()
@@ -26,8 +26,11 @@ func (a *activities) beginRun(ctx context.Context, id wire.ID, begin wire.Begin)
 	earlier := slices.DeleteFunc(record.Runs, func(other string) bool { return other == run })
 	if begin.Continued || kind != wire.KindSession && kind != wire.KindAgent {
 		earlier = earlier[max(len(earlier)-1, 0):]
-	} else if begun, earlier, err = a.ledger.Latest(ctx, id, earlier, record.Head); err != nil {
-		return begun, err
+	} else {
+		begun, earlier, err = a.ledger.Latest(ctx, id, earlier, record.Head)
+		if err != nil {
+			return begun, err
+		}
 	}
 	record.Kind, record.Runs = kind, append(earlier, run)
 	if begin.Continued {
@@ -55,14 +58,16 @@ func (a *activities) beginRun(ctx context.Context, id wire.ID, begin wire.Begin)
 // endTurn stores a turn's last messages and its outcome, and returns the conversation's head.
 func (a *activities) endTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) (head wire.Hash, err error) {
 	at, conversation := end.Checkpoint, a.ledger.Store(id).Conversation(id)
-	if head = at.Head; len(at.Pending) > 0 {
-		if head, err = conversation.Append(store.Node{Parent: at.Head, Messages: at.Pending}); err != nil {
+	head = at.Head
+	if len(at.Pending) > 0 {
+		head, err = conversation.Append(store.Node{Parent: at.Head, Messages: at.Pending})
+		if err != nil {
 			return "", err
 		}
 	}
 	activity.GetLogger(ctx).Info("turn ended", "session", wire.Root(id), "status", end.Outcome.Status, "error", end.Outcome.Error)
 	// The workflow never hears of calls that were paid for and gave no reply.
-	waste, _ := conversation.Waste(id).Read()
+	waste, _ := conversation.LostTokens(id).Read()
 	end.Outcome.Tally.Usage = end.Outcome.Tally.Usage.Plus(waste.In(at.Turn.ID()))
 	var work store.Work
 	rest := at
@@ -71,7 +76,8 @@ func (a *activities) endTurn(ctx context.Context, id wire.ID, end wire.TurnEnd) 
 		err = a.closeTurn(ctx, id, end)
 		defer a.publish(skeptype.Event{Type: skeptype.EventTurnEnded, ID: id, Status: end.Outcome.Status, Text: end.Outcome.Error})
 	} else {
-		if work, err = sumUp(conversation, at); disk.IsDamage(err) {
+		work, err = sumUp(conversation, at)
+		if disk.IsDamage(err) {
 			work.Warning, err = err.Error(), nil // the outcome must be recorded all the same
 		}
 		work.Usage, work.CutOff = work.Usage.Plus(waste.Usage), waste.CutOff

@@ -60,7 +60,8 @@ func (a *activities) cleanupScope(id wire.ID) (scope, error) {
 // readScope tells the faults that leave a scope usable from an error that does not.
 func (a *activities) readScope(id wire.ID) (s scope, faulty, err error) {
 	s.home = a.ledger.Home
-	if s.session, err = a.ledger.Store(id).Session().Need(); err != nil {
+	s.session, err = a.ledger.Store(id).Session().Require()
+	if err != nil {
 		return s, nil, err
 	}
 	s.caller, faulty = caller.Load(a.ledger.Home, id)
@@ -71,11 +72,12 @@ func (a *activities) readScope(id wire.ID) (s scope, faulty, err error) {
 	if faulty != nil && !found || policyErr != nil {
 		policy.Mode = wire.ModeManual
 	}
-	if s.written, s.policy = policy, policy; a.on.Pool != "" {
+	s.written, s.policy = policy, policy
+	if a.on.Pool != "" {
 		own := s.caller.Config
 		own.Permissions.Allow, own.Permissions.Deny = nil, slices.Concat(own.Permissions.Deny, s.policy.Host.Deny)
 		own.Sandbox.Network = own.Sandbox.Network && !s.policy.Host.Offline
-		s.policy, s.caller = s.policy.Under(a.on.Ceiling), caller.Caller{Config: own, Env: os.Environ()}
+		s.policy, s.caller = s.policy.LimitedTo(a.on.Ceiling), caller.Caller{Config: own, Env: os.Environ()}
 	}
 	return s, cmp.Or(policyErr, faulty), nil
 }

@@ -47,7 +47,7 @@ func (a *activities) admit(ctx context.Context, id wire.ID, delivery wire.Delive
 	if err != nil {
 		return wire.Message{}, err
 	}
-	change := delivery.Settings
+	change := delivery.Change
 	policy := s.policy.With(change)
 	own := s.caller.Config
 	policy.Host = wire.HostRules{Allow: own.Permissions.Allow, Deny: own.Permissions.Deny, Offline: !own.Sandbox.Network}
@@ -82,16 +82,17 @@ func (a *activities) closeTurn(ctx context.Context, id wire.ID, end wire.TurnEnd
 	if err := a.ledger.Orders().RemoveStop(store.Stop{ID: id, Turn: turn.ID()}); err != nil {
 		return err
 	}
-	for _, message := range turn.Asked {
+	for _, message := range turn.Prompts {
 		if err := stored.Turn(message).Write(end.Outcome); err != nil {
 			return err
 		}
 	}
 	session, _, sessionErr := stored.Session().Read()
-	output, err := stored.Whole(end.Outcome.Output)
+	output, err := stored.LoadText(end.Outcome.Output)
 	// A cron sends word of its own fire, since only it knows of a timeout.
-	if err = errors.Join(err, sessionErr); err == nil && (session.Cron == "" || !slices.Contains(turn.Asked, wire.FireMessage)) {
-		err = a.ledger.Notify(ctx, fmt.Sprint("turn ", turn.Started.UnixNano(), turn.Asked), notify.Message{
+	err = errors.Join(err, sessionErr)
+	if err == nil && (session.Cron == "" || !slices.Contains(turn.Prompts, wire.FireMessage)) {
+		err = a.ledger.Notify(ctx, fmt.Sprint("turn ", turn.Started.UnixNano(), turn.Prompts), notify.Message{
 			Type: notify.TurnEnded, Subject: id, Status: end.Outcome.Status, Output: output, Error: end.Outcome.Error,
 		})
 	}
@@ -112,7 +113,8 @@ func (a *activities) amendPolicy(id wire.ID, amend func(*wire.Policy)) error {
 	file := a.ledger.Store(id).Policy()
 	before, _, err := file.Read()
 	after := before
-	if amend(&after); err != nil || reflect.DeepEqual(before, after) {
+	amend(&after)
+	if err != nil || reflect.DeepEqual(before, after) {
 		return err
 	}
 	return file.Write(after)

@@ -26,5 +26,5 @@ func (a *activities) isStopped(ctx context.Context, id wire.ID) bool {
 }
 
 func (a *activities) recordStop(ctx context.Context, id wire.ID, _ wire.None) (wire.None, error) {
-	return wire.None{}, a.ledger.Orders().AddStop(store.Stop{ID: id, Run: activity.GetInfo(ctx).WorkflowExecution.RunID, Heard: true})
+	return wire.None{}, a.ledger.Orders().AddStop(store.Stop{ID: id, Run: activity.GetInfo(ctx).WorkflowExecution.RunID, Acknowledged: true})
 }

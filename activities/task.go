@@ -24,7 +24,7 @@ func (a *activities) runTask(ctx context.Context, id wire.ID, _ wire.None) (wire
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	heartbeatWith(ctx, func() wire.Glance {
+	heartbeatWith(ctx, func() wire.TaskSnapshot {
 		glance, _ := a.ledger.Peek(id)
 		return glance
 	})
@@ -40,8 +40,8 @@ func (a *activities) runTask(ctx context.Context, id wire.ID, _ wire.None) (wire
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	command := s.setting(wire.TypeCoder, spec.Workspace).Command(a.ledger.Home, permission.Command{Line: spec.Command, Dir: spec.Dir, Outside: spec.Outside})
-	command.Timeout, command.OutputCap, command.Apart = spec.Timeout, int64(s.caller.Config.Tasks.OutputBytes), true
+	command := s.setting(wire.TypeCoder, spec.Workspace).Command(a.ledger.Home, permission.RunCommand{Line: spec.Command, Dir: spec.Dir, Unsandboxed: spec.Outside})
+	command.Timeout, command.OutputCap, command.SeparateStderr = spec.Timeout, int64(s.caller.Config.Tasks.OutputBytes), true
 	if _, err := a.on.Commands.Run(ctx, a.ledger.Command(spec), command); err != nil {
 		return wire.Outcome{}, err
 	}
@@ -63,8 +63,8 @@ func (a *activities) endCommand(ctx context.Context, id wire.ID) error {
 	return err
 }
 
-func (a *activities) writeOff(_ context.Context, _ wire.ID, lost wire.Elsewhere) (wire.None, error) {
-	return wire.None{}, commands.WriteOff(keeper.Command{Home: a.ledger.Home, Owner: lost.Owner, Key: lost.Key})
+func (a *activities) writeOff(_ context.Context, _ wire.ID, lost wire.RemoteCommand) (wire.None, error) {
+	return wire.None{}, commands.MarkLost(keeper.Command{Home: a.ledger.Home, Owner: lost.Owner, Key: lost.Key})
 }
 
 func (a *activities) taskOutcome(ctx context.Context, id wire.ID) (wire.Outcome, error) {
@@ -78,7 +78,7 @@ func (a *activities) taskOutcome(ctx context.Context, id wire.ID) (wire.Outcome,
 // wordNotice tells of a task whose run has closed. If that was by a Terminate, its command is ended first.
 func (a *activities) wordNotice(ctx context.Context, _ wire.ID, id wire.ID) (wire.Message, error) {
 	notice := func(lines ...string) wire.Message {
-		return wire.Message{Role: wire.RoleUser, Task: id, Text: wire.Short("[Task Notification]\n" + strings.Join(lines, "\n"))}
+		return wire.Message{Role: wire.RoleUser, Task: id, Text: wire.InlineText("[Task Notification]\n" + strings.Join(lines, "\n"))}
 	}
 	if err := a.endCommand(ctx, id); errors.Is(err, wire.ErrInvalid) {
 		return notice(fmt.Sprintf("Task %s has ended, and the person has deleted its output.", id)), nil
@@ -96,7 +96,7 @@ func (a *activities) wordNotice(ctx context.Context, _ wire.ID, id wire.ID) (wir
 	}
 	lines := []string{"name: " + task.Name, "task_id: " + string(id), "status: " + string(task.Status), "exit code: " + code}
 	if task.Error != "" && task.Error != "exit code "+code {
-		lines = append(lines, "reason: "+text.Line(task.Error, 500))
+		lines = append(lines, "reason: "+text.OneLine(task.Error, 500))
 	}
 	return notice(append(lines, fmt.Sprintf("output: %d bytes (stdout %d, stderr %d); task_output reads it",
 		task.StdoutBytes+task.StderrBytes, task.StdoutBytes, task.StderrBytes))...), nil
@@ -114,6 +114,6 @@ func (a *activities) noteWait(_ context.Context, id wire.ID, tasks []wire.ID) (w
 	if len(tasks) > maxNamedTasks {
 		names = append(names, "…")
 	}
-	a.showWait(id, text.Count(len(tasks), "task")+": "+strings.Join(names, ", "), wire.WaitTasks)
+	a.showWait(id, text.Plural(len(tasks), "task")+": "+strings.Join(names, ", "), wire.WaitTasks)
 	return wire.None{}, nil
 }

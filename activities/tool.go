@@ -29,7 +29,7 @@ func (a *activities) runTool(ctx context.Context, id wire.ID, request wire.ToolR
 		}
 		defer release()
 	}
-	if call := request.Call; !request.Asked {
+	if call := request.Call; !request.WasAsked {
 		a.publish(skeptype.Event{Type: skeptype.EventToolCall, ID: id, Call: call.Number, Tool: call.Tool, Text: call.Summary})
 	}
 	ctx, working := stopwatch.Start(ctx, stopwatch.Options{From: worked, Limit: request.TimeLeft, Expired: errOutOfTime})
@@ -66,7 +66,7 @@ func (a *activities) invoke(
 		setting.Tools = request.Tools
 		result, err := run(ctx, &tools.Invocation{
 			ToolCall: node.Reply.Calls[request.Call.Position], Agent: id, Key: request.Key(id), Number: request.Call.Number,
-			Tasks: request.Tasks, Held: request.Held, Answer: request.Answer, Proceed: withdraw,
+			Tasks: request.Tasks, Held: request.WaitsForSlot, Answer: request.Decision, Proceed: withdraw,
 			Setting: setting, Hub: &a.on.Hub, Site: tools.Site(s.session.Dir, s.caller), Ledger: a.ledger, Commands: a.on.Commands,
 		})
 		if err != nil {
@@ -82,14 +82,14 @@ func (a *activities) invoke(
 			return a.answerCall(id, request.Call, result)
 		}
 		if ask, err := a.ask(ctx, id, s, *result.Approval); ask != nil || err != nil {
-			return wire.ToolResult{Ask: ask}, err
+			return wire.ToolResult{Wait: ask}, err
 		}
 	}
 }
 
-func (a *activities) answerCall(id wire.ID, call wire.Call, result tools.Result) (wire.ToolResult, error) {
+func (a *activities) answerCall(id wire.ID, call wire.CallInfo, result tools.Result) (wire.ToolResult, error) {
 	if result.Launch == nil {
-		event := skeptype.Event{Type: skeptype.EventToolResult, ID: id, Call: call.Number, Tool: call.Tool, Text: text.Line(result.Text, 200), Status: wire.Completed}
+		event := skeptype.Event{Type: skeptype.EventToolResult, ID: id, Call: call.Number, Tool: call.Tool, Text: text.OneLine(result.Text, 200), Status: wire.Completed}
 		if strings.HasPrefix(result.Text, "Error:") {
 			event.Status = wire.Failed
 		}
@@ -98,8 +98,8 @@ func (a *activities) answerCall(id wire.ID, call wire.Call, result tools.Result)
 	if result.Warning != "" {
 		a.publish(skeptype.Event{Type: skeptype.EventWarning, ID: id, Text: result.Warning})
 	}
-	kept, err := a.ledger.Store(id).Keep(result.Text)
+	kept, err := a.ledger.Store(id).SaveText(result.Text)
 	return wire.ToolResult{
-		Text: kept, Changed: result.Changed, Refused: result.Refused, Launch: result.Launch, Background: result.Background, Read: result.Read,
+		Text: kept, Changed: result.Changed, Refused: result.Refused, Launch: result.Launch, Background: result.Background, ReportedTask: result.Read,
 	}, err
 }

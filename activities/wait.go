@@ -28,5 +28,5 @@ func (a *activities) endWait(id wire.ID, causes ...wire.WaitCause) {
 }
 
 func (a *activities) showError(id wire.ID, err error) {
-	a.showWait(id, "another try, after this error: "+text.Line(err.Error(), 500), wire.WaitError)
+	a.showWait(id, "another try, after this error: "+text.OneLine(err.Error(), 500), wire.WaitError)
 }

@@ -69,7 +69,7 @@ func (c *Client) Approve(ctx context.Context, id ApprovalID, consent Consent) er
 	if number, err := strconv.Atoi(consent.Answer); err == nil && number > 0 && number <= len(approval.Options) && !slices.Contains(approval.Options, consent.Answer) {
 		consent.Answer = approval.Options[number-1]
 	}
-	return c.answer(ctx, approval, wire.Answer{Allow: true, Text: consent.Answer})
+	return c.answer(ctx, approval, wire.Decision{Allow: true, Text: consent.Answer})
 }
 
 // awaitRelease returns once the calls that an answer has released are out of the inbox.
@@ -88,11 +88,11 @@ func (c *Client) Deny(ctx context.Context, id ApprovalID, reason string) error {
 	if err != nil {
 		return err
 	}
-	return c.answer(ctx, approval, wire.Answer{Text: reason})
+	return c.answer(ctx, approval, wire.Decision{Text: reason})
 }
 
 func errNotWaiting(id ApprovalID) error {
-	return wire.Invalidf(`no approval %q is waiting: it may have been answered, or its work stopped. "skep approvals" lists those that are`, text.Line(string(id), 100))
+	return wire.Invalidf(`no approval %q is waiting: it may have been answered, or its work stopped. "skep approvals" lists those that are`, text.OneLine(string(id), 100))
 }
 
 func (c *Client) approval(ctx context.Context, id ApprovalID) (store.Approval, error) {
@@ -113,12 +113,12 @@ func (c *Client) approval(ctx context.Context, id ApprovalID) (store.Approval, e
 
 const maxAnswerBytes = 32 << 10
 
-func (c *Client) answer(ctx context.Context, approval store.Approval, answer wire.Answer) error {
+func (c *Client) answer(ctx context.Context, approval store.Approval, answer wire.Decision) error {
 	if len(answer.Text) > maxAnswerBytes {
 		return wire.Invalidf("an answer may be up to %d KB: put the bulk in a file, and name the file", maxAnswerBytes>>10)
 	}
 	settings, _ := caller.Load(c.home, approval.SessionID)
-	answer.Call, answer.Text, answer.Shown = approval.Call, settings.Redact(answer.Text), wire.Seen(approval.Detail)
+	answer.Call, answer.Text, answer.Shown = approval.Call, settings.Redact(answer.Text), wire.DigestDetail(approval.Detail)
 	options := sdk.UpdateWorkflowOptions{
 		WorkflowID: string(approval.AgentID), UpdateID: string(newMessageID()), UpdateName: wire.UpdateAnswer,
 		Args: []any{answer}, WaitForStage: sdk.WorkflowUpdateStageCompleted,
@@ -160,9 +160,9 @@ func (c *Client) change(ctx context.Context, id ID, settings wire.Settings) erro
 	if _, err := c.stored().Kind(id); err != nil {
 		return err
 	}
-	session, err := c.stored().Store(id).Session().Need()
+	session, err := c.stored().Store(id).Session().Require()
 	if err != nil {
 		return err
 	}
-	return c.send(ctx, session, wire.Delivery{ID: newMessageID(), Settings: settings})
+	return c.send(ctx, session, wire.Delivery{ID: newMessageID(), Change: settings})
 }

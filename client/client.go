@@ -101,12 +101,16 @@ const (
 func ask[T any](ctx context.Context, c *Client, operation func(runs.Ledger) (T, error)) (answer T, err error) {
 	for failedStarts := 0; ; {
 		var l runs.Ledger
-		if l, err = c.connect(ctx); err != nil {
+		l, err = c.connect(ctx)
+		if err != nil {
 			failedStarts++
-		} else if answer, err = operation(l); err == nil || !passing(err) && ctx.Err() == nil {
-			return answer, err
 		} else {
-			failedStarts = 0
+			answer, err = operation(l)
+			if err == nil || !passing(err) && ctx.Err() == nil {
+				return answer, err
+			} else {
+				failedStarts = 0
+			}
 		}
 		if failedStarts == maxFailedStarts {
 			return answer, err
@@ -162,7 +166,8 @@ func (c *Client) UI(ctx context.Context, id ID) (string, error) {
 			return "", err
 		}
 		record, _, _ := c.stored().Store(id).Record(id).Read()
-		if page += "/" + string(id); len(record.Runs) > 0 {
+		page += "/" + string(id)
+		if len(record.Runs) > 0 {
 			page += "/" + record.Runs[len(record.Runs)-1] + "/history"
 		}
 	}

@@ -63,7 +63,8 @@ func (c Conversation) update(ctx context.Context, l runs.Ledger, id ID) (Convers
 func (c *Conversation) add(stored store.Store, id ID, node store.Node) (err error) {
 	for _, said := range node.Messages {
 		message := Message{ID: id, Role: said.Role}
-		if message.Content, err = stored.Whole(said.Text); err != nil {
+		message.Content, err = stored.LoadText(said.Text)
+		if err != nil {
 			return err
 		}
 		if said.Role == wire.RoleTool {
@@ -78,14 +79,14 @@ func (c *Conversation) add(stored store.Store, id ID, node store.Node) (err erro
 	if reply := node.Reply; reply != nil {
 		message := Message{ID: id, Role: wire.RoleAssistant, Content: reply.Text, Reasoning: reply.Reasoning.Text, Time: node.Time}
 		for _, call := range reply.Calls {
-			message.ToolCalls = append(message.ToolCalls, skeptype.Call{ID: call.ID, Name: call.Name, Summary: tools.Summary(call), Arguments: call.Arguments})
+			message.ToolCalls = append(message.ToolCalls, skeptype.ToolCall{ID: call.ID, Name: call.Name, Summary: tools.Summary(call), Arguments: call.Arguments})
 		}
 		c.Messages, c.Context = append(c.Messages, message), reply.Usage.Total()
 	}
 	return nil
 }
 
-func (c *Conversation) lastCalls() []skeptype.Call {
+func (c *Conversation) lastCalls() []skeptype.ToolCall {
 	for _, message := range slices.Backward(c.Messages) {
 		if message.Role == wire.RoleAssistant {
 			return message.ToolCalls

@@ -40,7 +40,7 @@ func (r CronRequest) when() recur.Definition {
 	return recur.Definition{Rule: r.RRule, At: r.At, From: r.From, Until: r.Until, Zone: r.Timezone}
 }
 
-func crons(l runs.Ledger) cron.Table { return cron.Table{Ledger: l} }
+func crons(l runs.Ledger) cron.Crons { return cron.Crons{Ledger: l} }
 
 // CreateCron schedules a prompt. Each fire is a new session.
 func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, error) {
@@ -58,7 +58,7 @@ func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, err
 	if err := c.do(ctx, func(l runs.Ledger) error { return crons(l).Create(ctx, draft, v.caller) }); err != nil {
 		return Cron{}, err
 	}
-	return crons(c.stored()).Announce(draft.ID)
+	return crons(c.stored()).ReportCreated(draft.ID)
 }
 
 // none clears a part of a cron.
@@ -75,10 +75,12 @@ func (c *Client) EditCron(ctx context.Context, request CronRequest) (Cron, error
 		if err != nil {
 			return err
 		}
-		if stored.Settings = stored.Settings.With(change); silence {
+		stored.Settings = stored.Settings.With(change)
+		if silence {
 			stored.Settings.Notify = nil
 		}
-		if *creator, err = creator.In(request.env(), stored.Settings.Model); err != nil {
+		*creator, err = creator.In(request.env(), stored.Settings.Model)
+		if err != nil {
 			return err
 		}
 		stored.Prompt, stored.When = cmp.Or(request.Prompt, stored.Prompt), editWhen(stored.When, request.when())

@@ -28,7 +28,8 @@ func (c *Client) subject(id ID) (ID, wire.Kind, error) {
 // Status reports on a session, swarm, agent or task as it is now.
 func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
 	kind, err := c.stored().Kind(id)
-	if err = cmp.Or(c.stored().CheckWhole(id), err); err != nil {
+	err = cmp.Or(c.stored().CheckWhole(id), err)
+	if err != nil {
 		return Report{}, err
 	}
 	return ask(ctx, c, func(l runs.Ledger) (Report, error) { return status(ctx, l, id, kind) })
@@ -49,7 +50,8 @@ func status(ctx context.Context, l runs.Ledger, id ID, kind wire.Kind) (Report, 
 	session, err := l.Session(ctx, id)
 	if err == nil && session.Damage == "" && session.Status == Idle && id == wire.Root(id) {
 		var turn Turn
-		if turn, err = lastTurn(ctx, l, id); disk.IsDamage(err) {
+		turn, err = lastTurn(ctx, l, id)
+		if disk.IsDamage(err) {
 			session.Damage, err = err.Error(), nil
 		}
 		session.LastTurn = &turn
@@ -68,7 +70,8 @@ func lastTurn(ctx context.Context, l runs.Ledger, session ID) (Turn, error) {
 // Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
 func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 	id, kind, err := c.subject(receipt.ID)
-	if err = cmp.Or(c.stored().CheckWhole(receipt.ID), err); err != nil {
+	err = cmp.Or(c.stored().CheckWhole(receipt.ID), err)
+	if err != nil {
 		return Report{}, err
 	}
 	return ask(ctx, c, func(l runs.Ledger) (Report, error) {
@@ -157,7 +160,7 @@ func (c *Client) Notifications(ctx context.Context, id ID) ([]Notification, erro
 		return nil, err
 	}
 	return ask(ctx, c, func(l runs.Ledger) ([]Notification, error) {
-		session, err := l.Store(id).Session().Need()
+		session, err := l.Store(id).Session().Require()
 		if err == nil {
 			err = l.Await(ctx, session.ID)
 		}

@@ -11,7 +11,8 @@ import (
 // Log is the whole conversation of a session or an agent so far; for a swarm, those of its agents, one after another.
 func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
 	id, kind, err := c.subject(id)
-	if err = cmp.Or(c.stored().CheckWhole(id), err); err != nil {
+	err = cmp.Or(c.stored().CheckWhole(id), err)
+	if err != nil {
 		return nil, err
 	}
 	if kind == wire.KindTask {
@@ -19,7 +20,7 @@ func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
 	}
 	speakers := []ID{id}
 	if kind == wire.KindSwarm {
-		plan, err := c.stored().Store(id).Plan(id).Need()
+		plan, err := c.stored().Store(id).Plan(id).Require()
 		if err != nil {
 			return nil, err
 		}

@@ -21,10 +21,11 @@ func (c *Client) Merge(ctx context.Context, id ID) (merge Merge, err error) {
 	if err != nil || found.Swarm == nil {
 		return merge, cmp.Or(err, wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id))
 	}
-	session, sessionErr := c.stored().Store(id).Session().Need()
-	plan, planErr := c.stored().Store(id).Plan(id).Need()
+	session, sessionErr := c.stored().Store(id).Session().Require()
+	plan, planErr := c.stored().Store(id).Plan(id).Require()
 	entries, err := c.stored().Store(id).Entries(plan)
-	if err = cmp.Or(sessionErr, planErr, err); err != nil {
+	err = cmp.Or(sessionErr, planErr, err)
+	if err != nil {
 		return merge, err
 	}
 	if !disk.Exists(session.Dir) {

@@ -26,7 +26,8 @@ func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spar
 	var failures error // one session's holds up no other
 	remove := func(id ID) {
 		err := c.Remove(ctx, id)
-		if failures = errors.Join(failures, err); err == nil {
+		failures = errors.Join(failures, err)
+		if err == nil {
 			removed = append(removed, id)
 		}
 	}

@@ -76,7 +76,8 @@ func (c *Client) removalOf(id ID) (store.Removal, error) {
 	if err != nil {
 		return store.Removal{}, err
 	}
-	if id, _, err = c.subject(id); err != nil {
+	id, _, err = c.subject(id)
+	if err != nil {
 		return store.Removal{}, err
 	}
 	session, err := c.stored().SessionID(id)
@@ -99,7 +100,7 @@ func (c *Client) deleteFiles(id ID) error {
 			err = errors.Join(err, c.stored().Orders().EndRemoval(part))
 		}
 	}
-	return errors.Join(err, disk.RemoveAll(c.home.Host(id)), disk.RemoveAll(c.home.Files(id)), c.stored().Store(id).Destroy())
+	return errors.Join(err, disk.RemoveAll(c.home.Host(id)), disk.RemoveAll(c.home.Files(id)), c.stored().Store(id).DeleteAll())
 }
 
 // forget deletes the files of a part of a session, and of all that derives from it.
@@ -113,9 +114,9 @@ func (c *Client) forget(id ID) error {
 		}
 		err = errors.Join(err, disk.RemoveAll(c.home.Commands(part)), disk.RemoveAll(c.home.Results(part)))
 		if done, remember := doneRecord(stored, part); remember && part == id {
-			err = errors.Join(err, stored.ForgetAllBut(part, done))
+			err = errors.Join(err, stored.DeleteAllBut(part, done))
 		} else {
-			err = errors.Join(err, stored.Forget(part))
+			err = errors.Join(err, stored.Delete(part))
 		}
 	}
 	return err
@@ -127,7 +128,7 @@ func doneRecord(stored store.Store, id ID) (_ store.Record, remember bool) {
 	if _, _, member := wire.Member(id); !member || record.Outcome == nil || record.Outcome.Status != Completed {
 		return store.Record{}, false
 	}
-	outcome := wire.Outcome{Status: Completed, Diffstat: record.Outcome.Diffstat, Output: wire.Short("(removed)")}
+	outcome := wire.Outcome{Status: Completed, Diffstat: record.Outcome.Diffstat, Output: wire.InlineText("(removed)")}
 	return store.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &outcome}, true
 }
 

@@ -82,7 +82,8 @@ func (s Settings) check(by *caller.Caller) (change wire.Settings, err error) {
 		return change, wire.Invalidf("unknown swarm mode %q: use manual or off", s.SwarmMode)
 	}
 	change = wire.Settings{Swarm: s.SwarmMode, Mode: s.Permission, Model: s.Model, MaxWait: s.MaxWait}
-	if change.Budget = (wire.Budget{Session: s.BudgetTokens, Agent: s.AgentBudgetTokens}); min(s.BudgetTokens, s.AgentBudgetTokens) < 0 {
+	change.Budget = (wire.Budget{Session: s.BudgetTokens, Agent: s.AgentBudgetTokens})
+	if min(s.BudgetTokens, s.AgentBudgetTokens) < 0 {
 		return change, wire.Invalidf("a budget cannot be negative")
 	}
 	for _, written := range s.Allow {
@@ -91,7 +92,8 @@ func (s Settings) check(by *caller.Caller) (change wire.Settings, err error) {
 	if err := rule.Check(change.Allow...); err != nil {
 		return change, wire.Invalidf("%w", err)
 	}
-	if change.Attendance = wire.Attended; s.Unattended {
+	change.Attendance = wire.Attended
+	if s.Unattended {
 		change.Attendance = wire.Unattended
 	}
 	change.Notify, err = by.Adopt(s.Notify)
@@ -110,10 +112,12 @@ func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v
 	if err := c.stored().CheckWhole(id); err != nil {
 		return v, err
 	}
-	if v.caller, err = caller.Load(c.home, id); err != nil {
+	v.caller, err = caller.Load(c.home, id)
+	if err != nil {
 		return v, err
 	}
-	if v.settings, err = settings.check(&v.caller); err != nil {
+	v.settings, err = settings.check(&v.caller)
+	if err != nil {
 		return v, err
 	}
 	if err := c.findSession(&v, id, settings.Dir); err != nil {
@@ -129,7 +133,8 @@ func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v
 		v.warn("in permission mode yolo, allow rules have no effect: all that is not denied runs")
 	}
 	v.model = cmp.Or(settings.Model, policy.Model)
-	if v.afar = pooled || !c.hosts(v.session); v.afar {
+	v.afar = pooled || !c.hosts(v.session)
+	if v.afar {
 		v.caller.Env = settings.env()
 	} else {
 		v.caller, err = v.caller.In(settings.env(), v.model)
@@ -138,7 +143,7 @@ func (c *Client) prepare(id ID, title string, settings Settings, pooled bool) (v
 		return v, wire.Invalidf("session %s is on another host, and URLs do not travel: notify a channel of that host's config", wire.Root(id))
 	}
 	v.changed = v.changed || v.session.Title == ""
-	v.session.Title = cmp.Or(v.session.Title, text.Line(v.caller.Redact(title), 80))
+	v.session.Title = cmp.Or(v.session.Title, text.OneLine(v.caller.Redact(title), 80))
 	return v, err
 }
 
@@ -149,12 +154,14 @@ func (c *Client) hosts(session store.Session) bool {
 
 // findSession reads the visit's session, or makes it. One whose directory has gone follows it to the one that is asked for.
 func (c *Client) findSession(v *visit, id ID, asked string) (err error) {
-	if v.isNew = !c.exists(wire.Root(id)); v.isNew {
+	v.isNew = !c.exists(wire.Root(id))
+	if v.isNew {
 		v.session = store.Session{ID: id, Created: time.Now(), Queue: c.home.Queue()}
 		v.session.Dir, _, err = folder(asked)
 		return err
 	}
-	if v.session, err = store.Of(c.home, id).Session().Need(); err != nil {
+	v.session, err = store.Of(c.home, id).Session().Require()
+	if err != nil {
 		return err
 	}
 	if !c.hosts(v.session) {
@@ -195,7 +202,7 @@ func folder(path string) (string, os.FileInfo, error) {
 
 func (v visit) planner(l runs.Ledger) *subagent.Planner {
 	git := func() worktree.Git { return worktree.Git{Env: v.caller.CommandEnv()} }
-	return &subagent.Planner{Ledger: l, Caller: v.caller, Session: v.session, Model: v.model, Afar: v.afar, Git: git}
+	return &subagent.Planner{Ledger: l, Caller: v.caller, Session: v.session, Model: v.model, Remote: v.afar, Git: git}
 }
 
 func newMessageID() MessageID { return MessageID(rand.Text()[:16]) }

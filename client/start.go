@@ -51,7 +51,7 @@ func (c *Client) Send(ctx context.Context, prompt Prompt) (Receipt, error) {
 	if prompt.Swarm {
 		v.settings.Swarm = wire.SwarmTask
 	}
-	kept, err := store.Of(c.home, receipt.ID).Keep(v.caller.Redact(prompt.Text))
+	kept, err := store.Of(c.home, receipt.ID).SaveText(v.caller.Redact(prompt.Text))
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -101,7 +101,8 @@ type ResumeRequest struct {
 // They keep their ids and conversations.
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, error) {
 	id, kind, err := c.subject(request.ID)
-	if err = cmp.Or(c.stored().CheckWhole(request.ID), err); err != nil {
+	err = cmp.Or(c.stored().CheckWhole(request.ID), err)
+	if err != nil {
 		return Receipt{}, err
 	}
 	if kind == wire.KindTask {
@@ -152,7 +153,7 @@ func (c *Client) deliver(ctx context.Context, v visit, delivery wire.Delivery) e
 			return err
 		}
 	}
-	delivery.Settings = v.settings
+	delivery.Change = v.settings
 	return c.send(ctx, v.session, delivery)
 }
 
@@ -160,7 +161,7 @@ func (c *Client) deliver(ctx context.Context, v visit, delivery wire.Delivery) e
 func (c *Client) send(ctx context.Context, session store.Session, delivery wire.Delivery) error {
 	id := session.ID
 	queue := cmp.Or(session.Queue, wire.TaskQueue)
-	host := wire.HostOf(queue)
+	host := wire.HostOfQueue(queue)
 	err := c.do(ctx, func(l runs.Ledger) error {
 		if !c.hosts(session) {
 			if served, err := l.AwaitServed(ctx, queue); !served {
@@ -168,7 +169,7 @@ func (c *Client) send(ctx context.Context, session store.Session, delivery wire.
 			}
 		}
 		start := l.Temporal.NewWithStartWorkflowOperation(sdk.StartWorkflowOptions{
-			ID: string(id), TaskQueue: queue, WorkflowTaskTimeout: wire.WorkflowTaskTimeout, StaticSummary: text.Markdown(session.Title),
+			ID: string(id), TaskQueue: queue, WorkflowTaskTimeout: wire.WorkflowTaskTimeout, StaticSummary: text.EscapeMarkdown(session.Title),
 			WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 			TypedSearchAttributes:    temporal.NewSearchAttributes(wire.AttrSession.ValueSet(string(id)), wire.AttrHost.ValueSet(host), wire.AttrState.ValueSet(string(Running))),
 		}, string(wire.KindSession), wire.SessionInput{})

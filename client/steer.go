@@ -50,7 +50,7 @@ func (c *Client) Compact(ctx context.Context, id ID) error {
 	if _, err := c.stored().Kind(id); err != nil {
 		return err
 	}
-	session, err := c.stored().Store(id).Session().Need()
+	session, err := c.stored().Store(id).Session().Require()
 	if err != nil {
 		return err
 	}

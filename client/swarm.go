@@ -71,7 +71,8 @@ func (r SwarmRequest) expand() (swarm subagent.Swarm, err error) {
 		Concurrency: r.Concurrency, OnError: r.OnError, Columns: r.Columns, Limit: r.Limit,
 	}
 	if r.Out != "" {
-		if swarm.Out, err = filepath.Abs(r.Out); err != nil {
+		swarm.Out, err = filepath.Abs(r.Out)
+		if err != nil {
 			return swarm, err
 		}
 	}
@@ -99,7 +100,8 @@ func (r SwarmRequest) Prompts() ([]string, error) {
 	if err == nil && len(r.Schema) > 0 {
 		_, err = answer.Compile(r.Schema)
 	}
-	if err = cmp.Or(err, swarm.Check()); err != nil {
+	err = cmp.Or(err, swarm.Check())
+	if err != nil {
 		return nil, err
 	}
 	prompts := []string{}
@@ -113,7 +115,8 @@ func (r SwarmRequest) Prompts() ([]string, error) {
 func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt, error) {
 	id := cmp.Or(request.ID, NewID())
 	swarm, err := request.expand()
-	if err = cmp.Or(wire.CheckName(string(id)), err); err != nil {
+	err = cmp.Or(wire.CheckName(string(id)), err)
+	if err != nil {
 		return Receipt{}, err
 	}
 	if len(swarm.Resume) > 0 {
@@ -133,16 +136,17 @@ func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt,
 		return Receipt{}, err
 	}
 	var planned *wire.Launch
-	if swarm.Description = v.session.Title; v.isNew {
+	swarm.Description = v.session.Title
+	if v.isNew {
 		planned, err = v.planner(c.stored()).Swarm(ctx, id, swarm)
 	} else {
-		planned, err = ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) { return v.planner(l).Again(ctx, id, swarm) })
+		planned, err = ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) { return v.planner(l).Repeat(ctx, id, swarm) })
 	}
 	if err != nil {
 		return Receipt{}, err
 	}
 	if planned == nil {
-		if ignored := v.planner(c.stored()).Unchangeable(id, swarm); ignored != "" {
+		if ignored := v.planner(c.stored()).IgnoredSettings(id, swarm); ignored != "" {
 			v.warn("swarm %s is running, and keeps its %s: stop it first to change that", id, ignored)
 		}
 	}

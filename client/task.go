@@ -51,14 +51,16 @@ func (c *Client) FollowTask(ctx context.Context, id ID, stdout, stderr io.Writer
 	command := c.stored().Command(spec)
 	out, errs := follower{stream: keeper.Stdout, to: stdout}, follower{stream: keeper.Stderr, to: stderr}
 	err = proc.Poll(ctx, func() (bool, error) {
-		if task, err = ask(ctx, c, func(l runs.Ledger) (Task, error) { return l.Task(ctx, id) }); err != nil {
+		task, err = ask(ctx, c, func(l runs.Ledger) (Task, error) { return l.Task(ctx, id) })
+		if err != nil {
 			return false, err
 		}
 		return wire.Ended(task.Status), errors.Join(out.catchUp(commands.Find(command)), errs.catchUp(commands.Find(command)))
 	})
 	if err == nil && spec.IsAgent() {
 		var whole TaskOutput
-		if whole, err = c.TaskOutput(ctx, id); err == nil {
+		whole, err = c.TaskOutput(ctx, id)
+		if err == nil {
 			_, err = io.WriteString(stdout, whole.Stdout)
 		}
 	}
@@ -72,13 +74,13 @@ type follower struct {
 }
 
 func (f *follower) catchUp(command commands.View) error {
-	if size, err := command.Glance(f.stream, 0); err != nil || size.Total == f.position {
+	if size, err := command.Tail(f.stream, 0); err != nil || size.Total == f.position {
 		return err
 	}
 	output, err := command.Output(f.stream)
 	for err == nil && f.position < output.Total {
 		kept, dropped := output.From(f.position)
-		fmt.Fprint(f.to, keeper.Gap(dropped))
+		fmt.Fprint(f.to, keeper.DroppedNote(dropped))
 		f.position += dropped + int64(len(kept))
 		_, err = f.to.Write(kept)
 	}
@@ -101,7 +103,8 @@ func (c *Client) CleanTasks(ctx context.Context) (removed []ID, err error) {
 	for _, task := range tasks {
 		// One that was being cleaned when that was interrupted may have lost the record of its end.
 		if err == nil && (wire.Ended(task.Status) || c.stored().CheckWhole(task.TaskID) != nil) {
-			if err = c.cleanTask(ctx, task); err == nil {
+			err = c.cleanTask(ctx, task)
+			if err == nil {
 				removed = append(removed, task.TaskID)
 			}
 		}

@@ -30,7 +30,7 @@ func (c *Client) watch(id ID, handle func(Event), midReply bool) (stop func()) {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	w := &watcher{client: c, handle: handle, swarms: map[ID]*skeptype.Progress{}}
+	w := &watcher{client: c, handle: handle, swarms: map[ID]*skeptype.SwarmProgress{}}
 	tail := feed.Of(c.home, id).Tail()
 	if midReply {
 		for _, event := range tail.Unfinished() {
@@ -59,7 +59,7 @@ type watcher struct {
 	handle func(Event)
 
 	mu     sync.Mutex
-	swarms map[ID]*skeptype.Progress // that run, with what was last said of each
+	swarms map[ID]*skeptype.SwarmProgress // that run, with what was last said of each
 }
 
 func (w *watcher) deliver(event Event) {
@@ -110,7 +110,7 @@ func (w *watcher) followSwarms(ctx context.Context, id ID) {
 		}
 		for _, swarm := range w.running() {
 			if p, err := l.Progress(ctx, swarm); err == nil {
-				w.deliver(Event{Type: skeptype.EventSwarmProgress, ID: swarm, Time: time.Now(), Progress: &skeptype.Progress{Total: p.Size, Running: len(p.Running), Summary: p.Summary}})
+				w.deliver(Event{Type: skeptype.EventSwarmProgress, ID: swarm, Time: time.Now(), Progress: &skeptype.SwarmProgress{Total: p.Size, Running: len(p.Running), Summary: p.Summary}})
 			}
 		}
 	}

@@ -147,7 +147,7 @@ func (b *books) unexpectedErrors() (unexpected []string) {
 	for line := range strings.Lines(logs) {
 		matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) }
 		if matches(loggedError) && !slices.ContainsFunc(routine, matches) && !slices.ContainsFunc(b.expected, matches) {
-			unexpected = append(unexpected, text.Line(line, 700))
+			unexpected = append(unexpected, text.OneLine(line, 700))
 		}
 	}
 	return unexpected

@@ -60,14 +60,17 @@ func (s saboteur) killCommand(within time.Duration, withChildren bool, arguments
 	killed := make(chan struct{})
 	timer := time.AfterFunc(time.Duration(s.dice.Int64N(int64(within))), func() {
 		defer close(killed)
-		if _ = running.Process.Signal(signal); withChildren {
+		_ = running.Process.Signal(signal)
+		if withChildren {
 			proc.Tree{Marker: marker}.End(0)
 		}
 	})
-	if got = running.wait(); !timer.Stop() {
+	got = running.wait()
+	if !timer.Stop() {
 		<-killed
 	}
-	if ended = got.code != -1 && got.code != 130; !ended {
+	ended = got.code != -1 && got.code != 130
+	if !ended {
 		s.kills[arguments[0]]++
 	}
 	return got, ended

@@ -49,7 +49,8 @@ func (c *weather) spoil(r *request, good reply) reply {
 	if r.Step() < c.furthest[r.Prompt()] && r.Err() == nil {
 		c.repeated = append(c.repeated, r.Prompt())
 	}
-	switch c.furthest[r.Prompt()] = max(r.Step(), c.furthest[r.Prompt()]); {
+	c.furthest[r.Prompt()] = max(r.Step(), c.furthest[r.Prompt()])
+	switch {
 	case time.Now().Before(c.downTill):
 		return fail(503, "down")
 	case roll == 0:
@@ -79,7 +80,8 @@ func TestChaosSwarm(t *testing.T) {
 	running := w.swarm(count, "--permission", "auto")
 	for kill := 1; kill <= kills; kill++ {
 		w.untilRequests(kill*3*count/(kills+1) + sky.roll(5))
-		if w.killEngine(); kill == kills {
+		w.killEngine()
+		if kill == kills {
 			sky.mu.Lock()
 			sky.downTill = time.Now().Add(outage)
 			sky.mu.Unlock()

@@ -52,7 +52,8 @@ func (w *world) daemon(port int, command *exec.Cmd) (kill func()) {
 	leader := proc.Find(command.Process.Pid)
 	kill = sync.OnceFunc(func() {
 		proc.Tree{Leader: leader}.End(0)
-		if _ = command.Wait(); w.Failed() {
+		_ = command.Wait()
+		if w.Failed() {
 			w.Logf("%s said:\n%s", command.Path, text.Tail(said.String(), 1500))
 		}
 	})
@@ -73,7 +74,8 @@ func (w *world) postgres() (address string) {
 	w.Cleanup(func() { _ = os.RemoveAll(dir) })
 	program := func(name string, arguments ...string) *exec.Cmd {
 		command := exec.Command(filepath.Join(installed[0], name), arguments...)
-		if command.Dir = dir; os.Getuid() == 0 { // it refuses to run as root
+		command.Dir = dir
+		if os.Getuid() == 0 { // it refuses to run as root
 			const nobody = 65534
 			require.NoError(w, os.Chown(dir, nobody, nobody))
 			command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
@@ -125,7 +127,7 @@ func (w *world) s3() (variables []string) {
 // temporal returns the settings of a server, and what starts it.
 func (w *world) temporal() (variables []string, start func() (kill func())) {
 	keys := home.Home{Dir: w.TempDir()}
-	_, err := engine.TakeSeat(w.ctx, keys) // for its certificate
+	_, err := engine.AcquireLock(w.ctx, keys) // for its certificate
 	program, identity, database := filepath.Join(w.TempDir(), "temporal"), engine.IdentityFile(keys), w.postgres()
 	require.NoError(w, errors.Join(err, build(program, "./temporal")))
 	ports := []int{freePort(), freePort(), freePort(), freePort()}

@@ -43,7 +43,7 @@ func TestWhatFallsDueDuringAChangeIsOfferedOnce(t *testing.T) {
 			w.cron("create", "go", "--id", "c", "--at", "+1h")
 
 			var due time.Time
-			table := cron.Table{Ledger: w.operator()}
+			table := cron.Crons{Ledger: w.operator()}
 			slow := slowClient{Client: table.Temporal, before: func() { w.passing(due.Add(time.Second)) }, after: func() {}}
 			if temporalKnows {
 				slow.before, slow.after = slow.after, slow.before

@@ -98,7 +98,7 @@ func (w *world) backdate(id string, by time.Duration) {
 	path := filepath.Join(w.home.Crons(), id, "cron.json")
 	record, _, err := disk.ReadJSON[cron.Cron](path)
 	require.NoError(w, err)
-	record.When.Created, record.Changed, record.Fresh = record.When.Created.Add(-by), record.Changed.Add(-by), time.Time{}
+	record.When.Created, record.Changed, record.ScheduleValidUntil = record.When.Created.Add(-by), record.Changed.Add(-by), time.Time{}
 	require.NoError(w, disk.WriteJSON(path, record))
 }
 
@@ -134,7 +134,7 @@ func TestAKillJustAfterFiringRepeatsNothing(t *testing.T) {
 	w := newWorld(t, steps(sh("echo ran >> log")))
 	w.mayCut(1)
 	w.cron("create", "go", "--id", "c", "--at", "+0s", "--permission", "yolo")
-	w.until("it has fired", func() bool { names, _ := disk.Names(w.home.Sessions()); return len(names) > 0 })
+	w.until("it has fired", func() bool { names, _ := disk.List(w.home.Store()); return len(names) > 0 })
 	w.killEngine()
 	w.untilRuns("c", 1)
 	// The run is recorded as ended a moment before its workflow closes, and until then an offer is skipped as an overlap.

@@ -19,7 +19,7 @@ import (
 )
 
 // stored is the path of a file in the store.
-func (w *world) stored(key string) string { return filepath.Join(w.home.Sessions(), key) }
+func (w *world) stored(key string) string { return filepath.Join(w.home.Store(), key) }
 
 func TestACommandRunsOnceWhenItsHomeIsMovedOrDeleted(t *testing.T) {
 	for _, fate := range []string{"moved", "deleted"} {

@@ -207,7 +207,7 @@ func TestARetryOnAnotherHostReplays(t *testing.T) {
 	w := newWorld(t, steps(sh("echo $$ > pid; sleep 9999")))
 	w.ok("engine", "start")
 	identity := engine.IdentityFile(w.home)
-	cluster := w.with("SKEP_TEMPORAL=external", "TEMPORAL_ADDRESS="+w.engine().Address, "SKEP_STORE="+w.home.Sessions(),
+	cluster := w.with("SKEP_TEMPORAL=external", "TEMPORAL_ADDRESS="+w.engine().Address, "SKEP_STORE="+w.home.Store(),
 		"TEMPORAL_TLS_CLIENT_CERT_PATH="+identity, "TEMPORAL_TLS_CLIENT_KEY_PATH="+identity,
 		"TEMPORAL_TLS_SERVER_CA_CERT_PATH="+identity, "TEMPORAL_TLS_SERVER_NAME="+engine.ServerName)
 	host, doomed := cluster.machine("host"), cluster.machine("doomed")

@@ -51,7 +51,7 @@ func TestASessionFromStartToRemoval(t *testing.T) {
 
 	w.ok("rm", "s")
 	assert.Equal(t, "[]\n", w.ok("ls", "--json"))
-	assert.NoDirExists(t, filepath.Join(w.home.Sessions(), "s"))
+	assert.NoDirExists(t, filepath.Join(w.home.Store(), "s"))
 	assert.NoDirExists(t, w.home.Host("s"))
 	assert.Equal(t, 2, w.skep("status", "s").code)
 	assert.Equal(t, "heard anew\n", w.ok("run", "--session", "s", "anew"))
@@ -229,7 +229,8 @@ func TestEventsAreJSONLines(t *testing.T) {
 	streamed := ""
 	for line := range strings.Lines(w.ok("run", "--events", "go")) {
 		event := parse[client.Event](t, line)
-		if types = append(types, string(event.Type)); event.Type == "text" {
+		types = append(types, string(event.Type))
+		if event.Type == "text" {
 			streamed += event.Text
 		}
 	}
@@ -268,6 +269,6 @@ func TestWrongUsageExitsWith2AndStartsNothing(t *testing.T) {
 	}
 	w.env = w.env[len(w.model.Env()):]
 	assert.Contains(t, w.skep("run", "x").stderr, "export MOONSHOT_API_KEY=")
-	assert.NoDirExists(t, w.home.Sessions())
+	assert.NoDirExists(t, w.home.Store())
 	assert.NoFileExists(t, engine.LogFile(w.home))
 }

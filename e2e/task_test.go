@@ -92,7 +92,7 @@ func TestATaskLostInARebootFailsAndAStrangerIsLeftAlone(t *testing.T) {
 	running, err := keeper.Running(w.home)
 	require.NoError(t, err)
 	running[0].Process.PID, running[0].Process.Start = stranger.Process.Pid, "before the reboot"
-	require.NoError(t, disk.NoteJSON(w.home.Engine("commands/"+string(running[0].Key)), running[0]))
+	require.NoError(t, disk.WriteJSONUnsynced(w.home.Engine("commands/"+string(running[0].Key)), running[0]))
 
 	assert.Regexp(t, "status: failed\n.*\nreason: interrupted.*reboot", w.ok("wait", "s"))
 	assert.Equal(t, "ran\n", w.read("log"))
@@ -245,7 +245,7 @@ func TestAnOperatorSeesATaskAndCanTerminateIt(t *testing.T) {
 	w := newWorld(t, steps(use("bash", background("seq 100; echo $$ > pid; sleep 9999"))))
 	running := w.start("run", "--session", "s", "--permission", "yolo", "go")
 	command, temporal := w.processIn("pid"), w.operator().Temporal
-	var beat, answer wire.Glance
+	var beat, answer wire.TaskSnapshot
 	w.until("a heartbeat has the output", func() bool {
 		description, err := temporal.DescribeWorkflowExecution(w.ctx, "s.t1", "")
 		require.NoError(t, err)
@@ -255,8 +255,8 @@ func TestAnOperatorSeesATaskAndCanTerminateIt(t *testing.T) {
 	encoded, err := temporal.QueryWorkflow(w.ctx, "s.t1", "", wire.QueryState)
 	require.NoError(t, err)
 	require.NoError(t, encoded.Get(&answer))
-	want := wire.Glance{Status: client.Running, StdoutBytes: 292, Stdout: "91\n92\n93\n94\n95\n96\n97\n98\n99\n100\n"}
-	assert.Equal(t, []wire.Glance{want, want}, []wire.Glance{beat, answer})
+	want := wire.TaskSnapshot{Status: client.Running, StdoutBytes: 292, Stdout: "91\n92\n93\n94\n95\n96\n97\n98\n99\n100\n"}
+	assert.Equal(t, []wire.TaskSnapshot{want, want}, []wire.TaskSnapshot{beat, answer})
 
 	w.terminate("s.t1")
 	got := running.wait()

@@ -66,7 +66,7 @@ func TestAnOlderSchemaIsBackedUpAndMigrated(t *testing.T) {
 	}
 	_, err = database.Exec("SELECT * FROM current_chasm_executions")
 	assert.NoError(t, err)
-	backups, _ := disk.Names(w.home.Backups())
+	backups, _ := disk.List(w.home.Backups())
 	assert.Len(t, backups, 2)
 }
 

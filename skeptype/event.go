@@ -32,18 +32,18 @@ const (
 
 // Event is news of work in progress. After a crash an event may be missing, or come twice.
 type Event struct {
-	Type     EventType   `json:"type"`
-	Time     time.Time   `json:"time"`
-	ID       wire.ID     `json:"id"` // of the session, agent, swarm or task
-	Text     string      `json:"text,omitempty"`
-	Tool     string      `json:"tool,omitempty"`
-	Call     int         `json:"call,omitempty"` // pairs a result with its call
-	Status   wire.Status `json:"status,omitempty"`
-	Progress *Progress   `json:"progress,omitempty"`
+	Type     EventType      `json:"type"`
+	Time     time.Time      `json:"time"`
+	ID       wire.ID        `json:"id"` // of the session, agent, swarm or task
+	Text     string         `json:"text,omitempty"`
+	Tool     string         `json:"tool,omitempty"`
+	Call     int            `json:"call,omitempty"` // pairs a result with its call
+	Status   wire.Status    `json:"status,omitempty"`
+	Progress *SwarmProgress `json:"progress,omitempty"`
 }
 
-// Progress counts a swarm's agents.
-type Progress struct {
+// SwarmProgress counts a swarm's agents.
+type SwarmProgress struct {
 	Total   int          `json:"total"`
 	Running int          `json:"running"`
 	Summary wire.Summary `json:"summary"`

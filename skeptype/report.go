@@ -62,7 +62,7 @@ type Agent struct {
 	Output           string          `json:"output"`
 	Error            string          `json:"error"`
 	Warning          string          `json:"warning,omitempty"`
-	ToolCalls        []ToolCall      `json:"tool_calls"`
+	ToolCalls        []CallSummary   `json:"tool_calls"`
 	FilesChanged     []string        `json:"files_changed"`
 	TokensUsed       int             `json:"tokens_used"` // over all its runs
 	Usage            Usage           `json:"usage"`
@@ -76,8 +76,8 @@ type Agent struct {
 	ResumeHint       string          `json:"resume_hint,omitempty"`
 }
 
-// ToolCall is a call in one line.
-type ToolCall struct {
+// CallSummary is a call in one line.
+type CallSummary struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
 }
@@ -141,18 +141,18 @@ type TaskOutput struct {
 
 // Message is one message of a conversation.
 type Message struct {
-	ID        wire.ID   `json:"id"` // of the session or agent
-	Role      wire.Role `json:"role"`
-	Content   string    `json:"content"`
-	Reasoning string    `json:"reasoning,omitempty"`
-	ToolCalls []Call    `json:"tool_calls,omitempty"`
-	Tool      string    `json:"tool,omitempty"` // that a result is from
-	CallID    string    `json:"tool_call_id,omitempty"`
-	Time      time.Time `json:"time,omitzero"` // of a reply
+	ID        wire.ID    `json:"id"` // of the session or agent
+	Role      wire.Role  `json:"role"`
+	Content   string     `json:"content"`
+	Reasoning string     `json:"reasoning,omitempty"`
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	Tool      string     `json:"tool,omitempty"` // that a result is from
+	CallID    string     `json:"tool_call_id,omitempty"`
+	Time      time.Time  `json:"time,omitzero"` // of a reply
 }
 
-// Call is a tool call in full.
-type Call struct {
+// ToolCall is a tool call in full.
+type ToolCall struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`
 	Summary   string `json:"summary"`

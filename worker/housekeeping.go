@@ -29,7 +29,7 @@ const (
 
 type housekeeping struct {
 	*machine.Machine
-	seat     *engine.Seat
+	seat     *engine.Lock
 	logger   *slog.Logger
 	born     time.Time
 	idleExit time.Duration
@@ -37,11 +37,11 @@ type housekeeping struct {
 	revived  map[string]bool // by run id
 }
 
-// keepHouse revives and reaps until the engine should exit.
-func keepHouse(ctx context.Context, h housekeeping) {
+// runHousekeeping revives and reaps until the engine should exit.
+func runHousekeeping(ctx context.Context, h housekeeping) {
 	h.revived = map[string]bool{}
 	lastWork := time.Now()
-	go maintainCrons(ctx, cron.Table{Ledger: h.Ledger}.Maintain, h.logger)
+	go maintainCrons(ctx, cron.Crons{Ledger: h.Ledger}.Maintain, h.logger)
 	go h.offerUI(ctx)
 	for round := 0; h.seat.Held(); round++ {
 		if ctx.Err() != nil {
@@ -66,7 +66,8 @@ func keepHouse(ctx context.Context, h housekeeping) {
 			return
 		}
 		if h.idleExit > 0 && time.Since(lastWork) >= h.idleExit {
-			if lastWork = time.Now(); !h.hasActiveCron() {
+			lastWork = time.Now()
+			if !h.hasActiveCron() {
 				return
 			}
 		}
@@ -98,7 +99,7 @@ func (h housekeeping) revive(ctx context.Context, open []*workflow.WorkflowExecu
 }
 
 func (h housekeeping) hasActiveCron() bool {
-	all, _ := cron.Table{Ledger: h.Ledger}.All()
+	all, _ := cron.Crons{Ledger: h.Ledger}.All()
 	return slices.ContainsFunc(all, cron.Cron.Active)
 }
 

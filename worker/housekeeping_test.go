@@ -20,7 +20,8 @@ func TestCronsAreMaintainedAgainSoonAfterAFailure(t *testing.T) {
 		began := time.Now() // on the test's own clock
 		var seconds []float64
 		maintainCrons(ctx, func(context.Context) error {
-			if seconds = append(seconds, time.Since(began).Seconds()); len(seconds) == len(outcomes) {
+			seconds = append(seconds, time.Since(began).Seconds())
+			if len(seconds) == len(outcomes) {
 				stop()
 			}
 			return outcomes[len(seconds)-1]

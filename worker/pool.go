@@ -68,7 +68,8 @@ func Join(ctx context.Context, options PoolOptions) error {
 	defer on.Commands.Keeper.Close()
 	defer on.Hub.Close()
 	on.Pool, on.Ceiling, on.Name, on.Commands.Queue = options.Pool, options.Ceiling, "pool-"+rand.Text()[:8], queue+"@"+cmp.Or(h.Name, "local")
-	if on.Metrics = metrics.New(on.Ledger, &on.Limiters, queue, queue+wire.ModelSuffix); options.Metrics != "" {
+	on.Metrics = metrics.New(on.Ledger, &on.Limiters, queue, queue+wire.ModelSuffix)
+	if options.Metrics != "" {
 		if _, err := on.Metrics.Serve(options.Metrics); err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func Run(ctx context.Context, options Options) error {
 	if engine.Abandoned(h) {
 		return engine.Discard(ctx, h)
 	}
-	seat, err := engine.TakeSeat(ctx, h)
+	seat, err := engine.AcquireLock(ctx, h)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := newWorker(on, h.Queue(), workerOptions(on)).Start(); err != nil {
 		return err
 	}
-	if err := seat.Announce(address); err != nil {
+	if err := seat.PublishAddress(address); err != nil {
 		return err
 	}
 	logger.Info("engine started", "address", address, "version", engine.Version(), "pid", os.Getpid())
@@ -107,7 +107,7 @@ func Run(ctx context.Context, options Options) error {
 		_ = proc.Poll(ctx, func() (bool, error) { return !on.InPlace(), nil })
 		leave()
 	}()
-	keepHouse(ctx, housekeeping{Machine: on, seat: seat, logger: logger, born: born, idleExit: options.IdleExit, address: address})
+	runHousekeeping(ctx, housekeeping{Machine: on, seat: seat, logger: logger, born: born, idleExit: options.IdleExit, address: address})
 	seat.Drain(on.Calls.Drain)
 	logger.Info("engine stopped")
 	return nil
@@ -125,7 +125,8 @@ func connect(ctx context.Context, h home.Home, logger *slog.Logger, binary strin
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	missing, err := on.Ledger.MissingAttributes(ctx)
-	if err = cmp.Or(err, store.Check(h)); err != nil {
+	err = cmp.Or(err, store.Check(h))
+	if err != nil {
 		return nil, fmt.Errorf(`cannot use %v: %w. "skep doctor" says more`, h.Cluster, err)
 	}
 	if len(missing) > 0 {
@@ -137,7 +138,8 @@ func connect(ctx context.Context, h home.Home, logger *slog.Logger, binary strin
 func newWorker(on *machine.Machine, queue string, options sdk.Options) sdk.Worker {
 	sdk.SetBinaryChecksum(engine.Version()) // spares each start a hash of the whole binary
 	worker := sdk.New(on.Ledger.Temporal, queue, options)
-	if activities.Register(worker, on); !options.DisableWorkflowWorker {
+	activities.Register(worker, on)
+	if !options.DisableWorkflowWorker {
 		workflows.Register(worker, on.Ledger.Peek)
 	}
 	return worker

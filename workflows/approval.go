@@ -11,30 +11,30 @@ import (
 
 // approvals holds the calls of a conversation that wait for a person. Waiting costs no activity and no working time.
 type approvals struct {
-	waiting map[int]*wire.Answer // by call; nil until it is answered
-	changes int                  // of the policy, that this run has heard of
+	waiting       map[int]*wire.Decision // by call; nil until it is answered
+	policyChanges int                    // of the policy, that this run has heard of
 }
 
 func (a *approvals) listen(ctx workflow.Context) error {
-	a.waiting = map[int]*wire.Answer{}
+	a.waiting = map[int]*wire.Decision{}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for changed := workflow.GetSignalChannel(ctx, wire.SignalPolicy); changed.Receive(ctx, nil); {
-			a.changes++
+			a.policyChanges++
 		}
 	})
-	return workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateAnswer, a.take, workflow.UpdateHandlerOptions{Validator: a.accepts})
+	return workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateAnswer, a.record, workflow.UpdateHandlerOptions{Validator: a.validate})
 }
 
-func (a *approvals) accepts(answer wire.Answer) error {
+func (a *approvals) validate(answer wire.Decision) error {
 	if earlier, asked := a.waiting[answer.Call]; !asked || earlier != nil {
 		return temporal.NewApplicationError("that call is not waiting for an answer", string(wire.FaultNotAsked))
 	}
 	return nil
 }
 
-// take lets the first of two answers win.
-func (a *approvals) take(_ workflow.Context, answer wire.Answer) error {
-	err := a.accepts(answer)
+// record lets the first of two answers win.
+func (a *approvals) record(_ workflow.Context, answer wire.Decision) error {
+	err := a.validate(answer)
 	if err == nil {
 		a.waiting[answer.Call] = &answer
 	}
@@ -42,22 +42,23 @@ func (a *approvals) take(_ workflow.Context, answer wire.Answer) error {
 }
 
 // await returns the answer, or nil if the policy has changed since the call looked at it.
-func (a *approvals) await(ctx workflow.Context, call int, ask wire.Ask, changesSeen int) (*wire.Answer, error) {
+func (a *approvals) await(ctx workflow.Context, call int, ask wire.ApprovalWait, changesSeen int) (*wire.Decision, error) {
 	a.waiting[call] = nil
-	mark(ctx, wire.Waiting)
+	setState(ctx, wire.Waiting)
 	defer func() {
-		if delete(a.waiting, call); len(a.waiting) == 0 {
-			mark(ctx, wire.Running)
+		delete(a.waiting, call)
+		if len(a.waiting) == 0 {
+			setState(ctx, wire.Running)
 		}
 	}()
-	news := func() bool { return a.waiting[call] != nil || a.changes != changesSeen }
+	news := func() bool { return a.waiting[call] != nil || a.policyChanges != changesSeen }
 	if ask.Lapses.IsZero() {
 		err := workflow.Await(ctx, news)
 		return a.waiting[call], err
 	}
 	inTime, err := workflow.AwaitWithTimeout(ctx, max(ask.Lapses.Sub(workflow.Now(ctx)), time.Millisecond), news)
 	if !inTime && a.waiting[call] == nil {
-		return &wire.Answer{Call: call, Lapsed: true}, err
+		return &wire.Decision{Call: call, Lapsed: true}, err
 	}
 	return a.waiting[call], err
 }

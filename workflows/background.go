@@ -16,9 +16,9 @@ func (c *conversation) startTask(ctx workflow.Context, launch wire.Launch) (held
 		command.Held, task.Slots = true, command.Slots
 	}
 	// An agent that is resumed may have ended a moment before this run hears of it.
-	until(ctx, func() bool { return c.children.index(task.ID) < 0 })
+	awaitUncancelled(ctx, func() bool { return c.children.index(task.ID) < 0 })
 	c.children.launch(c.background, task, launch)
-	until(ctx, c.children.settled)
+	awaitUncancelled(ctx, c.children.allStarted)
 	return task.Slots > 0
 }
 
@@ -31,15 +31,15 @@ func (c *conversation) tasks() (ids []wire.ID) {
 	return ids
 }
 
-// notice tells the model of a task's end, or the person of the end of what they started.
-func (c *conversation) notice(ctx workflow.Context, task wire.Child, outcome wire.Outcome) {
+// onChildEnd tells the model of a task's end, or the person of the end of what they started.
+func (c *conversation) onChildEnd(ctx workflow.Context, task wire.Child, outcome wire.Outcome) {
 	if !task.Background {
-		_, _ = callLocal(ctx, wire.Announce, string(task.ID), task)
+		_, _ = executeLocal(ctx, wire.Announce, string(task.ID), task)
 		return
 	}
-	message, err := callLocal(ctx, wire.WordNotice, string(task.ID), task.ID)
+	message, err := executeLocal(ctx, wire.WordNotice, string(task.ID), task.ID)
 	c.Charge(outcome.Tally)
-	if err == nil && !c.Children[c.children.index(task.ID)].Read {
+	if err == nil && !c.Children[c.children.index(task.ID)].Reported {
 		c.Inbox = append(c.Inbox, message)
 	}
 }
@@ -48,7 +48,7 @@ func (c *conversation) notice(ctx workflow.Context, task wire.Child, outcome wir
 func (c *conversation) dropNotice(task wire.ID) {
 	c.Inbox = slices.DeleteFunc(c.Inbox, func(m wire.Message) bool { return m.Task == task })
 	if i := c.children.index(task); i >= 0 {
-		c.Children[i].Read = true
+		c.Children[i].Reported = true
 	}
 }
 
@@ -58,7 +58,7 @@ func (c *conversation) awaitTasks(ctx workflow.Context) bool {
 		return slices.ContainsFunc(c.Inbox, func(m wire.Message) bool { return m.Task != "" })
 	}
 	if len(c.Inbox) == 0 {
-		_, _ = callLocal(ctx, wire.NoteWait, "", c.tasks())
+		_, _ = executeLocal(ctx, wire.NoteWait, "", c.tasks())
 	}
 	interrupted := workflow.Await(ctx, func() bool { return len(c.Inbox) > 0 || c.Compact || len(c.tasks()) == 0 }) != nil
 	return interrupted || len(c.Inbox) > 0 || c.Compact
@@ -67,6 +67,6 @@ func (c *conversation) awaitTasks(ctx workflow.Context) bool {
 // endTasks stops the tasks. Their notices stay in the conversation, for when it is resumed.
 func (c *conversation) endTasks(ctx workflow.Context) {
 	c.stopChildren()
-	until(ctx, func() bool { return len(c.tasks()) == 0 })
+	awaitUncancelled(ctx, func() bool { return len(c.tasks()) == 0 })
 	c.readInbox()
 }

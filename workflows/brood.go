@@ -8,8 +8,8 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// brood is the children that a workflow does not wait for in line. Its list is part of a checkpoint.
-type brood struct {
+// children is the children that a workflow does not wait for in line. Its list is part of a checkpoint.
+type children struct {
 	live *[]wire.Child
 	// onEnd is called while the child is still listed, so that a later run would call it if this one does not finish.
 	onEnd    func(workflow.Context, wire.Child, wire.Outcome)
@@ -17,14 +17,14 @@ type brood struct {
 }
 
 // adopt follows the children that an earlier run left.
-func (b *brood) adopt(ctx workflow.Context) {
+func (b *children) adopt(ctx workflow.Context) {
 	for _, left := range *b.live {
 		workflow.Go(ctx, func(ctx workflow.Context) { b.follow(ctx, child{Child: left}) })
 	}
 }
 
 // launch starts a child, and returns at once.
-func (b *brood) launch(ctx workflow.Context, listed wire.Child, launch wire.Launch) {
+func (b *children) launch(ctx workflow.Context, listed wire.Child, launch wire.Launch) {
 	*b.live = append(*b.live, listed)
 	b.starting++
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -35,17 +35,17 @@ func (b *brood) launch(ctx workflow.Context, listed wire.Child, launch wire.Laun
 	})
 }
 
-func (b *brood) follow(ctx workflow.Context, c child) {
+func (b *children) follow(ctx workflow.Context, c child) {
 	if c.Slots > 0 {
-		workflow.Go(ctx, func(ctx workflow.Context) { b.release(ctx, c.Child) })
+		workflow.Go(ctx, func(ctx workflow.Context) { b.startWhenSlotIsFree(ctx, c.Child) })
 	}
 	b.onEnd(ctx, c.Child, c.await(ctx))
 	i := b.index(c.ID)
 	*b.live = slices.Delete(*b.live, i, i+1)
 }
 
-// release lets a held command start when its turn comes.
-func (b *brood) release(ctx workflow.Context, held wire.Child) {
+// startWhenSlotIsFree lets a held command start when its turn comes.
+func (b *children) startWhenSlotIsFree(ctx workflow.Context, held wire.Child) {
 	_ = workflow.Await(ctx, func() bool { return countCommands((*b.live)[:max(b.index(held.ID), 0)]) < held.Slots })
 	if ctx.Err() == nil && b.index(held.ID) >= 0 {
 		workflow.SignalExternalWorkflow(detached(ctx), string(held.ID), "", wire.SignalStart, nil)
@@ -61,11 +61,11 @@ func countCommands(children []wire.Child) (count int) {
 	return count
 }
 
-func (b *brood) index(id wire.ID) int {
+func (b *children) index(id wire.ID) int {
 	return slices.IndexFunc(*b.live, func(c wire.Child) bool { return c.ID == id })
 }
 
-func (b *brood) empty() bool { return len(*b.live) == 0 }
+func (b *children) empty() bool { return len(*b.live) == 0 }
 
-// settled reports whether every child is known to have started, so that a later run can find it.
-func (b *brood) settled() bool { return b.starting == 0 }
+// allStarted reports whether every child is known to have started, so that a later run can find it.
+func (b *children) allStarted() bool { return b.starting == 0 }

@@ -18,8 +18,8 @@ const (
 
 // answerCalls gives every call of a reply a result, whatever happens meanwhile.
 func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) error {
-	if reply.Fingerprint != c.Turn.Last {
-		c.Turn.Last, c.Turn.Repeats = reply.Fingerprint, 0
+	if reply.Fingerprint != c.Turn.LastFingerprint {
+		c.Turn.LastFingerprint, c.Turn.Repeats = reply.Fingerprint, 0
 	}
 	if len(reply.Calls) == 0 {
 		return nil
@@ -48,13 +48,13 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 	return nil
 }
 
-func (c *conversation) skip(calls []wire.Call, reason string) {
+func (c *conversation) skip(calls []wire.CallInfo, reason string) {
 	for _, skipped := range calls {
-		c.addResult(skipped, wire.ToolResult{Text: wire.Short("Error: not run: " + reason + ".")})
+		c.addResult(skipped, wire.ToolResult{Text: wire.InlineText("Error: not run: " + reason + ".")})
 	}
 }
 
-func (c *conversation) runTogether(ctx workflow.Context, calls []wire.Call) {
+func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) {
 	results, left := make([]wire.ToolResult, len(calls)), len(calls)
 	for i, each := range calls {
 		workflow.Go(ctx, func(ctx workflow.Context) {
@@ -62,7 +62,7 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.Call) {
 			left--
 		})
 	}
-	until(ctx, func() bool { return left == 0 })
+	awaitUncancelled(ctx, func() bool { return left == 0 })
 	var longest time.Duration
 	for i, result := range results {
 		c.addResult(calls[i], result)
@@ -71,8 +71,8 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.Call) {
 	c.Turn.Worked += longest
 }
 
-func (c *conversation) run(ctx workflow.Context, toolCall wire.Call) wire.ToolResult {
-	result, err := c.runOnceAllowed(ctx, toolCall)
+func (c *conversation) run(ctx workflow.Context, toolCall wire.CallInfo) wire.ToolResult {
+	result, err := c.runWithApproval(ctx, toolCall)
 	if err == nil && result.Launch == nil {
 		return result
 	}
@@ -80,7 +80,7 @@ func (c *conversation) run(ctx workflow.Context, toolCall wire.Call) wire.ToolRe
 	switch {
 	case err != nil || ctx.Err() != nil:
 	case result.Background:
-		concluding.Held = c.startTask(ctx, *result.Launch)
+		concluding.WaitsForSlot = c.startTask(ctx, *result.Launch)
 	default:
 		result.Launch.Turn = c.Turn.ID()
 		c.Charge(startChild(ctx, *result.Launch).await(ctx).Tally)
@@ -92,22 +92,23 @@ func (c *conversation) run(ctx workflow.Context, toolCall wire.Call) wire.ToolRe
 	return result
 }
 
-// runOnceAllowed makes a call, and makes it again after each answer or change of policy while it asks.
-func (c *conversation) runOnceAllowed(ctx workflow.Context, toolCall wire.Call) (wire.ToolResult, error) {
-	execute, request := call[wire.ToolRequest, wire.ToolResult], c.request(toolCall)
+// runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
+func (c *conversation) runWithApproval(ctx workflow.Context, toolCall wire.CallInfo) (wire.ToolResult, error) {
+	execute, request := execute[wire.ToolRequest, wire.ToolResult], c.request(toolCall)
 	if toolCall.Quick || toolCall.Refusal != "" {
-		execute, request.TimeLeft = callLocal[wire.ToolRequest, wire.ToolResult], 0
+		execute, request.TimeLeft = executeLocal[wire.ToolRequest, wire.ToolResult], 0
 	}
 	for {
-		changes := c.approvals.changes
-		c.describe(ctx, label(toolCall))
+		changes := c.approvals.policyChanges
+		c.showDetails(ctx, label(toolCall))
 		result, err := execute(ctx, wire.RunTool, label(toolCall), request)
-		if err != nil || result.Ask == nil {
+		if err != nil || result.Wait == nil {
 			return result, err
 		}
-		request.Asked = true
-		c.describe(ctx, "Waiting for an answer to "+label(toolCall)+". To give it: skep approve "+string(wire.ApprovalOf(ownID(ctx), toolCall.Number)))
-		if request.Answer, err = c.approvals.await(ctx, toolCall.Number, *result.Ask, changes); err != nil || ctx.Err() != nil {
+		request.WasAsked = true
+		c.showDetails(ctx, "Waiting for an answer to "+label(toolCall)+". To give it: skep approve "+string(wire.ApprovalOf(ownID(ctx), toolCall.Number)))
+		request.Decision, err = c.approvals.await(ctx, toolCall.Number, *result.Wait, changes)
+		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
 		}
 	}
@@ -115,26 +116,26 @@ func (c *conversation) runOnceAllowed(ctx workflow.Context, toolCall wire.Call) 
 
 // conclude is an activity of its own because one that was cancelled while the engine was down never runs again.
 func conclude(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
-	result, err := call(detached(ctx), wire.ConcludeTool, label(request.Call), request)
+	result, err := execute(detached(ctx), wire.ConcludeTool, label(request.Call), request)
 	if err != nil {
 		_, reason := faultOf(err)
-		result.Text = wire.Short("Error: " + reason)
+		result.Text = wire.InlineText("Error: " + reason)
 	}
 	return result
 }
 
-func (c *conversation) request(toolCall wire.Call) wire.ToolRequest {
+func (c *conversation) request(toolCall wire.CallInfo) wire.ToolRequest {
 	return wire.ToolRequest{
 		Type: c.agentType, Tools: c.tools, Dir: c.dir, Turn: c.Turn.ID(), Reply: c.Head, Call: toolCall, TimeLeft: c.timeLeft(), Tasks: len(c.tasks()),
 	}
 }
 
-func label(toolCall wire.Call) string { return toolCall.Tool + ": " + toolCall.Summary }
+func label(toolCall wire.CallInfo) string { return toolCall.Tool + ": " + toolCall.Summary }
 
-func (c *conversation) addResult(toolCall wire.Call, result wire.ToolResult) {
+func (c *conversation) addResult(toolCall wire.CallInfo, result wire.ToolResult) {
 	c.Pending = append(c.Pending, wire.Message{Role: wire.RoleTool, Position: toolCall.Position, Text: result.Text, Changed: result.Changed})
-	if result.Read != "" {
-		c.dropNotice(result.Read)
+	if result.ReportedTask != "" {
+		c.dropNotice(result.ReportedTask)
 	}
 	if result.Refused {
 		c.Charge(wire.Tally{Refused: 1})

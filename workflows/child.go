@@ -72,8 +72,8 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 			options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
 		}
 	}
-	options.StaticSummary = text.Markdown(options.StaticSummary)
-	options.TypedSearchAttributes = temporal.NewSearchAttributes(append(attributes, wire.AttrHost.ValueSet(wire.HostOf(options.TaskQueue)))...)
+	options.StaticSummary = text.EscapeMarkdown(options.StaticSummary)
+	options.TypedSearchAttributes = temporal.NewSearchAttributes(append(attributes, wire.AttrHost.ValueSet(wire.HostOfQueue(options.TaskQueue)))...)
 
 	ctx = workflow.WithChildOptions(detached(ctx), options)
 	future := workflow.ExecuteChildWorkflow(ctx, string(started.Kind), input)
@@ -93,7 +93,7 @@ func (c child) await(ctx workflow.Context) wire.Outcome {
 			return ending.Outcome
 		}
 	}
-	if err := c.get(ctx, schedule(detached(ctx), wire.AwaitChild, string(c.ID), c.Child), &outcome); err != nil {
+	if err := c.get(ctx, startActivity(detached(ctx), wire.AwaitChild, string(c.ID), c.Child), &outcome); err != nil {
 		_, reason := faultOf(err)
 		return wire.Outcome{Status: wire.Failed, Error: reason}
 	}

@@ -24,7 +24,7 @@ type conversation struct {
 
 	diffstat     string
 	approvals    approvals
-	children     brood
+	children     children
 	background   workflow.Context // of the children, which outlast an interrupted turn
 	stopChildren workflow.CancelFunc
 }
@@ -34,25 +34,26 @@ var (
 	errOutOfTime     = temporal.NewApplicationError("out of working time", string(wire.FaultTimeout))
 )
 
-// converse is the loop. It returns nil when the model has answered and has nothing more to read.
-func (c *conversation) converse(ctx workflow.Context) error {
+// runLoop is the loop. It returns nil when the model has answered and has nothing more to read.
+func (c *conversation) runLoop(ctx workflow.Context) error {
 	if c.Turn == nil {
 		c.openTurn(ctx)
 	}
 	for len(c.Pending) > 0 || c.Compact || c.awaitTasks(ctx) {
-		if err := c.reasonToPause(ctx); err != nil {
+		if err := c.checkCanContinue(ctx); err != nil {
 			return err
 		}
 		c.readInbox()
-		c.describe(ctx, "Asking the model")
-		reply, err := call(ctx, wire.CallModel, "after "+text.Count(c.Calls, "tool call"), wire.ModelRequest{
+		c.showDetails(ctx, "Asking the model")
+		reply, err := execute(ctx, wire.CallModel, "after "+text.Plural(c.Calls, "tool call"), wire.ModelRequest{
 			Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(), Checkpoint: c.Checkpoint,
 		})
 		if err != nil {
 			return err
 		}
-		c.Take(reply)
-		if c.Turn.Worked += reply.Worked; reply.Compacted {
+		c.ApplyReply(reply)
+		c.Turn.Worked += reply.Worked
+		if reply.Compacted {
 			continue
 		}
 		if len(reply.Calls) == 0 {
@@ -68,7 +69,7 @@ func (c *conversation) converse(ctx workflow.Context) error {
 	return nil
 }
 
-func (c *conversation) reasonToPause(ctx workflow.Context) error {
+func (c *conversation) checkCanContinue(ctx workflow.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -91,13 +92,13 @@ func (c *conversation) outOfTime() bool { return c.timeout > 0 && c.Turn.Worked 
 
 // begin takes up the checkpoint that was carried over, or else finds the one that earlier runs left.
 func (c *conversation) begin(ctx workflow.Context, carried *wire.Checkpoint) error {
-	c.children = brood{live: &c.Children, onEnd: c.notice}
+	c.children = children{live: &c.Children, onEnd: c.onChildEnd}
 	c.background, c.stopChildren = workflow.WithCancel(ctx)
 	if err := c.approvals.listen(ctx); err != nil {
 		return err
 	}
 	defer c.children.adopt(c.background)
-	begun, err := callLocal(ctx, wire.BeginRun, "", wire.Begin{Continued: carried != nil})
+	begun, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: carried != nil})
 	if carried != nil {
 		c.Checkpoint = *carried
 		return err
@@ -121,7 +122,7 @@ func (c *conversation) openTurn(ctx workflow.Context) {
 func (c *conversation) readInbox() {
 	for _, message := range c.Inbox {
 		if message.ID != "" {
-			c.Turn.Asked, c.Turn.Repeats = append(c.Turn.Asked, message.ID), 0
+			c.Turn.Prompts, c.Turn.Repeats = append(c.Turn.Prompts, message.ID), 0
 		}
 	}
 	c.Pending, c.Inbox = append(c.Pending, c.Inbox...), nil
@@ -130,7 +131,7 @@ func (c *conversation) readInbox() {
 // endTurn stores how the turn ended, given what converse returned.
 func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome, error) {
 	outcome := wire.Outcome{Status: wire.Completed, Output: c.Turn.Answer, Tally: c.Turn.Tally, Duration: workflow.Now(ctx).Sub(c.Turn.Started)}
-	outcome.Diffstat, c.Compact, c.Squeezes = c.diffstat, false, 0
+	outcome.Diffstat, c.Compact, c.CompactionAttempts = c.diffstat, false, 0
 	switch fault, reason := faultOf(cause); {
 	case cause == nil:
 	case temporal.IsCanceledError(cause):
@@ -143,8 +144,8 @@ func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome,
 		outcome.Status, outcome.Error = wire.Failed, reason
 		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace
 	}
-	c.describe(ctx, fmt.Sprintf("%s: %s", outcome.Status, cmp.Or(outcome.Error, outcome.Output.Excerpt)))
-	head, err := callLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{Outcome: outcome, Checkpoint: c.Checkpoint})
+	c.showDetails(ctx, fmt.Sprintf("%s: %s", outcome.Status, cmp.Or(outcome.Error, outcome.Output.Excerpt)))
+	head, err := executeLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{Outcome: outcome, Checkpoint: c.Checkpoint})
 	if err == nil {
 		c.Head, c.Pending, c.Turn = head, nil, nil
 	}

@@ -16,25 +16,25 @@ var scheduledTime = temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTi
 func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 	occurrence := wire.Occurrence{Cron: in.Cron}
 	occurrence.Time, _ = workflow.GetTypedSearchAttributes(ctx).GetTime(scheduledTime)
-	fire, err := callLocal(ctx, wire.BeginFire, "", occurrence)
+	fire, err := executeLocal(ctx, wire.BeginFire, "", occurrence)
 	if err != nil || fire.Session == "" {
 		return wire.Ending{}, err
 	}
 	session := startChild(ctx, wire.Launch{Fire: &fire})
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as session `%s`. Past runs: `skep cron show %s`", text.Markdown(fire.Title), fire.Session, fire.Cron))
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as session `%s`. Past runs: `skep cron show %s`", text.EscapeMarkdown(fire.Title), fire.Session, fire.Cron))
 	work, stop := workflow.WithCancel(ctx)
 	end := wire.FireEnd{Fire: fire}
 	workflow.Go(work, func(ctx workflow.Context) {
-		if _, err := call(ctx, wire.TimeFire, fire.Timeout.String(), fire); err == nil {
+		if _, err := execute(ctx, wire.TimeFire, fire.Timeout.String(), fire); err == nil {
 			end.TimedOut = true
 			stop()
 		}
 	})
 	session.await(work)
 	stop()
-	outcome, err := call(detached(ctx), wire.EndFire, "", end)
+	outcome, err := execute(detached(ctx), wire.EndFire, "", end)
 	if err != nil {
 		return wire.Ending{}, err
 	}
-	return finish(ctx, wire.Ending{Outcome: outcome}, fire.Session)
+	return closeRun(ctx, wire.Ending{Outcome: outcome}, fire.Session)
 }

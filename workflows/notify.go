@@ -23,8 +23,8 @@ func runNotify(ctx workflow.Context, in wire.NotifyInput) (wire.Ending, error) {
 		outcome.Status = wire.Failed
 		_, outcome.Error = faultOf(err)
 	}
-	if _, err := callLocal(ctx, wire.EndDelivery, "", outcome); err != nil {
+	if _, err := executeLocal(ctx, wire.EndDelivery, "", outcome); err != nil {
 		return wire.Ending{}, err
 	}
-	return finish(ctx, wire.Ending{Outcome: outcome}, "")
+	return closeRun(ctx, wire.Ending{Outcome: outcome}, "")
 }

@@ -20,7 +20,7 @@ type session struct {
 	conversation
 	ctx       workflow.Context // of the run, which outlasts an update's
 	ready     bool
-	broken    error          // why the run could not begin
+	beginErr  error          // why the run could not begin
 	policy    workflow.Mutex // held by whoever may write the policy record
 	last      wire.Outcome
 	interrupt workflow.CancelFunc // of the latest turn
@@ -28,15 +28,15 @@ type session struct {
 
 func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error) {
 	s := &session{conversation: conversation{agentType: wire.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
-	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{Validator: s.accepts}); err != nil {
+	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{Validator: s.validateDelivery}); err != nil {
 		return wire.Ending{}, err
 	}
-	workflow.Go(ctx, s.heedInterrupts)
-	s.broken = s.begin(ctx, in.Carried)
+	workflow.Go(ctx, s.handleInterrupts)
+	s.beginErr = s.begin(ctx, in.Carried)
 	s.ready = true
-	if s.broken != nil {
-		until(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // so that whoever sent a message hears why
-		return wire.Ending{}, s.broken
+	if s.beginErr != nil {
+		awaitUncancelled(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // so that whoever sent a message hears why
+		return wire.Ending{}, s.beginErr
 	}
 	if in.First != nil {
 		if _, err := s.receive(ctx, *in.First); err != nil {
@@ -49,13 +49,13 @@ func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error)
 // run decides to close only while no message is on its way in, and does not yield before it returns.
 func (s *session) run(ctx workflow.Context) (wire.Ending, error) {
 	for {
-		quiet := func() bool { return workflow.AllHandlersFinished(ctx) && s.children.settled() }
+		quiet := func() bool { return workflow.AllHandlersFinished(ctx) && s.children.allStarted() }
 		rollOver := func() bool { return historyIsLong(ctx) && ctx.Err() == nil }
-		until(ctx, func() bool { return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver()) })
+		awaitUncancelled(ctx, func() bool { return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver()) })
 
 		switch {
 		case !s.hasTurn() && s.children.empty():
-			return finish(ctx, wire.Ending{Outcome: s.last, Checkpoint: &s.Checkpoint}, ownID(ctx))
+			return closeRun(ctx, wire.Ending{Outcome: s.last, Checkpoint: &s.Checkpoint}, ownID(ctx))
 		case rollOver():
 			return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSession), wire.SessionInput{Carried: &s.Checkpoint})
 		}
@@ -69,7 +69,7 @@ func (s *session) takeTurn(ctx workflow.Context) (err error) {
 	turn, interrupt := workflow.WithCancel(ctx)
 	defer interrupt()
 	s.interrupt = interrupt
-	cause := s.converse(turn)
+	cause := s.runLoop(turn)
 	if errors.Is(cause, errContinueAsNew) {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (s *session) takeTurn(ctx workflow.Context) (err error) {
 
 func (s *session) hasTurn() bool { return s.Turn != nil || len(s.Inbox) > 0 || s.Compact }
 
-func (s *session) heedInterrupts(ctx workflow.Context) {
+func (s *session) handleInterrupts(ctx workflow.Context) {
 	interrupts := workflow.GetSignalChannel(ctx, wire.SignalInterrupt)
 	for {
 		var turn wire.TurnID
@@ -92,7 +92,7 @@ func (s *session) heedInterrupts(ctx workflow.Context) {
 		if s.interrupt == nil {
 			// The run's first turn may be about to begin. If it is not, the interrupt must not wait for a later prompt.
 			drops := dropStrayInterrupts.applies(ctx)
-			until(ctx, func() bool {
+			awaitUncancelled(ctx, func() bool {
 				return s.interrupt != nil || drops && s.ready && !s.hasTurn() && workflow.AllHandlersFinished(ctx)
 			})
 		}
@@ -102,7 +102,7 @@ func (s *session) heedInterrupts(ctx workflow.Context) {
 	}
 }
 
-func (s *session) accepts(wire.Delivery) error {
+func (s *session) validateDelivery(wire.Delivery) error {
 	if s.ctx.Err() != nil {
 		return temporal.NewApplicationError("the session is stopping", string(wire.FaultStopping))
 	}
@@ -114,16 +114,16 @@ func (s *session) accepts(wire.Delivery) error {
 
 // receive returns the message that it queued, so that history has it even if the run is terminated.
 func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Message, error) {
-	until(ctx, func() bool { return s.ready })
-	if s.broken != nil {
-		return wire.Message{}, s.broken
+	awaitUncancelled(ctx, func() bool { return s.ready })
+	if s.beginErr != nil {
+		return wire.Message{}, s.beginErr
 	}
 	_ = s.policy.Lock(detached(ctx))
 	defer s.policy.Unlock()
 	if slices.Contains(s.Seen, delivery.ID) {
 		return wire.Message{}, nil
 	}
-	message, err := callLocal(ctx, wire.Admit, "", delivery)
+	message, err := executeLocal(ctx, wire.Admit, "", delivery)
 	if err != nil {
 		return wire.Message{}, err
 	}
@@ -135,7 +135,7 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 	}
 	if delivery.Launch != nil {
 		s.children.launch(s.background, childOf(*delivery.Launch), *delivery.Launch)
-		until(ctx, s.children.settled)
+		awaitUncancelled(ctx, s.children.allStarted)
 	}
 	return wire.Message{}, nil
 }

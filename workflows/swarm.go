@@ -13,9 +13,9 @@ import (
 type swarm struct {
 	wire.SwarmProgress
 	in          wire.SwarmInput
-	agents      brood
-	roster      roster
-	page        []wire.Slot // from the cursor on
+	agents      children
+	table       agentTable
+	page        []wire.PageEntry // from the cursor on
 	abortAgents workflow.CancelFunc
 	stoppedBy   wire.ID // if an agent brought the news of a stop
 }
@@ -25,11 +25,11 @@ func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
 	if in.Carried != nil {
 		s.SwarmProgress = *in.Carried
 	}
-	s.agents = brood{live: &s.Running, onEnd: s.count}
+	s.agents = children{live: &s.Running, onEnd: s.count}
 	if err := workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (wire.SwarmProgress, error) { return s.SwarmProgress, nil }); err != nil {
 		return wire.Ending{}, err
 	}
-	if _, err := callLocal(ctx, wire.BeginRun, "", wire.Begin{Continued: in.Carried != nil}); err != nil {
+	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: in.Carried != nil}); err != nil {
 		return wire.Ending{}, err
 	}
 	return s.run(ctx)
@@ -40,16 +40,17 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	s.Phase, s.abortAgents = wire.Running, abort
 	s.agents.adopt(work)
 	workflow.Go(work, s.recordStop)
-	s.describe(ctx)
+	s.showDetails(ctx)
 	if s.in.Out {
-		schedule(work, wire.WriteResults, "", wire.None{})
+		startActivity(work, wire.WriteResults, "", wire.None{})
 	}
 
 	more := func() bool { return s.Cursor < s.Size && s.Halted == "" && work.Err() == nil }
 	for more() {
-		until(ctx, func() bool { return !more() || len(s.Running) < s.in.Concurrency })
+		awaitUncancelled(ctx, func() bool { return !more() || len(s.Running) < s.in.Concurrency })
 		if historyIsLong(ctx) {
-			if until(ctx, s.agents.settled); more() {
+			awaitUncancelled(ctx, s.agents.allStarted)
+			if more() {
 				s.in.Carried = &s.SwarmProgress
 				return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSwarm), s.in)
 			}
@@ -58,7 +59,7 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 			s.advance(work)
 		}
 	}
-	until(ctx, s.agents.empty)
+	awaitUncancelled(ctx, s.agents.empty)
 	abort()
 	return s.report(ctx)
 }
@@ -67,7 +68,7 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 func (s *swarm) recordStop(work workflow.Context) {
 	_ = workflow.Await(work, func() bool { return false })
 	if !s.agents.empty() && recordSwarmStop.applies(work) {
-		_, _ = callLocal(work, wire.RecordStop, "", wire.None{})
+		_, _ = executeLocal(work, wire.RecordStop, "", wire.None{})
 	}
 }
 
@@ -75,7 +76,8 @@ func (s *swarm) recordStop(work workflow.Context) {
 func (s *swarm) advance(ctx workflow.Context) {
 	if len(s.page) == 0 {
 		var err error
-		if s.page, err = call(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor}); err != nil && ctx.Err() == nil {
+		s.page, err = execute(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor})
+		if err != nil && ctx.Err() == nil {
 			_, s.Halted = faultOf(err)
 		}
 		return
@@ -89,15 +91,15 @@ func (s *swarm) advance(ctx workflow.Context) {
 	agent.Instruction, agent.Timeout = cmp.Or(s.in.Instruction, agent.Instruction), cmp.Or(s.in.Timeout, agent.Timeout)
 	launch := wire.Launch{Agent: agent}
 	s.agents.launch(ctx, childOf(launch), launch)
-	s.roster.note(agent.ID, agent.Title, wire.Outcome{Status: wire.Running})
-	s.describe(ctx)
+	s.table.update(agent.ID, agent.Title, wire.Outcome{Status: wire.Running})
+	s.showDetails(ctx)
 }
 
 func (s *swarm) count(ctx workflow.Context, agent wire.Child, outcome wire.Outcome) {
-	wire.Count(&s.Summary, outcome.Status)
+	wire.CountAgent(&s.Summary, outcome.Status)
 	s.Tally = s.Tally.Plus(outcome.Tally)
-	s.roster.note(agent.ID, "", outcome)
-	s.describe(ctx)
+	s.table.update(agent.ID, "", outcome)
+	s.showDetails(ctx)
 	abortAll := s.in.OnError == wire.AbortAll && (outcome.Status == wire.Failed || outcome.Status == wire.TimedOut)
 	if abortAll || outcome.Fatal {
 		s.Halted = cmp.Or(s.Halted, fmt.Sprintf("agent %s failed: %s", agent.ID, outcome.Error))
@@ -116,10 +118,10 @@ func (s *swarm) report(ctx workflow.Context) (wire.Ending, error) {
 		s.Halted = cmp.Or(s.Halted, "stopped")
 	}
 	s.Phase = wire.Aggregating
-	outcome, err := call(detached(ctx), wire.EndSwarm, "", wire.Outcome{Error: s.Halted, Tally: s.Tally, Duration: workflow.Now(ctx).Sub(s.Started)})
+	outcome, err := execute(detached(ctx), wire.EndSwarm, "", wire.Outcome{Error: s.Halted, Tally: s.Tally, Duration: workflow.Now(ctx).Sub(s.Started)})
 	if err != nil {
 		return wire.Ending{}, err
 	}
 	outcome.StoppedBy = s.stoppedBy
-	return finish(ctx, wire.Ending{Outcome: outcome}, s.in.ID)
+	return closeRun(ctx, wire.Ending{Outcome: outcome}, s.in.ID)
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// tasks runs background commands. Their output is read only when a query asks: signalling it
+// taskWorkflow runs background commands. Their output is read only when a query asks: signalling it
 // to the workflow would grow a history for as long as a command prints.
-type tasks struct{ peek wire.Peek }
+type taskWorkflow struct{ readTask wire.TaskReader }
 
-func (t tasks) run(ctx workflow.Context, in wire.TaskInput) (wire.Ending, error) {
-	if err := workflow.SetQueryHandler(ctx, wire.QueryState, func() (wire.Glance, error) { return t.peek(in.ID) }); err != nil {
+func (t taskWorkflow) run(ctx workflow.Context, in wire.TaskInput) (wire.Ending, error) {
+	if err := workflow.SetQueryHandler(ctx, wire.QueryState, func() (wire.TaskSnapshot, error) { return t.readTask(in.ID) }); err != nil {
 		return wire.Ending{}, err
 	}
-	if _, err := callLocal(ctx, wire.BeginRun, "", wire.Begin{}); err != nil {
+	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{}); err != nil {
 		return wire.Ending{}, err
 	}
 	workflow.SetCurrentDetails(ctx, fmt.Sprintf("Its last lines are in the heartbeat, and in the query `state`. All its output: `skep task output %s`", in.ID))
@@ -24,11 +24,12 @@ func (t tasks) run(ctx workflow.Context, in wire.TaskInput) (wire.Ending, error)
 		_ = workflow.Await(ctx, func() bool { return start.Len() > 0 })
 		start.ReceiveAsync(nil)
 	}
-	outcome, err := call(ctx, wire.RunTask, in.Name, wire.None{})
+	outcome, err := execute(ctx, wire.RunTask, in.Name, wire.None{})
 	if err != nil {
-		if outcome, err = call(detached(ctx), wire.StopTask, in.Name, wire.None{}); err != nil {
+		outcome, err = execute(detached(ctx), wire.StopTask, in.Name, wire.None{})
+		if err != nil {
 			return wire.Ending{}, err
 		}
 	}
-	return finish(ctx, wire.Ending{Outcome: outcome}, "")
+	return closeRun(ctx, wire.Ending{Outcome: outcome}, "")
 }

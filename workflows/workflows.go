@@ -20,8 +20,8 @@ import (
 )
 
 // Register adds the workflows to a worker. Only queries call peek, so a replayer may pass nil.
-func Register(registry worker.WorkflowRegistry, peek wire.Peek) {
-	registry.RegisterWorkflowWithOptions(tasks{peek}.run, workflow.RegisterOptions{Name: string(wire.KindTask)})
+func Register(registry worker.WorkflowRegistry, peek wire.TaskReader) {
+	registry.RegisterWorkflowWithOptions(taskWorkflow{peek}.run, workflow.RegisterOptions{Name: string(wire.KindTask)})
 	registry.RegisterWorkflowWithOptions(runSession, workflow.RegisterOptions{Name: string(wire.KindSession)})
 	registry.RegisterWorkflowWithOptions(runAgent, workflow.RegisterOptions{Name: string(wire.KindAgent)})
 	registry.RegisterWorkflowWithOptions(runSwarm, workflow.RegisterOptions{Name: string(wire.KindSwarm)})
@@ -39,40 +39,41 @@ const (
 // A crash counts as an attempt, so attempts are unlimited.
 var retries = &temporal.RetryPolicy{InitialInterval: 50 * time.Millisecond, BackoffCoefficient: 2, MaximumInterval: 10 * time.Second}
 
-func schedule[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) workflow.Future {
+func startActivity[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, optionsFor(ctx, activity.Name, summary)), activity.Name, in)
 }
 
 // hostGrace is how long a host that has a command may be away before the command counts as lost.
 const hostGrace = 20 * time.Second
 
-// call runs an activity. If another host of the pool has its command, it asks that one.
-func call[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
-	err = schedule(ctx, activity, summary, in).Get(ctx, &out)
-	var elsewhere wire.Elsewhere
+// execute runs an activity. If another host of the pool has its command, it asks that one.
+func execute[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
+	err = startActivity(ctx, activity, summary, in).Get(ctx, &out)
+	var elsewhere wire.RemoteCommand
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); !ok || failed.Type() != string(wire.FaultElsewhere) || failed.Details(&elsewhere) != nil {
 		return out, err
 	}
 	there := optionsFor(ctx, activity.Name, summary)
 	there.TaskQueue, there.ScheduleToStartTimeout = elsewhere.Queue, hostGrace
-	if err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, there), activity.Name, in).Get(ctx, &out); !temporal.IsTimeoutError(err) {
+	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, there), activity.Name, in).Get(ctx, &out)
+	if !temporal.IsTimeoutError(err) {
 		return out, err
 	}
-	if _, err := callLocal(ctx, wire.WriteOff, elsewhere.Queue, elsewhere); err != nil {
+	if _, err := executeLocal(ctx, wire.WriteOff, elsewhere.Queue, elsewhere); err != nil {
 		return out, err
 	}
-	return call(ctx, activity, summary, in)
+	return execute(ctx, activity, summary, in)
 }
 
-// mark sets the state that operators filter by. Each costs a write, so it is kept for approvals and endings.
-func mark(ctx workflow.Context, state wire.Status) {
+// setState sets the state that operators filter by. Each costs a write, so it is kept for approvals and endings.
+func setState(ctx workflow.Context, state wire.Status) {
 	_ = workflow.UpsertTypedSearchAttributes(ctx, wire.AttrState.ValueSet(string(state)))
 }
 
-// callLocal runs a short activity inside the workflow task. It is never cancelled half way.
-func callLocal[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
+// executeLocal runs a short activity inside the workflow task. It is never cancelled half way.
+func executeLocal[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
 	ctx = workflow.WithLocalActivityOptions(detached(ctx), workflow.LocalActivityOptions{
-		StartToCloseTimeout: localTimeout, ScheduleToCloseTimeout: forever, RetryPolicy: retries, Summary: text.Markdown(summary),
+		StartToCloseTimeout: localTimeout, ScheduleToCloseTimeout: forever, RetryPolicy: retries, Summary: text.EscapeMarkdown(summary),
 	})
 	err = workflow.ExecuteLocalActivity(ctx, activity.Name, in).Get(ctx, &out)
 	return out, err
@@ -84,33 +85,35 @@ func detached(ctx workflow.Context) workflow.Context {
 	return ctx
 }
 
-// until waits for a condition, through any cancellation.
-func until(ctx workflow.Context, condition func() bool) { _ = workflow.Await(detached(ctx), condition) }
+// awaitUncancelled waits for a condition, through any cancellation.
+func awaitUncancelled(ctx workflow.Context, condition func() bool) {
+	_ = workflow.Await(detached(ctx), condition)
+}
 
 func historyIsLong(ctx workflow.Context) bool {
 	return workflow.GetInfo(ctx).GetContinueAsNewSuggested()
 }
 
-// change names a change to the order of commands, which runs that began before it must replay without.
-type change string
+// versionChange names a change to the order of commands, which runs that began before it must replay without.
+type versionChange string
 
 const (
-	dropStrayInterrupts change = "drop-stray-interrupts"
-	recordSwarmStop     change = "record-swarm-stop"
-	checkEveryWorktree  change = "check-every-worktree"
+	dropStrayInterrupts versionChange = "drop-stray-interrupts"
+	recordSwarmStop     versionChange = "record-swarm-stop"
+	checkEveryWorktree  versionChange = "check-every-worktree"
 )
 
-func (c change) applies(ctx workflow.Context) bool {
+func (c versionChange) applies(ctx workflow.Context) bool {
 	return workflow.GetVersion(ctx, string(c), workflow.DefaultVersion, 1) == 1
 }
 
 func ownID(ctx workflow.Context) wire.ID { return wire.ID(workflow.GetInfo(ctx).WorkflowExecution.ID) }
 
-// finish closes a run as an operator would expect, with its ending attached whichever way it went.
+// closeRun closes a run as an operator would expect, with its ending attached whichever way it went.
 // resumable is what a person can resume after a failure, if anything.
-func finish(ctx workflow.Context, ending wire.Ending, resumable wire.ID) (wire.Ending, error) {
+func closeRun(ctx workflow.Context, ending wire.Ending, resumable wire.ID) (wire.Ending, error) {
 	outcome := ending.Outcome
-	mark(ctx, cmp.Or(outcome.Status, wire.Idle))
+	setState(ctx, cmp.Or(outcome.Status, wire.Idle))
 	switch outcome.Status {
 	case wire.Completed, wire.PartialFailure, "":
 		return ending, nil
@@ -126,8 +129,9 @@ func finish(ctx workflow.Context, ending wire.Ending, resumable wire.ID) (wire.E
 }
 
 func optionsFor(ctx workflow.Context, activity, summary string) workflow.ActivityOptions {
-	options := workflow.ActivityOptions{StartToCloseTimeout: forever, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries, Summary: text.Markdown(summary)}
-	if options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName; activity == wire.CallModel.Name && strings.HasPrefix(options.TaskQueue, wire.PoolPrefix) {
+	options := workflow.ActivityOptions{StartToCloseTimeout: forever, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries, Summary: text.EscapeMarkdown(summary)}
+	options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName
+	if activity == wire.CallModel.Name && strings.HasPrefix(options.TaskQueue, wire.PoolPrefix) {
 		options.TaskQueue += wire.ModelSuffix
 	}
 	return options

@@ -64,7 +64,7 @@ func main() {
 	flag.Parse()
 	ctx := context.Background()
 	h := must(home.Open(""))
-	must(engine.TakeSeat(ctx, h))
+	must(engine.AcquireLock(ctx, h))
 	address := must(server.Start(h, io.Discard)).Address
 	temporal := must(engine.Dial(h, slog.New(slog.DiscardHandler), func() (string, error) { return address, nil }))
 	pollers := worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{InitialNumberOfPollers: 8, MinimumNumberOfPollers: 8, MaximumNumberOfPollers: 8})

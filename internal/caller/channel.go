@@ -49,7 +49,7 @@ func (c Caller) Channel(name wire.Channel) (notify.Channel, error) {
 		channel = notify.Channel{URL: address, SecretVariable: config.VarNotifySecret}
 	} else if !found {
 		return channel, wire.Invalidf("there is no channel %q: the [channels] of config.toml are %s",
-			text.Line(string(name), 60), cmp.Or(strings.Join(c.ChannelNames(), ", "), "none"))
+			text.OneLine(string(name), 60), cmp.Or(strings.Join(c.ChannelNames(), ", "), "none"))
 	}
 	channel.Secret, channel.Proxy = cmp.Or(channel.Secret, c.Env.Get(channel.SecretVariable)), c.Env.Proxy()
 	return channel, nil

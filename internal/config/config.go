@@ -43,7 +43,7 @@ type Config struct {
 	Swarm        Swarm                     `toml:"swarm"`
 	Tasks        Tasks                     `toml:"tasks"`
 	Channels     map[string]notify.Channel `toml:"channels"`
-	MCP          map[string]mcphub.Server  `toml:"mcp"`
+	MCP          map[string]mcphub.Config  `toml:"mcp"`
 	Metrics      Metrics                   `toml:"metrics"`
 
 	path  string
@@ -87,7 +87,8 @@ type Duration struct{ time.Duration }
 
 // UnmarshalText reads a duration, which must be above zero.
 func (d *Duration) UnmarshalText(written []byte) (err error) {
-	if d.Duration, err = ParseDuration(string(written)); err == nil && d.Duration == 0 {
+	d.Duration, err = ParseDuration(string(written))
+	if err == nil && d.Duration == 0 {
 		err = errors.New("a length of time must be above zero")
 	}
 	return err

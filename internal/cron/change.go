@@ -36,7 +36,7 @@ func Draft(c Cron, creator caller.Caller) (Cron, error) {
 }
 
 func (c *Cron) check(creator caller.Caller, mustFire bool) error {
-	c.Prompt, c.Changed, c.Fresh = creator.Redact(c.Prompt), time.Now(), time.Time{}
+	c.Prompt, c.Changed, c.ScheduleValidUntil = creator.Redact(c.Prompt), time.Now(), time.Time{}
 	if delay, relative := strings.CutPrefix(c.When.At, "+"); relative {
 		length, err := config.ParseDuration(delay)
 		if err != nil {
@@ -48,19 +48,20 @@ func (c *Cron) check(creator caller.Caller, mustFire bool) error {
 	case len(c.Prompt) > maxPromptBytes:
 		return wire.Invalidf("a cron's prompt may be up to %d KB: put the bulk in a file, and name the file", maxPromptBytes>>10)
 	case c.Missed != wire.MissedOnce && c.Missed != wire.MissedSkip && c.Missed != wire.MissedAll:
-		return wire.Invalidf("unknown policy %q for missed fires: use once, skip or all", text.Line(string(c.Missed), 40))
+		return wire.Invalidf("unknown policy %q for missed fires: use once, skip or all", text.OneLine(string(c.Missed), 40))
 	case c.Timeout < 0:
 		return wire.Invalidf("the timeout cannot be negative")
 	}
 	series, err := recur.New(c.When)
-	if err = cmp.Or(subagent.CheckPrompt(c.Prompt), err); err != nil || !mustFire {
+	err = cmp.Or(subagent.CheckPrompt(c.Prompt), err)
+	if err != nil || !mustFire {
 		return err
 	}
 	return cmp.Or(series.CheckFires(c.Changed), series.CheckRate(c.Changed))
 }
 
 // Create stores a draft, and schedules it. Doing so again with the same draft does no harm.
-func (t Table) Create(ctx context.Context, draft Cron, creator caller.Caller) error {
+func (t Crons) Create(ctx context.Context, draft Cron, creator caller.Caller) error {
 	return t.locked(ctx, draft.ID, func() error {
 		if stored, err := t.Read(draft.ID); err == nil {
 			if !stored.When.Created.Equal(draft.When.Created) {
@@ -71,7 +72,7 @@ func (t Table) Create(ctx context.Context, draft Cron, creator caller.Caller) er
 		if other, err := t.describe(ctx, draft.ID); t.Home.External() && (other != nil || err != nil) {
 			return cmp.Or(err, wire.Invalidf("another machine of the cluster has a cron %s: choose another id", draft.ID))
 		}
-		if ids, err := disk.Names(t.Home.Crons()); err != nil || len(ids) >= maxCrons {
+		if ids, err := disk.List(t.Home.Crons()); err != nil || len(ids) >= maxCrons {
 			return cmp.Or(err, wire.Invalidf("there are %d crons, which is the limit: delete some", len(ids)))
 		}
 		if err := creator.SaveAs(t.file(draft.ID, callerFile)); err != nil {
@@ -85,7 +86,7 @@ func (t Table) Create(ctx context.Context, draft Cron, creator caller.Caller) er
 }
 
 // Edit changes a cron, and the variables that its fires run with.
-func (t Table) Edit(ctx context.Context, id wire.CronID, change func(*Cron, *caller.Caller) error) error {
+func (t Crons) Edit(ctx context.Context, id wire.CronID, change func(*Cron, *caller.Caller) error) error {
 	return t.locked(ctx, id, func() error {
 		c, err := t.Read(id)
 		if err != nil {

@@ -31,14 +31,14 @@ type Cron struct {
 	Creator  wire.ID          `json:"creator,omitempty"`
 
 	Changed time.Time `json:"changed"`
-	// Fresh is how long the Schedule is good for. It is zero until the Schedule has the last change.
-	Fresh time.Time `json:"fresh,omitzero"`
+	// ScheduleValidUntil is how long the Schedule is good for. It is zero until the Schedule has the last change.
+	ScheduleValidUntil time.Time `json:"fresh,omitzero"`
 }
 
-// Table is the crons of a home.
-type Table struct{ runs.Ledger }
+// Crons is the crons of a home.
+type Crons struct{ runs.Ledger }
 
-func (t Table) file(id wire.CronID, names ...string) string {
+func (t Crons) file(id wire.CronID, names ...string) string {
 	return filepath.Join(append([]string{t.Home.Crons(), string(id)}, names...)...)
 }
 
@@ -56,7 +56,7 @@ func checkID(id wire.CronID) error {
 }
 
 // Read finds a cron. An id that names none is wire.ErrInvalid.
-func (t Table) Read(id wire.CronID) (c Cron, err error) {
+func (t Crons) Read(id wire.CronID) (c Cron, err error) {
 	found := false
 	if checkID(id) == nil {
 		c, found, err = disk.ReadJSON[Cron](t.file(id, recordFile))
@@ -65,14 +65,14 @@ func (t Table) Read(id wire.CronID) (c Cron, err error) {
 		damage.Remedy = fmt.Sprintf(`"skep cron delete %s" and create it again`, id)
 	}
 	if err == nil && !found {
-		err = wire.Invalidf("there is no cron %q: use an id from the list of crons", text.Line(string(id), 60))
+		err = wire.Invalidf("there is no cron %q: use an id from the list of crons", text.OneLine(string(id), 60))
 	}
 	return c, err
 }
 
 // All reads every cron, oldest first.
-func (t Table) All() (all []Cron, err error) {
-	ids, err := disk.Names(t.Home.Crons())
+func (t Crons) All() (all []Cron, err error) {
+	ids, err := disk.List(t.Home.Crons())
 	for _, id := range ids {
 		if c, readErr := t.Read(wire.CronID(id)); readErr == nil {
 			all = append(all, c)
@@ -84,10 +84,10 @@ func (t Table) All() (all []Cron, err error) {
 	return all, err
 }
 
-func (t Table) write(c Cron) error { return disk.WriteJSON(t.file(c.ID, recordFile), c) }
+func (t Crons) write(c Cron) error { return disk.WriteJSON(t.file(c.ID, recordFile), c) }
 
 // locked runs a change to a cron. Temporal lets the last of two writers win, so a refill could undo a pause.
-func (t Table) locked(ctx context.Context, id wire.CronID, change func() error) error {
+func (t Crons) locked(ctx context.Context, id wire.CronID, change func() error) error {
 	// Sixteen locks for all crons, so that none has to be removed while someone waits for it.
 	lock, err := disk.Lock(ctx, filepath.Join(t.Home.Crons(), ".lock-"+string(wire.HashOf(id)[:1])))
 	if err != nil {
@@ -97,7 +97,7 @@ func (t Table) locked(ctx context.Context, id wire.CronID, change func() error) 
 }
 
 // Delete ends a cron. A fire that is running goes on, and past fires' sessions stay.
-func (t Table) Delete(ctx context.Context, id wire.CronID) error {
+func (t Crons) Delete(ctx context.Context, id wire.CronID) error {
 	if err := checkID(id); err != nil {
 		return err
 	}

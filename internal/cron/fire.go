@@ -13,8 +13,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// run is the record of one fire. It outlasts the fire's session.
-type run struct {
+// fireRecord is the record of one fire. It outlasts the fire's session.
+type fireRecord struct {
 	Workflow wire.ID     `json:"workflow"`
 	Run      string      `json:"run"` // Temporal's, which has the right to the occurrence
 	Time     time.Time   `json:"time"`
@@ -31,7 +31,7 @@ const (
 )
 
 // BeginFire makes an occurrence's session, unless the cron is gone or another run has the occurrence.
-func (t Table) BeginFire(ctx context.Context, occurrence wire.Occurrence, workflow wire.ID, runID string) (fire wire.Fire, err error) {
+func (t Crons) BeginFire(ctx context.Context, occurrence wire.Occurrence, workflow wire.ID, runID string) (fire wire.Fire, err error) {
 	c, err := t.Read(occurrence.Cron)
 	if errors.Is(err, wire.ErrInvalid) {
 		return fire, t.locked(ctx, occurrence.Cron, func() error {
@@ -45,44 +45,44 @@ func (t Table) BeginFire(ctx context.Context, occurrence wire.Occurrence, workfl
 	}
 	session := wire.ID(string(c.ID) + occurrence.Time.UTC().Format("-20060102-150405"))
 	path := t.file(c.ID, runsFolder, string(session))
-	earlier, found, err := disk.ReadJSON[run](path)
+	earlier, found, err := disk.ReadJSON[fireRecord](path)
 	if _, taken, _ := t.Store(session).Session().Read(); err != nil || (found || taken) && earlier.Run != runID {
 		return fire, err
 	}
-	if err := disk.WriteJSON(path, run{Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: wire.Running}); err != nil {
+	if err := disk.WriteJSON(path, fireRecord{Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: wire.Running}); err != nil {
 		return fire, err
 	}
 	fire = wire.Fire{
-		Occurrence: occurrence, Session: session, Title: text.Line(c.Prompt, 80), Timeout: c.Timeout,
-		Delivery: wire.Delivery{ID: wire.FireMessage, Settings: c.Settings},
+		Occurrence: occurrence, Session: session, Title: text.OneLine(c.Prompt, 80), Timeout: c.Timeout,
+		Delivery: wire.Delivery{ID: wire.FireMessage, Change: c.Settings},
 	}
 	creator, err := caller.LoadFrom(t.Home, t.file(c.ID, callerFile))
 	if err != nil {
 		return fire, err
 	}
 	creator.Env = append(creator.Env, "TZ="+c.When.Zone)
-	fire.Delivery.Prompt, err = t.Store(session).Keep(c.Prompt)
+	fire.Delivery.Prompt, err = t.Store(session).SaveText(c.Prompt)
 	return fire, errors.Join(err, creator.Save(t.Home, session),
 		t.Store(session).Session().Write(store.Session{ID: session, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: t.Home.Queue()}))
 }
 
 // EndFire records how a fire ended, and forgets the oldest.
-func (t Table) EndFire(fire wire.Fire, turn skeptype.Turn) error {
+func (t Crons) EndFire(fire wire.Fire, turn skeptype.Turn) error {
 	path := t.file(fire.Cron, runsFolder, string(fire.Session))
-	ended, found, err := disk.ReadJSON[run](path)
+	ended, found, err := disk.ReadJSON[fireRecord](path)
 	if !found {
 		return err // the cron has been deleted
 	}
-	ended.Status, ended.Output, ended.Error = turn.Status, text.Ends(turn.Output, answerChars), turn.Error
-	names, err := disk.Names(t.file(fire.Cron, runsFolder))
+	ended.Status, ended.Output, ended.Error = turn.Status, text.ClipMiddle(turn.Output, answerChars), turn.Error
+	names, err := disk.List(t.file(fire.Cron, runsFolder))
 	for _, old := range names[:max(len(names)-keptRuns, 0)] {
 		err = errors.Join(err, disk.Remove(t.file(fire.Cron, runsFolder, old)))
 	}
 	return errors.Join(err, disk.WriteJSON(path, ended))
 }
 
-// Lapse is when an approval that a fire asks for now is denied, so that the fire can end before the next. Zero is never.
-func (t Table) Lapse(fire store.Session) time.Time {
+// ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next. Zero is never.
+func (t Crons) ApprovalDeadline(fire store.Session) time.Time {
 	const margin = 5 * time.Minute
 	c, err := t.Read(fire.Cron)
 	if err != nil {

@@ -44,12 +44,13 @@ func (c Cron) Report() (skeptype.Cron, error) {
 }
 
 // List describes every cron, oldest first.
-func (t Table) List() ([]skeptype.Cron, error) {
+func (t Crons) List() ([]skeptype.Cron, error) {
 	all, unreadable := t.All()
 	described := make([]skeptype.Cron, len(all))
 	for i, c := range all {
 		var err error
-		if described[i], err = c.Report(); err != nil {
+		described[i], err = c.Report()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -57,12 +58,13 @@ func (t Table) List() ([]skeptype.Cron, error) {
 }
 
 // Show describes a cron with its past runs, newest first.
-func (t Table) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHistory, err error) {
+func (t Crons) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHistory, err error) {
 	c, err := t.Read(id)
 	if err != nil {
 		return shown, err
 	}
-	if shown.Cron, err = c.Report(); err != nil {
+	shown.Cron, err = c.Report()
+	if err != nil {
 		return shown, err
 	}
 	info, err := t.describe(ctx, id)
@@ -70,7 +72,7 @@ func (t Table) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHis
 		return shown, err
 	}
 	shown.Skipped, shown.Runs = info.GetOverlapSkipped()+info.GetMissedCatchupWindow()+info.GetBufferDropped(), []skeptype.CronRun{}
-	sessions, err := disk.Names(t.file(id, runsFolder))
+	sessions, err := disk.List(t.file(id, runsFolder))
 	for _, session := range slices.Backward(sessions) {
 		past, err := t.pastRun(ctx, id, wire.ID(session), shown.CreatedAt.Location())
 		if err != nil {
@@ -81,18 +83,20 @@ func (t Table) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHis
 	return shown, err
 }
 
-func (t Table) pastRun(ctx context.Context, id wire.CronID, session wire.ID, zone *time.Location) (skeptype.CronRun, error) {
-	stored, _, err := disk.ReadJSON[run](t.file(id, runsFolder, string(session)))
+func (t Crons) pastRun(ctx context.Context, id wire.CronID, session wire.ID, zone *time.Location) (skeptype.CronRun, error) {
+	stored, _, err := disk.ReadJSON[fireRecord](t.file(id, runsFolder, string(session)))
 	past := skeptype.CronRun{
 		SessionID: session, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone),
 		Status: stored.Status, Output: stored.Output, Error: stored.Error,
 	}
 	if err == nil && past.Status == wire.Running {
 		var open bool
-		if open, err = t.IsOpen(ctx, stored.Workflow); !open {
+		open, err = t.IsOpen(ctx, stored.Workflow)
+		if !open {
 			// It has ended since it was read, or else it was terminated.
-			stored, _, _ = disk.ReadJSON[run](t.file(id, runsFolder, string(session)))
-			if past.Status, past.Output, past.Error = stored.Status, stored.Output, stored.Error; past.Status == wire.Running {
+			stored, _, _ = disk.ReadJSON[fireRecord](t.file(id, runsFolder, string(session)))
+			past.Status, past.Output, past.Error = stored.Status, stored.Output, stored.Error
+			if past.Status == wire.Running {
 				past.Status, past.Error = wire.Aborted, "terminated in Temporal"
 			}
 		}

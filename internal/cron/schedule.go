@@ -28,12 +28,12 @@ const (
 	// A spec is made anew so often, in case the laws of its zone have changed.
 	refreshEvery = 7 * 24 * time.Hour
 	// A fire that is later than this was missed.
-	lateness = 10 * time.Second
-	always   = 100 * 365 * 24 * time.Hour
+	lateness         = 10 * time.Second
+	unlimitedCatchUp = 100 * 365 * 24 * time.Hour
 )
 
 func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Schedule {
-	policies := &schedule.SchedulePolicies{OverlapPolicy: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: durationpb.New(always)}
+	policies := &schedule.SchedulePolicies{OverlapPolicy: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: durationpb.New(unlimitedCatchUp)}
 	switch c.Missed {
 	case wire.MissedSkip:
 		policies.CatchupWindow = durationpb.New(lateness)
@@ -41,7 +41,7 @@ func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Sche
 		policies.OverlapPolicy = enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL
 	}
 	input, _ := converter.GetDefaultDataConverter().ToPayloads(wire.CronRunInput{Cron: c.ID})
-	summary, _ := converter.GetDefaultDataConverter().ToPayload(text.Markdown(text.Line(c.Prompt, 80)))
+	summary, _ := converter.GetDefaultDataConverter().ToPayload(text.EscapeMarkdown(text.OneLine(c.Prompt, 80)))
 	id, _ := converter.GetDefaultDataConverter().ToPayload(c.ID)
 	return &schedule.Schedule{
 		Spec: spec, Policies: policies, State: &schedule.ScheduleState{Paused: c.Paused, Notes: c.When.Rule + c.When.At + " in " + c.When.Zone},
@@ -55,13 +55,13 @@ func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Sche
 }
 
 // sync makes the Schedule say what the record does. The caller holds the lock.
-func (t Table) sync(ctx context.Context, c Cron) error {
+func (t Crons) sync(ctx context.Context, c Cron) error {
 	series, err := recur.New(c.When)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	from, changed := now, c.Fresh.IsZero()
+	from, changed := now, c.ScheduleValidUntil.IsZero()
 	if changed {
 		from = c.Changed
 	}
@@ -74,13 +74,14 @@ func (t Table) sync(ctx context.Context, c Cron) error {
 			return err
 		}
 	}
-	if c.Fresh = now.Add(refreshEvery); !horizon.IsZero() {
-		c.Fresh = now.Add(min(refreshEvery, horizon.Sub(now)/2))
+	c.ScheduleValidUntil = now.Add(refreshEvery)
+	if !horizon.IsZero() {
+		c.ScheduleValidUntil = now.Add(min(refreshEvery, horizon.Sub(now)/2))
 	}
 	return t.write(c)
 }
 
-func (t Table) put(ctx context.Context, id wire.CronID, wanted *schedule.Schedule) error {
+func (t Crons) put(ctx context.Context, id wire.CronID, wanted *schedule.Schedule) error {
 	_, err := t.Temporal.WorkflowService().UpdateSchedule(ctx, &service.UpdateScheduleRequest{
 		Namespace: t.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
 	})
@@ -93,7 +94,7 @@ func (t Table) put(ctx context.Context, id wire.CronID, wanted *schedule.Schedul
 }
 
 // catchUp fires what fell due between a change and Temporal's taking it up, which Temporal would pass over.
-func (t Table) catchUp(ctx context.Context, c Cron, series *recur.Series) error {
+func (t Crons) catchUp(ctx context.Context, c Cron, series *recur.Series) error {
 	// Describing waits for the Schedule to have dealt with the change.
 	info, err := t.describe(ctx, c.ID)
 	if err != nil {
@@ -114,7 +115,7 @@ func (t Table) catchUp(ctx context.Context, c Cron, series *recur.Series) error 
 	}}})
 }
 
-func (t Table) patch(ctx context.Context, id wire.CronID, key string, patch *schedule.SchedulePatch) error {
+func (t Crons) patch(ctx context.Context, id wire.CronID, key string, patch *schedule.SchedulePatch) error {
 	_, err := t.Temporal.WorkflowService().PatchSchedule(ctx, &service.PatchScheduleRequest{
 		Namespace: t.Home.Namespace(), ScheduleId: string(id), Patch: patch, RequestId: string(wire.HashOf(key)),
 	})
@@ -122,18 +123,18 @@ func (t Table) patch(ctx context.Context, id wire.CronID, key string, patch *sch
 }
 
 // describe gives nil for a Schedule that has vanished.
-func (t Table) describe(ctx context.Context, id wire.CronID) (*schedule.ScheduleInfo, error) {
+func (t Crons) describe(ctx context.Context, id wire.CronID) (*schedule.ScheduleInfo, error) {
 	description, err := t.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{Namespace: t.Home.Namespace(), ScheduleId: string(id)})
 	return description.GetInfo(), runs.IgnoreNotFound(err)
 }
 
-func (t Table) deleteSchedule(ctx context.Context, id wire.CronID) error {
+func (t Crons) deleteSchedule(ctx context.Context, id wire.CronID) error {
 	_, err := t.Temporal.WorkflowService().DeleteSchedule(ctx, &service.DeleteScheduleRequest{Namespace: t.Home.Namespace(), ScheduleId: string(id)})
 	return runs.IgnoreNotFound(err)
 }
 
 // Trigger fires a cron now, paused or finished though it may be, once for each time that is given.
-func (t Table) Trigger(ctx context.Context, id wire.CronID, at time.Time) error {
+func (t Crons) Trigger(ctx context.Context, id wire.CronID, at time.Time) error {
 	return t.locked(ctx, id, func() error {
 		c, err := t.Read(id)
 		if err != nil {
@@ -151,14 +152,14 @@ func (t Table) Trigger(ctx context.Context, id wire.CronID, at time.Time) error 
 }
 
 // Maintain brings each Schedule up to date that needs it: after a crash half way through a change, or as its spec grows old.
-func (t Table) Maintain(ctx context.Context) error {
+func (t Crons) Maintain(ctx context.Context) error {
 	all, err := t.All()
 	for _, listed := range all {
-		if time.Now().Before(listed.Fresh) || !listed.Fresh.IsZero() && !listed.Active() {
+		if time.Now().Before(listed.ScheduleValidUntil) || !listed.ScheduleValidUntil.IsZero() && !listed.Active() {
 			continue
 		}
 		err = errors.Join(err, t.locked(ctx, listed.ID, func() error {
-			if c, err := t.Read(listed.ID); err == nil && !time.Now().Before(c.Fresh) {
+			if c, err := t.Read(listed.ID); err == nil && !time.Now().Before(c.ScheduleValidUntil) {
 				return t.sync(ctx, c)
 			}
 			return nil

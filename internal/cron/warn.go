@@ -6,8 +6,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Announce describes a cron that has just been made, with what its maker should know.
-func (t Table) Announce(id wire.CronID) (skeptype.Cron, error) {
+// ReportCreated describes a cron that has just been made, with what its maker should know.
+func (t Crons) ReportCreated(id wire.CronID) (skeptype.Cron, error) {
 	c, err := t.Read(id)
 	if err != nil {
 		return skeptype.Cron{}, err

@@ -39,7 +39,7 @@ func Backup(ctx context.Context, h home.Home, path string) (warnings []string, e
 	defer func() { _ = lock.Unlock() }()
 
 	if state, running := Find(h); running {
-		release, err := thawAfterUs(h, state.Process)
+		release, err := thawOnExit(h, state.Process)
 		if err != nil {
 			return nil, err
 		}
@@ -54,8 +54,8 @@ func Backup(ctx context.Context, h home.Home, path string) (warnings []string, e
 	return archive.Home(ctx, h, path)
 }
 
-// thawAfterUs starts a shell that thaws the engine once its input closes, which happens however this process ends.
-func thawAfterUs(h home.Home, engine proc.Process) (release func(), err error) {
+// thawOnExit starts a shell that thaws the engine once its input closes, which happens however this process ends.
+func thawOnExit(h home.Home, engine proc.Process) (release func(), err error) {
 	shell := exec.Command("/bin/sh", "-c", `read -r _; kill -CONT "$1"; rm -f "$2"`, "skep-thaw", strconv.Itoa(engine.PID), frozenFile(h))
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := shell.StdinPipe()

@@ -69,14 +69,16 @@ func DialPlain(h home.Home, address string) (*grpc.ClientConn, error) {
 	}
 	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{})
 	options, optionsErr := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
-	if err = cmp.Or(err, optionsErr); err != nil {
+	err = cmp.Or(err, optionsErr)
+	if err != nil {
 		return nil, err
 	}
 	transport, headers := insecure.NewCredentials(), metadata.New(profile.GRPCMeta)
 	if options.ConnectionOptions.TLS != nil {
 		transport = credentials.NewTLS(options.ConnectionOptions.TLS)
 	}
-	if headers.Set("temporal-namespace", h.Namespace()); profile.APIKey != "" {
+	headers.Set("temporal-namespace", h.Namespace())
+	if profile.APIKey != "" {
 		headers.Set("authorization", "Bearer "+profile.APIKey)
 	}
 	return grpc.NewClient(address, grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(

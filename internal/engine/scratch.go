@@ -25,12 +25,12 @@ func Scratch() (home.Home, error) {
 	if err != nil {
 		return h, err
 	}
-	return h, disk.NoteJSON(h.Tenant(), proc.Self())
+	return h, disk.WriteJSONUnsynced(h.ScratchOwnerFile(), proc.Self())
 }
 
 // Abandoned reports whether h is a scratch home whose maker has gone.
 func Abandoned(h home.Home) bool {
-	tenant, scratch, _ := disk.ReadJSON[proc.Process](h.Tenant())
+	tenant, scratch, _ := disk.ReadJSON[proc.Process](h.ScratchOwnerFile())
 	return scratch && !tenant.Alive()
 }
 
@@ -51,7 +51,7 @@ func Discard(ctx context.Context, h home.Home) error {
 	stopErr := Stop(ctx, h)
 	proc.Tree{Marker: h.ServerMarker()}.End(0)
 	err := commands.StopAll(ctx, h, "its home was discarded", 0, func(wire.ID) bool { return true })
-	sessions, _ := disk.Names(h.Sessions())
+	sessions, _ := disk.List(h.Store())
 	git := worktree.Git{Env: os.Environ()}
 	for _, session := range sessions {
 		if err := git.Release(ctx, "", h.Worktrees(wire.ID(session)), func(wire.ID) bool { return true }); err != nil {

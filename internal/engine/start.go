@@ -78,20 +78,21 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 	go func() { _ = process.Wait() }()
 
 	err = proc.Poll(ctx, func() (running bool, err error) {
-		if state, running = Find(h); running || started.Alive() {
+		state, running = Find(h)
+		if running || started.Alive() {
 			return running, nil
 		}
 		said, _ := os.ReadFile(stderr.Name())
-		if strings.Contains(string(said), errSeatTaken.Error()) {
+		if strings.Contains(string(said), errAlreadyRunning.Error()) {
 			return false, nil // by "engine run", which is still starting
 		}
-		return false, errors.New("the engine did not start: " + text.Ends(lastWords(string(said)), 1000))
+		return false, errors.New("the engine did not start: " + text.ClipMiddle(ownError(string(said)), 1000))
 	})
 	return state, err
 }
 
-// lastWords is the engine's own error, without what Temporal printed before it.
-func lastWords(stderr string) string {
+// ownError is the engine's own error, without what Temporal printed before it.
+func ownError(stderr string) string {
 	parts := strings.Split("\n"+stderr, "\nskep: ")
 	return strings.TrimSpace(parts[len(parts)-1])
 }

@@ -54,43 +54,43 @@ func builtAt(binary string) time.Time {
 	return info.ModTime()
 }
 
-// Seat is the right to be a home's engine. It lasts as long as the process.
-type Seat struct {
+// Lock is the right to be a home's engine. It lasts as long as the process.
+type Lock struct {
 	home home.Home
 	lock *flock.Flock
 }
 
-var errSeatTaken = errors.New("an engine is already running")
+var errAlreadyRunning = errors.New("an engine is already running")
 
 // A killed engine's lock can outlast it by a moment.
-const seatWait = 2 * time.Second
+const lockWait = 2 * time.Second
 
-// TakeSeat makes this process the home's engine, unless there is one.
-func TakeSeat(ctx context.Context, h home.Home) (*Seat, error) {
-	ctx, cancel := context.WithTimeout(ctx, seatWait)
+// AcquireLock makes this process the home's engine, unless there is one.
+func AcquireLock(ctx context.Context, h home.Home) (*Lock, error) {
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	lock, err := disk.Lock(ctx, h.Engine("run.lock"))
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf(`%w for %s: "skep engine stop" ends it`, errSeatTaken, h.Dir)
+		return nil, fmt.Errorf(`%w for %s: "skep engine stop" ends it`, errAlreadyRunning, h.Dir)
 	}
 	if err != nil {
 		return nil, err
 	}
 	proc.Tree{Marker: h.ServerMarker()}.End(0) // that the last engine left
-	return &Seat{home: h, lock: lock}, ensureIdentity(h)
+	return &Lock{home: h, lock: lock}, ensureIdentity(h)
 }
 
-// Announce tells clients where the engine listens.
-func (s *Seat) Announce(address string) error {
+// PublishAddress tells clients where the engine listens.
+func (s *Lock) PublishAddress(address string) error {
 	self, err := proc.Executable()
 	if err != nil {
 		return err
 	}
-	return disk.NoteJSON(stateFile(s.home), State{Process: proc.Self(), Address: address, Version: Version(), Built: builtAt(self), Cluster: s.home.Cluster})
+	return disk.WriteJSONUnsynced(stateFile(s.home), State{Process: proc.Self(), Address: address, Version: Version(), Built: builtAt(self), Cluster: s.home.Cluster})
 }
 
 // Held is false once the home has been deleted under the engine.
-func (s *Seat) Held() bool {
+func (s *Lock) Held() bool {
 	state, _ := Find(s.home)
 	return state.Process == proc.Self()
 }
@@ -105,13 +105,13 @@ const (
 func drainFile(h home.Home) string { return h.Engine("draining.lock") }
 
 // Drain gives a function its time before the engine leaves, and has Stop wait for it.
-func (s *Seat) Drain(wait func(context.Context)) {
+func (s *Lock) Drain(wait func(context.Context)) {
 	if !s.Held() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainWait)
 	defer cancel()
-	_ = disk.NoteJSON(drainFile(s.home), proc.Self())
+	_ = disk.WriteJSONUnsynced(drainFile(s.home), proc.Self())
 	wait(ctx)
 }
 

@@ -17,21 +17,22 @@ type UI struct {
 	Error   string       `json:"error,omitempty"`
 }
 
-func uiFile(h home.Home) string   { return h.Engine("ui.json") }
-func wishFile(h home.Home) string { return h.Engine("ui.wanted") }
+func uiFile(h home.Home) string        { return h.Engine("ui.json") }
+func uiRequestFile(h home.Home) string { return h.Engine("ui.wanted") }
 
 // UILink asks the running engine for the UI, and returns the link to a page of it.
 func UILink(ctx context.Context, h home.Home, page string) (string, error) {
 	var served UI
 	err := proc.Poll(ctx, func() (bool, error) {
 		state, running := Find(h)
-		if served, _, _ = disk.ReadJSON[UI](uiFile(h)); !running {
+		served, _, _ = disk.ReadJSON[UI](uiFile(h))
+		if !running {
 			return false, context.DeadlineExceeded // which has the client start another
 		}
-		if served.Process == state.Process || disk.Exists(wishFile(h)) {
+		if served.Process == state.Process || disk.Exists(uiRequestFile(h)) {
 			return served.Process == state.Process, nil
 		}
-		return false, disk.Write(wishFile(h), nil)
+		return false, disk.Write(uiRequestFile(h), nil)
 	})
 	if err == nil && served.Error != "" {
 		err = errors.New("serving the UI: " + served.Error)
@@ -40,11 +41,11 @@ func UILink(ctx context.Context, h home.Home, page string) (string, error) {
 }
 
 // ServeUIIfWanted calls serve, and tells clients of the result, if one has asked.
-func (s *Seat) ServeUIIfWanted(serve func() UI) error {
-	if !disk.Exists(wishFile(s.home)) {
+func (s *Lock) ServeUIIfWanted(serve func() UI) error {
+	if !disk.Exists(uiRequestFile(s.home)) {
 		return nil
 	}
 	served := serve()
 	served.Process = proc.Self()
-	return errors.Join(disk.NoteJSON(uiFile(s.home), served), disk.Remove(wishFile(s.home)))
+	return errors.Join(disk.WriteJSONUnsynced(uiFile(s.home), served), disk.Remove(uiRequestFile(s.home)))
 }

@@ -38,13 +38,13 @@ type Command struct {
 
 // Spec says what to run, and how.
 type Spec struct {
-	Script    string           `json:"script"`
-	Dir       string           `json:"dir"`
-	Env       []string         `json:"env"`
-	Timeout   time.Duration    `json:"timeout"`
-	OutputCap int64            `json:"output_cap"` // bytes kept of each stream
-	Apart     bool             `json:"apart"`      // keep stderr apart from stdout
-	Sandbox   *sandbox.Profile `json:"sandbox,omitempty"`
+	Script         string           `json:"script"`
+	Dir            string           `json:"dir"`
+	Env            []string         `json:"env"`
+	Timeout        time.Duration    `json:"timeout"`
+	OutputCap      int64            `json:"output_cap"` // bytes kept of each stream
+	SeparateStderr bool             `json:"apart"`      // keep stderr apart from stdout
+	Sandbox        *sandbox.Profile `json:"sandbox,omitempty"`
 }
 
 // Cause is why a command ended.
@@ -55,7 +55,7 @@ const (
 	Exited     Cause = "exited"
 	TimedOut   Cause = "timed_out"
 	Stopped    Cause = "stopped"
-	Withheld   Cause = "withheld" // stopped before it started
+	Prevented  Cause = "withheld" // stopped before it started
 	NotStarted Cause = "not_started"
 	Lost       Cause = "lost" // with its keeper, as in a reboot: it may have partly run
 )
@@ -69,8 +69,8 @@ type Exit struct {
 	Ended   time.Time `json:"ended"`
 }
 
-// Live is a command that has started and has no exit record.
-type Live struct {
+// Started is a command that has started and has no exit record.
+type Started struct {
 	Command
 	Process proc.Process `json:"process"`
 	Started time.Time    `json:"started"`
@@ -90,11 +90,11 @@ func (c Command) liveFile() string { return filepath.Join(liveDir(c.Home), strin
 func (c Command) marker() string   { return "SKEP_COMMAND=" + string(c.Key) }
 
 // Running lists the live commands of a home.
-func Running(h home.Home) ([]Live, error) {
-	keys, err := disk.Names(liveDir(h))
-	var all []Live
+func Running(h home.Home) ([]Started, error) {
+	keys, err := disk.List(liveDir(h))
+	var all []Started
 	for _, key := range keys {
-		if live, ok := (Command{Home: h, Key: wire.EffectKey(key)}).Live(); ok {
+		if live, ok := (Command{Home: h, Key: wire.EffectKey(key)}).Started(); ok {
 			live.Home = h
 			all = append(all, live)
 		}
@@ -102,14 +102,14 @@ func Running(h home.Home) ([]Live, error) {
 	return all, err
 }
 
-// Live describes the command while it runs.
-func (c Command) Live() (Live, bool) {
-	live, found, _ := disk.ReadJSON[Live](c.liveFile())
+// Started describes the command while it runs.
+func (c Command) Started() (Started, bool) {
+	live, found, _ := disk.ReadJSON[Started](c.liveFile())
 	return live, found
 }
 
 func (c Command) tree() proc.Tree {
-	live, _ := c.Live()
+	live, _ := c.Started()
 	return proc.Tree{Leader: live.Process, Marker: c.marker()}
 }
 
@@ -156,10 +156,11 @@ func (c Command) recordIn(files folder, exit Exit) Exit {
 func (c Command) Exit() (exit Exit, ended bool, err error) {
 	claimant, claimed := c.claimant()
 	abandoned := claimed && !claimant.Alive() // asked first: a keeper records, and then exits
-	if exit, ended, err = disk.ReadJSON[Exit](c.file(".exit")); ended || err != nil || !abandoned {
+	exit, ended, err = disk.ReadJSON[Exit](c.file(".exit"))
+	if ended || err != nil || !abandoned {
 		return exit, ended, err
 	}
-	live, _ := c.Live()
+	live, _ := c.Started()
 	c.tree().End(0)
 	return c.record(Exit{Cause: Lost, Started: live.Started}), true, nil
 }
@@ -173,13 +174,13 @@ func (c Command) Stop(ctx context.Context, reason string, grace time.Duration) (
 		return exit, errors.Join(err, disk.Remove(c.liveFile()))
 	}
 	if won, err := c.claim(); won {
-		return c.record(Exit{Cause: Withheld, Reason: reason}), nil
+		return c.record(Exit{Cause: Prevented, Reason: reason}), nil
 	} else if err != nil {
 		return exit, err
 	}
 	// A keeper that is only now starting it looks for this order once the command is live.
 	// If the disk is too full for the order, the command must end all the same.
-	_ = disk.NoteJSON(c.file(".stop"), stopOrder{Reason: reason, Grace: grace})
+	_ = disk.WriteJSONUnsynced(c.file(".stop"), stopOrder{Reason: reason, Grace: grace})
 	c.tree().End(grace)
 	err = proc.Poll(ctx, func() (ended bool, err error) {
 		exit, ended, err = c.Exit()

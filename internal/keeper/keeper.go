@@ -39,7 +39,8 @@ func (k *Keeper) Run(ctx context.Context, command Command, spec Spec) (exit Exit
 		if seenClaimed && !claimed {
 			return false, &disk.Damage{Path: command.file(".claim"), Cause: fs.ErrNotExist} // asking again would run it again
 		}
-		if seenClaimed = claimed; !claimed && time.Since(sent) > resendAfter {
+		seenClaimed = claimed
+		if !claimed && time.Since(sent) > resendAfter {
 			sent = time.Now()
 			return false, k.send(request{Command: command, Spec: spec})
 		}

@@ -62,7 +62,7 @@ func TestAStoppedCommandNeverStarts(t *testing.T) {
 	require.NoError(t, err)
 	exit, err := keeper.Run(t.Context(), command, spec(t, "echo ran"))
 	require.NoError(t, err)
-	assert.Equal(t, Withheld, exit.Cause)
+	assert.Equal(t, Prevented, exit.Cause)
 	assert.Empty(t, printed(t, command))
 }
 

@@ -81,11 +81,11 @@ func (o Output) Dropped() int64 { return o.Total - int64(len(o.Head)+len(o.Tail)
 
 // String is the output as valid UTF-8, with a line that says what was dropped.
 func (o Output) String() string {
-	return strings.ToValidUTF8(string(o.Head)+Gap(o.Dropped())+string(o.Tail), "\uFFFD")
+	return strings.ToValidUTF8(string(o.Head)+DroppedNote(o.Dropped())+string(o.Tail), "\uFFFD")
 }
 
-// Gap is the line that stands for dropped bytes, if there are any.
-func Gap(dropped int64) string {
+// DroppedNote is the line that stands for dropped bytes, if there are any.
+func DroppedNote(dropped int64) string {
 	if dropped == 0 {
 		return ""
 	}
@@ -101,8 +101,8 @@ func (o Output) From(position int64) (kept []byte, dropped int64) {
 	return o.Tail[min(max(position-tailStart, 0), int64(len(o.Tail))):], max(tailStart-position, 0)
 }
 
-// Glance reads a stream's size, and up to n of its last bytes.
-func (c Command) Glance(stream Stream, n int64) (Output, error) { return c.read(stream, 0, n) }
+// Tail reads a stream's size, and up to n of its last bytes.
+func (c Command) Tail(stream Stream, n int64) (Output, error) { return c.read(stream, 0, n) }
 
 // Output reads a stream, while the command runs or after.
 func (c Command) Output(stream Stream) (Output, error) {
@@ -137,7 +137,8 @@ func (h header) read(file io.ReaderAt, from, to int64) []byte {
 	data := make([]byte, to-from)
 	for done := int64(0); done < to-from; {
 		n, err := file.ReadAt(data[done:min(to-from, done+h.Half-(from+done)%h.Half)], h.offset(from+done))
-		if done += int64(n); err != nil {
+		done += int64(n)
+		if err != nil {
 			return data[:done]
 		}
 	}

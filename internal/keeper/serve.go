@@ -42,7 +42,7 @@ func Serve(requests io.Reader) {
 }
 
 // Nobody is there to answer a prompt or close a pager.
-var unattended = []string{"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PAGER=cat", "GIT_PAGER=cat"}
+var nonInteractiveEnv = []string{"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PAGER=cat", "GIT_PAGER=cat"}
 
 // pipeGrace is how long what a command left behind may hold its output open.
 const pipeGrace = 250 * time.Millisecond
@@ -55,9 +55,9 @@ func run(files folder, spec Spec) Exit {
 	defer stderr.close()
 
 	shell := exec.Command(shellPath(), "-c", spec.Script)
-	shell.Dir, shell.Env = spec.Dir, append(append(spec.Env, unattended...), "PWD="+spec.Dir, command.marker())
+	shell.Dir, shell.Env = spec.Dir, append(append(spec.Env, nonInteractiveEnv...), "PWD="+spec.Dir, command.marker())
 	shell.Stdout, shell.Stderr = stdout, stdout
-	if spec.Apart {
+	if spec.SeparateStderr {
 		shell.Stderr = stderr
 	}
 	shell.SysProcAttr, shell.WaitDelay = &syscall.SysProcAttr{Setsid: true}, pipeGrace
@@ -68,14 +68,14 @@ func run(files folder, spec Spec) Exit {
 	if err := start(shell); err != nil {
 		return Exit{Cause: NotStarted, Reason: err.Error()}
 	}
-	live := Live{Command: command, Process: proc.Find(shell.Process.Pid), Started: time.Now()}
-	_ = disk.NoteJSON(command.liveFile(), live) // without it, the marker still finds the tree
+	live := Started{Command: command, Process: proc.Find(shell.Process.Pid), Started: time.Now()}
+	_ = disk.WriteJSONUnsynced(command.liveFile(), live) // without it, the marker still finds the tree
 	exit := supervise(files, live, shell, spec.Timeout)
 	exit.Started, exit.Code = live.Started, exitCode(shell.ProcessState)
 	return exit
 }
 
-func supervise(files folder, live Live, shell *exec.Cmd, timeout time.Duration) Exit {
+func supervise(files folder, live Started, shell *exec.Cmd, timeout time.Duration) Exit {
 	tree := proc.Tree{Leader: live.Process, Marker: live.marker()}
 	var ending sync.WaitGroup
 	if order, ordered := files.stopOrder(); ordered {

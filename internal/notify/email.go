@@ -15,8 +15,8 @@ import (
 
 const emailChars = 200_000
 
-// letter takes its addresses from the channel, or else from the URL's query.
-func (c Channel) letter(address *url.URL, message Message) (*mail.Msg, error) {
+// email takes its addresses from the channel, or else from the URL's query.
+func (c Channel) email(address *url.URL, message Message) (*mail.Msg, error) {
 	if address.Scheme != "smtp" && address.Scheme != "smtps" {
 		return nil, errors.New("its URL must start with smtp:// or smtps://")
 	}
@@ -35,7 +35,7 @@ func (c Channel) letter(address *url.URL, message Message) (*mail.Msg, error) {
 }
 
 func (c Channel) sendEmail(ctx context.Context, address *url.URL, message Message) error {
-	letter, err := c.letter(address, message)
+	letter, err := c.email(address, message)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func webhookSignature(secret, id, timestamp string, body []byte) string {
 }
 
 func (c Channel) sendWebhook(ctx context.Context, message Message) error {
-	message.Output = text.Ends(message.Output, webhookChars)
+	message.Output = text.ClipMiddle(message.Output, webhookChars)
 	body, _ := json.Marshal(message)
 	timestamp := now()
 	header := http.Header{"Webhook-Id": {message.ID}, "Webhook-Timestamp": {timestamp}}
@@ -69,11 +69,11 @@ type feishuMessage struct {
 func feishuSignature(secret, timestamp string) string { return sign([]byte(timestamp+"\n"+secret), "") }
 
 // Feishu reads <at user_id="all"> in plain text, and has no escape for it.
-var feishuInert = strings.NewReplacer("<", "＜")
+var feishuEscaper = strings.NewReplacer("<", "＜")
 
 func (c Channel) sendFeishu(ctx context.Context, message Message) error {
 	post := feishuMessage{Type: "text"}
-	post.Content.Text = feishuInert.Replace(message.heading() + "\n\n" + message.body(feishuChars))
+	post.Content.Text = feishuEscaper.Replace(message.heading() + "\n\n" + message.body(feishuChars))
 	if c.Secret != "" {
 		post.Timestamp = now()
 		post.Sign = feishuSignature(c.Secret, post.Timestamp)
@@ -96,7 +96,7 @@ func (c Channel) sendFeishu(ctx context.Context, message Message) error {
 	case 19001, 19021, 19022, 19024: // the address, the signature, the IP list, the keywords
 		return refusedf("Feishu's error %d: %s", verdict.Code, verdict.Message)
 	}
-	return fmt.Errorf("error %d from Feishu: %s", verdict.Code, text.Line(verdict.Message, 200))
+	return fmt.Errorf("error %d from Feishu: %s", verdict.Code, text.OneLine(verdict.Message, 200))
 }
 
 type slackMessage struct {
@@ -107,10 +107,10 @@ type slackMessage struct {
 }
 
 // With these escaped, <!channel> is only text.
-var slackInert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 func (c Channel) sendSlack(ctx context.Context, message Message) error {
-	body, _ := json.Marshal(slackMessage{Text: slackInert.Replace(message.heading() + "\n\n" + message.body(slackChars))})
+	body, _ := json.Marshal(slackMessage{Text: slackEscaper.Replace(message.heading() + "\n\n" + message.body(slackChars))})
 	_, err := c.post(ctx, http.Header{}, body)
 	return err
 }
@@ -135,7 +135,7 @@ func (c Channel) post(ctx context.Context, header http.Header, body []byte) ([]b
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	said := text.Line(text.Redact(string(answer), request.URL.Path, request.URL.RawQuery, c.Secret), 200)
+	said := text.OneLine(text.Redact(string(answer), request.URL.Path, request.URL.RawQuery, c.Secret), 200)
 	switch status := response.StatusCode; {
 	case status < 300:
 		return answer, nil

@@ -43,14 +43,15 @@ type Message struct {
 }
 
 func (m Message) heading() string {
-	return fmt.Sprintf("skep: %s (%s)", text.Line(m.Title, 80), m.Status)
+	return fmt.Sprintf("skep: %s (%s)", text.OneLine(m.Title, 80), m.Status)
 }
 
 // body is the message for a person, with up to limit characters of the answer.
 func (m Message) body(limit int) string {
 	var parts []string
-	for _, part := range []string{text.Clip(m.Error, 1000), text.Ends(m.Output, limit)} {
-		if part = strings.TrimSpace(text.Inert(part)); part != "" {
+	for _, part := range []string{text.Clip(m.Error, 1000), text.ClipMiddle(m.Output, limit)} {
+		part = strings.TrimSpace(text.Printable(part))
+		if part != "" {
 			parts = append(parts, part)
 		}
 	}
@@ -107,7 +108,7 @@ func (c Channel) Check() error {
 	}
 	switch c.kind(address) {
 	case Email:
-		_, err := c.letter(address, Message{})
+		_, err := c.email(address, Message{})
 		return err
 	case Webhook, Feishu, Slack:
 		if address.Scheme != "http" && address.Scheme != "https" {
@@ -122,7 +123,7 @@ func (c Channel) Check() error {
 var ErrRefused = errors.New("refused")
 
 func refusedf(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrRefused, text.Line(fmt.Sprintf(format, args...), 300))
+	return fmt.Errorf("%w: %s", ErrRefused, text.OneLine(fmt.Sprintf(format, args...), 300))
 }
 
 const attemptTimeout = 30 * time.Second

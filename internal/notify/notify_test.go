@@ -81,7 +81,7 @@ func TestWhichFailuresAreWorthAnotherTry(t *testing.T) {
 
 func TestATitleAddsNoHeader(t *testing.T) {
 	address, _ := url.Parse("smtp://localhost?to=a@example.com")
-	letter, err := Channel{}.letter(address, Message{ID: "1", Title: "hi\r\nBcc: b@example.com"})
+	letter, err := Channel{}.email(address, Message{ID: "1", Title: "hi\r\nBcc: b@example.com"})
 	require.NoError(t, err)
 	var written strings.Builder
 	_, err = letter.WriteTo(&written)

@@ -22,11 +22,11 @@ import (
 // bounds is where an agent may read and write, by a command or by a file tool.
 type bounds struct {
 	sandbox.Profile
-	places rule.Places
+	places rule.Roots
 	temp   string
 }
 
-func boundsOf(subject Subject, by caller.Caller) bounds {
+func boundsOf(subject Agent, by caller.Caller) bounds {
 	own, _ := os.UserHomeDir()
 	user := cmp.Or(by.Env.Get("HOME"), own, "/nonexistent")
 	resolve := func(paths ...string) (resolved []string) {
@@ -42,12 +42,12 @@ func boundsOf(subject Subject, by caller.Caller) bounds {
 	}
 	settings := by.Config.Sandbox
 	b := bounds{
-		places: rule.Places{Workspace: sandbox.Resolve(subject.Dir), Home: user, Resolve: sandbox.Resolve},
+		places: rule.Roots{Workspace: sandbox.Resolve(subject.Dir), Home: user, Resolve: sandbox.Resolve},
 		temp:   sandbox.Resolve(subject.Home.Temp(subject.Session)),
 	}
 	b.Hidden = resolve(append([]string{subject.Home.Dir, by.Env.Get("SKEP_HOME"), "~/.skep", "~/.ssh", "~/.aws", "~/.gnupg"}, settings.Hide...)...)
 	if cluster := subject.Home; cluster.External() {
-		b.Hidden = append(b.Hidden, resolve(cluster.Sessions(), os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH"), os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())...)
+		b.Hidden = append(b.Hidden, resolve(cluster.Store(), os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH"), os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())...)
 	}
 	b.Visible, b.Write = resolve(subject.Home.Files(subject.Session)), []string{b.temp}
 	if subject.ReadOnly {
@@ -85,7 +85,7 @@ func caches(env config.Env, user, dir string) []string {
 // gitFolders is what a commit writes, where dir is deep in a repository, a worktree or a submodule.
 // An agent can write a .git file, so one counts only if it names what git itself would have made.
 func gitFolders(dir string) []string {
-	root := walk.Lineage(dir)[0]
+	root := walk.FoldersFromRoot(dir)[0]
 	dotGit := filepath.Join(root, ".git")
 	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
 		return []string{dotGit}

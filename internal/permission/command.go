@@ -13,15 +13,15 @@ import (
 	"github.com/skep/skep/internal/wire/rule"
 )
 
-// Command is a command line that is about to start.
-type Command struct {
-	Line, Dir string
-	Outside   bool // of the sandbox
+// RunCommand is a command line that is about to start.
+type RunCommand struct {
+	Line, Dir   string
+	Unsandboxed bool // of the sandbox
 }
 
 // Run is the one check of every way in which a model starts a command.
-func (g Guard) Run(c Command) error {
-	if err := g.deniesCommand(c); err != nil || g.in(wire.ModeYolo) && !g.readOnly {
+func (g Guard) Run(c RunCommand) error {
+	if err := g.deniesCommand(c); err != nil || g.inMode(wire.ModeYolo) && !g.readOnly {
 		return err
 	}
 	noSandbox, exactly := g.bounds().unenforceable(), []string{c.Line}
@@ -33,15 +33,15 @@ func (g Guard) Run(c Command) error {
 		return refusef("you may only read, and %v: use read_file, glob and grep", noSandbox)
 	case g.readOnly:
 		return nil
-	case g.in(wire.ModePlan):
+	case g.inMode(wire.ModePlan):
 		return errPlanning
-	case g.ruled(c):
+	case g.allowedByRule(c):
 		return nil
 	case noSandbox != nil:
 		return g.ask(fmt.Sprintf("it would run with no sandbox, since %v", noSandbox), "this command, with no sandbox", exactly...)
-	case c.Outside:
+	case c.Unsandboxed:
 		return g.ask("it is to run outside the sandbox", "this command, with no sandbox", exactly...)
-	case g.in(wire.ModeAuto):
+	case g.inMode(wire.ModeAuto):
 		return nil
 	}
 	return g.askByMode("running a command", "this command", exactly...)
@@ -51,38 +51,38 @@ func (g Guard) inWorkspace(dir string) bool {
 	return sandbox.Within(sandbox.Resolve(dir), g.bounds().places.Workspace)
 }
 
-func (g Guard) ruled(c Command) bool {
+func (g Guard) allowedByRule(c RunCommand) bool {
 	tool := rule.Bash
-	if c.Outside {
+	if c.Unsandboxed {
 		tool = rule.Unsandboxed
 	}
 	script, err := rule.Parse(c.Line)
-	return g.allow.Everything(tool) || err == nil && g.inWorkspace(c.Dir) && g.allowsScript(tool, script, c.Dir)
+	return g.allow.CoversAll(tool) || err == nil && g.inWorkspace(c.Dir) && g.allowsScript(tool, script, c.Dir)
 }
 
 // Sandbox is what confines a command that has been allowed, or nil. Its temp is the folder for TMPDIR.
-func (g Guard) Sandbox(c Command) (profile *sandbox.Profile, temp string) {
-	if !g.readOnly && (c.Outside || g.in(wire.ModeYolo)) {
+func (g Guard) Sandbox(c RunCommand) (profile *sandbox.Profile, temp string) {
+	if !g.readOnly && (c.Unsandboxed || g.inMode(wire.ModeYolo)) {
 		return nil, ""
 	}
 	// Where the sandbox would get in a command's way, only a person's word takes it off. A rule does not.
-	if b := g.bounds(); g.readOnly || b.unenforceable() == nil || b.Check() == nil && g.ruled(c) {
+	if b := g.bounds(); g.readOnly || b.unenforceable() == nil || b.Check() == nil && g.allowedByRule(c) {
 		return &b.Profile, b.temp
 	}
 	return nil, ""
 }
 
 // These name a file without reading it.
-var printers = []string{"echo", "printf", "find", "ls", "stat", "test", "["}
+var namingCommands = []string{"echo", "printf", "find", "ls", "stat", "test", "["}
 
-func (g Guard) deniesCommand(c Command) error {
+func (g Guard) deniesCommand(c RunCommand) error {
 	if len(g.deny) == 0 {
 		return nil
 	}
 	script, unparsed := rule.Parse(c.Line)
 	whole, unclear := script.Unwrapped()
 	tools := []rule.Tool{rule.Bash}
-	if c.Outside {
+	if c.Unsandboxed {
 		tools = append(tools, rule.Unsandboxed)
 	}
 	if err := cmp.Or(unparsed, unclear); err != nil && slices.ContainsFunc(tools, g.deny.Has) {
@@ -90,7 +90,7 @@ func (g Guard) deniesCommand(c Command) error {
 	}
 	for _, command := range whole.Commands {
 		for _, tool := range tools {
-			if by, found := g.deny.Words(tool, command.Words); found {
+			if by, found := g.deny.MatchWords(tool, command.Words); found {
 				return denied(by)
 			}
 		}
@@ -106,8 +106,8 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 			word = g.bounds().places.Home + "/" + rest
 		}
 		for _, dir := range dirs {
-			matches, _ := filepath.Glob(under(dir, strings.TrimSuffix(word, rule.Unknown)))
-			all = append(append(all, under(dir, word)), slices.DeleteFunc(matches, func(match string) bool {
+			matches, _ := filepath.Glob(joinUnclean(dir, strings.TrimSuffix(word, rule.Unknown)))
+			all = append(append(all, joinUnclean(dir, word)), slices.DeleteFunc(matches, func(match string) bool {
 				return filepath.Base(match)[0] == '.' && filepath.Base(word)[0] != '.' // as the shell has it
 			})...)
 		}
@@ -117,7 +117,7 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 		for _, word := range command.Words[1:] {
 			if command.Words[0] == "cd" && len(dirs) < maxFolders {
 				dirs = append(dirs, paths(word)...)
-			} else if g.deny.Has(rule.Read) && !slices.Contains(printers, command.Words[0]) {
+			} else if g.deny.Has(rule.Read) && !slices.Contains(namingCommands, command.Words[0]) {
 				for _, path := range slices.DeleteFunc(paths(word), func(path string) bool { return !disk.Exists(path) }) {
 					err = cmp.Or(err, g.denies(path, rule.Read))
 				}
@@ -126,7 +126,8 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 	}
 	for _, redirect := range script.Redirects {
 		for _, path := range paths(redirect.Path) {
-			if err = cmp.Or(err, g.denies(path, rule.Read)); redirect.Write {
+			err = cmp.Or(err, g.denies(path, rule.Read))
+			if redirect.Write {
 				err = cmp.Or(err, g.denies(path, rule.Write))
 			}
 		}
@@ -134,15 +135,15 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 	return err
 }
 
-// under leaves ".." in place, since the kernel follows a link before it.
-func under(dir, path string) string {
+// joinUnclean leaves ".." in place, since the kernel follows a link before it.
+func joinUnclean(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
 	return dir + "/" + path
 }
 
-func plain(path string) bool {
+func isLiteral(path string) bool {
 	return !strings.Contains(path, rule.Unknown) && !strings.HasPrefix(path, "~")
 }
 
@@ -150,22 +151,23 @@ const maxFolders = 64
 
 // allowsScript reports whether rules allow every simple command and every redirect.
 func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool {
-	if script.Intricate || !g.allow.Has(tool) {
+	if script.Dynamic || !g.allow.Has(tool) {
 		return false
 	}
 	dirs := []string{dir} // every one that the shell may be in
 	for _, command := range script.Commands {
 		if words := command.Words; len(command.Assignments) == 0 && len(words) == 2 && words[0] == "cd" {
-			if dirs = g.enter(dirs, words[1]); dirs == nil {
+			dirs = g.followCd(dirs, words[1])
+			if dirs == nil {
 				return false
 			}
-		} else if _, allowed := g.allow.Words(tool, slices.Concat(command.Assignments, words)); !allowed {
+		} else if _, allowed := g.allow.MatchWords(tool, slices.Concat(command.Assignments, words)); !allowed {
 			return false
 		}
 	}
 	for _, redirect := range script.Redirects {
 		for _, dir := range dirs {
-			if path := under(dir, redirect.Path); !plain(redirect.Path) || g.Read(path) != nil || redirect.Write && g.Write(path) != nil {
+			if path := joinUnclean(dir, redirect.Path); !isLiteral(redirect.Path) || g.Read(path) != nil || redirect.Write && g.Write(path) != nil {
 				return false
 			}
 		}
@@ -173,11 +175,11 @@ func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool
 	return true
 }
 
-// enter adds where a cd may lead, or returns nil if that may be outside the workspace.
-func (g Guard) enter(dirs []string, target string) []string {
+// followCd adds where a cd may lead, or returns nil if that may be outside the workspace.
+func (g Guard) followCd(dirs []string, target string) []string {
 	for _, dir := range dirs {
-		dirs = append(dirs, filepath.Clean(under(dir, target)))
-		if !plain(target) || strings.HasPrefix(target, "-") || len(dirs) > maxFolders || !g.inWorkspace(dirs[len(dirs)-1]) {
+		dirs = append(dirs, filepath.Clean(joinUnclean(dir, target)))
+		if !isLiteral(target) || strings.HasPrefix(target, "-") || len(dirs) > maxFolders || !g.inWorkspace(dirs[len(dirs)-1]) {
 			return nil
 		}
 	}

@@ -15,9 +15,9 @@ func (g Guard) denies(path string, tools ...rule.Tool) error {
 			continue
 		}
 		places := g.bounds().places
-		places.Broad = true
+		places.ForDeny = true
 		for _, name := range []string{filepath.Clean(path), sandbox.Resolve(path)} {
-			if by, found := g.deny.Path(tool, name, places); found {
+			if by, found := g.deny.MatchPath(tool, name, places); found {
 				return denied(by)
 			}
 		}
@@ -25,9 +25,9 @@ func (g Guard) denies(path string, tools ...rule.Tool) error {
 	return nil
 }
 
-// barred is the refusal, if any, of a path that is denied or hidden.
-func (g Guard) barred(path string, tools ...rule.Tool) error {
-	if err := g.denies(path, tools...); err != nil || g.in(wire.ModeYolo) {
+// refusePath is the refusal, if any, of a path that is denied or hidden.
+func (g Guard) refusePath(path string, tools ...rule.Tool) error {
+	if err := g.denies(path, tools...); err != nil || g.inMode(wire.ModeYolo) {
 		return err
 	}
 	if g.bounds().Hides(sandbox.Resolve(path)) {
@@ -36,16 +36,16 @@ func (g Guard) barred(path string, tools ...rule.Tool) error {
 	return nil
 }
 
-// Shows reports whether a search that was allowed may show a file.
-func (g Guard) Shows(path string) bool { return g.barred(path, rule.Read) == nil }
+// MayShow reports whether a search that was allowed may show a file.
+func (g Guard) MayShow(path string) bool { return g.refusePath(path, rule.Read) == nil }
 
 // Read checks the reading of a file, or the search of a folder.
 func (g Guard) Read(path string) error {
-	if err := g.barred(path, rule.Read); err != nil || !g.in(wire.ModeManual) {
+	if err := g.refusePath(path, rule.Read); err != nil || !g.inMode(wire.ModeManual) {
 		return err
 	}
 	b, real := g.bounds(), sandbox.Resolve(path)
-	if _, allowed := g.allow.Path(rule.Read, real, b.places); allowed || sandbox.Within(real, b.places.Workspace) || sandbox.Within(real, b.Visible...) {
+	if _, allowed := g.allow.MatchPath(rule.Read, real, b.places); allowed || sandbox.Within(real, b.places.Workspace) || sandbox.Within(real, b.Visible...) {
 		return nil
 	}
 	return g.askByMode("reading outside the workspace", "reading "+real)
@@ -53,17 +53,17 @@ func (g Guard) Read(path string) error {
 
 // Write checks a change to a file. What may not be read may not be changed, since an edit tells of the content.
 func (g Guard) Write(path string) error {
-	if err := g.barred(path, rule.Read, rule.Write); err != nil || g.in(wire.ModeYolo) {
+	if err := g.refusePath(path, rule.Read, rule.Write); err != nil || g.inMode(wire.ModeYolo) {
 		return err
 	}
 	b, real := g.bounds(), sandbox.Resolve(path)
-	_, allowed := g.allow.Path(rule.Write, real, b.places)
+	_, allowed := g.allow.MatchPath(rule.Write, real, b.places)
 	switch {
-	case g.in(wire.ModePlan):
+	case g.inMode(wire.ModePlan):
 		return errPlanning
 	case inGit(path) || inGit(real):
 		return g.ask("git's own files can make it run commands", "changing "+real)
-	case allowed, g.in(wire.ModeAuto) && sandbox.Within(real, b.Write...):
+	case allowed, g.inMode(wire.ModeAuto) && sandbox.Within(real, b.Write...):
 		return nil
 	case sandbox.Within(real, b.places.Workspace):
 		return g.askByMode("changing a file", "changing files in the workspace")

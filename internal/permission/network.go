@@ -24,24 +24,24 @@ func hostNames(address *url.URL) []string {
 func (g Guard) Fetch(address *url.URL) error {
 	names, allowed := hostNames(address), false
 	for _, name := range names {
-		if by, found := g.deny.Name(rule.Fetch, name); found {
+		if by, found := g.deny.MatchName(rule.Fetch, name); found {
 			return denied(by)
 		}
-		_, found := g.allow.Name(rule.Fetch, name)
+		_, found := g.allow.MatchName(rule.Fetch, name)
 		allowed = allowed || found
 	}
-	if allowed || g.in(wire.ModeAuto) && g.online {
+	if allowed || g.inMode(wire.ModeAuto) && g.online {
 		return nil
 	}
-	if g.in(wire.ModePlan) { // it only reads, but what it sends is the person's business
+	if g.inMode(wire.ModePlan) { // it only reads, but what it sends is the person's business
 		g.policy.Mode = wire.ModeManual
 	}
 	return g.ask("no rule allows that host", "fetching from "+names[0])
 }
 
-// Private checks a request whose host has turned out to be on this machine or its network. No mode allows that.
-func (g Guard) Private(address *url.URL) error {
-	if names := hostNames(address); !g.allow.Spells(rule.Fetch, names...) {
+// CheckPrivateAddress checks a request whose host has turned out to be on this machine or its network. No mode allows that.
+func (g Guard) CheckPrivateAddress(address *url.URL) error {
+	if names := hostNames(address); !g.allow.NamesExactly(rule.Fetch, names...) {
 		return refusef("%s is a private address, which needs a rule of its own: the person can allow fetch_url(%s)", names[0], names[1])
 	}
 	return nil
@@ -52,5 +52,5 @@ func (g Guard) MCP(tool string, readOnly bool) error {
 	if g.readOnly && !readOnly {
 		return refusef("you may only read, and %s can make changes", tool)
 	}
-	return g.use(rule.Tool(tool), "", readOnly && g.in(wire.ModeAuto, wire.ModePlan), "calling an MCP server", "calling "+tool)
+	return g.checkNamed(rule.Tool(tool), "", readOnly && g.inMode(wire.ModeAuto, wire.ModePlan), "calling an MCP server", "calling "+tool)
 }

@@ -41,8 +41,8 @@ type Guard struct {
 	bounds           func() bounds // costs system calls, which yolo seldom needs
 }
 
-// Subject is whom a guard is for.
-type Subject struct {
+// Agent is whom a guard is for.
+type Agent struct {
 	Home     home.Home
 	Session  wire.ID
 	Dir      string
@@ -50,7 +50,7 @@ type Subject struct {
 }
 
 // New makes the guard for one call.
-func New(subject Subject, policy wire.Policy, by caller.Caller) Guard {
+func New(subject Agent, policy wire.Policy, by caller.Caller) Guard {
 	rules := by.Config.Permissions
 	return Guard{
 		policy: policy, readOnly: subject.ReadOnly, online: by.Config.Sandbox.Network, allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny,
@@ -58,7 +58,7 @@ func New(subject Subject, policy wire.Policy, by caller.Caller) Guard {
 	}
 }
 
-func (g Guard) in(modes ...wire.Mode) bool { return slices.Contains(modes, g.policy.Mode) }
+func (g Guard) inMode(modes ...wire.Mode) bool { return slices.Contains(modes, g.policy.Mode) }
 
 var errPlanning = refusef("permission mode plan lets you only read. Show your plan with exit_plan_mode, or if you lack that tool, answer with it")
 
@@ -66,9 +66,9 @@ var errPlanning = refusef("permission mode plan lets you only read. Show your pl
 func (g Guard) ask(reason, always string, exactly ...string) error {
 	grant := wire.HashOf(append(exactly, always)...)
 	switch {
-	case g.in(wire.ModePlan):
+	case g.inMode(wire.ModePlan):
 		return errPlanning
-	case g.in(wire.ModeYolo), slices.Contains(g.policy.Grants, grant):
+	case g.inMode(wire.ModeYolo), slices.Contains(g.policy.Grants, grant):
 		return nil
 	}
 	return &Question{Reason: reason, Always: always, Grant: grant}
@@ -78,12 +78,12 @@ func (g Guard) askByMode(what, always string, exactly ...string) error {
 	return g.ask(fmt.Sprintf("permission mode %s asks before %s", g.policy.Mode, what), always, exactly...)
 }
 
-// use checks a tool whose rules match one name. unasked says that the mode allows it.
-func (g Guard) use(tool rule.Tool, name string, unasked bool, what, always string) error {
-	if by, found := g.deny.Name(tool, name); found {
+// checkNamed checks a tool whose rules match one name. unasked says that the mode allows it.
+func (g Guard) checkNamed(tool rule.Tool, name string, unasked bool, what, always string) error {
+	if by, found := g.deny.MatchName(tool, name); found {
 		return denied(by)
 	}
-	if _, allowed := g.allow.Name(tool, name); unasked || allowed && !g.in(wire.ModePlan) {
+	if _, allowed := g.allow.MatchName(tool, name); unasked || allowed && !g.inMode(wire.ModePlan) {
 		return nil
 	}
 	return g.askByMode(what, always)
@@ -91,33 +91,33 @@ func (g Guard) use(tool rule.Tool, name string, unasked bool, what, always strin
 
 // Agent checks the start or the resumption of a subagent.
 func (g Guard) Agent(agent wire.AgentType, readOnly bool) error {
-	return g.use(rule.Agent, string(agent), readOnly || g.in(wire.ModeAuto), "starting an agent that can make changes", "starting "+string(agent)+" agents")
+	return g.checkNamed(rule.Agent, string(agent), readOnly || g.inMode(wire.ModeAuto), "starting an agent that can make changes", "starting "+string(agent)+" agents")
 }
 
 // Swarm checks the start of a swarm of agents of these types.
 func (g Guard) Swarm(types []wire.AgentType) (err error) {
 	for _, agent := range types {
-		if by, found := g.deny.Name(rule.Agent, string(agent)); found {
+		if by, found := g.deny.MatchName(rule.Agent, string(agent)); found {
 			return denied(by)
 		}
-		unasked := g.in(wire.ModeAuto) || g.policy.Swarm != wire.SwarmOff
-		err = graver(err, g.use(rule.Swarm, string(agent), unasked, "starting a swarm", "starting swarms"))
+		unasked := g.inMode(wire.ModeAuto) || g.policy.Swarm != wire.SwarmOff
+		err = stricter(err, g.checkNamed(rule.Swarm, string(agent), unasked, "starting a swarm", "starting swarms"))
 	}
 	return err
 }
 
 // CreateCron checks the making of a cron, which outlasts the session.
 func (g Guard) CreateCron() error {
-	return g.use(rule.CronCreate, "", false, "creating a cron", "creating crons")
+	return g.checkNamed(rule.CronCreate, "", false, "creating a cron", "creating crons")
 }
 
 // DeleteCron checks the deletion of a cron.
 func (g Guard) DeleteCron(id wire.CronID) error {
-	return g.use(rule.CronDelete, string(id), false, "deleting a cron", "deleting crons")
+	return g.checkNamed(rule.CronDelete, string(id), false, "deleting a cron", "deleting crons")
 }
 
-// graver prefers a refusal to a question, and a question to nothing.
-func graver(a, b error) error {
+// stricter prefers a refusal to a question, and a question to nothing.
+func stricter(a, b error) error {
 	if _, refused := errors.AsType[*Refusal](b); refused || a == nil {
 		return b
 	}

@@ -36,7 +36,7 @@ func newPlace(t *testing.T) place {
 
 func (p place) guard(policy wire.Policy, deny ...rule.Rule) permission.Guard {
 	by := caller.Caller{Env: config.Env{"HOME=" + p.user}, Config: config.Config{Permissions: config.Permissions{Deny: deny}}}
-	return permission.New(permission.Subject{Home: home.Home{Dir: p.user + "/state"}, Session: "s", Dir: p.dir}, policy, by)
+	return permission.New(permission.Agent{Home: home.Home{Dir: p.user + "/state"}, Session: "s", Dir: p.dir}, policy, by)
 }
 
 func verdict(err error) string {
@@ -61,11 +61,11 @@ func TestEveryPartOfACommandMustPass(t *testing.T) {
 			"make test$X", "git status '", "export GIT_DIR=x; git status"},
 	} {
 		for _, line := range lines {
-			assert.Equal(t, want, verdict(guard.Run(permission.Command{Line: line, Dir: p.dir})), line)
+			assert.Equal(t, want, verdict(guard.Run(permission.RunCommand{Line: line, Dir: p.dir})), line)
 		}
 	}
-	assert.Equal(t, "ask", verdict(guard.Run(permission.Command{Line: "git push", Dir: p.dir, Outside: true})))
-	assert.Equal(t, "ask", verdict(guard.Run(permission.Command{Line: "git push", Dir: p.outside})))
+	assert.Equal(t, "ask", verdict(guard.Run(permission.RunCommand{Line: "git push", Dir: p.dir, Unsandboxed: true})))
+	assert.Equal(t, "ask", verdict(guard.Run(permission.RunCommand{Line: "git push", Dir: p.outside})))
 }
 
 func TestDenyRulesHoldInYolo(t *testing.T) {
@@ -75,12 +75,12 @@ func TestDenyRulesHoldInYolo(t *testing.T) {
 		"rm x", `\rm x`, "r''m x", "/bin/rm x", "true && rm x", "echo $(rm x)", "X=1 env -i nohup rm x", `bash -ec "sh -c 'rm x'"`, "eval rm x", "$X x",
 		"{rm,x}", `find . -exec rm {} \;`, "f() { rm x; }", "cat sub/.env", "cat < settings", `bash -c -- "rm x"`, "cd sub && cat .env", "cat sub/.en*", "cd vendor && echo > a", "echo > vendor/a/b", "rm x\n'",
 	} {
-		assert.Equal(t, "refuse", verdict(guard.Run(permission.Command{Line: line, Dir: p.dir})), line)
+		assert.Equal(t, "refuse", verdict(guard.Run(permission.RunCommand{Line: line, Dir: p.dir})), line)
 	}
 	for _, line := range []string{"echo rm x", "rmdir x", "[ -e x ]", "X=1", "echo sub/.env >> .gitignore", `for f in *; do ls "$f"; done`} {
-		assert.Equal(t, "run", verdict(guard.Run(permission.Command{Line: line, Dir: p.dir})), line)
+		assert.Equal(t, "run", verdict(guard.Run(permission.RunCommand{Line: line, Dir: p.dir})), line)
 	}
-	assert.False(t, guard.Shows(p.dir+"/settings") || guard.Shows(p.outside+"/.env"))
+	assert.False(t, guard.MayShow(p.dir+"/settings") || guard.MayShow(p.outside+"/.env"))
 	assert.Equal(t, "refuse", verdict(guard.Write(p.dir+"/sub/.env")))
 }
 
@@ -106,9 +106,9 @@ func TestTheModes(t *testing.T) {
 		{"refuse ask ask run", write(p.dir + "/.git/hooks/pre-commit")},
 		{"refuse ask ask run", write(p.dir + "/conf")},
 		{"refuse refuse refuse run", write(p.user + "/state/config.toml")},
-		{"refuse ask run run", func(g permission.Guard) error { return g.Run(permission.Command{Line: "make", Dir: p.dir}) }},
+		{"refuse ask run run", func(g permission.Guard) error { return g.Run(permission.RunCommand{Line: "make", Dir: p.dir}) }},
 		{"refuse ask ask run", func(g permission.Guard) error {
-			return g.Run(permission.Command{Line: "make", Dir: p.dir, Outside: true})
+			return g.Run(permission.RunCommand{Line: "make", Dir: p.dir, Unsandboxed: true})
 		}},
 		{"run run run run", func(g permission.Guard) error { return g.Agent(wire.TypeExplore, true) }},
 		{"refuse ask run run", func(g permission.Guard) error { return g.Agent(wire.TypeCoder, false) }},
@@ -126,8 +126,8 @@ func TestTheModes(t *testing.T) {
 func TestAutoAsksWhereTheSandboxCannotHide(t *testing.T) {
 	p := newPlace(t)
 	p.dir = p.user
-	assert.ErrorContains(t, p.guard(wire.Policy{Mode: wire.ModeAuto}).Run(permission.Command{Line: "ls", Dir: p.dir}), "the workspace contains "+p.user)
-	ruled, command := p.guard(wire.Policy{Mode: wire.ModeAuto, Allow: []rule.Rule{"bash(cat *)"}}), permission.Command{Line: "cat .ssh/id", Dir: p.dir}
+	assert.ErrorContains(t, p.guard(wire.Policy{Mode: wire.ModeAuto}).Run(permission.RunCommand{Line: "ls", Dir: p.dir}), "the workspace contains "+p.user)
+	ruled, command := p.guard(wire.Policy{Mode: wire.ModeAuto, Allow: []rule.Rule{"bash(cat *)"}}), permission.RunCommand{Line: "cat .ssh/id", Dir: p.dir}
 	require.NoError(t, ruled.Run(command))
 	profile, _ := ruled.Sandbox(command)
 	cat := exec.Command("cat", p.user+"/.ssh/id")
@@ -141,7 +141,7 @@ func TestAForgedGitFileWidensNothing(t *testing.T) {
 	require.NoError(t, disk.Write(p.outside+"/HEAD", nil))
 	require.NoError(t, disk.Write(p.dir+"/.git", []byte("gitdir: "+p.outside+"/worktrees/w")))
 	writable := func() []string {
-		profile, _ := p.guard(wire.Policy{Mode: wire.ModeAuto}).Sandbox(permission.Command{})
+		profile, _ := p.guard(wire.Policy{Mode: wire.ModeAuto}).Sandbox(permission.RunCommand{})
 		return profile.Write
 	}
 	assert.NotContains(t, writable(), p.outside)

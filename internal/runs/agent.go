@@ -78,7 +78,7 @@ func (l Ledger) readAgent(ctx context.Context, id wire.ID) (skeptype.Agent, erro
 func blankAgent(spec wire.AgentSpec, status wire.Status) skeptype.Agent {
 	agent := skeptype.Agent{
 		AgentID: spec.ID, Type: spec.Type, Description: spec.Title, Status: status,
-		ParentToolCallID: spec.ParentCall, ToolCalls: []skeptype.ToolCall{}, FilesChanged: []string{},
+		ParentToolCallID: spec.ParentCall, ToolCalls: []skeptype.CallSummary{}, FilesChanged: []string{},
 	}
 	if status == wire.Failed || status == wire.TimedOut || status == wire.Aborted {
 		agent.ResumeHint = fmt.Sprintf("Resume it with the agent tool's resume_agent_id, or with: skep resume %s", spec.ID)
@@ -104,7 +104,8 @@ func (l Ledger) runningAgent(spec wire.AgentSpec, record store.Record) skeptype.
 	agent.TokensUsed, agent.Usage = progress.Usage.Total(), skeptype.UsageOf(progress.Usage)
 	agent.Action, agent.DurationMS = progress.Action, time.Since(record.Started).Milliseconds()
 	agent.ActiveAt, agent.WaitCause = progress.Since, progress.Cause
-	if agent.WaitingFor = waitingFor(progress); agent.WaitingFor != "" {
+	agent.WaitingFor = waitingFor(progress)
+	if agent.WaitingFor != "" {
 		agent.Status = wire.Waiting
 	}
 	return agent
@@ -132,9 +133,10 @@ func (l Ledger) endedAgent(spec wire.AgentSpec, record store.Record) (agent skep
 		agent.Branch, agent.Diffstat = spec.Worktree.Branch, outcome.Diffstat
 	}
 	for _, call := range record.Work.ToolCalls {
-		agent.ToolCalls = append(agent.ToolCalls, skeptype.ToolCall(call))
+		agent.ToolCalls = append(agent.ToolCalls, skeptype.CallSummary(call))
 	}
-	if agent.Output, err = l.Store(spec.ID).Whole(outcome.Output); spec.Schema != "" && agent.Status == wire.Completed {
+	agent.Output, err = l.Store(spec.ID).LoadText(outcome.Output)
+	if spec.Schema != "" && agent.Status == wire.Completed {
 		agent.Data = answer.Data(agent.Output)
 	}
 	return agent, err

@@ -18,17 +18,18 @@ import (
 // Latest finds a conversation's newest checkpoint in the given runs, and returns the runs from
 // the one that held it. It reads events and replays nothing, so it works after an upgrade or a Terminate.
 // Where a run's history is gone, it goes by the store, from the head that the last turn left.
-func (l Ledger) Latest(ctx context.Context, id wire.ID, runs []string, head *wire.Checkpoint) (wire.Begun, []string, error) {
+func (l Ledger) Latest(ctx context.Context, id wire.ID, runs []string, head *wire.Checkpoint) (wire.ResumePoint, []string, error) {
 	var scan backwardScan
 	for i, run := range slices.Backward(runs) {
 		scan.replies = map[int64]*common.Payloads{}
 		gone := true
 		for event, err := range l.eventsBackward(ctx, id, run) {
-			if gone = false; err == nil {
+			gone = false
+			if err == nil {
 				err = scan.read(event)
 			}
 			if err != nil {
-				return wire.Begun{}, nil, fmt.Errorf("reading the history of %s: %w", id, err)
+				return wire.ResumePoint{}, nil, fmt.Errorf("reading the history of %s: %w", id, err)
 			}
 			if scan.checkpoint != nil {
 				return scan.result(), runs[i:], nil
@@ -69,7 +70,8 @@ func (l Ledger) eventsBackward(ctx context.Context, id wire.ID, run string) iter
 					return
 				}
 			}
-			if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			request.NextPageToken = page.GetNextPageToken()
+			if len(request.NextPageToken) == 0 {
 				return
 			}
 		}
@@ -80,7 +82,7 @@ func (l Ledger) eventsBackward(ctx context.Context, id wire.ID, run string) iter
 type backwardScan struct {
 	replies    map[int64]*common.Payloads // activity results, by the event that scheduled them
 	accepted   []wire.Message             // newest first
-	open       []wire.Call
+	open       []wire.CallInfo
 	checkpoint *wire.Checkpoint
 }
 
@@ -117,7 +119,8 @@ func (s *backwardScan) read(event *history.HistoryEvent) error {
 
 func (s *backwardScan) take(payloads *common.Payloads) error {
 	found, err := decode[carrier](payloads)
-	if s.checkpoint = found.Checkpoint; s.checkpoint == nil {
+	s.checkpoint = found.Checkpoint
+	if s.checkpoint == nil {
 		s.checkpoint = found.Carried
 	}
 	return err
@@ -128,19 +131,19 @@ func (s *backwardScan) takeModelCall(request, result *common.Payloads) error {
 		return err
 	}
 	reply, err := decode[wire.ModelReply](result)
-	s.checkpoint.Take(reply)
+	s.checkpoint.ApplyReply(reply)
 	s.open = reply.Calls
 	return err
 }
 
-func (s *backwardScan) result() wire.Begun {
+func (s *backwardScan) result() wire.ResumePoint {
 	for _, message := range slices.Backward(s.accepted) {
 		if message.ID != "" && !slices.Contains(s.checkpoint.Seen, message.ID) {
 			s.checkpoint.Seen = append(s.checkpoint.Seen, message.ID)
 			s.checkpoint.Inbox = append(s.checkpoint.Inbox, message)
 		}
 	}
-	return wire.Begun{Checkpoint: *s.checkpoint, Open: s.open}
+	return wire.ResumePoint{Checkpoint: *s.checkpoint, Open: s.open}
 }
 
 func decode[T any](payloads *common.Payloads) (value T, err error) {

@@ -23,7 +23,7 @@ func (l Ledger) Notify(ctx context.Context, key string, message notify.Message) 
 	if err != nil || len(policy.Notify) == 0 {
 		return err
 	}
-	session, err := stored.Session().Need()
+	session, err := stored.Session().Require()
 	if err != nil {
 		return err
 	}

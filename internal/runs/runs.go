@@ -173,7 +173,8 @@ func (l Ledger) List(ctx context.Context, query string) ([]*workflow.WorkflowExe
 	for {
 		page, err := l.Temporal.ListWorkflow(ctx, request)
 		runs = append(runs, page.GetExecutions()...)
-		if request.NextPageToken = page.GetNextPageToken(); err != nil || len(request.NextPageToken) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if err != nil || len(request.NextPageToken) == 0 {
 			return runs, err
 		}
 	}

@@ -18,7 +18,7 @@ func (l Ledger) Session(ctx context.Context, id wire.ID) (skeptype.Session, erro
 	if err != nil {
 		return skeptype.Session{}, err
 	}
-	stored, sessionErr := l.Store(id).Session().Need()
+	stored, sessionErr := l.Store(id).Session().Require()
 	policy, _, policyErr := l.Store(id).Policy().Read()
 	record, _, recordErr := l.Store(id).Record(id).Read()
 	stored.ID = id
@@ -37,13 +37,15 @@ func (l Ledger) Session(ctx context.Context, id wire.ID) (skeptype.Session, erro
 	if policy.Swarm == wire.SwarmManual {
 		session.SwarmMode = policy.Swarm
 	}
-	if session.Swarms, session.Agents, err = l.children(stored.ID); err != nil {
+	session.Swarms, session.Agents, err = l.children(stored.ID)
+	if err != nil {
 		return session, err
 	}
 	spent := l.Store(id).Spent()
 	session.Usage, session.CutOffTokens, session.BudgetTokens = skeptype.UsageOf(spent.Usage), spent.CutOff, policy.Budget.Session
 	session.CronID, session.UpdatedAt = stored.Cron, cmp.Or(record.Started, stored.Created)
-	if session.Notifications, err = l.Notifications(stored.ID); err != nil {
+	session.Notifications, err = l.Notifications(stored.ID)
+	if err != nil {
 		return session, err
 	}
 	open, err := l.IsOpen(ctx, stored.ID)
@@ -51,9 +53,10 @@ func (l Ledger) Session(ctx context.Context, id wire.ID) (skeptype.Session, erro
 		progress, _ := l.Store(id).Progress(stored.ID).Read()
 		session.Status, session.SwarmMode = wire.Running, policy.Swarm
 		if waiting, _ := l.Inbox().List(id); len(waiting) > 0 && (progress.Waiting == "" || progress.Cause == wire.WaitTasks) {
-			progress = store.Progress{Waiting: text.Count(len(waiting), "approval") + ` ("skep approvals")`, Since: waiting[0].CreatedAt}
+			progress = store.Progress{Waiting: text.Plural(len(waiting), "approval") + ` ("skep approvals")`, Since: waiting[0].CreatedAt}
 		}
-		if session.WaitingFor = waitingFor(progress); session.WaitingFor != "" {
+		session.WaitingFor = waitingFor(progress)
+		if session.WaitingFor != "" {
 			session.Status = wire.Waiting
 		}
 	}
@@ -96,7 +99,7 @@ func (l Ledger) Turn(session wire.ID, message wire.MessageID) (turn skeptype.Tur
 		SessionID: session, Status: outcome.Status, Error: outcome.Error, TokensUsed: outcome.Tally.Usage.Total(), Usage: skeptype.UsageOf(outcome.Tally.Usage),
 		DurationMS: outcome.Duration.Milliseconds(), RefusedCalls: outcome.Tally.Refused,
 	}
-	turn.Output, err = l.Store(session).Whole(outcome.Output)
+	turn.Output, err = l.Store(session).LoadText(outcome.Output)
 	return turn, err
 }
 

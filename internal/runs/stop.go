@@ -42,7 +42,8 @@ func (l Ledger) StopOpen(ctx context.Context, ids ...wire.ID) (stopped []wire.ID
 			stops = append(stops, stop)
 		}
 		alone, listErr := l.resumedAlone(ctx, ids[i])
-		if ids, err = append(ids, alone...), cmp.Or(err, stopErr, listErr); ctx.Err() != nil {
+		ids, err = append(ids, alone...), cmp.Or(err, stopErr, listErr)
+		if ctx.Err() != nil {
 			break
 		}
 	}
@@ -124,7 +125,7 @@ func (l Ledger) finishStop(ctx context.Context, stop store.Stop) error {
 		return err
 	case !open:
 		return l.Orders().RemoveStop(stop)
-	case stop.Turn != "" || stop.Heard:
+	case stop.Turn != "" || stop.Acknowledged:
 		return nil
 	}
 	return l.cancel(ctx, stop.ID, first)
@@ -149,7 +150,8 @@ func (l Ledger) awaitCancelled(ctx context.Context, stop store.Stop) error {
 		timer := time.AfterFunc(lookEvery, cancel)
 		err := l.Await(while, stop.ID)
 		expired := !timer.Stop()
-		if cancel(); err == nil || !expired || ctx.Err() != nil {
+		cancel()
+		if err == nil || !expired || ctx.Err() != nil {
 			return err
 		}
 		if _, open, err := l.stillOpen(ctx, stop); !open { // what runs now is a resume

@@ -34,7 +34,8 @@ func (l Ledger) Swarm(ctx context.Context, id wire.ID) (skeptype.Swarm, error) {
 	if !disk.IsDamage(err) {
 		return swarm, err
 	}
-	if swarm.Status, swarm.Error = wire.Aborted, err.Error(); open {
+	swarm.Status, swarm.Error = wire.Aborted, err.Error()
+	if open {
 		swarm.Status = wire.Running
 	}
 	return swarm, nil
@@ -64,7 +65,7 @@ func (l Ledger) readSwarm(ctx context.Context, id wire.ID, open bool) (skeptype.
 	}
 	if left := len(swarm.Agents) - swarm.Summary.Completed; left > 0 {
 		swarm.ResumeHint = fmt.Sprintf("%s did not complete. Resume them, with their conversations, by passing "+
-			"their ids to agent_swarm as resume_agent_ids, or with: skep resume %s", text.Count(left, "agent"), id)
+			"their ids to agent_swarm as resume_agent_ids, or with: skep resume %s", text.Plural(left, "agent"), id)
 	} else if HasRefusals(swarm) {
 		swarm.ResumeHint = "Some agents had calls refused, so their work may not be done. To rerun them: skep resume " + string(id) + " --permission MODE"
 	}
@@ -90,9 +91,10 @@ func Verdict(swarm skeptype.Swarm, aborted bool) wire.Status {
 // Members is a swarm's report without its own status. progress is nil unless the swarm runs.
 func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmProgress) (skeptype.Swarm, error) {
 	session, sessionErr := l.SessionID(id)
-	plan, err := l.Store(id).Plan(id).Need()
+	plan, err := l.Store(id).Plan(id).Require()
 	swarm := skeptype.Swarm{SwarmID: id, SessionID: session, Description: plan.Input.Description, Agents: []skeptype.SwarmAgent{}}
-	if err = cmp.Or(sessionErr, err); err != nil {
+	err = cmp.Or(sessionErr, err)
+	if err != nil {
 		return swarm, err
 	}
 	entries, err := l.Store(id).Entries(plan)
@@ -116,10 +118,11 @@ func (l Ledger) Members(ctx context.Context, id wire.ID, progress *wire.SwarmPro
 			return swarm, err
 		}
 		member.Index, member.ResumeHint = index, "" // the swarm's one hint serves them all
-		wire.Count(&swarm.Summary, member.Status)
+		wire.CountAgent(&swarm.Summary, member.Status)
 		swarm.CutOffTokens += member.CutOffTokens
 		swarm.TokensUsed, swarm.Usage = swarm.TokensUsed+member.TokensUsed, swarm.Usage.Plus(member.Usage)
-		if swarm.WaitingFor = cmp.Or(swarm.WaitingFor, member.WaitingFor); entry.Row != nil {
+		swarm.WaitingFor = cmp.Or(swarm.WaitingFor, member.WaitingFor)
+		if entry.Row != nil {
 			member.Fields = map[string]string{}
 			for i, column := range plan.Columns {
 				member.Fields[column] = entry.Row[i]
@@ -147,7 +150,8 @@ func (l Ledger) warnings(id wire.ID, plan store.Plan) []string {
 
 func (l Ledger) member(ctx context.Context, entry store.Entry, running, queued bool) (member skeptype.SwarmAgent, err error) {
 	spec := entry.Agent.AgentSpec
-	if member.Item, err = l.Store(spec.ID).Whole(entry.Item); err != nil {
+	member.Item, err = l.Store(spec.ID).LoadText(entry.Item)
+	if err != nil {
 		return member, err
 	}
 	record, _, err := l.Store(spec.ID).Record(spec.ID).Read()

@@ -35,7 +35,7 @@ func (l Ledger) TaskSpec(id wire.ID) (spec store.Task, err error) {
 
 // ErrNoTask is the error for an id that names no task.
 func ErrNoTask(id wire.ID) error {
-	return wire.Invalidf("there is no task %q: use a task_id from the list of tasks, or from the call that started it", text.Line(string(id), 100))
+	return wire.Invalidf("there is no task %q: use a task_id from the list of tasks, or from the call that started it", text.OneLine(string(id), 100))
 }
 
 // Command is the command of a task that is no agent.
@@ -65,7 +65,8 @@ func (l Ledger) Task(ctx context.Context, id wire.ID) (skeptype.Task, error) {
 		return task, err
 	}
 	open, openErr := l.IsOpen(ctx, id)
-	if task.TaskID, task.Status, task.Error = id, wire.Failed, err.Error(); open {
+	task.TaskID, task.Status, task.Error = id, wire.Failed, err.Error()
+	if open {
 		task.Status = wire.Running
 	}
 	return task, openErr
@@ -107,7 +108,7 @@ func blankTask(spec store.Task) skeptype.Task {
 // commandTask goes by the keeper's files, which are true whether an engine runs or not.
 func (l Ledger) commandTask(spec store.Task) (skeptype.Task, error) {
 	task, command := blankTask(spec), commands.Find(l.Command(spec))
-	live, running := command.Live()
+	live, running := command.Started()
 	exit, ended, err := command.Exit()
 	switch {
 	case ended:
@@ -115,8 +116,8 @@ func (l Ledger) commandTask(spec store.Task) (skeptype.Task, error) {
 	case running:
 		task.Status, task.StartedAt = wire.Running, &live.Started
 	}
-	stdout, outErr := command.Glance(keeper.Stdout, 0)
-	stderr, errErr := command.Glance(keeper.Stderr, 0)
+	stdout, outErr := command.Tail(keeper.Stdout, 0)
+	stderr, errErr := command.Tail(keeper.Stderr, 0)
 	task.StdoutBytes, task.StderrBytes = stdout.Total, stderr.Total
 	return task, errors.Join(err, outErr, errErr)
 }
@@ -134,7 +135,7 @@ func applyExit(task *skeptype.Task, exit keeper.Exit) {
 		}
 	case keeper.TimedOut, keeper.Stopped:
 		task.Status, task.ExitCode = wire.Stopped, &exit.Code
-	case keeper.Withheld:
+	case keeper.Prevented:
 		task.Status = wire.Stopped
 	case keeper.NotStarted:
 		task.Error = "it could not start: " + exit.Reason
@@ -148,7 +149,8 @@ func (l Ledger) agentTask(ctx context.Context, spec store.Task) (skeptype.TaskOu
 	task := skeptype.TaskOutput{Task: blankTask(spec), Stdout: agent.Output}
 	task.AgentID, task.StartedAt, task.Error, task.Note = spec.ID, &spec.Created, agent.Error, agent.ResumeHint
 	task.StdoutBytes = int64(len(agent.Output))
-	switch task.Status = agent.Status; agent.Status {
+	task.Status = agent.Status
+	switch agent.Status {
 	case wire.Completed, wire.Failed:
 	case wire.TimedOut, wire.Aborted:
 		task.Status = wire.Stopped
@@ -212,20 +214,20 @@ const (
 )
 
 // Peek is a command's state and last lines, fit for Temporal's history.
-func (l Ledger) Peek(id wire.ID) (wire.Glance, error) {
+func (l Ledger) Peek(id wire.ID) (wire.TaskSnapshot, error) {
 	spec, err := l.TaskSpec(id)
 	if err != nil {
-		return wire.Glance{}, err
+		return wire.TaskSnapshot{}, err
 	}
 	settings, _ := caller.Load(l.Home, id)
 	lastLines := func(stream keeper.Stream) string {
 		// Twice as much is read, so that no cut leaves a piece of a key unredacted.
-		output, _ := commands.Find(l.Command(spec)).Glance(stream, 2*glanceBytes)
+		output, _ := commands.Find(l.Command(spec)).Tail(stream, 2*glanceBytes)
 		lines := strings.SplitAfter(text.Tail(settings.Redact(string(output.Tail)), glanceBytes), "\n")
-		return text.Inert(strings.Join(lines[max(len(lines)-glanceLines-1, 0):], ""))
+		return text.Printable(strings.Join(lines[max(len(lines)-glanceLines-1, 0):], ""))
 	}
 	task, err := l.commandTask(spec)
-	return wire.Glance{
+	return wire.TaskSnapshot{
 		Status: task.Status, ExitCode: task.ExitCode, StdoutBytes: task.StdoutBytes, StderrBytes: task.StderrBytes,
 		Stdout: lastLines(keeper.Stdout), Stderr: lastLines(keeper.Stderr),
 	}, err

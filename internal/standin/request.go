@@ -90,7 +90,8 @@ func (r *Request) validate() error {
 	var open []string
 	for i, message := range r.Messages {
 		var err error
-		if open, err = validateMessage(message, i, open); err != nil {
+		open, err = validateMessage(message, i, open)
+		if err != nil {
 			return fmt.Errorf("messages[%d]: %w", i, err)
 		}
 	}

@@ -89,7 +89,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request := &Request{Context: r.Context(), Body: body, Arrived: time.Now()}
-	if err = json.Unmarshal(body, request); err == nil {
+	err = json.Unmarshal(body, request)
+	if err == nil {
 		err = request.validate()
 	}
 	m.mu.Lock()

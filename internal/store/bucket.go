@@ -18,8 +18,8 @@ import (
 // bucket holds the store's files, under keys with slashes. Reading one that is not there is fs.ErrNotExist.
 type bucket interface {
 	read(key string) ([]byte, error)
-	write(key string, data []byte) error // durably, and whole or not at all
-	jot(key string, data []byte) error   // as cheaply as it can
+	write(key string, data []byte) error        // durably, and whole or not at all
+	writeInPlace(key string, data []byte) error // as cheaply as it can
 	remove(key string) error
 	removeAll(prefix string) error
 	names(prefix string) ([]string, error)
@@ -29,7 +29,7 @@ type bucket interface {
 var buckets sync.Map // of the S3 ones, by URL
 
 func bucketOf(h home.Home) bucket {
-	location := h.Sessions()
+	location := h.Store()
 	if !strings.HasPrefix(location, "s3://") {
 		return folder{dir: location, home: h.Dir}
 	}
@@ -59,8 +59,8 @@ func (p place) damage(cause error) error {
 	return damage
 }
 
-// need reads what must be there.
-func (p place) need() ([]byte, error) {
+// require reads what must be there.
+func (p place) require() ([]byte, error) {
 	data, err := p.read(p.key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, p.damage(fs.ErrNotExist)
@@ -68,9 +68,9 @@ func (p place) need() ([]byte, error) {
 	return data, err
 }
 
-// needHashed reads what is named by its hash, and checks that it still has it.
-func (p place) needHashed(hash wire.Hash) ([]byte, error) {
-	data, err := p.need()
+// requireHashed reads what is named by its hash, and checks that it still has it.
+func (p place) requireHashed(hash wire.Hash) ([]byte, error) {
+	data, err := p.require()
 	if err == nil && wire.HashOf(data) != hash {
 		return nil, p.damage(errors.New("its content does not match its hash"))
 	}
@@ -83,7 +83,7 @@ func (f folder) path(key string) string { return filepath.Join(f.dir, key) }
 
 func (f folder) read(key string) ([]byte, error)       { return os.ReadFile(f.path(key)) }
 func (f folder) removeAll(prefix string) error         { return disk.RemoveAll(f.path(prefix)) }
-func (f folder) names(prefix string) ([]string, error) { return disk.Names(f.path(prefix)) }
+func (f folder) names(prefix string) ([]string, error) { return disk.List(f.path(prefix)) }
 
 // write does not bring back a home that has been moved or deleted.
 func (f folder) write(key string, data []byte) error {
@@ -93,10 +93,10 @@ func (f folder) write(key string, data []byte) error {
 	return disk.Write(f.path(key), data)
 }
 
-// jot makes a missing folder only in a session that has not been removed.
-func (f folder) jot(key string, data []byte) error {
+// writeInPlace makes a missing folder only in a session that has not been removed.
+func (f folder) writeInPlace(key string, data []byte) error {
 	path := f.path(key)
-	err := disk.Jot(path, data)
+	err := disk.WriteInPlace(path, data)
 	if errors.Is(err, fs.ErrNotExist) && disk.Exists(filepath.Dir(filepath.Dir(path))) {
 		return disk.Write(path, data)
 	}

@@ -62,7 +62,7 @@ func (c Conversation) Node(hash wire.Hash) (Node, error) {
 		return node, nil
 	}
 	var node Node
-	encoded, err := c.node(hash).needHashed(hash)
+	encoded, err := c.node(hash).requireHashed(hash)
 	if err == nil {
 		err = json.Unmarshal(encoded, &node)
 	}
@@ -89,8 +89,8 @@ func (c Conversation) NodesAfter(known wire.Hash, at wire.Checkpoint) ([]Node, e
 	return nodes, nil
 }
 
-// Filed is the reply to the request that a checkpoint makes, so that a retry does not pay for it again.
-func (c Conversation) Filed(at wire.Checkpoint) Hint[wire.ModelReply] {
+// CachedReply is the reply to the request that a checkpoint makes, so that a retry does not pay for it again.
+func (c Conversation) CachedReply(at wire.Checkpoint) BestEffort[wire.ModelReply] {
 	pending, _ := json.Marshal(at.Pending)
-	return Hint[wire.ModelReply]{c.owned(c.id, "reply-"+string(wire.HashOf([]byte(at.Head), pending, fmt.Append(nil, at.Compact, at.Squeezes))))}
+	return BestEffort[wire.ModelReply]{c.owned(c.id, "reply-"+string(wire.HashOf([]byte(at.Head), pending, fmt.Append(nil, at.Compact, at.CompactionAttempts))))}
 }

@@ -35,7 +35,8 @@ func (s Store) metered() (total Spending, whole bool) {
 	whole = err == nil && len(workers) > 0
 	for _, worker := range workers {
 		spent, found, _ := s.meter(string(worker)).Read()
-		if whole = whole && found; found {
+		whole = whole && found
+		if found {
 			total = total.Plus(spent)
 		}
 	}
@@ -56,7 +57,7 @@ func (s Store) Spent() Spending {
 		for _, node := range nodes {
 			counted.Usage = counted.Usage.Plus(node.usage())
 		}
-		waste, _ := s.Waste(id).Read()
+		waste, _ := s.LostTokens(id).Read()
 		counted = counted.Plus(waste.Spending)
 	}
 	if counted.Total() < metered.Total() {
@@ -82,11 +83,11 @@ func (s Store) Charge(worker string, more Spending) error {
 	if err != nil {
 		return err
 	}
-	return meter.jot(meter.key, encoded)
+	return meter.writeInPlace(meter.key, encoded)
 }
 
-// Waste is the tokens that one conversation has paid for with no reply to show.
-type Waste struct {
+// LostTokens is the tokens that one conversation has paid for with no reply to show.
+type LostTokens struct {
 	Spending
 	// TurnUsage is the part of the usage that belongs to the latest turn that had any.
 	Turn      wire.TurnID `json:"turn,omitempty"`
@@ -95,17 +96,19 @@ type Waste struct {
 }
 
 // With adds what a call of a turn has lost, and has no call in flight.
-func (w Waste) With(lost Spending, turn wire.TurnID) Waste {
-	return Waste{Spending: w.Plus(lost), Turn: turn, TurnUsage: w.In(turn).Plus(lost.Usage)}
+func (w LostTokens) With(lost Spending, turn wire.TurnID) LostTokens {
+	return LostTokens{Spending: w.Plus(lost), Turn: turn, TurnUsage: w.In(turn).Plus(lost.Usage)}
 }
 
 // In is the usage that a turn has wasted.
-func (w Waste) In(turn wire.TurnID) wire.Usage {
+func (w LostTokens) In(turn wire.TurnID) wire.Usage {
 	if w.Turn != turn {
 		return wire.Usage{}
 	}
 	return w.TurnUsage
 }
 
-// Waste is written before and after each model call.
-func (s Store) Waste(id wire.ID) Hint[Waste] { return Hint[Waste]{s.owned(id, "waste.json")} }
+// LostTokens is written before and after each model call.
+func (s Store) LostTokens(id wire.ID) BestEffort[LostTokens] {
+	return BestEffort[LostTokens]{s.owned(id, "waste.json")}
+}

@@ -13,8 +13,8 @@ type Stop struct {
 	ID   wire.ID
 	Run  string // which stands for those that continue it as new, too
 	Turn wire.TurnID
-	// Heard is set by the run itself, which is winding down and needs no cancellation.
-	Heard bool
+	// Acknowledged is set by the run itself, which is winding down and needs no cancellation.
+	Acknowledged bool
 }
 
 // Orders has the stops and removals that have begun and not ended, of all of a home's sessions.
@@ -27,7 +27,7 @@ func OrdersOf(h home.Home) Orders {
 }
 
 func (o Orders) stop(stop Stop) place {
-	return o.stops.at(fmt.Sprintf("%s@%s@%s@%t", stop.ID, stop.Run, stop.Turn, stop.Heard))
+	return o.stops.at(fmt.Sprintf("%s@%s@%s@%t", stop.ID, stop.Run, stop.Turn, stop.Acknowledged))
 }
 
 // AddStop records a stop durably.
@@ -41,7 +41,7 @@ func (o Orders) Stops(id wire.ID) (stops []Stop, err error) {
 	names, err := o.stops.names(o.stops.key)
 	for _, name := range names {
 		if parts := strings.Split(name, "@"); len(parts) == 4 && (id == "" || wire.Root(wire.ID(parts[0])) == wire.Root(id)) {
-			stops = append(stops, Stop{ID: wire.ID(parts[0]), Run: parts[1], Turn: wire.TurnID(parts[2]), Heard: parts[3] == "true"})
+			stops = append(stops, Stop{ID: wire.ID(parts[0]), Run: parts[1], Turn: wire.TurnID(parts[2]), Acknowledged: parts[3] == "true"})
 		}
 	}
 	return stops, err

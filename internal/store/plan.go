@@ -54,7 +54,7 @@ func (s Store) EntriesFrom(id wire.ID, index int) ([]Entry, error) {
 // Entries reads those that the swarm has been asked to run.
 func (s Store) Entries(plan Plan) (entries []Entry, err error) {
 	for from := 0; from < plan.Input.Size; from += pageSize {
-		page, err := s.page(plan.Input.ID, from).Need()
+		page, err := s.page(plan.Input.ID, from).Require()
 		if err != nil {
 			return nil, err
 		}

@@ -101,8 +101,8 @@ type Progress struct {
 }
 
 // Progress is written at each model call.
-func (s Store) Progress(id wire.ID) Hint[Progress] {
-	return Hint[Progress]{s.owned(id, "progress.json")}
+func (s Store) Progress(id wire.ID) BestEffort[Progress] {
+	return BestEffort[Progress]{s.owned(id, "progress.json")}
 }
 
 // Spec is how an agent that belongs to no swarm was made.
@@ -161,20 +161,22 @@ func (s Store) Intent(id wire.ID, key wire.EffectKey) File[Intent] {
 	return File[Intent]{s.owned(id, "edit-"+string(key))}
 }
 
-// Sight is what an agent has seen of a file.
-type Sight struct {
+// FileSeen is what an agent has seen of a file.
+type FileSeen struct {
 	Content wire.Hash `json:"content"`
 	Lines   int       `json:"lines"` // from the start, with no gap
 	Whole   bool      `json:"whole"`
 }
 
-// Sight is written when the agent reads or writes the file at a path that is free of links.
-func (s Store) Sight(id wire.ID, path string) Hint[Sight] {
-	return Hint[Sight]{s.owned(id, "sight-"+string(wire.HashOf(path)))}
+// FileSeen is written when the agent reads or writes the file at a path that is free of links.
+func (s Store) FileSeen(id wire.ID, path string) BestEffort[FileSeen] {
+	return BestEffort[FileSeen]{s.owned(id, "sight-"+string(wire.HashOf(path)))}
 }
 
 // Refused is the rights under which an agent's latest run first had a call refused, with nobody to ask.
-func (s Store) Refused(id wire.ID) Hint[Refusal] { return Hint[Refusal]{s.owned(id, "refused.json")} }
+func (s Store) Refused(id wire.ID) BestEffort[Refusal] {
+	return BestEffort[Refusal]{s.owned(id, "refused.json")}
+}
 
 // Refusal is by wire.Policy.Rights, and Record.Launches.
 type Refusal struct {
@@ -189,7 +191,9 @@ type Export struct {
 }
 
 // Export is written with the results file.
-func (s Store) Export(id wire.ID) Hint[Export] { return Hint[Export]{s.owned(id, "export.json")} }
+func (s Store) Export(id wire.ID) BestEffort[Export] {
+	return BestEffort[Export]{s.owned(id, "export.json")}
+}
 
 // Command is what the other machines of a cluster know of a command.
 type Command struct {

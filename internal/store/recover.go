@@ -17,7 +17,8 @@ func (c Conversation) stored() (map[wire.Hash]Node, error) {
 	for _, name := range names {
 		if hash, isNode := strings.CutPrefix(name, nodePrefix); isNode {
 			node, readErr := c.Node(wire.Hash(hash))
-			if err = cmp.Or(err, readErr); readErr == nil {
+			err = cmp.Or(err, readErr)
+			if readErr == nil {
 				nodes[wire.Hash(hash)] = node
 			}
 		}

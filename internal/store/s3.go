@@ -76,7 +76,7 @@ func (b *s3Bucket) write(key string, data []byte) error {
 	})
 }
 
-func (b *s3Bucket) jot(key string, data []byte) error { return b.write(key, data) }
+func (b *s3Bucket) writeInPlace(key string, data []byte) error { return b.write(key, data) }
 
 func (b *s3Bucket) path(key string) string { return "s3://" + path.Join(b.name, b.prefix, key) }
 

@@ -36,19 +36,21 @@ func Check(h home.Home) error {
 	if err := probe.Write("check"); err != nil {
 		return err
 	}
-	_, err := probe.Need()
+	_, err := probe.Require()
 	return errors.Join(err, probe.Remove())
 }
 
-// Destroy deletes the whole session's part.
-func (s Store) Destroy() error { return errors.Join(s.Session().Remove(), s.dir.removeAll(s.dir.key)) }
+// DeleteAll deletes the whole session's part.
+func (s Store) DeleteAll() error {
+	return errors.Join(s.Session().Remove(), s.dir.removeAll(s.dir.key))
+}
 
 // File is one typed value in the store.
 type File[T any] struct{ place }
 
 // Read returns the value, and whether there is one.
 func (f File[T]) Read() (T, bool, error) {
-	value, err := f.Need()
+	value, err := f.Require()
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, false, nil
 	}
@@ -64,9 +66,9 @@ func (f File[T]) Exists() (bool, error) {
 	return err == nil, err
 }
 
-// Need returns a value that must be there. One that is missing or unreadable is a *disk.Damage.
-func (f File[T]) Need() (value T, err error) {
-	data, err := f.need()
+// Require returns a value that must be there. One that is missing or unreadable is a *disk.Damage.
+func (f File[T]) Require() (value T, err error) {
+	data, err := f.require()
 	if err != nil {
 		return value, err
 	}
@@ -88,19 +90,19 @@ func (f File[T]) Write(value T) error {
 // Remove forgets the value, if there is one, durably.
 func (f File[T]) Remove() error { return f.remove(f.key) }
 
-// Hint is a value that saves work or informs a viewer. It costs no flush, and may be lost.
-type Hint[T any] struct{ place }
+// BestEffort is a value that saves work or informs a viewer. It costs no flush, and may be lost.
+type BestEffort[T any] struct{ place }
 
 // Read returns the value, and whether there is one.
-func (h Hint[T]) Read() (T, bool) {
+func (h BestEffort[T]) Read() (T, bool) {
 	value, found, _ := File[T](h).Read()
 	return value, found
 }
 
 // Write stores the value if it can.
-func (h Hint[T]) Write(value T) {
+func (h BestEffort[T]) Write(value T) {
 	if data, err := json.Marshal(value); err == nil {
-		_ = h.jot(h.key, data)
+		_ = h.writeInPlace(h.key, data)
 	}
 }
 
@@ -124,13 +126,13 @@ func (s Store) list(folder string) ([]wire.ID, error) {
 	return ids, err
 }
 
-// Forget deletes all that id owns.
-func (s Store) Forget(id wire.ID) error {
+// Delete deletes all that id owns.
+func (s Store) Delete(id wire.ID) error {
 	return errors.Join(s.Task(id).Remove(), s.dir.removeAll(s.owned(id, "").key))
 }
 
-// ForgetAllBut replaces an agent's record, and deletes all else that it owns.
-func (s Store) ForgetAllBut(id wire.ID, kept Record) error {
+// DeleteAllBut replaces an agent's record, and deletes all else that it owns.
+func (s Store) DeleteAllBut(id wire.ID, kept Record) error {
 	if err := s.Record(id).Write(kept); err != nil {
 		return err
 	}
@@ -149,24 +151,24 @@ const (
 	excerptChars = 200
 )
 
-// Keep makes a text fit for history, storing it if it is long.
-func (s Store) Keep(whole string) (wire.Text, error) {
+// SaveText makes a text fit for history, storing it if it is long.
+func (s Store) SaveText(whole string) (wire.Text, error) {
 	whole = strings.ToValidUTF8(whole, "\uFFFD")
 	if len(whole) <= inlineBytes {
 		if encoded, _ := json.Marshal(whole); len(encoded) <= inlineBytes {
-			return wire.Short(whole), nil
+			return wire.InlineText(whole), nil
 		}
 	}
 	hash, err := s.Put(whole)
-	return wire.Text{Excerpt: text.Clip(whole, excerptChars), Whole: hash}, err
+	return wire.Text{Excerpt: text.Clip(whole, excerptChars), Hash: hash}, err
 }
 
-// Whole is the inverse of Keep.
-func (s Store) Whole(t wire.Text) (string, error) {
-	if t.Whole == "" {
+// LoadText is the inverse of Keep.
+func (s Store) LoadText(t wire.Text) (string, error) {
+	if t.Hash == "" {
 		return t.Excerpt, nil
 	}
-	return s.Get(t.Whole)
+	return s.Get(t.Hash)
 }
 
 // Put stores a text under its hash.
@@ -180,6 +182,6 @@ func (s Store) Put(content string) (wire.Hash, error) {
 
 // Get reads what Put stored.
 func (s Store) Get(hash wire.Hash) (string, error) {
-	content, err := s.dir.at("texts", string(hash)).needHashed(hash)
+	content, err := s.dir.at("texts", string(hash)).requireHashed(hash)
 	return string(content), err
 }

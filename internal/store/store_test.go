@@ -69,7 +69,7 @@ func TestALostMeterIsCountedAgain(t *testing.T) {
 			require.NoError(t, c.Session().Write(Session{ID: "s"}))
 			require.NoError(t, c.Charge("local", Spending{Usage: wire.Usage{Input: 30}, CutOff: 5}))
 			chain(t, c, "", 3)
-			c.Waste("s").Write(Waste{Spending: Spending{CutOff: 5}})
+			c.LostTokens("s").Write(LostTokens{Spending: Spending{CutOff: 5}})
 			require.NoError(t, lose(c.dir.path("s/usage/local")))
 
 			assert.Equal(t, 35, c.Spent().Total())

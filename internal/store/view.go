@@ -14,7 +14,7 @@ import (
 type Summary struct {
 	Prompts     []string   `json:"prompts,omitempty"` // kept in their own words
 	Text        string     `json:"text"`
-	Live        string     `json:"live,omitempty"`         // the agents and tasks that were running
+	Running     string     `json:"live,omitempty"`         // the agents and tasks that were running
 	Keep        int        `json:"keep"`                   // exchanges that it does not replace, the pending ones among them
 	ResultChars int        `json:"result_chars,omitempty"` // that each of their results is cut to
 	Tokens      int        `json:"tokens"`                 // that the request has with it, by estimate
@@ -28,12 +28,12 @@ type Summary struct {
 // View is a conversation as the model sees it.
 type View struct {
 	chat.Request
-	Summary    Summary
-	Lead       int  // exchanges that come from the summary, which is the last of them
-	Answering  int  // the index of the newest reply, or -1
-	Summarised bool // since that reply
-	Clipped    int  // the results of the exchanges before this index are cut as the summary says
-	Pending    int  // messages at the end that the model has not seen
+	Summary       Summary
+	SummaryLength int  // exchanges that come from the summary, which is the last of them
+	LastReply     int  // the index of the newest reply, or -1
+	JustCompacted bool // since that reply
+	ClippedBefore int  // the results of the exchanges before this index are cut as the summary says
+	Pending       int  // messages at the end that the model has not seen
 
 	origins []origin // of each exchange after the lead
 }
@@ -62,7 +62,8 @@ func (c Conversation) recent(at wire.Checkpoint) (nodes []placed, summary *Summa
 	nodes = []placed{{Node: Node{Parent: at.Head, Messages: at.Pending}}}
 	for last := nodes[0]; last.Parent != "" && (summary == nil || summary.From != "" && last.hash != summary.From); nodes = append(nodes, last) {
 		last.hash = last.Parent
-		if last.Node, err = c.Node(last.hash); err != nil {
+		last.Node, err = c.Node(last.hash)
+		if err != nil {
 			return nil, nil, err
 		}
 		summary = cmp.Or(summary, last.Summary)
@@ -73,15 +74,17 @@ func (c Conversation) recent(at wire.Checkpoint) (nodes []placed, summary *Summa
 
 // View is the conversation up to a checkpoint, as the model sees it.
 func (c Conversation) View(at wire.Checkpoint) (view View, err error) {
-	if view.System, err = c.Get(at.System); err != nil {
+	view.System, err = c.Get(at.System)
+	if err != nil {
 		return view, err
 	}
 	nodes, summary, err := c.recent(at)
 	if err != nil {
 		return view, err
 	}
-	if view.Answering = -1; summary != nil {
-		view.lead(*summary)
+	view.LastReply = -1
+	if summary != nil {
+		view.startWith(*summary)
 	}
 	view.History, view.origins = slices.Grow(view.History, len(nodes)), make([]origin, 0, len(nodes))
 	clip, skip, results := view.Summary.ResultChars, view.Summary.Skip, map[int]string{}
@@ -93,38 +96,39 @@ func (c Conversation) View(at wire.Checkpoint) (view View, err error) {
 		for index := skip; index < len(exchanges); index++ {
 			view.History, view.origins = append(view.History, exchanges[index]), append(view.origins, origin{node.hash, index})
 			if exchanges[index].Reply != nil {
-				if view.Summarised {
+				if view.JustCompacted {
 					clip = 0
 				}
-				view.Answering, view.Summarised, results = len(view.History)-1, false, exchanges[index].Results
+				view.LastReply, view.JustCompacted, results = len(view.History)-1, false, exchanges[index].Results
 			}
 		}
-		if skip = 0; node.Summary != nil && node.Summary == summary {
-			view.Summarised, view.Clipped = true, view.Answering+1
+		skip = 0
+		if node.Summary != nil && node.Summary == summary {
+			view.JustCompacted, view.ClippedBefore = true, view.LastReply+1
 		}
 		view.Pending = len(exchanges) // those of the last node
 	}
 	return view, nil
 }
 
-func (v *View) lead(summary Summary) {
+func (v *View) startWith(summary Summary) {
 	for _, prompt := range summary.Prompts {
 		v.History = append(v.History, chat.Exchange{User: prompt})
 	}
 	v.History = append(v.History, chat.Exchange{User: strings.TrimSpace(
-		"[The conversation so far has been compacted. Go on with the work from this summary.]\n" + summary.Text + "\n\n" + summary.Live)})
-	v.Summary, v.Lead = summary, len(v.History)
+		"[The conversation so far has been compacted. Go on with the work from this summary.]\n" + summary.Text + "\n\n" + summary.Running)})
+	v.Summary, v.SummaryLength = summary, len(v.History)
 }
 
 // exchanges lists what a node adds. Its results go to the reply before it, cut to clip unless that is zero.
 func (c Conversation) exchanges(node Node, results map[int]string, clip int) (added []chat.Exchange, err error) {
 	for _, message := range node.Messages {
-		content, err := c.Whole(message.Text)
+		content, err := c.LoadText(message.Text)
 		if err != nil {
 			return nil, err
 		}
 		if message.Role == wire.RoleTool && clip > 0 {
-			content = text.Ends(content, clip)
+			content = text.ClipMiddle(content, clip)
 		}
 		if message.Note != "" {
 			content += "\n\n" + message.Note

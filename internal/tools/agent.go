@@ -43,7 +43,7 @@ func (a agentArgs) id(in *Invocation) wire.ID {
 }
 
 var agent = tool[agentArgs]{
-	header: header{name: "agent", audience: leadOnly, tailor: tailorTypes, parameters: object(fields{
+	definition: definition{name: "agent", audience: leadOnly, customize: addAgentTypes, parameters: object(fields{
 		"prompt":            str("The whole task. With resume_agent_id, a further instruction, which may be left out."),
 		"description":       str("A few words for the person watching."),
 		"subagent_type":     typeField,
@@ -52,9 +52,9 @@ var agent = tool[agentArgs]{
 		"resume_agent_id":   str("The agent_id of an agent that has ended, to go on with its conversation."),
 		"run_in_background": boolean("Return a task at once, and be told when it ends."),
 	})},
-	traits: func(a agentArgs) traits {
+	traits: func(a agentArgs) callTraits {
 		reads := slices.Contains([]wire.AgentType{wire.TypeExplore, wire.TypePlan}, agenttype.Normal(a.Type))
-		return traits{summary: cmp.Or(a.Description, a.Prompt, string(a.Resume)), readOnly: a.Resume == "" && !a.Background && reads}
+		return callTraits{summary: cmp.Or(a.Description, a.Prompt, string(a.Resume)), readOnly: a.Resume == "" && !a.Background && reads}
 	},
 	run: func(ctx context.Context, in *Invocation, a agentArgs) (result Result, err error) {
 		if err := in.permitAgent(a); err != nil {
@@ -92,8 +92,11 @@ func (in *Invocation) permitAgent(a agentArgs) error {
 	agent, err := in.planner().Type(a.Type)
 	if a.Resume == "" {
 		err = cmp.Or(err, subagent.CheckPrompt(a.Prompt))
-	} else if agent, err = in.planner().TypeOf(a.Resume); a.Prompt == "" {
-		a.Prompt = "Resume " + string(a.Resume)
+	} else {
+		agent, err = in.planner().TypeOf(a.Resume)
+		if a.Prompt == "" {
+			a.Prompt = "Resume " + string(a.Resume)
+		}
 	}
 	if err != nil {
 		return err
@@ -101,8 +104,8 @@ func (in *Invocation) permitAgent(a agentArgs) error {
 	return in.permit(in.guard().Agent(agent.Name, ReadOnly(agent.Base)), showing(a.Prompt))
 }
 
-// tailorTypes tells of the types that files define.
-func tailorTypes(parameters fields, setting Setting) (offered bool) {
+// addAgentTypes tells of the types that files define.
+func addAgentTypes(parameters fields, setting Setting) (offered bool) {
 	field := typeField
 	for _, defined := range setting.Types().Types {
 		field.Description += fmt.Sprintf("\n%s: %s", defined.Name, defined.Description)

@@ -32,7 +32,7 @@ type swarmArgs struct {
 const minNewAgents = 2
 
 var agentSwarm = tool[swarmArgs]{
-	header: header{name: "agent_swarm", audience: leadOnly, alone: true, tailor: tailorTypes, parameters: object(fields{
+	definition: definition{name: "agent_swarm", audience: leadOnly, alone: true, customize: addAgentTypes, parameters: object(fields{
 		"description":     str("A few words for the person watching."),
 		"prompt_template": str("The whole task for one item, with " + items.Placeholder + " where the item goes."),
 		"items":           list("One for each agent, with prompt_template.", str("")),
@@ -48,8 +48,8 @@ var agentSwarm = tool[swarmArgs]{
 		"output_schema":    {Type: "object", Description: "A JSON Schema that each answer must fit. It then comes as data."},
 		"worktree":         boolean("Give each agent its own git worktree, made from HEAD, for when they may edit the same files. Each result names a branch, which is not merged."),
 	})},
-	traits: func(a swarmArgs) traits {
-		return traits{summary: fmt.Sprintf("%s (%s)", a.Description, text.Count(a.size(), "agent"))}
+	traits: func(a swarmArgs) callTraits {
+		return callTraits{summary: fmt.Sprintf("%s (%s)", a.Description, text.Plural(a.size(), "agent"))}
 	},
 	run: func(ctx context.Context, in *Invocation, a swarmArgs) (result Result, err error) {
 		request, err := a.request(in)
@@ -79,7 +79,7 @@ func (in *Invocation) permitSwarm(request subagent.Swarm) error {
 		return err
 	}
 	return in.permit(in.guard().Swarm(types), func() (string, error) {
-		shown := fmt.Sprintf("%s %v: %s", text.Count(len(request.Jobs)+len(request.Resume), "agent"), types, request.Description)
+		shown := fmt.Sprintf("%s %v: %s", text.Plural(len(request.Jobs)+len(request.Resume), "agent"), types, request.Description)
 		if len(request.Jobs) > 0 {
 			shown += "\nThe first prompt:\n" + request.Jobs[0].Prompt
 		}

@@ -17,11 +17,11 @@ type askArgs struct {
 const maxOptions = 9
 
 var askUser = tool[askArgs]{
-	header: header{name: "ask_user", audience: leadOnly, parameters: object(fields{
+	definition: definition{name: "ask_user", audience: leadOnly, parameters: object(fields{
 		"question": str("One question, with what the person needs in order to answer it."),
 		"options":  list("The likely answers, the best first. The person may give another.", str("")),
 	}, "question")},
-	traits: func(a askArgs) traits { return traits{summary: a.Question, quick: true} },
+	traits: func(a askArgs) callTraits { return callTraits{summary: a.Question, quick: true} },
 	run: func(_ context.Context, in *Invocation, a askArgs) (Result, error) {
 		switch {
 		case strings.TrimSpace(a.Question) == "" || len(a.Options) > maxOptions:

@@ -39,7 +39,7 @@ var (
 )
 
 var bash = tool[bashArgs]{
-	header: header{name: "bash", tailor: tailorBash, parameters: object(fields{
+	definition: definition{name: "bash", customize: customizeBash, parameters: object(fields{
 		"command": str("The command, for bash -c."),
 		"cwd":     cwdField,
 		"timeout": integer(fmt.Sprintf("In milliseconds; %d by default, and longer in the background, where you may ask for days.", foregroundTimeout.Milliseconds())),
@@ -48,12 +48,12 @@ var bash = tool[bashArgs]{
 		"name":              nameField,
 		"unsandboxed":       boolean("Ask the person to let this one command run outside the sandbox."),
 	}, "command")},
-	traits:   func(a bashArgs) traits { return traits{summary: a.Command} },
+	traits:   func(a bashArgs) callTraits { return callTraits{summary: a.Command} },
 	run:      runBash,
 	conclude: concludeBash,
 }
 
-func tailorBash(parameters fields, setting Setting) (offered bool) {
+func customizeBash(parameters fields, setting Setting) (offered bool) {
 	if ReadOnly(setting.Type) {
 		maps.DeleteFunc(parameters, func(name string, _ schema) bool { return name != "command" && name != "cwd" && name != "timeout" })
 		parameters["command"] = str("The command, for bash -c. It can only read, and has no network.")
@@ -61,8 +61,8 @@ func tailorBash(parameters fields, setting Setting) (offered bool) {
 	return true
 }
 
-func (a bashArgs) command(in *Invocation) permission.Command {
-	return permission.Command{Line: a.Command, Dir: in.abs(a.Cwd), Outside: a.Outside}
+func (a bashArgs) command(in *Invocation) permission.RunCommand {
+	return permission.RunCommand{Line: a.Command, Dir: in.abs(a.Cwd), Unsandboxed: a.Outside}
 }
 
 func concludeBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
@@ -82,7 +82,7 @@ func (in *Invocation) command() keeper.Command {
 
 func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
 	// A command that was started is found again, whatever has changed since.
-	if !commands.Begun(in.command()) {
+	if !commands.HasBegun(in.command()) {
 		if err := in.checkCommand(a); err != nil {
 			return Result{}, err
 		}
@@ -97,13 +97,13 @@ func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
 		return Result{}, err
 	}
 	result, err := commandResult(in.command(), exit)
-	if spec.Sandbox != nil && exit.Code != 0 && blocked.MatchString(result.Text) {
+	if spec.Sandbox != nil && exit.Code != 0 && sandboxDenial.MatchString(result.Text) {
 		result.Text += "\n[Note: the sandbox may be the cause.]"
 	}
 	return result, err
 }
 
-var blocked = regexp.MustCompile(`(?i)permission denied|not permitted|EACCES`)
+var sandboxDenial = regexp.MustCompile(`(?i)permission denied|not permitted|EACCES`)
 
 func (in *Invocation) checkCommand(a bashArgs) error {
 	if strings.TrimSpace(a.Command) == "" {
@@ -148,7 +148,7 @@ func commandProblem(exit keeper.Exit) string {
 		return "the command " + exit.Reason + ", and was killed. If it needs longer, raise its timeout or use run_in_background."
 	case keeper.Stopped, keeper.Lost:
 		return "the command was interrupted, and may have partly run. Check what it did before you run it again."
-	case keeper.NotStarted, keeper.Withheld:
+	case keeper.NotStarted, keeper.Prevented:
 		return "the command did not start: " + exit.Reason
 	}
 	if exit.Code != 0 {

@@ -28,7 +28,7 @@ type cronArgs struct {
 }
 
 var cronCreate = tool[cronArgs]{
-	header: header{name: "cron_create", audience: leadOnly, parameters: object(fields{
+	definition: definition{name: "cron_create", audience: leadOnly, parameters: object(fields{
 		"prompt":        str("The whole task for each fire."),
 		"schedule_type": str("", string(skeptype.Once), string(skeptype.Recurring)),
 		"scheduled_at":  str("For once: a time such as 2026-08-01T09:00, or one from now such as +20m."),
@@ -38,8 +38,8 @@ var cronCreate = tool[cronArgs]{
 		"timezone":      str("An IANA name. Leave it out for the person's own."),
 		"status":        str("ACTIVE by default.", string(skeptype.CronActive), string(skeptype.CronPaused)),
 		"notify":        list("", str("")),
-	}, "prompt", "schedule_type"), tailor: tailorCron},
-	traits: func(a cronArgs) traits { return traits{summary: a.Rule + a.At + ": " + a.Prompt} },
+	}, "prompt", "schedule_type"), customize: customizeCron},
+	traits: func(a cronArgs) callTraits { return callTraits{summary: a.Rule + a.At + ": " + a.Prompt} },
 	run:    runCronCreate,
 	conclude: func(_ context.Context, in *Invocation, _ cronArgs) (Result, error) {
 		if _, err := in.crons().Read(in.cronID()); err != nil {
@@ -49,7 +49,7 @@ var cronCreate = tool[cronArgs]{
 	},
 }
 
-func tailorCron(parameters fields, setting Setting) (offered bool) {
+func customizeCron(parameters fields, setting Setting) (offered bool) {
 	names := setting.Caller.ChannelNames()
 	parameters["notify"] = list("The channels that get each fire's result.", str("", names...))
 	if len(names) == 0 {
@@ -58,14 +58,15 @@ func tailorCron(parameters fields, setting Setting) (offered bool) {
 	return setting.Session.Cron == ""
 }
 
-func (in *Invocation) crons() cron.Table   { return cron.Table{Ledger: in.Ledger} }
+func (in *Invocation) crons() cron.Crons   { return cron.Crons{Ledger: in.Ledger} }
 func (in *Invocation) cronID() wire.CronID { return wire.CronID("c" + in.Key[:9]) }
 
 func runCronCreate(ctx context.Context, in *Invocation, a cronArgs) (Result, error) {
 	// One that an earlier attempt stored is finished, whatever has changed since.
 	draft, err := in.crons().Read(in.cronID())
 	if err != nil {
-		if draft, err = in.outlineCron(a); err == nil {
+		draft, err = in.cronFrom(a)
+		if err == nil {
 			draft.ID, draft.Dir, draft.Creator = in.cronID(), in.Session.Dir, in.Session.ID
 			draft, err = cron.Draft(draft, in.Caller)
 		}
@@ -83,12 +84,12 @@ func runCronCreate(ctx context.Context, in *Invocation, a cronArgs) (Result, err
 }
 
 func (in *Invocation) cronResult() (Result, error) {
-	created, err := in.crons().Announce(in.cronID())
+	created, err := in.crons().ReportCreated(in.cronID())
 	created.Prompt = text.Clip(created.Prompt, shownPromptChars)
 	return Result{Text: toJSON(created, "")}, err
 }
 
-func (in *Invocation) outlineCron(a cronArgs) (cron.Cron, error) {
+func (in *Invocation) cronFrom(a cronArgs) (cron.Cron, error) {
 	status := skeptype.CronStatus(strings.ToUpper(cmp.Or(a.Status, string(skeptype.CronActive))))
 	switch {
 	case in.Session.Cron != "":
@@ -101,7 +102,7 @@ func (in *Invocation) outlineCron(a cronArgs) (cron.Cron, error) {
 	draft := cron.Cron{
 		Prompt: a.Prompt, Paused: status == skeptype.CronPaused,
 		When:     recur.Definition{Rule: a.Rule, At: a.At, From: a.From, Until: a.Until, Zone: a.Zone},
-		Settings: in.Policy.Inherited(),
+		Settings: in.Policy.ForCron(),
 	}
 	names := in.Caller.ChannelNames()
 	for _, name := range a.Notify {

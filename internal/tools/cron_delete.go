@@ -14,8 +14,8 @@ type cronDeleteArgs struct {
 }
 
 var cronDelete = tool[cronDeleteArgs]{
-	header: header{name: "cron_delete", audience: leadOnly, parameters: object(fields{"id": str("From cron_create or cron_list.")}, "id")},
-	traits: func(a cronDeleteArgs) traits { return traits{summary: string(a.ID)} },
+	definition: definition{name: "cron_delete", audience: leadOnly, parameters: object(fields{"id": str("From cron_create or cron_list.")}, "id")},
+	traits:     func(a cronDeleteArgs) callTraits { return callTraits{summary: string(a.ID)} },
 	run: func(ctx context.Context, in *Invocation, a cronDeleteArgs) (Result, error) {
 		// A later attempt may find that an earlier one got as far as the record.
 		if doomed, err := in.crons().Read(a.ID); err == nil {

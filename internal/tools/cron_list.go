@@ -10,8 +10,8 @@ import (
 const shownPromptChars = 2000
 
 var cronList = tool[wire.None]{
-	header: header{name: "cron_list", audience: leadOnly, parameters: object(fields{})},
-	traits: func(wire.None) traits { return traits{readOnly: true} },
+	definition: definition{name: "cron_list", audience: leadOnly, parameters: object(fields{})},
+	traits:     func(wire.None) callTraits { return callTraits{readOnly: true} },
 	run: func(_ context.Context, in *Invocation, _ wire.None) (Result, error) {
 		crons, err := in.crons().List()
 		if err != nil {

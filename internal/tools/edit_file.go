@@ -17,20 +17,20 @@ type editArgs struct {
 }
 
 var editFile = tool[editArgs]{
-	header: header{name: "edit_file", audience: writers, parameters: object(fields{
+	definition: definition{name: "edit_file", audience: writers, parameters: object(fields{
 		"path":        str("Absolute, or relative to the working directory."),
 		"old_string":  str("The exact text to replace."),
 		"new_string":  str("What to put in its place, taken literally."),
 		"replace_all": boolean("Replace every match, where otherwise there must be only one."),
 	}, "path", "old_string", "new_string")},
-	traits: func(a editArgs) traits { return traits{summary: a.Path, quick: true} },
+	traits: func(a editArgs) callTraits { return callTraits{summary: a.Path, quick: true} },
 	run: func(_ context.Context, in *Invocation, a editArgs) (Result, error) {
 		return in.change(a.Path, in.noteEdit, func(old []byte, exists bool) ([]byte, string, error) {
 			if !exists {
 				return nil, "", wire.Invalidf("%s does not exist: glob finds files, and write_file makes one", a.Path)
 			}
 			edited, count, err := edit.Replace(old, a.Old, a.New, a.ReplaceAll)
-			return edited, fmt.Sprintf("Made %s in %s.", text.Count(count, "replacement"), a.Path), err
+			return edited, fmt.Sprintf("Made %s in %s.", text.Plural(count, "replacement"), a.Path), err
 		})
 	},
 	conclude: func(_ context.Context, in *Invocation, a editArgs) (Result, error) {

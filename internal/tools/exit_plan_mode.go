@@ -15,11 +15,11 @@ type planArgs struct {
 }
 
 var exitPlanMode = tool[planArgs]{
-	header: header{
+	definition: definition{
 		name: "exit_plan_mode", audience: leadOnly, parameters: object(fields{"plan": str("The plan, in Markdown.")}, "plan"),
-		tailor: func(_ fields, setting Setting) bool { return setting.Policy.Mode == wire.ModePlan },
+		customize: func(_ fields, setting Setting) bool { return setting.Policy.Mode == wire.ModePlan },
 	},
-	traits: func(a planArgs) traits { return traits{summary: a.Plan, quick: true} },
+	traits: func(a planArgs) callTraits { return callTraits{summary: a.Plan, quick: true} },
 	run: func(_ context.Context, in *Invocation, a planArgs) (Result, error) {
 		// Approving a plan is a change of mode.
 		if in.Policy.Mode != wire.ModePlan {

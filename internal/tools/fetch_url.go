@@ -14,8 +14,8 @@ type fetchArgs struct {
 }
 
 var fetchURL = tool[fetchArgs]{
-	header: header{name: "fetch_url", parameters: object(fields{"url": str("An http or https URL.")}, "url")},
-	traits: func(a fetchArgs) traits { return traits{summary: a.URL, readOnly: true} },
+	definition: definition{name: "fetch_url", parameters: object(fields{"url": str("An http or https URL.")}, "url")},
+	traits:     func(a fetchArgs) callTraits { return callTraits{summary: a.URL, readOnly: true} },
 	run: func(ctx context.Context, in *Invocation, a fetchArgs) (Result, error) {
 		address, err := fetch.Parse(a.URL)
 		if err != nil {
@@ -25,7 +25,7 @@ var fetchURL = tool[fetchArgs]{
 		if err := in.permit(guard.Fetch(address), showing(address.String())); err != nil {
 			return Result{}, err
 		}
-		page, err := fetch.Fetcher{Private: guard.Private, Proxy: in.Caller.Env.Proxy(), Redirect: func(next *url.URL) error {
+		page, err := fetch.Fetcher{Private: guard.CheckPrivateAddress, Proxy: in.Caller.Env.Proxy(), Redirect: func(next *url.URL) error {
 			verdict := guard.Fetch(next)
 			if _, asks := errors.AsType[*permission.Question](verdict); asks && next.Hostname() != address.Hostname() {
 				return errors.New("the page redirects to another host, which needs the person's word: fetch this address if you want it")

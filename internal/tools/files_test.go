@@ -59,6 +59,6 @@ func TestWhatTheModelIsToldOfFiles(t *testing.T) {
 }
 
 func TestNothingRunsOfAReplyThatWasCutOff(t *testing.T) {
-	planned := tools.Plan(tools.Setting{Type: wire.TypeLead}, chat.Reply{CutOff: true, Calls: []chat.ToolCall{{Name: "bash", Arguments: `{"command":"rm x"}`}}}, 0)
+	planned := tools.InspectCalls(tools.Setting{Type: wire.TypeLead}, chat.Reply{CutOff: true, Calls: []chat.ToolCall{{Name: "bash", Arguments: `{"command":"rm x"}`}}}, 0)
 	assert.Contains(t, planned[0].Refusal, "none of its calls ran")
 }

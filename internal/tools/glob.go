@@ -15,13 +15,15 @@ type globArgs struct {
 }
 
 var glob = tool[globArgs]{
-	header: header{name: "glob", parameters: object(fields{
+	definition: definition{name: "glob", parameters: object(fields{
 		"pattern": str("Such as **/*.go or src/*.{ts,tsx}."),
 		"path":    str("The folder to search; the working directory by default."),
 		"offset":  offsetField,
 		"limit":   limitField,
 	}, "pattern")},
-	traits: func(a globArgs) traits { return traits{summary: filepath.Join(a.Path, a.Pattern), readOnly: true} },
+	traits: func(a globArgs) callTraits {
+		return callTraits{summary: filepath.Join(a.Path, a.Pattern), readOnly: true}
+	},
 	run: func(ctx context.Context, in *Invocation, a globArgs) (Result, error) {
 		root, pattern := in.abs(a.Path), filepath.Clean(a.Pattern)
 		if base, rest := doublestar.SplitPattern(pattern); filepath.IsAbs(base) || strings.HasPrefix(base, "~") {
@@ -34,7 +36,7 @@ var glob = tool[globArgs]{
 			return Result{}, err
 		}
 		return a.show(ctx, func(yield func(string) bool) {
-			matches(func(path string) bool { return yield(in.shown(path)) })
+			matches(func(path string) bool { return yield(in.displayPath(path)) })
 		})
 	},
 }

@@ -28,7 +28,7 @@ const (
 )
 
 var grep = tool[grepArgs]{
-	header: header{name: "grep", parameters: object(fields{
+	definition: definition{name: "grep", parameters: object(fields{
 		"pattern":     str("A regular expression in Go's syntax, matched against each line."),
 		"path":        str("A file or folder; the working directory by default."),
 		"glob":        str("Search only files that match, such as *.go or docs/**."),
@@ -37,7 +37,7 @@ var grep = tool[grepArgs]{
 		"offset":      offsetField,
 		"limit":       limitField,
 	}, "pattern")},
-	traits: func(a grepArgs) traits { return traits{summary: a.Pattern + " " + a.Path, readOnly: true} },
+	traits: func(a grepArgs) callTraits { return callTraits{summary: a.Pattern + " " + a.Path, readOnly: true} },
 	run:    runGrep,
 }
 
@@ -63,9 +63,9 @@ func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
 			if info, err := os.Lstat(path); path != root && (err != nil || !info.Mode().IsRegular()) {
 				continue
 			}
-			more, err := grepFile(path, in.shown(path), pattern, a.FilesOnly, yield)
+			more, err := grepFile(path, in.displayPath(path), pattern, a.FilesOnly, yield)
 			if err != nil && (path == root || !errors.Is(err, errBinary)) {
-				unreadable = append(unreadable, in.shown(path))
+				unreadable = append(unreadable, in.displayPath(path))
 			}
 			if !more {
 				return
@@ -73,8 +73,8 @@ func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
 		}
 	})
 	if len(unreadable) > 0 {
-		names := text.Line(strings.Join(unreadable, ", "), 300)
-		result.Text += fmt.Sprintf("\n[%s could not be searched: %s]", text.Count(len(unreadable), "file"), names)
+		names := text.OneLine(strings.Join(unreadable, ", "), 300)
+		result.Text += fmt.Sprintf("\n[%s could not be searched: %s]", text.Plural(len(unreadable), "file"), names)
 	}
 	return result, err
 }
@@ -82,7 +82,7 @@ func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
 func compile(pattern string) (*regexp.Regexp, error) {
 	compiled, err := regexp.Compile(pattern)
 	if err != nil {
-		return nil, wire.Invalidf(`%s. Escape special characters with \; there is no look-around`, text.Line(err.Error(), 200))
+		return nil, wire.Invalidf(`%s. Escape special characters with \; there is no look-around`, text.OneLine(err.Error(), 200))
 	}
 	return compiled, nil
 }

@@ -25,7 +25,7 @@ func ParseCron(setting Setting, arguments string) (cron.Cron, error) {
 	if err != nil {
 		return cron.Cron{}, err
 	}
-	return (&Invocation{Setting: setting}).outlineCron(a)
+	return (&Invocation{Setting: setting}).cronFrom(a)
 }
 
 // FitSwarm words a swarm's report within the size of a result.

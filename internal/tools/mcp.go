@@ -22,12 +22,12 @@ import (
 )
 
 // Site is the session's MCP servers. They run in its own directory, whichever an agent has.
-func Site(dir string, by caller.Caller) mcphub.Site {
-	return mcphub.Site{Servers: by.Config.MCP, Dir: dir, Env: by.CommandEnv(), Lookup: by.Env.Get}
+func Site(dir string, by caller.Caller) mcphub.Workspace {
+	return mcphub.Workspace{Servers: by.Config.MCP, Dir: dir, Env: by.CommandEnv(), Lookup: by.Env.Get}
 }
 
-// Borrowed describes the tools of MCP servers that an agent has.
-func Borrowed(setting Setting, tools []mcphub.Tool) (offered []chat.Tool) {
+// MCPTools describes the tools of MCP servers that an agent has.
+func MCPTools(setting Setting, tools []mcphub.Tool) (offered []chat.Tool) {
 	for _, t := range tools {
 		if setting.Tools.Has(t.Name) && (t.ReadOnly || !ReadOnly(setting.Type)) && len(offered) < mcphub.MaxTools {
 			offered = append(offered, t.Tool)
@@ -37,14 +37,14 @@ func Borrowed(setting Setting, tools []mcphub.Tool) (offered []chat.Tool) {
 }
 
 // mcpTool is any tool of an MCP server. Which there are is known only once the servers have been asked.
-type mcpTool struct{ header }
+type mcpTool struct{ definition }
 
-func (mcpTool) inspect(arguments string) (traits, error) {
+func (mcpTool) inspect(arguments string) (callTraits, error) {
 	var given map[string]json.RawMessage
 	if json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &given) != nil || given == nil {
-		return traits{}, wire.Invalidf("the arguments are not a JSON object: %s", text.Line(arguments, 200))
+		return callTraits{}, wire.Invalidf("the arguments are not a JSON object: %s", text.OneLine(arguments, 200))
 	}
-	return traits{summary: arguments}, nil
+	return callTraits{summary: arguments}, nil
 }
 
 func errUnknownOutcome(cause string) error {
@@ -97,7 +97,7 @@ func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments j
 	}
 	var parts []string
 	for i, content := range answered.Content {
-		parts = append(parts, in.word(content, i))
+		parts = append(parts, in.contentAsText(content, i))
 	}
 	if len(parts) == 0 && answered.StructuredContent != nil {
 		parts = append(parts, toJSON(answered.StructuredContent, ""))
@@ -108,15 +108,15 @@ func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments j
 	return Result{Text: strings.Join(parts, "\n")}, nil
 }
 
-// word puts a part of a result as text. What is not text goes to a file.
-func (in *Invocation) word(content mcp.Content, index int) string {
+// contentAsText puts a part of a result as text. What is not text goes to a file.
+func (in *Invocation) contentAsText(content mcp.Content, index int) string {
 	save := func(kind string, data []byte) string {
 		extensions, _ := mime.ExtensionsByType(kind)
 		path := filepath.Join(in.Ledger.Home.Results(in.Agent), fmt.Sprint(in.Key, "-", index, append(extensions, ".bin")[0]))
 		if err := disk.Write(path, data); err != nil {
 			path = "no file: " + err.Error()
 		}
-		return fmt.Sprintf("[%s, %s, saved to %s]", text.Line(kind, 80), text.Count(len(data), "byte"), path)
+		return fmt.Sprintf("[%s, %s, saved to %s]", text.OneLine(kind, 80), text.Plural(len(data), "byte"), path)
 	}
 	switch content := content.(type) {
 	case *mcp.TextContent:

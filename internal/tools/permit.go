@@ -21,13 +21,13 @@ import (
 func ReadOnly(agent wire.AgentType) bool { return !writers.includes(agent) }
 
 func (s Setting) guard(h home.Home) permission.Guard {
-	return permission.New(permission.Subject{Home: h, Session: s.Session.ID, Dir: s.Session.Dir, ReadOnly: ReadOnly(s.Type)}, s.Policy, s.Caller)
+	return permission.New(permission.Agent{Home: h, Session: s.Session.ID, Dir: s.Session.Dir, ReadOnly: ReadOnly(s.Type)}, s.Policy, s.Caller)
 }
 
 func (in *Invocation) guard() permission.Guard { return in.Setting.guard(in.Ledger.Home) }
 
 // Command is how the keeper is to run a command that has been allowed.
-func (s Setting) Command(h home.Home, command permission.Command) keeper.Spec {
+func (s Setting) Command(h home.Home, command permission.RunCommand) keeper.Spec {
 	spec := keeper.Spec{Script: command.Line, Dir: command.Dir, Env: s.Caller.CommandEnv()}
 	if profile, temp := s.guard(h).Sandbox(command); profile != nil {
 		_ = os.MkdirAll(temp, 0o700) // without it, the command fails only if it needs one
@@ -60,7 +60,7 @@ func (in *Invocation) permit(verdict error, detail func() (string, error)) error
 		return err
 	}
 	// A file may have changed in the days since its diff was shown.
-	if in.Answer != nil && in.Answer.Shown == wire.Seen(in.Caller.Redact(shown)) {
+	if in.Answer != nil && in.Answer.Shown == wire.DigestDetail(in.Caller.Redact(shown)) {
 		return in.Proceed()
 	}
 	return &question{Question: *asked, kind: skeptype.AskCall, detail: shown}
@@ -71,7 +71,7 @@ func showing(detail string) func() (string, error) {
 }
 
 // denial is the result of a call that was answered with no.
-func denial(answer wire.Answer) Result {
+func denial(answer wire.Decision) Result {
 	switch {
 	case answer.Lapsed:
 		return Result{Text: "Error: denied: nobody answered, and the approval lapsed before the cron's next fire. Report what you could not do.", Refused: true}
@@ -101,7 +101,7 @@ func (in *Invocation) ask(q *question) Result {
 
 // Git is for skep's own git calls on a session's behalf.
 func (s Setting) Git(h home.Home) worktree.Git {
-	spec := s.Command(h, permission.Command{Dir: s.Session.Dir})
+	spec := s.Command(h, permission.RunCommand{Dir: s.Session.Dir})
 	if spec.Sandbox != nil {
 		spec.Sandbox.Write = append(slices.Clip(spec.Sandbox.Write), sandbox.Resolve(h.Worktrees(s.Session.ID)))
 	}

@@ -31,13 +31,13 @@ const (
 )
 
 var readFile = tool[readArgs]{
-	header: header{name: "read_file", parameters: object(fields{
+	definition: definition{name: "read_file", parameters: object(fields{
 		"path":   str("Absolute, or relative to the working directory."),
 		"offset": integer("Lines to skip. 0, the default, starts at the first."),
 		"limit":  integer(fmt.Sprintf("Lines to read; %d by default.", defaultReadLines)),
 		"column": integer("Characters to skip in the first line, to go on in a very long one."),
 	}, "path")},
-	traits: func(a readArgs) traits { return traits{summary: a.Path, quick: true, readOnly: true} },
+	traits: func(a readArgs) callTraits { return callTraits{summary: a.Path, quick: true, readOnly: true} },
 	run: func(_ context.Context, in *Invocation, a readArgs) (Result, error) {
 		if err := cmp.Or(notNegative("offset", a.Offset), notNegative("limit", a.Limit), notNegative("column", a.Column)); err != nil {
 			return Result{}, err
@@ -101,7 +101,7 @@ func readPage(lines *bufio.Scanner, a readArgs) (page, error) {
 	case number == 0:
 		return page{text: "(The file is empty.)", last: true}, nil
 	case number <= a.Offset:
-		return page{}, wire.Invalidf("the file has only %s: use a smaller offset", text.Count(number, "line"))
+		return page{}, wire.Invalidf("the file has only %s: use a smaller offset", text.Plural(number, "line"))
 	}
 	return page{text: shown.String(), through: number, last: true}, nil
 }

@@ -21,8 +21,8 @@ const (
 	maxSummaryChars = 120
 )
 
-// Offered describes an agent's tools.
-func Offered(setting Setting) (offered []chat.Tool) {
+// Describe describes an agent's tools.
+func Describe(setting Setting) (offered []chat.Tool) {
 	for _, t := range all {
 		if described, ok := t.head().offer(setting); ok {
 			offered = append(offered, described)
@@ -44,33 +44,33 @@ func find(agent Setting, name string) (anyTool, error) {
 			names = append(names, head.name)
 		}
 	}
-	return nil, wire.Invalidf("you have no tool %q: your tools are %s", text.Line(name, 64), strings.Join(names, ", "))
+	return nil, wire.Invalidf("you have no tool %q: your tools are %s", text.OneLine(name, 64), strings.Join(names, ", "))
 }
 
 // Summary is a call's arguments in one line.
 func Summary(call chat.ToolCall) string { return describe(Setting{Type: wire.TypeLead}, call).Summary }
 
-func describe(agent Setting, call chat.ToolCall) wire.Call {
-	var found traits
+func describe(agent Setting, call chat.ToolCall) wire.CallInfo {
+	var found callTraits
 	t, err := find(agent, call.Name)
 	if err == nil {
 		found, err = t.inspect(call.Arguments)
 	}
-	planned := wire.Call{Tool: text.Line(call.Name, 64), Summary: text.Line(found.summary, maxSummaryChars), Quick: found.quick, ReadOnly: found.readOnly}
+	planned := wire.CallInfo{Tool: text.OneLine(call.Name, 64), Summary: text.OneLine(found.summary, maxSummaryChars), Quick: found.quick, ReadOnly: found.readOnly}
 	if err != nil {
 		planned.Refusal = errorText(err)
 	}
 	return planned
 }
 
-// Plan tells the loop how to run a reply's calls, and which not to. before counts the conversation's earlier calls.
-func Plan(agent Setting, reply chat.Reply, before int) []wire.Call {
-	refusal := refuseWhole(agent, reply)
-	calls := make([]wire.Call, len(reply.Calls))
+// InspectCalls tells the loop how to run a reply's calls, and which not to. before counts the conversation's earlier calls.
+func InspectCalls(agent Setting, reply chat.Reply, before int) []wire.CallInfo {
+	refusal := refusalOfReply(agent, reply)
+	calls := make([]wire.CallInfo, len(reply.Calls))
 	for position, call := range reply.Calls {
 		planned := describe(agent, call)
 		if position >= maxCalls {
-			planned = wire.Call{Tool: planned.Tool, Refusal: fmt.Sprintf("Error: not run, as a reply may make %d calls. Make it again.", maxCalls)}
+			planned = wire.CallInfo{Tool: planned.Tool, Refusal: fmt.Sprintf("Error: not run, as a reply may make %d calls. Make it again.", maxCalls)}
 		} else if refusal != "" {
 			planned.Refusal = refusal
 		}
@@ -80,7 +80,7 @@ func Plan(agent Setting, reply chat.Reply, before int) []wire.Call {
 	return calls
 }
 
-func refuseWhole(agent Setting, reply chat.Reply) string {
+func refusalOfReply(agent Setting, reply chat.Reply) string {
 	if reply.CutOff {
 		return "Error: your reply was cut off by the output limit, so none of its calls ran. Do it in smaller pieces."
 	}

@@ -39,7 +39,8 @@ func invoke(ctx context.Context, in *Invocation, concluding bool) (result Result
 	} else if err != nil {
 		return Result{}, err
 	}
-	if result.Text = in.Caller.Redact(result.Text); result.fitted {
+	result.Text = in.Caller.Redact(result.Text)
+	if result.fitted {
 		return result, nil
 	}
 	result.Text, err = in.fit(result.Text)
@@ -54,13 +55,13 @@ func (in *Invocation) fit(result string) (string, error) {
 	if fits(result) {
 		return result, nil
 	}
-	path, err := in.spill(result, ".txt")
+	path, err := in.saveWhole(result, ".txt")
 	return fmt.Sprintf("%s\n\n[This result was too long. All of it is in the file below; read parts with grep or read_file.]\n%s",
-		text.Ends(result, keptChars), path), err
+		text.ClipMiddle(result, keptChars), path), err
 }
 
-// spill saves a whole result where the model can read it.
-func (in *Invocation) spill(whole, extension string) (string, error) {
+// saveWhole saves a whole result where the model can read it.
+func (in *Invocation) saveWhole(whole, extension string) (string, error) {
 	name, whole := string(in.Key)+extension, in.Caller.Redact(whole)
 	if in.Ledger.Home.External() {
 		if err := in.store().Spill(in.Agent, name).Write(whole); err != nil {
@@ -71,8 +72,8 @@ func (in *Invocation) spill(whole, extension string) (string, error) {
 	return path, disk.Write(path, []byte(whole))
 }
 
-// fetched is this worker's copy of a result that another worker spilled. Any other path stays as it is.
-func (in *Invocation) fetched(path string) string {
+// localCopy is this worker's copy of a result that another worker spilled. Any other path stays as it is.
+func (in *Invocation) localCopy(path string) string {
 	own := filepath.Join(in.Ledger.Home.Results(in.Agent), filepath.Base(path))
 	if !in.Ledger.Home.External() || !strings.HasSuffix(filepath.Dir(path), "/results/"+string(in.Agent)) {
 		return path

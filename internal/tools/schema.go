@@ -46,12 +46,12 @@ func decode[A any](parameters schema, arguments string) (args A, err error) {
 	raw := []byte(cmp.Or(strings.TrimSpace(arguments), "{}"))
 	var given map[string]json.RawMessage
 	if json.Unmarshal(raw, &given) != nil {
-		return args, wire.Invalidf("the arguments are not a JSON object: %s", text.Line(arguments, 200))
+		return args, wire.Invalidf("the arguments are not a JSON object: %s", text.OneLine(arguments, 200))
 	}
 	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, known := parameters.Properties[name]; !known && name != "description" {
-			return args, wire.Invalidf("there is no argument %q: the arguments are %s", text.Line(name, 40),
+			return args, wire.Invalidf("there is no argument %q: the arguments are %s", text.OneLine(name, 40),
 				cmp.Or(strings.Join(slices.Sorted(maps.Keys(parameters.Properties)), ", "), "none"))
 		}
 	}
@@ -62,7 +62,7 @@ func decode[A any](parameters schema, arguments string) (args A, err error) {
 	}
 	err = json.Unmarshal(raw, &args)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return args, wire.Invalidf("the argument %q cannot be a JSON %s: follow the tool's schema", mismatch.Field, text.Line(mismatch.Value, 40))
+		return args, wire.Invalidf("the argument %q cannot be a JSON %s: follow the tool's schema", mismatch.Field, text.OneLine(mismatch.Value, 40))
 	}
 	if err != nil {
 		return args, wire.Invalidf("%w", err)
@@ -73,11 +73,11 @@ func decode[A any](parameters schema, arguments string) (args A, err error) {
 // millis is a length of time as the model gives it.
 type millis int64
 
-// longest keeps a huge number from overflowing into a short or negative time.
-const longest = 365 * 24 * time.Hour
+// longestDuration keeps a huge number from overflowing into a short or negative time.
+const longestDuration = 365 * 24 * time.Hour
 
 func (m millis) duration() time.Duration {
-	return time.Duration(max(min(int64(m), longest.Milliseconds()), -1)) * time.Millisecond
+	return time.Duration(max(min(int64(m), longestDuration.Milliseconds()), -1)) * time.Millisecond
 }
 
 func notNegative[N ~int | ~int64](name string, value N) error {

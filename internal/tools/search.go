@@ -40,7 +40,8 @@ func (p paging) show(ctx context.Context, results iter.Seq[string]) (Result, err
 			fmt.Fprintf(&page, "[There are more: narrow the search, or go on with offset %d.]", seen)
 			break
 		}
-		if seen++; seen > p.Offset {
+		seen++
+		if seen > p.Offset {
 			page.WriteString(result + "\n")
 		}
 	}
@@ -69,9 +70,9 @@ func (in *Invocation) files(ctx context.Context, root, pattern string) (iter.Seq
 			yield(root)
 			return
 		}
-		for entry := range walk.Walk(ctx, root, depth) {
+		for entry := range walk.Tree(ctx, root, depth) {
 			path := filepath.Join(root, entry.Path)
-			if !entry.IsDir() && doublestar.MatchUnvalidated(pattern, entry.Path) && guard.Shows(path) && !yield(path) {
+			if !entry.IsDir() && doublestar.MatchUnvalidated(pattern, entry.Path) && guard.MayShow(path) && !yield(path) {
 				return
 			}
 		}

@@ -53,7 +53,7 @@ const (
 func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 	return shorten(in, agent, func(path string, room int) string {
 		short := shortAgent{Agent: agent, FullResult: path}
-		short.ToolCalls, short.Output = []skeptype.ToolCall{}, text.Ends(agent.Output, room)
+		short.ToolCalls, short.Output = []skeptype.CallSummary{}, text.ClipMiddle(agent.Output, room)
 		short.FilesChanged, short.Data = someFiles(agent.FilesChanged, room), nil
 		return toJSON(short, "")
 	})
@@ -66,7 +66,7 @@ func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
 			short.Agents = append(short.Agents, shortMember{
 				Index: member.Index, AgentID: member.AgentID, Status: member.Status, Started: member.Started, Resumed: member.Resumed,
 				Item: text.Clip(member.Item, max(room/4, minLabelChars)), Error: text.Clip(member.Error, max(room, minLabelChars)),
-				Output: text.Ends(member.Output, room), FilesChanged: someFiles(member.FilesChanged, room), Branch: member.Branch,
+				Output: text.ClipMiddle(member.Output, room), FilesChanged: someFiles(member.FilesChanged, room), Branch: member.Branch,
 				Diffstat: text.Clip(member.Diffstat, max(room, minLabelChars)), RefusedCalls: member.RefusedCalls,
 			})
 			if last := &short.Agents[len(short.Agents)-1]; member.Data != nil && len(member.Data) <= room {
@@ -80,7 +80,7 @@ func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
 func (in *Invocation) taskResult(task skeptype.TaskOutput) (Result, error) {
 	return shorten(in, task, func(path string, room int) string {
 		short := shortTask{TaskOutput: task, FullResult: path}
-		short.Stdout, short.Stderr, short.Truncated = text.Ends(task.Stdout, room), text.Ends(task.Stderr, room), true
+		short.Stdout, short.Stderr, short.Truncated = text.ClipMiddle(task.Stdout, room), text.ClipMiddle(task.Stderr, room), true
 		return toJSON(short, "")
 	})
 }
@@ -92,7 +92,7 @@ func shorten[T any](in *Invocation, whole T, render func(path string, room int) 
 	if result := toJSON(whole, ""); fits(result) {
 		return Result{Text: result}, nil
 	}
-	path, err := in.spill(toJSON(whole, " "), ".json")
+	path, err := in.saveWhole(toJSON(whole, " "), ".json")
 	tooMuch := sort.Search(maxResultChars, func(room int) bool { return !fits(render(path, room)) })
 	return Result{Text: render(path, max(tooMuch-1, 0)), fitted: true}, err
 }

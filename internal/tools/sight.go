@@ -12,33 +12,33 @@ import (
 
 // A whole-file write replaces what the model has not seen, so skep keeps track of what it has.
 
-func (in *Invocation) sight(path string) store.Hint[store.Sight] {
-	return in.store().Sight(in.Agent, sandbox.Resolve(in.abs(path)))
+func (in *Invocation) seenFile(path string) store.BestEffort[store.FileSeen] {
+	return in.store().FileSeen(in.Agent, sandbox.Resolve(in.abs(path)))
 }
 
 // noteRead adds a page to what the agent has seen of a file that had some content.
 func (in *Invocation) noteRead(a readArgs, content wire.Hash, shown page) {
-	seen, _ := in.sight(a.Path).Read()
+	seen, _ := in.seenFile(a.Path).Read()
 	if seen.Content != content {
-		seen = store.Sight{Content: content}
+		seen = store.FileSeen{Content: content}
 	}
 	if a.Offset <= seen.Lines {
 		seen.Lines, seen.Whole = max(seen.Lines, shown.through), seen.Whole || shown.last
 	}
-	in.sight(a.Path).Write(seen)
+	in.seenFile(a.Path).Write(seen)
 }
 
 // noteEdit keeps what the agent has seen current, if nobody else had changed the file.
 func (in *Invocation) noteEdit(intent store.Intent) {
-	if seen, _ := in.sight(intent.Path).Read(); seen.Content == intent.Before && intent.Before != "" {
+	if seen, _ := in.seenFile(intent.Path).Read(); seen.Content == intent.Before && intent.Before != "" {
 		seen.Content = intent.After
-		in.sight(intent.Path).Write(seen)
+		in.seenFile(intent.Path).Write(seen)
 	}
 }
 
 func (in *Invocation) noteWrite(intent store.Intent) {
 	if intent.After != "" {
-		in.sight(intent.Path).Write(store.Sight{Content: intent.After, Whole: true})
+		in.seenFile(intent.Path).Write(store.FileSeen{Content: intent.After, Whole: true})
 	}
 }
 
@@ -46,7 +46,7 @@ func (in *Invocation) noteWrite(intent store.Intent) {
 // model has never read the file.
 func (in *Invocation) checkReplacing(path string, old []byte) (unread bool, err error) {
 	decoded, _ := io.ReadAll(text.Reader(bytes.NewReader(old)))
-	seen, read := in.sight(path).Read()
+	seen, read := in.seenFile(path).Read()
 	switch {
 	case in.Caller.Redact(string(decoded)) != string(decoded):
 		return false, wire.Invalidf("%s holds a secret that is shown to you as [redacted], "+

@@ -28,7 +28,7 @@ func (in *Invocation) startCommand(a bashArgs) (Result, error) {
 	return in.startTask(task, &wire.Launch{Task: &wire.TaskInput{ID: task.ID, Name: task.Name, Slots: limits.Concurrency}})
 }
 
-func taskName(words string) string { return text.Line(words, 60) }
+func taskName(words string) string { return text.OneLine(words, 60) }
 
 func (in *Invocation) startTask(task store.Task, launch *wire.Launch) (Result, error) {
 	if in.Tasks >= config.MaxTasks {

@@ -23,21 +23,21 @@ func (a taskListArgs) asBash() bashArgs {
 var taskStates = []string{string(wire.Pending), string(wire.Running), string(wire.Completed), string(wire.Failed), string(wire.Stopped)}
 
 var taskList = tool[taskListArgs]{
-	header: header{name: "task_list", audience: leadOnly, parameters: object(fields{
+	definition: definition{name: "task_list", audience: leadOnly, parameters: object(fields{
 		"status":  str("List only the tasks in this state.", taskStates...),
 		"command": str("Start this command as a task, and list nothing."),
 		"name":    nameField,
 		"cwd":     cwdField,
 	})},
-	traits: func(a taskListArgs) traits {
-		return traits{summary: cmp.Or(a.Command, string(a.Status)), readOnly: a.Command == ""}
+	traits: func(a taskListArgs) callTraits {
+		return callTraits{summary: cmp.Or(a.Command, string(a.Status)), readOnly: a.Command == ""}
 	},
 	run: func(ctx context.Context, in *Invocation, a taskListArgs) (Result, error) {
 		if a.Command != "" {
 			return runBash(ctx, in, a.asBash())
 		}
 		if a.Status != "" && !slices.Contains(taskStates, string(a.Status)) {
-			return Result{}, wire.Invalidf("unknown status %q: use one of %v, or leave it out", text.Line(string(a.Status), 40), taskStates)
+			return Result{}, wire.Invalidf("unknown status %q: use one of %v, or leave it out", text.OneLine(string(a.Status), 40), taskStates)
 		}
 		tasks, err := in.Ledger.Tasks(ctx, in.Agent)
 		if err != nil {

@@ -18,7 +18,7 @@ type taskOutputArgs struct {
 }
 
 var taskOutput = tool[taskOutputArgs]{
-	header: header{name: "task_output", audience: writers, parameters: object(fields{
+	definition: definition{name: "task_output", audience: writers, parameters: object(fields{
 		"task_id": taskIDField,
 		"block":   boolean("Wait for the task to end."),
 		"timeout": integer("With block, the longest wait in milliseconds. By default, as long as the task takes."),
@@ -26,7 +26,7 @@ var taskOutput = tool[taskOutputArgs]{
 		"offset":  integer("Lines of each stream to skip, after the filter; 0 by default."),
 		"limit":   integer("Lines of each stream to show; all by default."),
 	}, "task_id")},
-	traits: func(a taskOutputArgs) traits { return traits{summary: string(a.ID), readOnly: !a.Block} },
+	traits: func(a taskOutputArgs) callTraits { return callTraits{summary: string(a.ID), readOnly: !a.Block} },
 	run:    runTaskOutput,
 }
 
@@ -36,7 +36,7 @@ func runTaskOutput(ctx context.Context, in *Invocation, a taskOutputArgs) (Resul
 		return Result{}, err
 	}
 	if a.Block {
-		if err := in.awaitTask(ctx, a.ID, cmp.Or(a.Timeout.duration(), longest), wire.Ended); err != nil {
+		if err := in.awaitTask(ctx, a.ID, cmp.Or(a.Timeout.duration(), longestDuration), wire.Ended); err != nil {
 			return Result{}, err
 		}
 	}
@@ -62,7 +62,8 @@ func (p paging) lines(output string, filter *regexp.Regexp) (_ string, more bool
 		if !filter.MatchString(strings.TrimRight(line, "\r\n")) {
 			continue
 		}
-		if matched++; p.Limit > 0 && matched-p.Offset > p.Limit {
+		matched++
+		if p.Limit > 0 && matched-p.Offset > p.Limit {
 			return page.String(), true
 		}
 		if matched > p.Offset {

@@ -12,11 +12,11 @@ type taskStopArgs struct {
 }
 
 var taskStop = tool[taskStopArgs]{
-	header: header{name: "task_stop", audience: writers, parameters: object(fields{
+	definition: definition{name: "task_stop", audience: writers, parameters: object(fields{
 		"task_id": taskIDField,
 		"force":   boolean("Send SIGKILL at once."),
 	}, "task_id")},
-	traits: func(a taskStopArgs) traits { return traits{summary: string(a.ID)} },
+	traits: func(a taskStopArgs) callTraits { return callTraits{summary: string(a.ID)} },
 	run: func(ctx context.Context, in *Invocation, a taskStopArgs) (Result, error) {
 		if err := in.checkTask(a.ID); err != nil {
 			return Result{}, err

@@ -28,13 +28,13 @@ type todoArgs struct {
 
 // The list needs no storage: the newest call in the conversation is the list.
 var todo = tool[todoArgs]{
-	header: header{name: "todo", parameters: object(fields{
+	definition: definition{name: "todo", parameters: object(fields{
 		"todos": list("The whole list, in order.", object(fields{
 			"title":  str("The step, in a few words."),
 			"status": str("", string(todoPending), string(todoInProgress), string(todoDone)),
 		}, "title", "status")),
 	}, "todos")},
-	traits: func(a todoArgs) traits {
+	traits: func(a todoArgs) callTraits {
 		done, current := 0, ""
 		for _, item := range a.Todos {
 			if item.Status == todoDone {
@@ -43,7 +43,7 @@ var todo = tool[todoArgs]{
 				current = ", now: " + item.Title
 			}
 		}
-		return traits{summary: fmt.Sprintf("%d of %d done%s", done, len(a.Todos), current), quick: true, readOnly: true}
+		return callTraits{summary: fmt.Sprintf("%d of %d done%s", done, len(a.Todos), current), quick: true, readOnly: true}
 	},
 	run: func(_ context.Context, _ *Invocation, a todoArgs) (Result, error) {
 		lines := []string{"The list is now:"}
@@ -51,7 +51,7 @@ var todo = tool[todoArgs]{
 			if todoMarks[item.Status] == "" || strings.TrimSpace(item.Title) == "" {
 				return Result{}, wire.Invalidf("the item at index %d needs a title, and a status of pending, in_progress or done", i)
 			}
-			lines = append(lines, todoMarks[item.Status]+" "+text.Line(item.Title, 200))
+			lines = append(lines, todoMarks[item.Status]+" "+text.OneLine(item.Title, 200))
 		}
 		return Result{Text: strings.Join(lines, "\n")}, nil
 	},

@@ -41,15 +41,15 @@ type Invocation struct {
 	Agent  wire.ID
 	Key    wire.EffectKey
 	Number int
-	Tasks  int          // of the agent, that have not ended
-	Held   bool         // the task that the call launched waits for a slot
-	Answer *wire.Answer // to what the call asked
+	Tasks  int            // of the agent, that have not ended
+	Held   bool           // the task that the call launched waits for a slot
+	Answer *wire.Decision // to what the call asked
 	// Proceed is called once the call is allowed, before it has any effect.
 	Proceed  func() error
 	Ledger   runs.Ledger
 	Commands commands.Runner
 	Hub      *mcphub.Hub
-	Site     mcphub.Site
+	Site     mcphub.Workspace
 }
 
 // Result is a call's answer, or the child that will give it.
@@ -79,21 +79,21 @@ func (in *Invocation) abs(path string) string {
 		return filepath.Join(in.Caller.Env.Get("HOME"), rest)
 	}
 	if filepath.IsAbs(path) {
-		return in.fetched(filepath.Clean(path))
+		return in.localCopy(filepath.Clean(path))
 	}
 	return filepath.Join(in.Session.Dir, path)
 }
 
-// shown is a path as briefly as the model can use it.
-func (in *Invocation) shown(path string) string {
+// displayPath is a path as briefly as the model can use it.
+func (in *Invocation) displayPath(path string) string {
 	if relative, err := filepath.Rel(in.Session.Dir, path); err == nil && filepath.IsLocal(relative) {
 		return relative
 	}
 	return path
 }
 
-// traits is what the loop and a viewer need to know of a call.
-type traits struct {
+// callTraits is what the loop and a viewer need to know of a call.
+type callTraits struct {
 	summary  string
 	quick    bool
 	readOnly bool
@@ -112,43 +112,43 @@ func (a audience) includes(agent wire.AgentType) bool {
 	return a == everyone || agent == wire.TypeLead || a == writers && agent == wire.TypeCoder
 }
 
-func (s Setting) has(tool header) bool {
+func (s Setting) has(tool definition) bool {
 	return tool.audience.includes(s.Type) && s.Tools.Has(tool.name)
 }
 
 // tool defines a tool whose arguments are an A.
 type tool[A any] struct {
-	header
-	traits func(A) traits
+	definition
+	traits func(A) callTraits
 	run    func(context.Context, *Invocation, A) (Result, error)
 	// conclude gives the result of a call that launched a child or was cut off, and ends what it left running.
 	conclude func(context.Context, *Invocation, A) (Result, error)
 }
 
-type header struct {
+type definition struct {
 	name       string
 	audience   audience
 	alone      bool // must be the only call of its reply
 	parameters schema
-	// tailor fits a copy of the parameters to a session, and says whether it is offered the tool at all.
-	tailor func(fields, Setting) bool
+	// customize fits a copy of the parameters to a session, and says whether it is offered the tool at all.
+	customize func(fields, Setting) bool
 }
 
 // anyTool is a tool, whatever its arguments.
 type anyTool interface {
-	head() header
-	inspect(arguments string) (traits, error)
+	head() definition
+	inspect(arguments string) (callTraits, error)
 	invoke(ctx context.Context, in *Invocation, concluding bool) (Result, error)
 }
 
-func (h header) head() header { return h }
+func (h definition) head() definition { return h }
 
 //go:embed *.md
 var descriptions embed.FS
 
-func (h header) offer(setting Setting) (_ chat.Tool, offered bool) {
+func (h definition) offer(setting Setting) (_ chat.Tool, offered bool) {
 	h.parameters.Properties = maps.Clone(h.parameters.Properties)
-	if !setting.has(h) || h.tailor != nil && !h.tailor(h.parameters.Properties, setting) {
+	if !setting.has(h) || h.customize != nil && !h.customize(h.parameters.Properties, setting) {
 		return chat.Tool{}, false
 	}
 	description, _ := descriptions.ReadFile(h.name + ".md")
@@ -156,10 +156,10 @@ func (h header) offer(setting Setting) (_ chat.Tool, offered bool) {
 	return chat.Tool{Name: h.name, Description: strings.TrimSpace(string(description)), Parameters: parameters}, true
 }
 
-func (t tool[A]) inspect(arguments string) (traits, error) {
+func (t tool[A]) inspect(arguments string) (callTraits, error) {
 	args, err := decode[A](t.parameters, arguments)
 	if err != nil {
-		return traits{}, err
+		return callTraits{}, err
 	}
 	return t.traits(args), nil
 }

@@ -20,11 +20,11 @@ type writeArgs struct {
 }
 
 var writeFile = tool[writeArgs]{
-	header: header{name: "write_file", audience: writers, parameters: object(fields{
+	definition: definition{name: "write_file", audience: writers, parameters: object(fields{
 		"path":    str("Absolute, or relative to the working directory."),
 		"content": str("The file's whole content."),
 	}, "path", "content")},
-	traits: func(a writeArgs) traits { return traits{summary: a.Path, quick: true} },
+	traits: func(a writeArgs) callTraits { return callTraits{summary: a.Path, quick: true} },
 	run: func(_ context.Context, in *Invocation, a writeArgs) (Result, error) {
 		warning := ""
 		replace := func(old []byte, _ bool) ([]byte, string, error) { return in.replace(old, a, &warning) }
@@ -41,11 +41,13 @@ var writeFile = tool[writeArgs]{
 func (in *Invocation) replace(old []byte, a writeArgs, warning *string) (content []byte, result string, err error) {
 	unread := false
 	if len(old) > 0 {
-		if unread, err = in.checkReplacing(a.Path, old); err != nil {
+		unread, err = in.checkReplacing(a.Path, old)
+		if err != nil {
 			return nil, "", err
 		}
 	}
-	if content, err = edit.Rewrite(old, a.Content); err != nil {
+	content, err = edit.Rewrite(old, a.Content)
+	if err != nil {
 		return nil, "", err
 	}
 	result = fmt.Sprintf("Wrote %d bytes to %s.", len(content), a.Path)
@@ -62,8 +64,8 @@ func (in *Invocation) replace(old []byte, a writeArgs, warning *string) (content
 	}
 	// The model cannot reach the lasting copy, and the session's goes with "skep rm".
 	lasting := filepath.Join(in.Ledger.Home.Backups(), "replaced", name)
-	*warning = fmt.Sprintf("%s replaced %s without having read it. What it held is kept in %s", in.Agent, in.shown(in.abs(a.Path)), lasting)
-	result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s", text.Count(len(old), "byte"), kept)
+	*warning = fmt.Sprintf("%s replaced %s without having read it. What it held is kept in %s", in.Agent, in.displayPath(in.abs(a.Path)), lasting)
+	result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s", text.Plural(len(old), "byte"), kept)
 	return content, result, errors.Join(disk.Write(kept, old), disk.Write(lasting, old))
 }
 
@@ -73,25 +75,26 @@ func (in *Invocation) edit() edit.Effect {
 
 // change makes an edit, unless an earlier attempt did, and notes what the agent then knows of the file.
 func (in *Invocation) change(path string, note func(store.Intent), change edit.Change) (Result, error) {
-	intent, done, err := in.edit().Settle()
+	intent, done, err := in.edit().FindEarlier()
 	if err == nil && !done {
-		if err = in.permit(in.guard().Write(in.abs(path)), func() (string, error) { return edit.Preview(in.abs(path), in.shown(in.abs(path)), change) }); err == nil {
+		err = in.permit(in.guard().Write(in.abs(path)), func() (string, error) { return edit.Preview(in.abs(path), in.displayPath(in.abs(path)), change) })
+		if err == nil {
 			intent, err = in.edit().Apply(in.abs(path), change)
 		}
 	}
 	if err == nil {
 		note(intent)
 	}
-	return Result{Text: intent.Result, Changed: in.shown(intent.Path)}, err
+	return Result{Text: intent.Result, Changed: in.displayPath(intent.Path)}, err
 }
 
 func (in *Invocation) concludeChange(path string, note func(store.Intent)) (Result, error) {
-	intent, done, err := in.edit().Settle()
+	intent, done, err := in.edit().FindEarlier()
 	if done {
 		note(intent)
 	} else if err == nil {
 		in.edit().Abandon(in.abs(path))
 		err = fmt.Errorf("%w, and the file was not changed", errInterrupted)
 	}
-	return Result{Text: intent.Result, Changed: in.shown(intent.Path)}, err
+	return Result{Text: intent.Result, Changed: in.displayPath(intent.Path)}, err
 }

@@ -13,14 +13,14 @@ type None struct{}
 
 // The activities.
 var (
-	BeginRun      = Activity[Begin, Begun]{"BeginRun"}
+	BeginRun      = Activity[RunStart, ResumePoint]{"BeginRun"}
 	Admit         = Activity[Delivery, Message]{"Admit"}
 	CallModel     = Activity[ModelRequest, ModelReply]{"CallModel"}
 	RunTool       = Activity[ToolRequest, ToolResult]{"RunTool"}
 	ConcludeTool  = Activity[ToolRequest, ToolResult]{"ConcludeTool"}
 	EndTurn       = Activity[TurnEnd, Hash]{"EndTurn"}
 	AwaitChild    = Activity[Child, Outcome]{"AwaitChild"}
-	NextAgents    = Activity[PageRequest, []Slot]{"NextAgents"}
+	NextAgents    = Activity[PageRequest, []PageEntry]{"NextAgents"}
 	RunTask       = Activity[None, Outcome]{"RunTask"}
 	StopTask      = Activity[None, Outcome]{"StopTask"}
 	WordNotice    = Activity[ID, Message]{"WordNotice"}
@@ -32,23 +32,23 @@ var (
 	Deliver       = Activity[None, None]{"Deliver"}
 	EndDelivery   = Activity[Outcome, None]{"EndDelivery"}
 	WriteResults  = Activity[None, None]{"WriteResults"}
-	CheckAnswer   = Activity[Candidate, Verdict]{"CheckAnswer"}
+	CheckAnswer   = Activity[Candidate, CheckResult]{"CheckAnswer"}
 	OpenWorktree  = Activity[Worktree, None]{"OpenWorktree"}
 	CloseWorktree = Activity[Worktree, string]{"CloseWorktree"}
-	WriteOff      = Activity[Elsewhere, None]{"WriteOff"}
+	WriteOff      = Activity[RemoteCommand, None]{"WriteOff"}
 	RecordStop    = Activity[None, None]{"RecordStop"}
 	EndSwarm      = Activity[Outcome, Outcome]{"EndSwarm"}
 )
 
-// Begin is the argument of a run's first activity.
-type Begin struct {
+// RunStart is the argument of a run's first activity.
+type RunStart struct {
 	Continued bool `json:"continued,omitempty"` // as new, so the checkpoint is at hand
 }
 
-// Begun is where the earlier runs left off.
-type Begun struct {
+// ResumePoint is where the earlier runs left off.
+type ResumePoint struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
-	Open       []Call     `json:"open,omitempty"` // the calls that a Terminate cut off
+	Open       []CallInfo `json:"open,omitempty"` // the calls that a Terminate cut off
 }
 
 // ModelRequest asks for a conversation's next reply.
@@ -65,7 +65,7 @@ type ModelRequest struct {
 type ModelReply struct {
 	Head        Hash          `json:"head"`
 	Text        Text          `json:"text,omitzero"`
-	Calls       []Call        `json:"calls,omitempty"`
+	Calls       []CallInfo    `json:"calls,omitempty"`
 	Fingerprint Hash          `json:"fingerprint,omitempty"` // equal for replies that make the same calls
 	Failure     string        `json:"failure,omitempty"`     // why a reply with no calls is no answer
 	Compacted   bool          `json:"compacted,omitempty"`   // the head is a summary, and no reply
@@ -73,8 +73,8 @@ type ModelReply struct {
 	Worked      time.Duration `json:"worked,omitempty"`
 }
 
-// Call is what a workflow knows of a tool call. The arguments stay in the reply's node.
-type Call struct {
+// CallInfo is what a workflow knows of a tool call. The arguments stay in the reply's node.
+type CallInfo struct {
 	Position int    `json:"position"` // in its reply
 	Number   int    `json:"number"`   // in its conversation, from 1
 	Tool     string `json:"tool"`
@@ -86,17 +86,17 @@ type Call struct {
 
 // ToolRequest asks for one call of a reply to be run.
 type ToolRequest struct {
-	Type     AgentType     `json:"type"`
-	Tools    Toolset       `json:"tools,omitzero"`
-	Dir      string        `json:"cwd,omitempty"` // if it is not the session's
-	Turn     TurnID        `json:"turn,omitempty"`
-	Reply    Hash          `json:"reply"`
-	Call     Call          `json:"call"`
-	TimeLeft time.Duration `json:"time_left,omitempty"`
-	Tasks    int           `json:"tasks,omitempty"`  // of this agent, that have not ended
-	Held     bool          `json:"held,omitempty"`   // the task that this call launched waits for a slot
-	Asked    bool          `json:"asked,omitempty"`  // the call has waited for a person
-	Answer   *Answer       `json:"answer,omitempty"` // to what the call asked
+	Type         AgentType     `json:"type"`
+	Tools        Toolset       `json:"tools,omitzero"`
+	Dir          string        `json:"cwd,omitempty"` // if it is not the session's
+	Turn         TurnID        `json:"turn,omitempty"`
+	Reply        Hash          `json:"reply"`
+	Call         CallInfo      `json:"call"`
+	TimeLeft     time.Duration `json:"time_left,omitempty"`
+	Tasks        int           `json:"tasks,omitempty"`  // of this agent, that have not ended
+	WaitsForSlot bool          `json:"held,omitempty"`   // the task that this call launched waits for a slot
+	WasAsked     bool          `json:"asked,omitempty"`  // the call has waited for a person
+	Decision     *Decision     `json:"answer,omitempty"` // to what the call asked
 }
 
 // Key names the call's effect. Providers' own call ids repeat, so they are no part of it.
@@ -110,11 +110,11 @@ type ToolResult struct {
 	Changed string        `json:"changed,omitempty"`
 	Refused bool          `json:"refused,omitempty"` // for want of someone to ask
 	Launch  *Launch       `json:"launch,omitempty"`
-	Ask     *Ask          `json:"ask,omitempty"`
+	Wait    *ApprovalWait `json:"ask,omitempty"`
 	Worked  time.Duration `json:"worked,omitempty"`
 
-	Background bool `json:"background,omitempty"` // the answer does not wait for the child
-	Read       ID   `json:"read,omitempty"`       // the task whose ending the answer shows
+	Background   bool `json:"background,omitempty"` // the answer does not wait for the child
+	ReportedTask ID   `json:"read,omitempty"`       // the task whose ending the answer shows
 }
 
 // TurnEnd has a turn's outcome and its last messages stored.
@@ -128,8 +128,8 @@ type PageRequest struct {
 	From int `json:"from"`
 }
 
-// Slot is one entry of a swarm: an agent to start, or nil if it has already completed.
-type Slot struct {
+// PageEntry is one entry of a swarm: an agent to start, or nil if it has already completed.
+type PageEntry struct {
 	Agent *AgentInput `json:"agent,omitempty"`
 }
 
@@ -139,7 +139,7 @@ type Candidate struct {
 	Answer Text `json:"answer"`
 }
 
-// Verdict says what is wrong with an answer, if anything is.
-type Verdict struct {
+// CheckResult says what is wrong with an answer, if anything is.
+type CheckResult struct {
 	Problem Text `json:"problem,omitzero"`
 }

@@ -17,13 +17,13 @@ func ApprovalOf(agent ID, call int) ApprovalID {
 // Asker is the agent whose call an approval is for.
 func Asker(id ApprovalID) ID { return Parent(ID(id)) }
 
-// Ask tells a workflow to wait for an Answer, and then to make the call again.
-type Ask struct {
+// ApprovalWait tells a workflow to wait for an Answer, and then to make the call again.
+type ApprovalWait struct {
 	Lapses time.Time `json:"lapses,omitzero"`
 }
 
-// Answer is the argument of UpdateAnswer.
-type Answer struct {
+// Decision is the argument of UpdateAnswer.
+type Decision struct {
 	Call   int    `json:"call"`
 	Allow  bool   `json:"allow"`
 	Text   string `json:"text,omitempty"`  // a question's answer, or the reason for a denial
@@ -33,5 +33,5 @@ type Answer struct {
 
 var hunkHeader = regexp.MustCompile(`(?m)^@@ [-+\d, ]+ @@$`)
 
-// Seen digests what a person is shown. A diff that has only moved in its file is the same.
-func Seen(detail string) Hash { return HashOf(hunkHeader.ReplaceAllString(detail, "")) }
+// DigestDetail digests what a person is shown. A diff that has only moved in its file is the same.
+func DigestDetail(detail string) Hash { return HashOf(hunkHeader.ReplaceAllString(detail, "")) }

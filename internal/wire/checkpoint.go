@@ -11,30 +11,30 @@ const CheckpointVersion = 1
 // Checkpoint is all that a conversation needs to go on. It is the input of every model call, the
 // result of a run and the argument of continue-as-new, so history always has the latest.
 type Checkpoint struct {
-	Version  int         `json:"version"`
-	System   Hash        `json:"system,omitempty"`  // the system prompt, fixed for providers' caches
-	Head     Hash        `json:"head,omitempty"`    // the newest stored node
-	Pending  []Message   `json:"pending,omitempty"` // since the head
-	Inbox    []Message   `json:"inbox,omitempty"`   // not yet shown to the model
-	Seen     []MessageID `json:"seen,omitempty"`    // recent; Temporal drops duplicates only within a run
-	Calls    int         `json:"calls,omitempty"`   // tool calls so far
-	Usage    Usage       `json:"usage,omitzero"`    // of all turns, children included
-	Turn     *Turn       `json:"turn,omitempty"`    // nil between turns
-	Children []Child     `json:"children,omitempty"`
-	Compact  bool        `json:"compact,omitempty"`  // has been asked for
-	Squeezes int         `json:"squeezes,omitempty"` // compactions since the last reply
+	Version            int         `json:"version"`
+	System             Hash        `json:"system,omitempty"`  // the system prompt, fixed for providers' caches
+	Head               Hash        `json:"head,omitempty"`    // the newest stored node
+	Pending            []Message   `json:"pending,omitempty"` // since the head
+	Inbox              []Message   `json:"inbox,omitempty"`   // not yet shown to the model
+	Seen               []MessageID `json:"seen,omitempty"`    // recent; Temporal drops duplicates only within a run
+	Calls              int         `json:"calls,omitempty"`   // tool calls so far
+	Usage              Usage       `json:"usage,omitzero"`    // of all turns, children included
+	Turn               *Turn       `json:"turn,omitempty"`    // nil between turns
+	Children           []Child     `json:"children,omitempty"`
+	Compact            bool        `json:"compact,omitempty"`  // has been asked for
+	CompactionAttempts int         `json:"squeezes,omitempty"` // compactions since the last reply
 }
 
 // Turn is the stretch from a prompt to its answer.
 type Turn struct {
-	Asked    []MessageID   `json:"asked,omitempty"`
-	Started  time.Time     `json:"started"`
-	Worked   time.Duration `json:"worked,omitempty"`
-	Tally    Tally         `json:"tally,omitzero"`
-	Answer   Text          `json:"answer,omitzero"`
-	Last     Hash          `json:"last,omitempty"`     // fingerprint of the latest reply's calls
-	Repeats  int           `json:"repeats,omitempty"`  // replies in a row with that fingerprint
-	Rejected int           `json:"rejected,omitempty"` // answers that failed their check
+	Prompts         []MessageID   `json:"asked,omitempty"`
+	Started         time.Time     `json:"started"`
+	Worked          time.Duration `json:"worked,omitempty"`
+	Tally           Tally         `json:"tally,omitzero"`
+	Answer          Text          `json:"answer,omitzero"`
+	LastFingerprint Hash          `json:"last,omitempty"`     // fingerprint of the latest reply's calls
+	Repeats         int           `json:"repeats,omitempty"`  // replies in a row with that fingerprint
+	Rejected        int           `json:"rejected,omitempty"` // answers that failed their check
 }
 
 // TurnID tells the turns of one conversation apart.
@@ -73,11 +73,11 @@ type Message struct {
 // Text travels whole if it is short, and otherwise as an excerpt and the hash of the whole.
 type Text struct {
 	Excerpt string `json:"text,omitempty"`
-	Whole   Hash   `json:"whole,omitempty"`
+	Hash    Hash   `json:"whole,omitempty"`
 }
 
-// Short is a Text for words known to be few.
-func Short(text string) Text { return Text{Excerpt: text} }
+// InlineText is a Text for words known to be few.
+func InlineText(text string) Text { return Text{Excerpt: text} }
 
 // Usage counts tokens. Cached is a part of Input.
 type Usage struct {
@@ -106,17 +106,18 @@ func (t Tally) Plus(u Tally) Tally {
 	return Tally{Usage: t.Usage.Plus(u.Usage), Refused: t.Refused + u.Refused}
 }
 
-// Take moves the conversation on to a reply, or to a summary, after which the same messages still want one.
-func (c *Checkpoint) Take(reply ModelReply) {
+// ApplyReply moves the conversation on to a reply, or to a summary, after which the same messages still want one.
+func (c *Checkpoint) ApplyReply(reply ModelReply) {
 	c.Head = reply.Head
 	c.Charge(Tally{Usage: reply.Usage})
 	if reply.Compacted {
-		if c.Compact = false; len(c.Pending) > 0 {
-			c.Squeezes++
+		c.Compact = false
+		if len(c.Pending) > 0 {
+			c.CompactionAttempts++
 		}
 		return
 	}
-	c.Pending, c.Squeezes, c.Calls = nil, 0, c.Calls+len(reply.Calls)
+	c.Pending, c.CompactionAttempts, c.Calls = nil, 0, c.Calls+len(reply.Calls)
 }
 
 // Charge adds to the account of the conversation and of its open turn.

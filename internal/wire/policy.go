@@ -129,11 +129,11 @@ func (p Policy) With(change Settings) Policy {
 	return p
 }
 
-// Rights is equal for policies that allow the same calls unasked.
-func (p Policy) Rights() Hash { return HashOf(fmt.Sprint(p.Mode, p.Allow, p.Grants, p.Host.Allow)) }
+// RightsHash is equal for policies that allow the same calls unasked.
+func (p Policy) RightsHash() Hash { return HashOf(fmt.Sprint(p.Mode, p.Allow, p.Grants, p.Host.Allow)) }
 
-// Inherited is what a cron gets from the session that makes it.
-func (p Policy) Inherited() Settings {
+// ForCron is what a cron gets from the session that makes it.
+func (p Policy) ForCron() Settings {
 	return Settings{Mode: p.Mode, Model: p.Model, MaxWait: p.MaxWait, Allow: p.Allow, Budget: p.Budget}
 }
 
@@ -141,8 +141,8 @@ func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// Under is the policy on a worker that allows no more than a mode. Below yolo no rule can pass that.
-func (p Policy) Under(ceiling Mode) Policy {
+// LimitedTo is the policy on a worker that allows no more than a mode. Below yolo no rule can pass that.
+func (p Policy) LimitedTo(ceiling Mode) Policy {
 	p.Mode, p.Allow = Modes[min(slices.Index(Modes, p.Mode), slices.Index(Modes, ceiling))], slices.Concat(p.Allow, p.Host.Allow)
 	if ceiling != ModeYolo {
 		p.Allow = slices.DeleteFunc(p.Allow, func(r rule.Rule) bool { return ceiling != ModeAuto || !r.Confined() })

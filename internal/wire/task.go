@@ -8,8 +8,8 @@ type TaskInput struct {
 	Held  bool   `json:"held,omitempty"` // until SignalStart
 }
 
-// Glance is a task's heartbeat, and its answer to QueryState.
-type Glance struct {
+// TaskSnapshot is a task's heartbeat, and its answer to QueryState.
+type TaskSnapshot struct {
 	Status      Status `json:"status"`
 	ExitCode    *int   `json:"exit_code,omitempty"`
 	StdoutBytes int64  `json:"stdout_bytes"`
@@ -18,11 +18,11 @@ type Glance struct {
 	Stderr      string `json:"stderr_tail"`
 }
 
-// Peek looks at a task on this host.
-type Peek func(ID) (Glance, error)
+// TaskReader looks at a task on this host.
+type TaskReader func(ID) (TaskSnapshot, error)
 
-// Elsewhere is a command that another host of the cluster has.
-type Elsewhere struct {
+// RemoteCommand is a command that another host of the cluster has.
+type RemoteCommand struct {
 	Queue string    `json:"queue"`
 	Owner ID        `json:"owner"`
 	Key   EffectKey `json:"key"`

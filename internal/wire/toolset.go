@@ -15,6 +15,6 @@ type Toolset struct {
 
 // Has reports whether a tool is left. A name may have a *, or stand for all the tools of an MCP server.
 func (t Toolset) Has(tool string) bool {
-	names := func(name string) bool { return rule.Names(name, tool) }
+	names := func(name string) bool { return rule.MatchesTool(name, tool) }
 	return (!t.Limited || slices.ContainsFunc(t.Only, names)) && !slices.ContainsFunc(t.Except, names)
 }

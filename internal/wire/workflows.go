@@ -23,8 +23,8 @@ const (
 	ModelSuffix = "/model"
 )
 
-// HostOf names the host, or the pool, that serves a task queue.
-func HostOf(queue string) string {
+// HostOfQueue names the host, or the pool, that serves a task queue.
+func HostOfQueue(queue string) string {
 	if queue == TaskQueue {
 		return "local"
 	}
@@ -140,12 +140,12 @@ type SessionInput struct {
 
 // Delivery is the argument of UpdateSend: a prompt for the model, work to own, or only settings.
 type Delivery struct {
-	ID       MessageID `json:"id"`
-	Prompt   Text      `json:"prompt,omitzero"`
-	Launch   *Launch   `json:"launch,omitempty"`
-	Note     string    `json:"note,omitempty"` // skep's words to the model about the prompt
-	Compact  bool      `json:"compact,omitempty"`
-	Settings Settings  `json:"settings,omitzero"`
+	ID      MessageID `json:"id"`
+	Prompt  Text      `json:"prompt,omitzero"`
+	Launch  *Launch   `json:"launch,omitempty"`
+	Note    string    `json:"note,omitempty"` // skep's words to the model about the prompt
+	Compact bool      `json:"compact,omitempty"`
+	Change  Settings  `json:"settings,omitzero"`
 }
 
 // Launch starts a child. Exactly one of its inputs is set.
@@ -164,7 +164,7 @@ type Child struct {
 	Kind Kind `json:"kind"`
 
 	Background bool `json:"background,omitempty"` // the model is told when it ends
-	Read       bool `json:"read,omitempty"`       // unless it has read that for itself
+	Reported   bool `json:"read,omitempty"`       // unless it has read that for itself
 	Slots      int  `json:"slots,omitempty"`      // it is held until fewer commands than this are ahead of it
 }
 
@@ -266,8 +266,8 @@ type Summary struct {
 	Aborted   int `json:"aborted"`
 }
 
-// Count adds an agent to a summary, if it has ended.
-func Count(summary *Summary, status Status) {
+// CountAgent adds an agent to a summary, if it has ended.
+func CountAgent(summary *Summary, status Status) {
 	switch status {
 	case Completed:
 		summary.Completed++

@@ -28,7 +28,8 @@ func splitStart(written string) (found start, rest string) {
 	if match == nil {
 		return found, written
 	}
-	if found.time = match[2]; strings.HasSuffix(strings.ToUpper(found.time), "Z") {
+	found.time = match[2]
+	if strings.HasSuffix(strings.ToUpper(found.time), "Z") {
 		found.zone = "UTC"
 	}
 	if zone := zonePattern.FindStringSubmatch(match[1]); zone != nil {
@@ -45,11 +46,12 @@ func StartOf(rule string) (time, zone string) {
 
 func anchorOf(from string, line start, zone *time.Location) (time.Time, error) {
 	if line.zone != "" && line.zone != "UTC" && line.zone != zone.String() {
-		return time.Time{}, wire.Invalidf("the rule's DTSTART is in %s, and the cron in %s: name one zone", text.Line(line.zone, 60), zone)
+		return time.Time{}, wire.Invalidf("the rule's DTSTART is in %s, and the cron in %s: name one zone", text.OneLine(line.zone, 60), zone)
 	}
 	given, fromErr := parseTime(from, zone, startOfDay)
 	inRule, err := parseTime(line.time, zone, startOfDay)
-	if err = cmp.Or(fromErr, err); err == nil && !given.IsZero() && !inRule.IsZero() && !given.Equal(inRule) {
+	err = cmp.Or(fromErr, err)
+	if err == nil && !given.IsZero() && !inRule.IsZero() && !given.Equal(inRule) {
 		err = wire.Invalidf("the rule's DTSTART and the cron's start differ, and each would be its anchor: give one")
 	}
 	return cmp.Or(given, inRule), err
@@ -66,7 +68,7 @@ func parseRule(written string, zone *time.Location) (*rule, error) {
 	}
 	if crontabPattern.MatchString(written) {
 		return nil, wire.Invalidf(`%q is a crontab line: write an RRULE. "0 9 * * 1-5" is %s, and "*/15 * * * *" is FREQ=MINUTELY;BYMINUTE=0,15,30,45`,
-			text.Line(written, 60), example)
+			text.OneLine(written, 60), example)
 	}
 	parts, err := partsOf(written)
 	if err != nil {
@@ -81,10 +83,11 @@ func parseRule(written string, zone *time.Location) (*rule, error) {
 	slices.Sort(plain)
 	options, err := rrule.StrToROption(strings.Join(plain, ";"))
 	if err != nil {
-		return nil, malformed(text.Line(strings.TrimPrefix(err.Error(), "strconv.Atoi: "), 100))
+		return nil, malformed(text.OneLine(strings.TrimPrefix(err.Error(), "strconv.Atoi: "), 100))
 	}
 	r := &rule{ROption: *options}
-	if r.Until, err = parseTime(parts["UNTIL"], zone, endOfDay); err != nil {
+	r.Until, err = parseTime(parts["UNTIL"], zone, endOfDay)
+	if err != nil {
 		return nil, err
 	}
 	return r, r.check(parts)
@@ -102,9 +105,9 @@ func partsOf(written string) (map[string]string, error) {
 		name, value, _ := strings.Cut(part, "=")
 		switch {
 		case value == "":
-			return nil, malformed(text.Line(part, 40) + " is not NAME=VALUE")
+			return nil, malformed(text.OneLine(part, 40) + " is not NAME=VALUE")
 		case parts[name] != "":
-			return nil, malformed(text.Line(name, 40) + " comes twice")
+			return nil, malformed(text.OneLine(name, 40) + " comes twice")
 		}
 		parts[name] = value
 	}

@@ -45,17 +45,21 @@ func New(d Definition) (s *Series, err error) {
 		return nil, wire.Invalidf("give either a rule, for a cron that recurs, or a time, for one that fires once")
 	}
 	s = &Series{}
-	if s.Zone, err = loadZone(d.Zone); err != nil {
+	s.Zone, err = loadZone(d.Zone)
+	if err != nil {
 		return nil, err
 	}
 	start, rest := splitStart(d.Rule)
-	if s.ValidFrom, err = anchorOf(d.From, start, s.Zone); err != nil {
+	s.ValidFrom, err = anchorOf(d.From, start, s.Zone)
+	if err != nil {
 		return nil, err
 	}
-	if s.ValidUntil, err = parseTime(d.Until, s.Zone, endOfDay); err != nil {
+	s.ValidUntil, err = parseTime(d.Until, s.Zone, endOfDay)
+	if err != nil {
 		return nil, err
 	}
-	if s.At, err = parseTime(d.At, s.Zone, startOfDay); err != nil {
+	s.At, err = parseTime(d.At, s.Zone, startOfDay)
+	if err != nil {
 		return nil, err
 	}
 	s.last = min(cmp.Or(s.ValidUntil, endOfTime).Unix(), endOfTime.Unix())
@@ -66,7 +70,8 @@ func New(d Definition) (s *Series, err error) {
 }
 
 func (s *Series) recur(written string, created time.Time) (err error) {
-	if s.rule, err = parseRule(written, s.Zone); err != nil {
+	s.rule, err = parseRule(written, s.Zone)
+	if err != nil {
 		return err
 	}
 	anchor := s.ValidFrom
@@ -149,10 +154,12 @@ func (s *Series) counted() iter.Seq2[int64, []int] {
 		left := s.rule.Count
 		for midnight, seconds := range s.rule.expand() {
 			early, _ := slices.BinarySearch(seconds, int(s.earliest-midnight))
-			if seconds = seconds[early:]; s.rule.Count > 0 {
+			seconds = seconds[early:]
+			if s.rule.Count > 0 {
 				seconds = seconds[:min(len(seconds), left)]
 			}
-			if left -= len(seconds); !yield(midnight, seconds) || s.rule.Count > 0 && left == 0 {
+			left -= len(seconds)
+			if !yield(midnight, seconds) || s.rule.Count > 0 && left == 0 {
 				return
 			}
 		}
@@ -199,7 +206,8 @@ func (s *Series) CheckRate(now time.Time) error {
 		if instant-previous < 60 {
 			return wire.Invalidf("the rule fires twice within %d s, and the limit is once a minute: use FREQ=MINUTELY or slower", instant-previous)
 		}
-		if previous, checked = instant, checked+1; checked == gapsChecked {
+		previous, checked = instant, checked+1
+		if checked == gapsChecked {
 			break
 		}
 	}

@@ -17,8 +17,8 @@ const (
 	bytesPerToken   = 4
 	messageOverhead = 30 // bytes
 	triggerPercent  = 85
-	// MaxSqueezes is how many compactions in a row may fail to make a request fit.
-	MaxSqueezes = 3
+	// MaxAttempts is how many compactions in a row may fail to make a request fit.
+	MaxAttempts = 3
 	leastChars  = 200 // of a result, a prompt or a summary
 )
 
@@ -53,13 +53,14 @@ func Estimate(request chat.Request) int {
 	return (fixedBytes(request) + historyBytes(request.History)) / bytesPerToken
 }
 
-// Due reports whether a request fills so much of the window that it should be compacted first. The provider's
+// IsDue reports whether a request fills so much of the window that it should be compacted first. The provider's
 // count for the last reply corrects the estimate.
-func Due(view store.View, window int) bool {
+func IsDue(view store.View, window int) bool {
 	tokens, added := Estimate(view.Request), 0
 	for _, exchange := range slices.Backward(view.History) {
-		if added += bytesOf(exchange); exchange.Reply != nil {
-			if !view.Summarised {
+		added += bytesOf(exchange)
+		if exchange.Reply != nil {
+			if !view.JustCompacted {
 				tokens = max(tokens, exchange.Reply.Usage.Input+added/bytesPerToken)
 			}
 			break
@@ -77,8 +78,8 @@ func CheckFixed(request chat.Request, window int) error {
 	return nil
 }
 
-// Plan is one compaction.
-type Plan struct {
+// Compaction is one compaction.
+type Compaction struct {
 	store.Summary
 	dropped []chat.Exchange
 	room    int // bytes that the history may take afterwards
@@ -89,45 +90,47 @@ type Cause int
 
 // The causes.
 const (
-	Filling Cause = iota // by skep's own estimate
-	Asked                // by the person
-	Refused              // by the provider, as too long
+	NearlyFull Cause = iota // by skep's own estimate
+	Asked                   // by the person
+	Refused                 // by the provider, as too long
 )
 
 // New plans to halve the history, at least, and again for each earlier try. It reports whether that changes anything.
-func New(view store.View, window, squeezes int, cause Cause) (plan Plan, helps bool) {
-	squeezes = min(squeezes, MaxSqueezes)
+func New(view store.View, window, squeezes int, cause Cause) (plan Compaction, helps bool) {
+	squeezes = min(squeezes, MaxAttempts)
 	free := window*bytesPerToken*triggerPercent/100 - fixedBytes(view.Request)
 	plan.room = max(min(free, historyBytes(view.History)), 0) / 2 >> squeezes
 
 	// A cut falls only between exchanges, so no call is parted from its result. What the model has yet to answer is
 	// kept, unless the provider refused it and the calls alone are too long: arguments, unlike results, cannot be clipped.
 	history, cut := view.History, len(view.History)-view.Pending
-	if cut > 0 && cut == view.Answering+1 {
+	if cut > 0 && cut == view.LastReply+1 {
 		newest := history[cut-1].Reply
 		tooLong := cause == Refused && bytesOf(chat.Exchange{Reply: newest}) > free>>squeezes
 		if len(newest.Calls) > 0 && !tooLong {
 			cut--
 		}
 	}
-	for kept := historyBytes(history[cut:]); cause != Asked && cut > view.Lead; cut-- {
-		if kept += bytesOf(history[cut-1]); kept > plan.room/2 {
+	for kept := historyBytes(history[cut:]); cause != Asked && cut > view.SummaryLength; cut-- {
+		kept += bytesOf(history[cut-1])
+		if kept > plan.room/2 {
 			break
 		}
 	}
 	plan.dropped, plan.Keep = history[:cut], len(history)-cut
 	plan.clipResults(history[cut:], max(free/2>>squeezes, 0))
-	helps = cut > view.Lead || plan.ResultChars > 0
-	if plan.keepPrompts(view); cut < view.Clipped {
+	helps = cut > view.SummaryLength || plan.ResultChars > 0
+	plan.keepPrompts(view)
+	if cut < view.ClippedBefore {
 		plan.ResultChars = cmp.Or(plan.ResultChars, view.Summary.ResultChars)
 	}
-	if cut <= view.Lead {
+	if cut <= view.SummaryLength {
 		plan.dropped, plan.Text = nil, view.Summary.Text
 	}
 	return plan, helps
 }
 
-func (p *Plan) clipResults(kept []chat.Exchange, room int) {
+func (p *Compaction) clipResults(kept []chat.Exchange, room int) {
 	count, size := 0, 0
 	for _, exchange := range kept {
 		for _, result := range exchange.Results {
@@ -140,17 +143,17 @@ func (p *Plan) clipResults(kept []chat.Exchange, room int) {
 }
 
 // keepPrompts saves the first prompt, which is an agent's task, and the newest ones, from being only summarised.
-func (p *Plan) keepPrompts(view store.View) {
+func (p *Compaction) keepPrompts(view store.View) {
 	var prompts []string
 	for i, exchange := range p.dropped {
-		if exchange.Reply == nil && i != view.Lead-1 {
+		if exchange.Reply == nil && i != view.SummaryLength-1 {
 			prompts = append(prompts, exchange.User)
 		}
 	}
 	room := max(p.room/4, 10*leastChars)
 	for i, prompt := range slices.Backward(prompts) {
 		if i == 0 || i == len(prompts)-1 || len(prompt) <= room/2 {
-			p.Prompts = slices.Insert(p.Prompts, 0, text.Ends(prompt, max(p.room/4, 10*leastChars)))
+			p.Prompts = slices.Insert(p.Prompts, 0, text.ClipMiddle(prompt, max(p.room/4, 10*leastChars)))
 		}
 		room -= len(prompt) + messageOverhead
 	}
@@ -161,7 +164,7 @@ var instructions string
 
 // Request asks for the summary, if one is needed. The conversation goes as plain text, which any provider takes
 // however it is cut. Each shrink halves it.
-func (p Plan) Request(window, shrinks int) (_ chat.Request, needed bool) {
+func (p Compaction) Request(window, shrinks int) (_ chat.Request, needed bool) {
 	const longestPart = 4000
 	var record strings.Builder
 	for _, exchange := range p.dropped {
@@ -171,15 +174,15 @@ func (p Plan) Request(window, shrinks int) (_ chat.Request, needed bool) {
 		}
 		fmt.Fprintf(&record, "[you]\n%s\n", exchange.Reply.Text)
 		for position, call := range exchange.Reply.Calls {
-			fmt.Fprintf(&record, "[call] %s %s\n[result]\n%s\n\n", call.Name, text.Ends(call.Arguments, longestPart), text.Ends(exchange.Results[position], longestPart))
+			fmt.Fprintf(&record, "[call] %s %s\n[result]\n%s\n\n", call.Name, text.ClipMiddle(call.Arguments, longestPart), text.ClipMiddle(exchange.Results[position], longestPart))
 		}
 	}
 	most := min(window*bytesPerToken*triggerPercent/100, record.Len()) >> shrinks
 	ask := fmt.Sprintf("Summarise this conversation in at most %d words.\n\n", p.summaryChars()/8)
-	return chat.Request{System: instructions, History: []chat.Exchange{{User: ask + text.Ends(record.String(), max(most, leastChars))}}}, len(p.dropped) > 0
+	return chat.Request{System: instructions, History: []chat.Exchange{{User: ask + text.ClipMiddle(record.String(), max(most, leastChars))}}}, len(p.dropped) > 0
 }
 
-func (p Plan) summaryChars() int { return min(max(p.room/2, 10*leastChars), 24_000) }
+func (p Compaction) summaryChars() int { return min(max(p.room/2, 10*leastChars), 24_000) }
 
-// Take puts the model's summary into the plan.
-func (p *Plan) Take(summary string) { p.Text = text.Ends(summary, p.summaryChars()) }
+// SetSummary puts the model's summary into the plan.
+func (p *Compaction) SetSummary(summary string) { p.Text = text.ClipMiddle(summary, p.summaryChars()) }

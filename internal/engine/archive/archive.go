@@ -63,7 +63,8 @@ func Home(ctx context.Context, h home.Home, path string) (warnings []string, err
 		}
 		return cmp.Or(err, ctx.Err())
 	})
-	if err = errors.Join(err, writer.Close(), buffered.Flush(), file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, writer.Close(), buffered.Flush(), file.Sync(), file.Close())
+	if err != nil {
 		return nil, err
 	}
 	return warnings, cmp.Or(os.Rename(partial, path), disk.Sync(filepath.Dir(path)))
@@ -90,11 +91,13 @@ func add(writer *tar.Writer, root fs.FS, name string) error {
 		return err
 	}
 	defer file.Close()
-	if info, err = file.Stat(); err != nil { // of this very file, which a rename may since have replaced
+	info, err = file.Stat()
+	if err != nil { // of this very file, which a rename may since have replaced
 		return err
 	}
 	header.Typeflag, header.Size = tar.TypeReg, info.Size()
-	if err = writer.WriteHeader(header); err == nil {
+	err = writer.WriteHeader(header)
+	if err == nil {
 		_, err = io.CopyN(writer, file, header.Size)
 	}
 	return err

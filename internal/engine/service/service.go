@@ -112,7 +112,8 @@ func Install(ctx context.Context, h home.Home, binary string) (file File, err er
 	}
 	file.Path = d.path
 	file.Aside, err = owned.Write(h, d.path, []byte(d.content))
-	if err = cmp.Or(err, engine.Stop(ctx, h)); err != nil {
+	err = cmp.Or(err, engine.Stop(ctx, h))
+	if err != nil {
 		return file, err
 	}
 	if err := run(ctx, d.enable); err != nil {
@@ -138,7 +139,7 @@ func Uninstall(ctx context.Context, h home.Home) (file File, err error) {
 func run(ctx context.Context, commands [][]string) error {
 	for _, command := range commands {
 		if said, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w %s", strings.Join(command, " "), err, text.Line(string(said), 300))
+			return fmt.Errorf("%s: %w %s", strings.Join(command, " "), err, text.OneLine(string(said), 300))
 		}
 	}
 	return nil

@@ -39,7 +39,8 @@ func Serve(conn *grpc.ClientConn, address, namespace string, used func()) (origi
 	routes.GET("/api/v1/ui-extensions", uiapi.GetUIExtensions(settings, uiapi.TemporalAccessCheck(conn, nil)))
 	routes.GET("/api/v1"+uiapi.WorkflowRawHistoryUrl, uiapi.WorkflowRawHistoryHandler(workflowservice.NewWorkflowServiceClient(conn)))
 	routes.Any("/api/v1/*", uiapi.TemporalAPIHandler(settings, nil, conn))
-	if route.SetRenderRoute(routes, "/"); err == nil {
+	route.SetRenderRoute(routes, "/")
+	if err == nil {
 		err = route.SetUIRoutes(routes, "", assets, settings)
 	}
 	if err != nil {

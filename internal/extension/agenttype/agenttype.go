@@ -30,7 +30,8 @@ type Type struct {
 
 // Normal is a type's name in the one form in which it is compared and stored.
 func Normal(name string) wire.AgentType {
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "", "generalpurpose", "general-purpose":
 		return wire.TypeCoder
 	}
@@ -49,7 +50,7 @@ const maxTypes = 200
 
 // Load reads the project's types and then the person's. Of two with one name, the first counts.
 func Load(h home.Home, dir string) (c Catalog) {
-	for _, folder := range slices.Backward(walk.Lineage(dir)) {
+	for _, folder := range slices.Backward(walk.FoldersFromRoot(dir)) {
 		c.read(filepath.Join(folder, ".skep", "agents"), h)
 		c.read(filepath.Join(folder, ".claude", "agents"), h)
 	}
@@ -63,7 +64,8 @@ func (c *Catalog) read(folder string, h home.Home) {
 	for _, name := range names {
 		path := filepath.Join(folder, name)
 		parsed, err := parseFile(path)
-		switch parsed.FromProject = folder != h.Agents(); {
+		parsed.FromProject = folder != h.Agents()
+		switch {
 		case err != nil:
 			c.Broken = append(c.Broken, fmt.Errorf("%s: %w", path, err))
 		case len(c.Types) == maxTypes:
@@ -87,7 +89,7 @@ func Find(name string, load func() Catalog) (Type, error) {
 		}
 		known = append(known, string(candidate.Name))
 	}
-	err := wire.Invalidf("unknown agent type %q: use one of %s", text.Line(name, 40), strings.Join(known, ", "))
+	err := wire.Invalidf("unknown agent type %q: use one of %s", text.OneLine(name, 40), strings.Join(known, ", "))
 	if len(catalog.Broken) > 0 {
 		err = fmt.Errorf("%w. These files define none:\n%w", err, errors.Join(catalog.Broken...))
 	}

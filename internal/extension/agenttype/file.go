@@ -89,14 +89,14 @@ func parseFile(path string) (Type, error) {
 	if err := yaml.Unmarshal([]byte(bareDescription.ReplaceAllStringFunc(parts[1], func(line string) string {
 		return "description: " + strconv.Quote(strings.TrimSpace(strings.TrimPrefix(line, "description:")))
 	})), &front); err != nil {
-		return Type{}, errors.New(text.Line(strings.TrimPrefix(err.Error(), "yaml: "), 200))
+		return Type{}, errors.New(text.OneLine(strings.TrimPrefix(err.Error(), "yaml: "), 200))
 	}
 	return front.define(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), strings.TrimSpace(parts[2]))
 }
 
 func (f frontMatter) define(fileName, body string) (Type, error) {
 	defined := Type{
-		Name: Normal(cmp.Or(f.Name.Value, fileName)), Description: text.Line(f.Description, 500), Base: wire.TypeCoder,
+		Name: Normal(cmp.Or(f.Name.Value, fileName)), Description: text.OneLine(f.Description, 500), Base: wire.TypeCoder,
 		Instructions: cmp.Or(body, f.Description), Tools: wire.Toolset{Except: f.Disallowed.mapped()},
 	}
 	switch line := max(f.Name.Line, 1); {

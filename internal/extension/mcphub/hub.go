@@ -20,8 +20,8 @@ import (
 	"github.com/skep/skep/internal/wire/rule"
 )
 
-// Server is a [mcp.NAME] table of the config.
-type Server struct {
+// Config is a [mcp.NAME] table of the config.
+type Config struct {
 	Command []string          `toml:"command"`
 	URL     string            `toml:"url"`
 	Env     map[string]string `toml:"env"`     // may use ${VARIABLES}
@@ -29,13 +29,13 @@ type Server struct {
 	Timeout string            `toml:"timeout"` // of a call
 }
 
-var serverName = regexp.MustCompile(`^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$`)
 
 // Check refuses a table that could not work.
-func (s Server) Check(name string) error {
+func (s Config) Check(name string) error {
 	const longest = 30 // leaves a tool's own name room
 	switch limit, err := time.ParseDuration(cmp.Or(s.Timeout, "1s")); {
-	case !serverName.MatchString(name) || len(name) > longest:
+	case !validName.MatchString(name) || len(name) > longest:
 		return fmt.Errorf("its name must be up to %d letters and digits, with single - or _ between them", longest)
 	case (len(s.Command) == 0) == (s.URL == ""):
 		return errors.New("give it either a command or a url")
@@ -45,14 +45,14 @@ func (s Server) Check(name string) error {
 	return nil
 }
 
-func (s Server) timeout() time.Duration {
+func (s Config) timeout() time.Duration {
 	limit, _ := time.ParseDuration(s.Timeout)
 	return cmp.Or(limit, 5*time.Minute)
 }
 
-// Site is the servers of a session, and where they run.
-type Site struct {
-	Servers map[string]Server
+// Workspace is the servers of a session, and where they run.
+type Workspace struct {
+	Servers map[string]Config
 	Dir     string
 	Env     []string
 	Lookup  func(variable string) string // for the tables' own use, so it knows keys too
@@ -64,8 +64,8 @@ type Tool struct {
 	ReadOnly   bool
 	Repeatable bool // by the server's word, a second call does no harm
 
-	own  string // the server's name for it
-	link *link
+	serverName string // the server's name for it
+	server     *server
 }
 
 // Hub's zero value is ready.
@@ -74,19 +74,19 @@ type Hub struct {
 	links  sync.Map
 }
 
-func (h *Hub) link(site Site, name string) *link {
+func (h *Hub) server(site Workspace, name string) *server {
 	settings, _ := json.Marshal(site.Servers[name].expanded(site.Lookup))
-	fresh := &link{name: name, server: site.Servers[name].expanded(site.Lookup), dir: site.Dir, env: slices.Clone(site.Env)}
+	fresh := &server{name: name, config: site.Servers[name].expanded(site.Lookup), dir: site.Dir, env: slices.Clone(site.Env)}
 	if h.Marker != "" {
 		fresh.env = append(fresh.env, h.Marker)
 	}
 	found, _ := h.links.LoadOrStore(wire.HashOf(name, site.Dir, string(settings)), fresh)
-	return found.(*link)
+	return found.(*server)
 }
 
 var variable = regexp.MustCompile(`\$\{(\w+)\}`)
 
-func (s Server) expanded(lookup func(string) string) Server {
+func (s Config) expanded(lookup func(string) string) Config {
 	expand := func(values map[string]string) map[string]string {
 		values = maps.Clone(values)
 		for name, value := range values {
@@ -102,10 +102,10 @@ func (s Server) expanded(lookup func(string) string) Server {
 const MaxTools = 100
 
 // Tools lists those of the servers that are up, in a fixed order. It waits a little for one that is starting.
-func (h *Hub) Tools(ctx context.Context, site Site) (all []Tool) {
-	var links []*link
+func (h *Hub) Tools(ctx context.Context, site Workspace) (all []Tool) {
+	var links []*server
 	for _, name := range slices.Sorted(maps.Keys(site.Servers)) {
-		links = append(links, h.link(site, name))
+		links = append(links, h.server(site, name))
 		links[len(links)-1].current()
 	}
 	for _, l := range links {
@@ -116,9 +116,9 @@ func (h *Hub) Tools(ctx context.Context, site Site) (all []Tool) {
 	return all
 }
 
-// Server lists one server's tools, and waits for as long as it may take to start.
-func (h *Hub) Server(ctx context.Context, site Site, name string) ([]Tool, error) {
-	c, err := h.link(site, name).await(ctx)
+// ServerTools lists one server's tools, and waits for as long as it may take to start.
+func (h *Hub) ServerTools(ctx context.Context, site Workspace, name string) ([]Tool, error) {
+	c, err := h.server(site, name).await(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,24 +126,25 @@ func (h *Hub) Server(ctx context.Context, site Site, name string) ([]Tool, error
 }
 
 // Find looks a tool up by the name that a model knows.
-func (h *Hub) Find(ctx context.Context, site Site, name string) (Tool, error) {
+func (h *Hub) Find(ctx context.Context, site Workspace, name string) (Tool, error) {
 	server, _, _ := strings.Cut(strings.TrimPrefix(name, rule.MCPPrefix), "__")
 	var tools []Tool
 	if _, configured := site.Servers[server]; configured {
 		var err error
-		if tools, err = h.Server(ctx, site, server); err != nil {
+		tools, err = h.ServerTools(ctx, site, server)
+		if err != nil {
 			return Tool{}, cmp.Or(context.Cause(ctx), wire.Invalidf("the MCP server %s is down, and the call was not made: %w", server, err))
 		}
 	}
 	if i := slices.IndexFunc(tools, func(tool Tool) bool { return tool.Name == name }); i >= 0 {
 		return tools[i], nil
 	}
-	return Tool{}, wire.Invalidf("you have no tool %q", text.Line(name, 64))
+	return Tool{}, wire.Invalidf("you have no tool %q", text.OneLine(name, 64))
 }
 
 // Close ends the servers.
 func (h *Hub) Close() {
 	for _, found := range h.links.Range {
-		found.(*link).close()
+		found.(*server).close()
 	}
 }

@@ -26,10 +26,10 @@ const (
 	idleTimeout  = 30 * time.Minute
 )
 
-// link is one server, through all its starts.
-type link struct {
+// server is one server, through all its starts.
+type server struct {
 	name, dir string
-	server    Server
+	config    Config
 	env       []string
 
 	mu     sync.Mutex
@@ -52,16 +52,17 @@ type connection struct {
 }
 
 // current starts the server if it is not running.
-func (l *link) current() *connection {
+func (l *server) current() *connection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	last, waitFor := l.latest, startWait
 	if last != nil && last.ctx.Err() == nil {
-		last.idle.Reset(idleTimeout + l.server.timeout())
+		last.idle.Reset(idleTimeout + l.config.timeout())
 		return last
 	}
 	if last != nil {
-		if <-last.ready; time.Since(last.failed) < restartPause {
+		<-last.ready
+		if time.Since(last.failed) < restartPause {
 			return last
 		} else if last.err != nil {
 			waitFor = 0
@@ -74,7 +75,7 @@ func (l *link) current() *connection {
 	return c
 }
 
-func (l *link) close() {
+func (l *server) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.latest != nil {
@@ -83,7 +84,7 @@ func (l *link) close() {
 	}
 }
 
-func (l *link) run(c *connection) {
+func (l *server) run(c *connection) {
 	defer close(c.gone)
 	slow := time.AfterFunc(startTimeout, c.end)
 	transport, stop, err := l.open()
@@ -94,7 +95,8 @@ func (l *link) run(c *connection) {
 			},
 		})
 		context.AfterFunc(c.ctx, func() { stop() })
-		if c.session, err = client.Connect(c.ctx, transport, nil); err == nil {
+		c.session, err = client.Connect(c.ctx, transport, nil)
+		if err == nil {
 			err = l.listTools(c)
 		}
 	}
@@ -102,10 +104,11 @@ func (l *link) run(c *connection) {
 		err = fmt.Errorf("it did not answer within %v", startTimeout)
 	}
 	if err != nil {
-		c.err, c.failed = errors.New(strings.TrimSpace(text.Line(err.Error(), 300)+" "+stop())), time.Now()
+		c.err, c.failed = errors.New(strings.TrimSpace(text.OneLine(err.Error(), 300)+" "+stop())), time.Now()
 		c.end()
 	}
-	if close(c.ready); c.session != nil {
+	close(c.ready)
+	if c.session != nil {
 		go func() { _ = c.session.Wait(); c.end() }()
 		<-c.ctx.Done()
 		stop()
@@ -113,7 +116,7 @@ func (l *link) run(c *connection) {
 	}
 }
 
-func (l *link) listTools(c *connection) error {
+func (l *server) listTools(c *connection) error {
 	const most = 2000 // against a list that never ends
 	if c.session == nil {
 		return nil
@@ -123,7 +126,8 @@ func (l *link) listTools(c *connection) error {
 		if err != nil {
 			return err
 		}
-		if tools = append(tools, l.offer(listed)); len(tools) == most {
+		tools = append(tools, l.describeTool(listed))
+		if len(tools) == most {
 			break
 		}
 	}
@@ -149,7 +153,7 @@ func (c *connection) awaitBriefly(ctx context.Context) (up bool) {
 	}
 }
 
-func (l *link) await(ctx context.Context) (*connection, error) {
+func (l *server) await(ctx context.Context) (*connection, error) {
 	c := l.current()
 	select {
 	case <-c.ready:
@@ -167,13 +171,13 @@ var ErrCutOff = errors.New("the call was cut off")
 
 // Call makes a call. A server that has died or hangs is started again for the next.
 func (t Tool) Call(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-	c, err := t.link.await(ctx)
+	c, err := t.server.await(ctx)
 	if err != nil {
 		return nil, err
 	}
-	bounded, cancel := context.WithTimeout(ctx, t.link.server.timeout())
+	bounded, cancel := context.WithTimeout(ctx, t.server.config.timeout())
 	defer cancel()
-	result, err := c.session.CallTool(bounded, &mcp.CallToolParams{Name: t.own, Arguments: arguments})
+	result, err := c.session.CallTool(bounded, &mcp.CallToolParams{Name: t.serverName, Arguments: arguments})
 	if err == nil || ctx.Err() != nil {
 		return result, cmp.Or(context.Cause(ctx), err)
 	}
@@ -186,7 +190,7 @@ func (t Tool) Call(ctx context.Context, arguments json.RawMessage) (*mcp.CallToo
 		c.end()
 	}
 	if bounded.Err() != nil {
-		return nil, fmt.Errorf("%w after %v with no answer: %w", ErrCutOff, t.link.server.timeout(), context.DeadlineExceeded)
+		return nil, fmt.Errorf("%w after %v with no answer: %w", ErrCutOff, t.server.config.timeout(), context.DeadlineExceeded)
 	}
-	return nil, fmt.Errorf("%w: %s", ErrCutOff, text.Line(err.Error(), 300))
+	return nil, fmt.Errorf("%w: %s", ErrCutOff, text.OneLine(err.Error(), 300))
 }

@@ -24,7 +24,7 @@ const (
 
 var notInAName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-func (l *link) offer(listed *mcp.Tool) Tool {
+func (l *server) describeTool(listed *mcp.Tool) Tool {
 	whole := rule.MCPPrefix + l.name + "__" + listed.Name
 	name := notInAName.ReplaceAllString(whole, "_")
 	if name != whole || len(name) > maxNameBytes {
@@ -40,7 +40,7 @@ func (l *link) offer(listed *mcp.Tool) Tool {
 	hints := cmp.Or(listed.Annotations, &mcp.ToolAnnotations{})
 	return Tool{
 		Tool:     chat.Tool{Name: name, Description: text.Clip(cmp.Or(strings.TrimSpace(listed.Description), listed.Name), 4000), Parameters: parameters},
-		ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint, own: listed.Name, link: l,
+		ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint, serverName: listed.Name, server: l,
 	}
 }
 
@@ -54,11 +54,12 @@ type simplifier struct {
 }
 
 func (s *simplifier) simplify(schema node, depth int) node {
-	if s.nodes++; depth > maxSchemaDepth || s.nodes > maxSchemaNodes {
+	s.nodes++
+	if depth > maxSchemaDepth || s.nodes > maxSchemaNodes {
 		return node{"type": "object"}
 	}
 	plain := node{}
-	if inner := s.standIn(schema); inner != nil {
+	if inner := s.resolve(schema); inner != nil {
 		plain = s.simplify(inner, depth+1)
 	}
 	for _, keyword := range []string{"description", "enum", "required", "default", "minimum", "maximum"} {
@@ -87,8 +88,8 @@ func (s *simplifier) simplify(schema node, depth int) node {
 	return plain
 }
 
-// standIn is what a schema refers to, or the first of its alternatives that is not null.
-func (s *simplifier) standIn(schema node) node {
+// resolve is what a schema refers to, or the first of its alternatives that is not null.
+func (s *simplifier) resolve(schema node) node {
 	if reference, _ := schema["$ref"].(string); strings.HasPrefix(reference, "#") {
 		target := s.root
 		for _, step := range strings.Split(reference, "/")[1:] {

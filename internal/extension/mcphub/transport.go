@@ -16,20 +16,20 @@ import (
 )
 
 // open gives the way to a server, and what ends its processes and returns their last words.
-func (l *link) open() (_ mcp.Transport, stop func() string, err error) {
+func (l *server) open() (_ mcp.Transport, stop func() string, err error) {
 	nothing := func() string { return "" }
-	if l.server.URL != "" {
-		return &mcp.StreamableClientTransport{Endpoint: l.server.URL, MaxRetries: 1, HTTPClient: &http.Client{
-			Transport:     withHeaders(l.server.Headers),
+	if l.config.URL != "" {
+		return &mcp.StreamableClientTransport{Endpoint: l.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
+			Transport:     withHeaders(l.config.Headers),
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the headers may hold a key
 		}}, nothing, nil
 	}
 	// The shell looks the program up on the session's PATH, which is not the engine's.
-	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, l.server.Command...)...)
-	said := &lastWords{}
+	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, l.config.Command...)...)
+	said := &stderrTail{}
 	command.Dir, command.Env, command.Stderr = l.dir, slices.Clone(l.env), said
 	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
-	for name, value := range l.server.Env {
+	for name, value := range l.config.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
 	requests, inErr := command.StdinPipe()
@@ -44,13 +44,13 @@ func (l *link) open() (_ mcp.Transport, stop func() string, err error) {
 	return &mcp.IOTransport{Reader: answers, Writer: requests}, sync.OnceValue(func() string {
 		tree.End(time.Second)
 		_ = command.Wait()
-		return text.Line(said.text, 400)
+		return text.OneLine(said.text, 400)
 	}), nil
 }
 
-type lastWords struct{ text string }
+type stderrTail struct{ text string }
 
-func (w *lastWords) Write(said []byte) (int, error) {
+func (w *stderrTail) Write(said []byte) (int, error) {
 	w.text = text.Tail(w.text+string(said), 400)
 	return len(said), nil
 }

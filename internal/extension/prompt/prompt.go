@@ -67,7 +67,7 @@ const maxInstructionChars = 32_000
 
 // instructions has each AGENTS.md from the repository's root down to dir.
 func instructions(dir string) (sections []string) {
-	lineage := walk.Lineage(dir)
+	lineage := walk.FoldersFromRoot(dir)
 	for _, folder := range lineage {
 		path := filepath.Join(folder, "AGENTS.md")
 		content := readWithin(lineage[0], path)
@@ -105,8 +105,8 @@ const (
 func outline(ctx context.Context, dir string) string {
 	var lines []string
 	inner := 0
-	for entry := range walk.Walk(ctx, dir, 2) {
-		name := text.Line(entry.Name(), 60)
+	for entry := range walk.Tree(ctx, dir, 2) {
+		name := text.OneLine(entry.Name(), 60)
 		if entry.IsDir() {
 			name += "/"
 		}
@@ -115,10 +115,13 @@ func outline(ctx context.Context, dir string) string {
 				return strings.Join(lines, "\n") + "\n…\n"
 			}
 			lines, inner = append(lines, name), 0
-		} else if inner++; inner <= maxOutlineInner {
-			lines[len(lines)-1] += " " + name
-		} else if inner == maxOutlineInner+1 {
-			lines[len(lines)-1] += " …"
+		} else {
+			inner++
+			if inner <= maxOutlineInner {
+				lines[len(lines)-1] += " " + name
+			} else if inner == maxOutlineInner+1 {
+				lines[len(lines)-1] += " …"
+			}
 		}
 	}
 	if len(lines) == 0 {

@@ -60,8 +60,8 @@ type openCall struct {
 	arguments []byte
 }
 
-// assembly builds a reply from its chunks.
-type assembly struct {
+// replyBuilder builds a reply from its chunks.
+type replyBuilder struct {
 	key         string
 	limit, size int // bytes of text, reasoning and calls
 	onDelta     func(Delta)
@@ -75,10 +75,10 @@ type assembly struct {
 // maxCalls is far beyond any reply that was meant, and keeps its plan within Temporal's payload limit.
 const maxCalls = 1000
 
-func (a *assembly) add(payload []byte) error {
+func (a *replyBuilder) add(payload []byte) error {
 	var next chunk
 	if err := json.Unmarshal(payload, &next); err != nil {
-		return transient("the endpoint sent something other than a chat completion: %s", text.Line(text.Redact(string(payload), a.key), 200))
+		return transient("the endpoint sent something other than a chat completion: %s", text.OneLine(text.Redact(string(payload), a.key), 200))
 	}
 	if present(next.Error) {
 		return classify(0, nil, payload, a.key)
@@ -102,14 +102,14 @@ func (a *assembly) add(payload []byte) error {
 	return nil
 }
 
-func (a *assembly) count(u *usage) {
+func (a *replyBuilder) count(u *usage) {
 	if u != nil {
 		// Gemini counts thinking in the total alone.
 		a.reply.Usage = wire.Usage{Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), Cached: max(u.Cached, u.CacheHit, u.Details.Cached)}
 	}
 }
 
-func (a *assembly) extend(f fragment) {
+func (a *replyBuilder) extend(f fragment) {
 	delta := Delta{Text: f.Content + f.Refusal, Reasoning: cmp.Or(f.ReasoningContent, f.Reasoning)}
 	if f.ReasoningContent != "" {
 		a.reply.Reasoning.Field = fieldReasoningContent
@@ -137,7 +137,7 @@ func (a *assembly) extend(f fragment) {
 }
 
 // addDetail joins the pieces of one text, whose signature covers it whole. Encrypted entries stay apart.
-func (a *assembly) addDetail(detail ReasoningDetail) {
+func (a *replyBuilder) addDetail(detail ReasoningDetail) {
 	details := &a.reply.Reasoning.Details
 	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[unquote(detail["type"])]
 	if len(*details) > 0 && field != "" {
@@ -185,7 +185,7 @@ func detailBytes(details []ReasoningDetail) (size int) {
 }
 
 // callFor finds the call that a fragment belongs to. Providers omit indexes, repeat them and reuse ids.
-func (a *assembly) callFor(part callFragment) *openCall {
+func (a *replyBuilder) callFor(part callFragment) *openCall {
 	for _, call := range slices.Backward(a.calls) {
 		if part.Index != nil && call.index != nil && *part.Index != *call.index {
 			continue
@@ -216,7 +216,7 @@ func unquote(value json.RawMessage) string {
 }
 
 // replySoFar puts the pieces together. salt makes invented call ids differ between replies.
-func (a *assembly) replySoFar(salt int) Reply {
+func (a *replyBuilder) replySoFar(salt int) Reply {
 	reply := a.reply
 	reply.CutOff = a.finish == "length"
 	reply.Text, reply.Reasoning.Text = a.text.String(), a.reasoning.String()
@@ -232,8 +232,8 @@ func (a *assembly) replySoFar(salt int) Reply {
 	return reply
 }
 
-// verdict says why a reply whose stream has ended is of no use, if it is not.
-func (a *assembly) verdict(reply Reply) error {
+// checkComplete says why a reply whose stream has ended is of no use, if it is not.
+func (a *replyBuilder) checkComplete(reply Reply) error {
 	switch a.finish {
 	case "":
 		return transient("the stream ended before the reply did")

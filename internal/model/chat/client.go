@@ -25,9 +25,9 @@ type Observer struct {
 	OnDelta func(Delta)
 	// OnQueue is told, several times a second, whether the call seems to wait in the endpoint's own queue.
 	OnQueue func(queued bool)
-	// OnWaste gets as much as arrived of a call that gave no reply, if the provider is likely to bill it.
+	// OnLost gets as much as arrived of a call that gave no reply, if the provider is likely to bill it.
 	// That has a usage only if the stream came to its end.
-	OnWaste func(Reply)
+	OnLost func(Reply)
 }
 
 // Complete asks for one reply. The error is a *Failure, or the cause of ctx's end.
@@ -39,14 +39,14 @@ func (c *Client) Complete(ctx context.Context, endpoint Endpoint, request Reques
 	if learned, ok := c.dialects.Load(name); ok {
 		endpoint.Dialect = learned.(Dialect)
 	}
-	answering, _ := c.streams.LoadOrStore(endpoint.BaseURL, &streams{})
+	answering, _ := c.streams.LoadOrStore(endpoint.BaseURL, &activeStreams{})
 	for {
-		reply, err := complete(ctx, endpoint, request, observer, answering.(*streams))
+		reply, err := complete(ctx, endpoint, request, observer, answering.(*activeStreams))
 		failure, failed := errors.AsType[*Failure](err)
 		if !failed || failure.Status != http.StatusBadRequest {
 			return reply, err
 		}
-		amended := endpoint.Dialect.amendedBy(failure.Message)
+		amended := endpoint.Dialect.adaptedTo(failure.Message)
 		if amended == endpoint.Dialect {
 			return reply, err
 		}
@@ -55,19 +55,19 @@ func (c *Client) Complete(ctx context.Context, endpoint Endpoint, request Reques
 	}
 }
 
-func complete(ctx context.Context, endpoint Endpoint, request Request, observer Observer, answering *streams) (Reply, error) {
+func complete(ctx context.Context, endpoint Endpoint, request Request, observer Observer, answering *activeStreams) (Reply, error) {
 	body, err := encode(endpoint, request)
 	if err != nil {
 		return Reply{}, &Failure{Kind: Rejected, Message: err.Error()}
 	}
 	sent := time.Now()
-	parts := &assembly{key: endpoint.Key, limit: endpoint.replyLimit(), onDelta: observer.OnDelta, reply: Reply{Origin: endpoint.Origin()}}
+	parts := &replyBuilder{key: endpoint.Key, limit: endpoint.replyLimit(), onDelta: observer.OnDelta, reply: Reply{Origin: endpoint.Origin()}}
 	defer answering.remove(parts)
 
 	ctx, silence := stopwatch.Start(ctx, stopwatch.Options{
 		Limit: endpoint.StallTimeout, Expired: transient("the endpoint sent nothing for %v", endpoint.StallTimeout),
 		Paused: func() bool {
-			queued := answering.holdUp(parts, sent.Add(endpoint.StallTimeout))
+			queued := answering.isQueued(parts, sent.Add(endpoint.StallTimeout))
 			if observer.OnQueue != nil {
 				observer.OnQueue(queued)
 			}
@@ -78,27 +78,28 @@ func complete(ctx context.Context, endpoint Endpoint, request Request, observer 
 
 	config := openai.DefaultConfig(endpoint.Key)
 	config.BaseURL = endpoint.BaseURL
-	config.HTTPClient = exchange{endpoint: endpoint, body: body, onBytes: silence.Reset}
+	config.HTTPClient = transport{endpoint: endpoint, body: body, onBytes: silence.Reset}
 	err = receive(ctx, openai.NewClientWithConfig(config), parts, sync.OnceFunc(func() { answering.add(parts, sent) }))
 
 	reply := parts.replySoFar(len(request.History))
-	if err = outcome(ctx, err, parts, reply); err == nil {
+	err = outcome(ctx, err, parts, reply)
+	if err == nil {
 		return reply, nil
 	}
-	if observer.OnWaste != nil && (parts.size > 0 || parts.finish != "" || wasTaken(err)) {
+	if observer.OnLost != nil && (parts.size > 0 || parts.finish != "" || mayBeBilled(err)) {
 		if parts.finish == "" {
 			reply.Usage = wire.Usage{}
 		}
-		observer.OnWaste(reply)
+		observer.OnLost(reply)
 	}
 	return Reply{}, err
 }
 
 // outcome is the error of a call, given how its stream ended.
-func outcome(ctx context.Context, streamErr error, parts *assembly, reply Reply) error {
+func outcome(ctx context.Context, streamErr error, parts *replyBuilder, reply Reply) error {
 	switch failure, failed := errors.AsType[*Failure](streamErr); {
 	case streamErr == nil, parts.finish != "" && !failed: // then only the usage can be missing, which is not worth paying again for
-		return parts.verdict(reply)
+		return parts.checkComplete(reply)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case failed:
@@ -107,13 +108,13 @@ func outcome(ctx context.Context, streamErr error, parts *assembly, reply Reply)
 	return transient("the stream was cut: %v", streamErr)
 }
 
-// wasTaken reports whether the endpoint may have worked on a call of which nothing came back.
-func wasTaken(err error) bool {
+// mayBeBilled reports whether the endpoint may have worked on a call of which nothing came back.
+func mayBeBilled(err error) bool {
 	failure, failed := errors.AsType[*Failure](err)
 	return !failed || failure.Kind == Transient && failure.Status == 0
 }
 
-func receive(ctx context.Context, client *openai.Client, parts *assembly, onChunk func()) error {
+func receive(ctx context.Context, client *openai.Client, parts *replyBuilder, onChunk func()) error {
 	// The real body is swapped in, so go-openai's checks by model name do not apply.
 	stream, err := client.CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{Model: "placeholder"})
 	if err != nil {

@@ -44,10 +44,11 @@ func DialectOf(provider, baseURL string) Dialect {
 	return Dialect{}
 }
 
-// amendedBy adapts to a refusal that names what the server wants. Behind a gateway or on a local
+// adaptedTo adapts to a refusal that names what the server wants. Behind a gateway or on a local
 // port, that is the only way to learn who is answering.
-func (d Dialect) amendedBy(refusal string) Dialect {
-	switch refusal = strings.ToLower(refusal); {
+func (d Dialect) adaptedTo(refusal string) Dialect {
+	refusal = strings.ToLower(refusal)
+	switch {
 	case containsAny(refusal, "must be passed back"):
 		d.Echo = EchoAlways
 	case containsAny(refusal, "reasoning_content"):

@@ -88,7 +88,7 @@ func present(value json.RawMessage) bool {
 func classify(status int, header http.Header, body []byte, key string) *Failure {
 	message, claimed := describe(body)
 	failure := &Failure{Status: cmp.Or(status, claimed), RetryAfter: retryAfter(header, message)}
-	failure.Message = cmp.Or(text.Line(text.Redact(message, key), 500), http.StatusText(status), "no reason was given")
+	failure.Message = cmp.Or(text.OneLine(text.Redact(message, key), 500), http.StatusText(status), "no reason was given")
 	failure.Kind = kindOf(failure.Status, strings.ToLower(string(body)), failure.RetryAfter > 0)
 	return failure
 }

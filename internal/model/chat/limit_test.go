@@ -46,7 +46,7 @@ func TestWhatAFailedCallCostIsReported(t *testing.T) {
 		"refused": {serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }), nil},
 	} {
 		var got []string
-		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello, chat.Observer{OnWaste: func(partial chat.Reply) {
+		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello, chat.Observer{OnLost: func(partial chat.Reply) {
 			got = append(got, fmt.Sprint(partial.Text, " ", partial.Usage.Total()))
 		}})
 		assert.Equal(t, c.want, got, name)

@@ -33,15 +33,15 @@ var httpClient = &http.Client{Transport: func() *http.Transport {
 	return transport
 }()}
 
-// exchange is go-openai's HTTP client for one call. It sends our body, keeps what go-openai would drop
+// transport is go-openai's HTTP client for one call. It sends our body, keeps what go-openai would drop
 // of an error response, and hands it only the lines of a stream that it cannot misread.
-type exchange struct {
+type transport struct {
 	endpoint Endpoint
 	body     []byte
 	onBytes  func()
 }
 
-func (x exchange) Do(request *http.Request) (*http.Response, error) {
+func (x transport) Do(request *http.Request) (*http.Response, error) {
 	request = request.WithContext(context.WithValue(request.Context(), proxyKey{}, x.endpoint.Proxy))
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.body)), nil }
 	request.Body, _ = request.GetBody()
@@ -58,7 +58,7 @@ func (x exchange) Do(request *http.Request) (*http.Response, error) {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
 		return nil, classify(response.StatusCode, response.Header, body, x.endpoint.Key)
 	}
-	lines := bufio.NewScanner(watched{Reader: response.Body, onBytes: x.onBytes})
+	lines := bufio.NewScanner(notifyingReader{Reader: response.Body, onBytes: x.onBytes})
 	lines.Buffer(nil, x.endpoint.lineLimit())
 	response.Body = &payloads{Closer: response.Body, lines: lines, limit: x.endpoint.lineLimit()}
 	return response, nil
@@ -75,12 +75,12 @@ func connectionFailure(err error) *Failure {
 	return &Failure{Kind: Unreachable, Message: err.Error()}
 }
 
-type watched struct {
+type notifyingReader struct {
 	io.Reader
 	onBytes func()
 }
 
-func (w watched) Read(p []byte) (int, error) {
+func (w notifyingReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	w.onBytes()
 	return n, err

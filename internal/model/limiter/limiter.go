@@ -46,11 +46,14 @@ func (l *Limiter) Acquire(ctx context.Context, priority Priority, ceiling int) (
 	defer l.mu.Unlock()
 	if i := slices.Index(l.queues[priority], admitted); i >= 0 {
 		l.queues[priority] = slices.Delete(l.queues[priority], i, i+1)
-	} else if pause = max(time.Until(l.paused), 0); pause > 0 || ctx.Err() != nil {
-		l.inFlight--
-		l.admit()
 	} else {
-		return 0, nil
+		pause = max(time.Until(l.paused), 0)
+		if pause > 0 || ctx.Err() != nil {
+			l.inFlight--
+			l.admit()
+		} else {
+			return 0, nil
+		}
 	}
 	return pause, context.Cause(ctx)
 }
@@ -73,7 +76,8 @@ func (l *Limiter) Release(succeeded bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if succeeded && l.width > 0 && l.inFlight >= l.width {
-		if l.successes++; l.successes >= l.width {
+		l.successes++
+		if l.successes >= l.width {
 			l.width, l.step, l.successes = l.width+l.step, 2*l.step, 0
 		}
 	}
@@ -81,14 +85,15 @@ func (l *Limiter) Release(succeeded bool) {
 	l.admit()
 }
 
-// Refused gives back the place of a call that met a 429. The calls still in flight are then the best guess at
+// ReleaseLimited gives back the place of a call that met a 429. The calls still in flight are then the best guess at
 // the limit. It reports whether there are any: if so, queueing behind them is all the wait that is needed.
-func (l *Limiter) Refused(retryAfter time.Duration) (crowded bool) {
+func (l *Limiter) ReleaseLimited(retryAfter time.Duration) (crowded bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.inFlight--
 	l.width, l.step, l.successes = max(l.inFlight, 1), 1, 0
-	if crowded = l.inFlight > 0; !crowded {
+	crowded = l.inFlight > 0
+	if !crowded {
 		l.paused = time.Now().Add(retryAfter)
 	}
 	l.admit()

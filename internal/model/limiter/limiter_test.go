@@ -27,7 +27,7 @@ func TestItNarrowsLetsAPersonPassAndWidens(t *testing.T) {
 			ask(limiter.Agent)
 			<-admitted
 		}
-		assert.True(t, l.Refused(time.Hour))
+		assert.True(t, l.ReleaseLimited(time.Hour))
 		ask(limiter.Agent)
 		ask(limiter.Agent)
 		ask(limiter.Person)
@@ -48,7 +48,7 @@ func TestRetryAfterHoldsForEveryCaller(t *testing.T) {
 			return pause
 		}
 		acquire()
-		assert.False(t, l.Refused(time.Minute))
+		assert.False(t, l.ReleaseLimited(time.Minute))
 		assert.Equal(t, time.Minute, acquire())
 		time.Sleep(time.Minute) // of the test's own clock
 		assert.Zero(t, acquire())

@@ -15,11 +15,11 @@ import (
 const DefaultMaxWait = 24 * time.Hour
 
 const (
-	maxTries   = 10 // for a request that fails while others pass
-	fewTries   = 3  // where more would cost money, or hide a typing mistake
-	blindTries = 5  // of maxTries; each later one counts only if a probe passes beside it
-	firstDelay = 250 * time.Millisecond
-	quotaDelay = time.Minute
+	maxTries         = 10 // for a request that fails while others pass
+	fewTries         = 3  // where more would cost money, or hide a typing mistake
+	triesBeforeProbe = 5  // of maxTries; each later one counts only if a probe passes beside it
+	firstDelay       = 250 * time.Millisecond
+	quotaDelay       = time.Minute
 )
 
 // State is one call's history of real failures. It rides in heartbeat details, since
@@ -33,69 +33,72 @@ type State struct {
 
 // Facts is what is known of the endpoint.
 type Facts struct {
-	Endpoint   chat.Endpoint
-	Answered   bool // ever
-	MaxWait    time.Duration
-	OthersPass func() bool // may call the endpoint
+	Endpoint    chat.Endpoint
+	HasAnswered bool // ever
+	MaxWait     time.Duration
+	Probe       func() bool // may call the endpoint
 }
 
-// Verdict is a fault, or else a delay before the next try.
-type Verdict struct {
+// Decision is a fault, or else a delay before the next try.
+type Decision struct {
 	Fault  wire.Fault
 	Delay  time.Duration
 	Reason string
 }
 
-// Judge counts a failure, and says what to do about it.
-func (s *State) Judge(failure *chat.Failure, facts Facts) Verdict {
+// Decide counts a failure, and says what to do about it.
+func (s *State) Decide(failure *chat.Failure, facts Facts) Decision {
 	if s.Since.IsZero() {
 		s.Since = time.Now()
 	}
 	switch failure.Kind {
 	case chat.Misconfigured:
-		return broken(failure, facts)
+		return endpointFault(failure, facts)
 	case chat.Overflow:
-		return Verdict{Fault: wire.FaultRequest, Reason: fmt.Sprintf(
+		return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf(
 			"the request is longer than the model's context window, and compacting cannot shorten it enough (%v): go on with a larger --model, or a shorter prompt", failure)}
 	case chat.RateLimited:
 		return s.wait("a rate limit", failure, facts, 0)
 	case chat.OutOfQuota:
-		if !facts.Answered {
-			return broken(failure, facts)
+		if !facts.HasAnswered {
+			return endpointFault(failure, facts)
 		}
 		return s.wait("a spent quota", failure, facts, quotaDelay)
 	case chat.Unreachable:
-		if facts.Answered {
+		if facts.HasAnswered {
 			return s.wait("an outage", failure, facts, 0)
 		}
-		if s.Tries++; s.Tries >= fewTries {
-			return broken(failure, facts)
+		s.Tries++
+		if s.Tries >= fewTries {
+			return endpointFault(failure, facts)
 		}
 		return s.retry(failure, facts)
 	case chat.Empty:
-		if s.Tries++; s.Tries < fewTries {
+		s.Tries++
+		if s.Tries < fewTries {
 			return s.retry(failure, facts)
 		}
 	case chat.Transient:
-		return s.judgeTransient(failure, facts)
+		return s.decideTransient(failure, facts)
 	}
-	return Verdict{Fault: wire.FaultRequest, Reason: failure.Error()}
+	return Decision{Fault: wire.FaultRequest, Reason: failure.Error()}
 }
 
-func (s *State) judgeTransient(failure *chat.Failure, facts Facts) Verdict {
-	switch s.Tries++; {
-	case facts.Answered && s.Tries > blindTries && !facts.OthersPass():
-		s.Tries = blindTries // so that a stumble as the outage ends is not the last
+func (s *State) decideTransient(failure *chat.Failure, facts Facts) Decision {
+	s.Tries++
+	switch {
+	case facts.HasAnswered && s.Tries > triesBeforeProbe && !facts.Probe():
+		s.Tries = triesBeforeProbe // so that a stumble as the outage ends is not the last
 		return s.wait("an outage", failure, facts, 0)
 	case s.Tries < maxTries:
 		return s.retry(failure, facts)
-	case !facts.Answered:
-		return broken(failure, facts)
+	case !facts.HasAnswered:
+		return endpointFault(failure, facts)
 	}
-	return Verdict{Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v", maxTries, failure)}
+	return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v", maxTries, failure)}
 }
 
-func broken(failure *chat.Failure, facts Facts) Verdict {
+func endpointFault(failure *chat.Failure, facts Facts) Decision {
 	check := "the address and the model's name"
 	if facts.Endpoint.KeyVariable != "" {
 		check = "the address, the model's name and " + facts.Endpoint.KeyVariable
@@ -103,31 +106,31 @@ func broken(failure *chat.Failure, facts Facts) Verdict {
 	if failure.Kind == chat.OutOfQuota {
 		check = "the account's balance"
 	}
-	return Verdict{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf(`cannot use %s at %s: %v. Check %s; "skep doctor" tests them`,
+	return Decision{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf(`cannot use %s at %s: %v. Check %s; "skep doctor" tests them`,
 		facts.Endpoint.Model, facts.Endpoint.Address(), failure, check)}
 }
 
-func (s *State) retry(failure *chat.Failure, facts Facts) Verdict {
+func (s *State) retry(failure *chat.Failure, facts Facts) Decision {
 	longest := 8 * time.Second
-	if !facts.Answered {
+	if !facts.HasAnswered {
 		longest = time.Second
 	}
 	return s.pause("another try", failure, facts, backoff(s.Tries, longest))
 }
 
-func (s *State) wait(cause string, failure *chat.Failure, facts Facts, delay time.Duration) Verdict {
+func (s *State) wait(cause string, failure *chat.Failure, facts Facts, delay time.Duration) Decision {
 	s.Waits++
 	return s.pause("the end of "+cause, failure, facts, cmp.Or(delay, backoff(s.Waits, 30*time.Second)))
 }
 
-func (s *State) pause(until string, failure *chat.Failure, facts Facts, delay time.Duration) Verdict {
+func (s *State) pause(until string, failure *chat.Failure, facts Facts, delay time.Duration) Decision {
 	left := facts.MaxWait - s.Waited
 	if left <= 0 {
-		return Verdict{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf("gave up after waiting %v (--max-wait) for %s: %v", facts.MaxWait, until, failure)}
+		return Decision{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf("gave up after waiting %v (--max-wait) for %s: %v", facts.MaxWait, until, failure)}
 	}
 	delay = min(cmp.Or(failure.RetryAfter, delay), left)
 	s.Waited += delay
-	return Verdict{Delay: delay, Reason: fmt.Sprintf("%s (%v)", until, failure)}
+	return Decision{Delay: delay, Reason: fmt.Sprintf("%s (%v)", until, failure)}
 }
 
 // backoff doubles, and is spread so that a swarm does not come back all at once.

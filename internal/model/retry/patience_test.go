@@ -32,12 +32,12 @@ func TestHowLongEachFailureIsBorne(t *testing.T) {
 		"a quota that has been spent": {chat.OutOfQuota, true, false, untilMaxWait, wire.FaultEndpoint},
 	} {
 		t.Run(name, func(t *testing.T) {
-			facts := retry.Facts{Answered: c.answered, MaxWait: time.Hour, OthersPass: func() bool { return c.othersPass }}
+			facts := retry.Facts{HasAnswered: c.answered, MaxWait: time.Hour, Probe: func() bool { return c.othersPass }}
 			var state retry.State
-			var verdict retry.Verdict
+			var verdict retry.Decision
 			tries := 0
 			for ; verdict.Fault == ""; tries++ {
-				verdict = state.Judge(&chat.Failure{Kind: c.kind}, facts)
+				verdict = state.Decide(&chat.Failure{Kind: c.kind}, facts)
 			}
 			assert.Equal(t, c.fault, verdict.Fault)
 			if c.tries == untilMaxWait {
@@ -55,13 +55,13 @@ func TestTheFailuresOfAnOutageAreNotHeldAgainstARequest(t *testing.T) {
 	for outage := range 30 {
 		var state retry.State
 		for try := range outage + stumbles {
-			facts := retry.Facts{Answered: true, MaxWait: time.Hour, OthersPass: func() bool { return try >= outage }}
-			assert.Empty(t, state.Judge(&chat.Failure{Kind: chat.Transient}, facts).Fault, "after an outage of %d tries", outage)
+			facts := retry.Facts{HasAnswered: true, MaxWait: time.Hour, Probe: func() bool { return try >= outage }}
+			assert.Empty(t, state.Decide(&chat.Failure{Kind: chat.Transient}, facts).Fault, "after an outage of %d tries", outage)
 		}
 	}
 }
 
 func TestRetryAfterWins(t *testing.T) {
-	verdict := new(retry.State).Judge(&chat.Failure{Kind: chat.RateLimited, RetryAfter: 7 * time.Minute}, retry.Facts{MaxWait: time.Hour})
+	verdict := new(retry.State).Decide(&chat.Failure{Kind: chat.RateLimited, RetryAfter: 7 * time.Minute}, retry.Facts{MaxWait: time.Hour})
 	assert.Equal(t, 7*time.Minute, verdict.Delay)
 }

@@ -103,7 +103,8 @@ func (t *Tail) Read() (events []skeptype.Event) {
 func (t *Tail) drain() (events []skeptype.Event) {
 	for {
 		line, err := t.lines.ReadBytes('\n')
-		if t.partial = append(t.partial, line...); err != nil {
+		t.partial = append(t.partial, line...)
+		if err != nil {
 			return events
 		}
 		var event skeptype.Event

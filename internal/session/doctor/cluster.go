@@ -30,7 +30,7 @@ func checkTemporal(ctx context.Context, l runs.Ledger, options Options, passes v
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if l.Home.External() {
-		passes("store", l.Home.Sessions(), store.Check(l.Home))
+		passes("store", l.Home.Store(), store.Check(l.Home))
 		retention, err := namespace(ctx, l, options.Fix)
 		if !passes("temporal", fmt.Sprintf("namespace %s at %s", l.Home.Namespace(), l.Home.Cluster.Address), err) {
 			return
@@ -76,7 +76,8 @@ func attributes(ctx context.Context, l runs.Ledger, fix bool) error {
 	}
 	// Temporal takes some seconds to know of a new namespace, and as long to know of its attributes.
 	return proc.Poll(ctx, func() (bool, error) {
-		if missing, err = l.MissingAttributes(ctx); err != nil || len(missing) == 0 {
+		missing, err = l.MissingAttributes(ctx)
+		if err != nil || len(missing) == 0 {
 			return err == nil, nil //nolint:nilerr // the namespace is not known yet
 		}
 		request := &operatorservice.AddSearchAttributesRequest{Namespace: l.Home.Namespace(), SearchAttributes: map[string]enums.IndexedValueType{}}

@@ -128,7 +128,7 @@ func RoundTrip(ctx context.Context, endpoint chat.Endpoint) error {
 		return fmt.Errorf("%w. Check the address, the model's name and the key", err)
 	}
 	if len(reply.Calls) == 0 {
-		return fmt.Errorf("the model called no tool, and said %q: choose one that supports tool calls", text.Line(reply.Text, 100))
+		return fmt.Errorf("the model called no tool, and said %q: choose one that supports tool calls", text.OneLine(reply.Text, 100))
 	}
 	code, results := strings.ToLower(rand.Text()[:6]), map[int]string{}
 	for position := range reply.Calls {

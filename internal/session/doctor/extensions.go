@@ -24,19 +24,20 @@ func checkExtensions(ctx context.Context, h home.Home, by caller.Caller, passes 
 	site, total := tools.Site(dir, by), 0
 	go hub.Tools(ctx, site) // so that they start side by side
 	for _, name := range slices.Sorted(maps.Keys(site.Servers)) {
-		listed, err := hub.Server(ctx, site, name)
-		if total += len(listed); err != nil {
+		listed, err := hub.ServerTools(ctx, site, name)
+		total += len(listed)
+		if err != nil {
 			err = errors.New(by.Redact(fmt.Sprintf("%s: %v", name, err)))
 		} else if total > mcphub.MaxTools {
 			err = fmt.Errorf("%s brings the tools to %d, and an agent is offered the first %d: remove a server, or use agent types that list theirs", name, total, mcphub.MaxTools)
 		}
-		passes("mcp", name+" has "+text.Count(len(listed), "tool"), err)
+		passes("mcp", name+" has "+text.Plural(len(listed), "tool"), err)
 	}
 	catalog := agenttype.Load(h, dir)
 	for _, broken := range catalog.Broken {
 		passes("agents", "", broken)
 	}
 	if len(catalog.Types) > 0 {
-		passes("agents", text.Count(len(catalog.Types), "type")+" from files", nil)
+		passes("agents", text.Plural(len(catalog.Types), "type")+" from files", nil)
 	}
 }

@@ -34,7 +34,7 @@ type Planner struct {
 	Caller  caller.Caller
 	Session store.Session
 	Model   string // the session's choice
-	Afar    bool   // the model is called by another machine, with its own settings
+	Remote  bool   // the model is called by another machine, with its own settings
 
 	Git func() worktree.Git
 
@@ -109,7 +109,7 @@ func (p *Planner) check(options Options) error {
 	if options.Pool != "" && (options.Worktree || wire.CheckName(options.Pool) != nil) {
 		return cmp.Or(wire.CheckName(options.Pool), wire.Invalidf("a worktree belongs to one machine, so a swarm cannot have both worktrees and a pool"))
 	}
-	if p.Afar {
+	if p.Remote {
 		return nil
 	}
 	_, err := p.Caller.Endpoint(options.Model, p.Model)
@@ -131,23 +131,27 @@ func (p *Planner) Agent(ctx context.Context, id wire.ID, task string, options Op
 func (p *Planner) spec(ctx context.Context, id wire.ID, task string, options Options) (spec wire.AgentSpec, err error) {
 	task, options.Description = p.Caller.Redact(task), p.Caller.Redact(options.Description)
 	spec = wire.AgentSpec{
-		ID: id, Title: text.Line(cmp.Or(options.Description, task), maxTitleChars), Model: options.Model, Pool: options.Pool,
+		ID: id, Title: text.OneLine(cmp.Or(options.Description, task), maxTitleChars), Model: options.Model, Pool: options.Pool,
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), ParentCall: text.Head(options.ParentCall, 200),
 	}
 	agent, err := p.Type(options.Type)
 	if err != nil {
 		return spec, err
 	}
-	if spec.Type, spec.Tools, spec.Model = agent.Name, agent.Tools, cmp.Or(spec.Model, agent.Model); agent.Base != agent.Name {
+	spec.Type, spec.Tools, spec.Model = agent.Name, agent.Tools, cmp.Or(spec.Model, agent.Model)
+	if agent.Base != agent.Name {
 		spec.Base = agent.Base
 	}
-	if spec.Prompt, err = p.store().Keep(task); err != nil {
+	spec.Prompt, err = p.store().SaveText(task)
+	if err != nil {
 		return spec, err
 	}
-	if spec.Schema, err = p.put(string(options.Schema)); err != nil {
+	spec.Schema, err = p.put(string(options.Schema))
+	if err != nil {
 		return spec, err
 	}
-	if spec.Verify, err = p.put(options.Verify); err != nil {
+	spec.Verify, err = p.put(options.Verify)
+	if err != nil {
 		return spec, err
 	}
 	spec.System, err = p.System(ctx, agent, options)

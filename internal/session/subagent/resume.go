@@ -32,7 +32,7 @@ func (p *Planner) ResumeSwarm(ctx context.Context, resume Resume, timeout time.D
 	if open, err := p.Ledger.IsOpen(ctx, resume.ID); open || err != nil {
 		return nil, cmp.Or(err, wire.Invalidf(`swarm %s is still running: "skep wait %[1]s" waits for it`, resume.ID))
 	}
-	plan, err := p.store().Plan(resume.ID).Need()
+	plan, err := p.store().Plan(resume.ID).Require()
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,8 @@ func (p *Planner) ResumeSwarm(ctx context.Context, resume Resume, timeout time.D
 
 func (p *Planner) resumed(ctx context.Context, resume Resume, options Options) (entry store.Entry, err error) {
 	id := resume.ID
-	if entry, err = p.find(id); err != nil {
+	entry, err = p.find(id)
+	if err != nil {
 		return entry, err
 	}
 	current, err := p.Ledger.Agent(ctx, id)
@@ -72,7 +73,7 @@ func (p *Planner) instruction(resume Resume) (wire.Text, error) {
 	if err := CheckPrompt(resume.Instruction); err != nil {
 		return wire.Text{}, err
 	}
-	return p.store().Keep(p.Caller.Redact(resume.Instruction))
+	return p.store().SaveText(p.Caller.Redact(resume.Instruction))
 }
 
 // TypeOf is the type of an agent that could be resumed.
@@ -84,12 +85,13 @@ func (p *Planner) TypeOf(id wire.ID) (agenttype.Type, error) {
 func (p *Planner) find(id wire.ID) (entry store.Entry, err error) {
 	found := false
 	if wire.WellFormed(id) {
-		if entry, found, err = p.Ledger.Spec(id); err != nil {
+		entry, found, err = p.Ledger.Spec(id)
+		if err != nil {
 			return entry, err
 		}
 	}
 	if !found {
-		return entry, wire.Invalidf("there is no agent %q to resume: use an agent_id from an earlier result", text.Line(string(id), 100))
+		return entry, wire.Invalidf("there is no agent %q to resume: use an agent_id from an earlier result", text.OneLine(string(id), 100))
 	}
 	if wire.Root(id) != wire.Root(p.Session.ID) {
 		return entry, wire.Invalidf("agent %s belongs to another session, and only that one can resume it", id)

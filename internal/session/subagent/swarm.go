@@ -71,10 +71,12 @@ func Expand(template string, list items.List) ([]Job, error) {
 		if len(row) != max(len(list.Columns), 1) {
 			return nil, wire.Invalidf("the row at index %d does not have a cell for each column", i)
 		}
-		if jobs[i] = (Job{Item: bound.Label(row), Prompt: bound.Prompt(row, MaxPromptBytes)}); jobs[i].Item == "" {
+		jobs[i] = (Job{Item: bound.Label(row), Prompt: bound.Prompt(row, MaxPromptBytes)})
+		if jobs[i].Item == "" {
 			return nil, wire.Invalidf("the item at index %d is empty: remove it", i)
 		}
-		if size += len(jobs[i].Prompt); size > maxSwarmBytes {
+		size += len(jobs[i].Prompt)
+		if size > maxSwarmBytes {
 			return nil, wire.Invalidf("the prompts come to over %d MB: put the bulk in files, and name the files", maxSwarmBytes>>20)
 		}
 		if list.Columns != nil {
@@ -86,7 +88,8 @@ func Expand(template string, list items.List) ([]Job, error) {
 
 // Check finds all that is wrong with a request, and stores nothing.
 func (p *Planner) Check(request Swarm) (origin worktree.Origin, err error) {
-	if err = cmp.Or(request.Check(), p.check(request.Options)); err == nil && request.Worktree {
+	err = cmp.Or(request.Check(), p.check(request.Options))
+	if err == nil && request.Worktree {
 		return p.Git().Inspect(p.Session.Dir)
 	}
 	return origin, err
@@ -95,7 +98,7 @@ func (p *Planner) Check(request Swarm) (origin worktree.Origin, err error) {
 // Check finds what is wrong with the request itself. It stores nothing.
 func (s Swarm) Check() error {
 	if s.OnError != "" && s.OnError != wire.Continue && s.OnError != wire.AbortAll {
-		return wire.Invalidf("unknown error policy %q: use continue or abort_all", text.Line(string(s.OnError), 40))
+		return wire.Invalidf("unknown error policy %q: use continue or abort_all", text.OneLine(string(s.OnError), 40))
 	}
 	if s.Concurrency < 0 || s.Concurrency > config.MaxConcurrency {
 		return wire.Invalidf("the concurrency is %d: it must be from 1 to %d", s.Concurrency, config.MaxConcurrency)
@@ -115,14 +118,14 @@ func (s Swarm) Check() error {
 			return wire.Invalidf("at index %d, %w", i, err)
 		}
 		if earlier, seen := first[job.Prompt]; seen {
-			return wire.Invalidf("the items at index %d and %d (%q) give the same prompt: remove the duplicate", earlier, i, text.Line(job.Item, 60))
+			return wire.Invalidf("the items at index %d and %d (%q) give the same prompt: remove the duplicate", earlier, i, text.OneLine(job.Item, 60))
 		}
 		first[job.Prompt] = i
 	}
 	resumed := map[wire.ID]bool{}
 	for _, resume := range s.Resume {
 		if resumed[resume.ID] {
-			return wire.Invalidf("agent %s is to be resumed twice: name it once", text.Line(string(resume.ID), 100))
+			return wire.Invalidf("agent %s is to be resumed twice: name it once", text.OneLine(string(resume.ID), 100))
 		}
 		resumed[resume.ID] = true
 	}
@@ -154,7 +157,7 @@ func (p *Planner) Swarm(ctx context.Context, id wire.ID, request Swarm) (*wire.L
 		entries = append(entries, entry)
 	}
 	plan := store.Plan{Total: len(entries), Fingerprint: request.fingerprint(), Columns: request.Columns, Out: request.Out, Input: wire.SwarmInput{
-		ID: id, Description: text.Line(request.Description, maxTitleChars), Size: request.size(len(entries)), Out: request.Out != "",
+		ID: id, Description: text.OneLine(request.Description, maxTitleChars), Size: request.size(len(entries)), Out: request.Out != "",
 		Concurrency: cmp.Or(request.Concurrency, p.Caller.Config.Swarm.Concurrency), OnError: cmp.Or(request.OnError, wire.Continue),
 	}}
 	if origin.Dirty {
@@ -179,10 +182,11 @@ func (p *Planner) worktree(agent wire.ID, origin worktree.Origin) *wire.Worktree
 	}
 }
 
-// Again plans another run of a swarm that is asked for a second time. It returns nil if that is running.
-func (p *Planner) Again(ctx context.Context, id wire.ID, request Swarm) (*wire.Launch, error) {
-	plan, err := p.store().Plan(id).Need()
-	if err = cmp.Or(err, request.Check(), p.check(request.Options)); err != nil {
+// Repeat plans another run of a swarm that is asked for a second time. It returns nil if that is running.
+func (p *Planner) Repeat(ctx context.Context, id wire.ID, request Swarm) (*wire.Launch, error) {
+	plan, err := p.store().Plan(id).Require()
+	err = cmp.Or(err, request.Check(), p.check(request.Options))
+	if err != nil {
 		return nil, err
 	}
 	if plan.Fingerprint != request.fingerprint() {
@@ -203,8 +207,8 @@ func (p *Planner) Again(ctx context.Context, id wire.ID, request Swarm) (*wire.L
 	return &wire.Launch{Swarm: &run}, p.store().Plan(id).Write(plan)
 }
 
-// Unchangeable names what a request asks of a running swarm that the swarm cannot take up. It is empty if there is nothing.
-func (p *Planner) Unchangeable(id wire.ID, request Swarm) string {
+// IgnoredSettings names what a request asks of a running swarm that the swarm cannot take up. It is empty if there is nothing.
+func (p *Planner) IgnoredSettings(id wire.ID, request Swarm) string {
 	plan, _, _ := p.store().Plan(id).Read()
 	first, _, _ := p.Ledger.Spec(wire.MemberID(id, 0))
 	var kept []string
@@ -224,14 +228,15 @@ func (p *Planner) Unchangeable(id wire.ID, request Swarm) string {
 
 func (p *Planner) entry(ctx context.Context, swarm wire.ID, index int, job Job, options Options) (entry store.Entry, err error) {
 	options.Type, options.Description = cmp.Or(job.Type, options.Type), job.Item
-	if entry.Agent.AgentSpec, err = p.spec(ctx, wire.MemberID(swarm, index), job.Prompt, options); err != nil {
+	entry.Agent.AgentSpec, err = p.spec(ctx, wire.MemberID(swarm, index), job.Prompt, options)
+	if err != nil {
 		return entry, err
 	}
 	entry.Agent.Index = index
 	for _, cell := range job.Row {
 		entry.Row = append(entry.Row, p.Caller.Redact(cell))
 	}
-	entry.Item, err = p.store().Keep(p.Caller.Redact(job.Item))
+	entry.Item, err = p.store().SaveText(p.Caller.Redact(job.Item))
 	return entry, err
 }
 

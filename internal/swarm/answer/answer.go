@@ -47,7 +47,7 @@ func Compile(written []byte) (Schema, error) {
 		outline, err = outlineOf(written)
 	}
 	if err != nil {
-		return Schema{}, wire.Invalidf("the schema is not a JSON Schema that can be used: %s", text.Line(err.Error(), 300))
+		return Schema{}, wire.Invalidf("the schema is not a JSON Schema that can be used: %s", text.OneLine(err.Error(), 300))
 	}
 	return Schema{resolved, outline}, nil
 }
@@ -62,7 +62,7 @@ func (s Schema) Check(answer string) error {
 	if err := json.Unmarshal(data, &checked); err != nil {
 		return err
 	}
-	if budget := maxSteps; !s.outline.affords(checked, &budget) {
+	if budget := maxSteps; !s.outline.fitsBudget(checked, &budget) {
 		return fmt.Errorf("checking it could take more than %d steps: give a shorter answer that nests less deeply", maxSteps)
 	}
 	return s.resolved.Validate(checked)

@@ -106,7 +106,8 @@ func (o outline) readKeyword(n *node, keyword string, content value) (err error)
 			add(to, at+"/"+strconv.Itoa(i), schema)
 		}
 		for name, schema := range byName {
-			if add(to, at+"/"+escapePointer.Replace(name), schema); keyword == "properties" {
+			add(to, at+"/"+escapePointer.Replace(name), schema)
+			if keyword == "properties" {
 				n.named[name] = (*to)[len(*to)-1]
 			}
 		}
@@ -164,33 +165,35 @@ func (n *node) countBranches() error {
 		}
 		total += inner.branches
 	}
-	if n.branches = total; total > maxBranches {
+	n.branches = total
+	if total > maxBranches {
 		return fmt.Errorf("#%s holds one value to more than %d subschemas, once its references are followed: simplify it", n.pointer, maxBranches)
 	}
 	return nil
 }
 
-// affords takes from budget the most steps that checking a value could take, and reports whether there were enough.
-func (n *node) affords(checked value, budget *int) bool {
+// fitsBudget takes from budget the most steps that checking a value could take, and reports whether there were enough.
+func (n *node) fitsBudget(checked value, budget *int) bool {
 	if n == nil {
 		return true
 	}
 	*budget--
 	all := func(schemas []*node, checked value) bool {
-		return !slices.ContainsFunc(schemas, func(schema *node) bool { return !schema.affords(checked, budget) })
+		return !slices.ContainsFunc(schemas, func(schema *node) bool { return !schema.fitsBudget(checked, budget) })
 	}
 	if *budget < 0 || !all(n.same, checked) {
 		return false
 	}
 	members, _ := checked.(map[string]value)
 	for name, member := range members {
-		if *budget--; !n.named[name].affords(member, budget) || !all(n.members, member) {
+		*budget--
+		if !n.named[name].fitsBudget(member, budget) || !all(n.members, member) {
 			return false
 		}
 	}
 	elements, _ := checked.([]value)
 	for i, element := range elements {
-		if i < len(n.positioned) && !n.positioned[i].affords(element, budget) || !all(n.elements, element) {
+		if i < len(n.positioned) && !n.positioned[i].fitsBudget(element, budget) || !all(n.elements, element) {
 			return false
 		}
 	}

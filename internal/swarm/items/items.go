@@ -35,7 +35,7 @@ func Parse(name, content string, template Template) (List, error) {
 		return parseJSON(content, template)
 	}
 	list, err := parseTable(content, template)
-	if err != nil && template.uses(whole) {
+	if err != nil && template.uses(itemName) {
 		return parseLines(content) // the other braces are a part of the prompt
 	}
 	return list, err
@@ -67,7 +67,7 @@ type collector struct {
 	first map[wire.Hash]int
 }
 
-func (c *collector) admit(place int, identity string) error {
+func (c *collector) checkNew(place int, identity string) error {
 	if c.first == nil {
 		c.first = map[wire.Hash]int{}
 	}
@@ -76,7 +76,7 @@ func (c *collector) admit(place int, identity string) error {
 	}
 	hash := wire.HashOf(identity)
 	if earlier, seen := c.first[hash]; seen {
-		return wire.Invalidf("%ss %d and %d are the same item, %q, and would give the same prompt: remove the duplicate", c.unit, earlier, place, text.Line(identity, 60))
+		return wire.Invalidf("%ss %d and %d are the same item, %q, and would give the same prompt: remove the duplicate", c.unit, earlier, place, text.OneLine(identity, 60))
 	}
 	if len(c.first) == config.MaxItems {
 		return errTooMany(c.unit, place)
@@ -86,19 +86,20 @@ func (c *collector) admit(place int, identity string) error {
 }
 
 func (c *collector) addItem(place int, item string) error {
-	if item = strings.TrimSpace(item); item == "" {
+	item = strings.TrimSpace(item)
+	if item == "" {
 		return nil
 	}
 	c.Items = append(c.Items, item)
-	return c.admit(place, item)
+	return c.checkNew(place, item)
 }
 
-func (c *collector) addRow(place int, row []string, bound Bound) error {
+func (c *collector) addRow(place int, row []string, bound BoundTemplate) error {
 	c.Rows = append(c.Rows, row)
 	if bound.Label(row) == "" {
 		return wire.Invalidf("%s %d has nothing in the columns that the template uses: fill them in, or remove it", c.unit, place)
 	}
-	return c.admit(place, strings.Join(bound.used(row), " | "))
+	return c.checkNew(place, strings.Join(bound.used(row), " | "))
 }
 
 // parseLines skips blank lines, and the spaces around an item.

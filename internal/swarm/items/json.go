@@ -101,7 +101,8 @@ func keyed(object string) iter.Seq2[key, Member] {
 		seen := map[string]int{}
 		for member := range members(object) {
 			name := normal(member.Name)
-			if seen[name]++; !yield(key{name, seen[name]}, member) {
+			seen[name]++
+			if !yield(key{name, seen[name]}, member) {
 				return
 			}
 		}

@@ -21,7 +21,8 @@ func (t *table) add(line int, cells []string) error {
 		cells[i] = strings.TrimSpace(cells[i])
 	}
 	kept := withoutEmptyEnd(cells)
-	switch t.cells += len(kept); {
+	t.cells += len(kept)
+	switch {
 	case len(kept) == 0:
 		return nil
 	case len(t.records) > config.MaxItems: // the heading is one of them
@@ -40,7 +41,7 @@ func readRecords(content string, separator rune, skipped int) ([]record, error) 
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = separator, -1, separator != '\t', true
 	for {
 		// The reader would hold all of a record before it could be refused.
-		if refuse := measure(content[reader.InputOffset():], byte(separator)); refuse != nil {
+		if refuse := checkRecordSize(content[reader.InputOffset():], byte(separator)); refuse != nil {
 			return nil, refuse("row", skipped+1+strings.Count(content[:reader.InputOffset()], "\n"))
 		}
 		cells, err := reader.Read()
@@ -60,8 +61,8 @@ func readRecords(content string, separator rune, skipped int) ([]record, error) 
 	}
 }
 
-// measure looks at the next record, and returns the error to make of it if it is too large.
-func measure(rest string, separator byte) func(unit string, place int) error {
+// checkRecordSize looks at the next record, and returns the error to make of it if it is too large.
+func checkRecordSize(rest string, separator byte) func(unit string, place int) error {
 	rest = strings.TrimLeft(rest, "\r\n")
 	cells, quoted, atStart := 1, false, true
 	for i := range len(rest) {

@@ -30,7 +30,7 @@ func parseTable(content string, template Template) (List, error) {
 		return List{}, errTooWide(c.unit, records[maxCells/len(c.Columns)].line)
 	}
 	if len(c.Columns) == 1 && !template.uses(c.Columns[0]) && !template.wantsColumns() {
-		return List{}, wire.Invalidf("is row %d, %q, a heading or an item? For a heading, write {{%[2]s}} in the template; for an item, name the file .txt", records[0].line, text.Line(c.Columns[0], 60))
+		return List{}, wire.Invalidf("is row %d, %q, a heading or an item? For a heading, write {{%[2]s}} in the template; for an item, name the file .txt", records[0].line, text.OneLine(c.Columns[0], 60))
 	}
 	bound, err := template.Bind(c.Columns)
 	if err != nil {
@@ -39,7 +39,7 @@ func parseTable(content string, template Template) (List, error) {
 	for _, row := range records[1:] {
 		if row.width < len(c.Columns) || len(row.cells) > len(c.Columns) {
 			return List{}, wire.Invalidf("row %d has %s, and the heading has %d: put a cell that holds a separator in quotes",
-				row.line, text.Count(row.width, "cell"), len(c.Columns))
+				row.line, text.Plural(row.width, "cell"), len(c.Columns))
 		}
 		if err := c.addRow(row.line, append(row.cells, make([]string, len(c.Columns)-len(row.cells))...), bound); err != nil {
 			return List{}, err

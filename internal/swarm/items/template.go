@@ -14,8 +14,8 @@ import (
 
 // Placeholder is where a template takes its whole item.
 const (
-	Placeholder = "{{" + whole + "}}"
-	whole       = "item"
+	Placeholder = "{{" + itemName + "}}"
+	itemName    = "item"
 )
 
 // Template is a prompt with placeholders. Braces around anything but a name, such as {{.Field}}, are text.
@@ -40,11 +40,11 @@ func (t Template) uses(name string) bool {
 }
 
 func (t Template) wantsColumns() bool {
-	return slices.ContainsFunc(t.names(), func(name string) bool { return normal(name) != whole })
+	return slices.ContainsFunc(t.names(), func(name string) bool { return normal(name) != itemName })
 }
 
-// Bound is a template whose placeholders have been matched with columns.
-type Bound struct {
+// BoundTemplate is a template whose placeholders have been matched with columns.
+type BoundTemplate struct {
 	columns []string
 	texts   []string // around the slots
 	slots   []int    // columns, or wholeRow
@@ -56,8 +56,8 @@ const (
 )
 
 // Bind matches the placeholders with columns. With no columns, a row is one plain item.
-func (t Template) Bind(columns []string) (Bound, error) {
-	bound, from := Bound{columns: columns}, 0
+func (t Template) Bind(columns []string) (BoundTemplate, error) {
+	bound, from := BoundTemplate{columns: columns}, 0
 	places := map[string][]int{}
 	for i, column := range columns {
 		places[normal(column)] = append(places[normal(column)], i)
@@ -75,21 +75,22 @@ func (t Template) Bind(columns []string) (Bound, error) {
 		switch {
 		case len(matches) > 1:
 			return bound, wire.Invalidf("two columns are named %q: rename one", name)
-		case slot >= 0, normal(name) == whole:
+		case slot >= 0, normal(name) == itemName:
 		case columns == nil:
 			continue
 		default:
-			return bound, wire.Invalidf("the template has {{%s}}, and the columns are: %s", text.Line(name, 60), text.Line(strings.Join(columns, ", "), 400))
+			return bound, wire.Invalidf("the template has {{%s}}, and the columns are: %s", text.OneLine(name, 60), text.OneLine(strings.Join(columns, ", "), 400))
 		}
 		bound.texts, bound.slots, from = append(bound.texts, string(t[from:at[0]])), append(bound.slots, slot), at[1]
 	}
-	if bound.texts = append(bound.texts, string(t[from:])); len(bound.slots) == 0 {
+	bound.texts = append(bound.texts, string(t[from:]))
+	if len(bound.slots) == 0 {
 		return bound, wire.Invalidf("the template has no %s, nor a column's name in such braces: put it where each item belongs", Placeholder)
 	}
 	return bound, nil
 }
 
-func (b Bound) value(slot int, row []string) string {
+func (b BoundTemplate) value(slot int, row []string) string {
 	switch {
 	case slot != wholeRow:
 		return row[slot]
@@ -104,7 +105,7 @@ func (b Bound) value(slot int, row []string) string {
 }
 
 // used has each value that the prompt takes, once.
-func (b Bound) used(row []string) (values []string) {
+func (b BoundTemplate) used(row []string) (values []string) {
 	for i, slot := range b.slots {
 		if slices.Index(b.slots, slot) == i {
 			values = append(values, b.value(slot, row))
@@ -114,12 +115,12 @@ func (b Bound) used(row []string) (values []string) {
 }
 
 // Label is a row's item.
-func (b Bound) Label(row []string) string {
+func (b BoundTemplate) Label(row []string) string {
 	return strings.Join(slices.DeleteFunc(b.used(row), func(value string) bool { return strings.TrimSpace(value) == "" }), ", ")
 }
 
 // Prompt fills the template in. A row's own text is never expanded. It stops soon after most bytes.
-func (b Bound) Prompt(row []string, most int) string {
+func (b BoundTemplate) Prompt(row []string, most int) string {
 	var prompt strings.Builder
 	for i, slot := range b.slots {
 		if prompt.Len() <= most {

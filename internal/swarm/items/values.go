@@ -11,13 +11,13 @@ import (
 
 var errBeyondLimit = errors.New("too long")
 
-// window is a reader that refuses to go more than an item's size past where the present item began.
-type window struct {
+// limitedReader is a reader that refuses to go more than an item's size past where the present item began.
+type limitedReader struct {
 	*strings.Reader
 	start int64
 }
 
-func (w *window) Read(buffer []byte) (int, error) {
+func (w *limitedReader) Read(buffer []byte) (int, error) {
 	const chunk = 64 << 10
 	if w.Size()-int64(w.Len())-w.start > MaxItemBytes+chunk {
 		return 0, errBeyondLimit
@@ -25,10 +25,10 @@ func (w *window) Read(buffer []byte) (int, error) {
 	return w.Reader.Read(buffer[:min(len(buffer), chunk)])
 }
 
-// skipped is a JSON value that is checked, and not copied.
-type skipped struct{}
+// discardedValue is a JSON value that is checked, and not copied.
+type discardedValue struct{}
 
-func (skipped) UnmarshalJSON([]byte) error { return nil }
+func (discardedValue) UnmarshalJSON([]byte) error { return nil }
 
 // values reads an array, or a series of values such as JSON Lines. Each is a part of content, and no copy.
 func values(content string) ([]string, error) {
@@ -45,7 +45,7 @@ func values(content string) ([]string, error) {
 var errMoreFollows = errors.New("the array is the first of a series")
 
 func scan(content string, inArray bool) (all []string, err error) {
-	source := &window{Reader: strings.NewReader(content)}
+	source := &limitedReader{Reader: strings.NewReader(content)}
 	decoder := json.NewDecoder(source)
 	if inArray {
 		_, _ = decoder.Token()
@@ -55,7 +55,7 @@ func scan(content string, inArray bool) (all []string, err error) {
 		if len(all) == config.MaxItems {
 			return nil, errTooMany("item", len(all)+1)
 		}
-		if err := decoder.Decode(&skipped{}); errors.Is(err, errBeyondLimit) {
+		if err := decoder.Decode(&discardedValue{}); errors.Is(err, errBeyondLimit) {
 			return nil, errTooLong("item", len(all)+1)
 		} else if err != nil {
 			return nil, errSyntax(content, int(source.start), err)
@@ -76,7 +76,7 @@ func scan(content string, inArray bool) (all []string, err error) {
 func errSyntax(content string, at int, err error) error {
 	at = len(content) - len(strings.TrimLeft(content[at:], ", \t\r\n"))
 	value := content[at:min(at+MaxItemBytes, len(content))]
-	if syntax, known := errors.AsType[*json.SyntaxError](json.NewDecoder(strings.NewReader(value)).Decode(&skipped{})); known {
+	if syntax, known := errors.AsType[*json.SyntaxError](json.NewDecoder(strings.NewReader(value)).Decode(&discardedValue{})); known {
 		at += max(int(syntax.Offset)-1, 0)
 	}
 	return wire.Invalidf("line %d is not valid JSON: %v", 1+strings.Count(content[:at], "\n"), err)

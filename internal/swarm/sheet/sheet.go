@@ -49,10 +49,10 @@ func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte 
 		}
 		for _, member := range row {
 			if _, known := place[member.Name]; !known && len(heading) < len(columns)+maxOwnColumns {
-				place[member.Name], heading = len(heading), append(heading, inert(member.Name))
+				place[member.Name], heading = len(heading), append(heading, escapeFormula(member.Name))
 			}
 			if column, known := place[member.Name]; known {
-				rows[i][column] = inert(items.Cell(member.Value))
+				rows[i][column] = escapeFormula(items.Cell(member.Value))
 			}
 		}
 	}
@@ -108,8 +108,8 @@ var (
 	number  = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 )
 
-// inert keeps a spreadsheet from taking a cell for a formula.
-func inert(cell string) string {
+// escapeFormula keeps a spreadsheet from taking a cell for a formula.
+func escapeFormula(cell string) string {
 	if formula.MatchString(cell) && !number.MatchString(cell) {
 		return "'" + cell
 	}

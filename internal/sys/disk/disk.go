@@ -28,8 +28,8 @@ func WriteJSON[T any](path string, value T) error {
 	return Write(path, data)
 }
 
-// NoteJSON is WriteJSON without the flush, for what may be lost or left empty by a power cut.
-func NoteJSON[T any](path string, value T) error {
+// WriteJSONUnsynced is WriteJSON without the flush, for what may be lost or left empty by a power cut.
+func WriteJSONUnsynced[T any](path string, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -104,8 +104,8 @@ func RemoveAll(path string) error {
 	return os.RemoveAll(path)
 }
 
-// Names lists a folder in order. A folder that does not exist is empty.
-func Names(dir string) ([]string, error) {
+// List lists a folder in order. A folder that does not exist is empty.
+func List(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -129,7 +129,8 @@ func replace(path string, data []byte, flush func(*os.File) error) error {
 		return err
 	}
 	_, err = temp.Write(data)
-	if err = errors.Join(err, flush(temp), temp.Close()); err == nil {
+	err = errors.Join(err, flush(temp), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -138,8 +139,8 @@ func replace(path string, data []byte, flush func(*os.File) error) error {
 	return err
 }
 
-// Jot overwrites a small JSON value in place, which is much cheaper than NoteJSON. A reader may catch it half written.
-func Jot(path string, data []byte) error {
+// WriteInPlace overwrites a small JSON value in place, which is much cheaper than NoteJSON. A reader may catch it half written.
+func WriteInPlace(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err

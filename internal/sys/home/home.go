@@ -24,7 +24,7 @@ type Home struct {
 	Name    string  // of this host, in a cluster
 }
 
-type stamp struct {
+type formatStamp struct {
 	Format int `json:"format"`
 }
 
@@ -62,7 +62,7 @@ func Open(dir string) (Home, error) {
 
 func (h Home) prepare() error {
 	path := h.stampFile()
-	stamped, found, err := disk.ReadJSON[stamp](path)
+	stamped, found, err := disk.ReadJSON[formatStamp](path)
 	if err != nil {
 		return h.unusable(err)
 	}
@@ -81,14 +81,14 @@ func (h Home) prepare() error {
 	if stamped.Format == Format { // an older one needs no migration, only a stamp that keeps older binaries out
 		return nil
 	}
-	return disk.WriteJSON(path, stamp{Format: Format})
+	return disk.WriteJSON(path, formatStamp{Format: Format})
 }
 
 // foreignFolder finds a folder that is not skep's, in a place where "skep rm" deletes.
 func (h Home) foreignFolder() string {
 	for _, name := range []string{"files", "host", "store", "crons"} {
 		folder := filepath.Join(h.Dir, name)
-		if inside, _ := disk.Names(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) && !disk.Exists(h.stampFile()) {
+		if inside, _ := disk.List(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) && !disk.Exists(h.stampFile()) {
 			return folder
 		}
 	}
@@ -107,8 +107,8 @@ func (h Home) Config() string { return filepath.Join(h.Dir, "config.toml") }
 // Engine is one of the engine's own files.
 func (h Home) Engine(name string) string { return filepath.Join(h.Dir, "engine", name) }
 
-// Sessions is where the store is: a folder, or a bucket's URL.
-func (h Home) Sessions() string { return cmp.Or(h.Cluster.Store, filepath.Join(h.Dir, "store")) }
+// Store is where the store is: a folder, or a bucket's URL.
+func (h Home) Store() string { return cmp.Or(h.Cluster.Store, filepath.Join(h.Dir, "store")) }
 
 // Backups holds the copies that are made before an upgrade, or on request.
 func (h Home) Backups() string { return filepath.Join(h.Dir, "backups") }
@@ -142,11 +142,11 @@ func (h Home) Relocate(id wire.ID, path string) string {
 	return path
 }
 
-// Tenant names the process whose scratch home this is, if it is one.
-func (h Home) Tenant() string { return h.Engine("tenant.json") }
+// ScratchOwnerFile names the process whose scratch home this is, if it is one.
+func (h Home) ScratchOwnerFile() string { return h.Engine("tenant.json") }
 
 // IsScratch reports whether the home goes with the command that made it.
-func (h Home) IsScratch() bool { return disk.Exists(h.Tenant()) }
+func (h Home) IsScratch() bool { return disk.Exists(h.ScratchOwnerFile()) }
 
 // Agents holds the person's own agent types.
 func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }

@@ -97,7 +97,8 @@ func (t Tree) End(grace time.Duration) {
 	}
 	for range killRounds {
 		members = slices.DeleteFunc(members, func(p Process) bool { return !p.Alive() })
-		if members = append(members, t.Members()...); len(members) == 0 {
+		members = append(members, t.Members()...)
+		if len(members) == 0 {
 			return
 		}
 		signalAndWait(members, syscall.SIGKILL, 100*time.Millisecond)

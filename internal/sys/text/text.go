@@ -51,8 +51,8 @@ func Clip(s string, n int) string {
 	return Head(s, n-1) + "…"
 }
 
-// Ends keeps n characters of s, from its start and its end, and says how many it left out.
-func Ends(s string, n int) string {
+// ClipMiddle keeps n characters of s, from its start and its end, and says how many it left out.
+func ClipMiddle(s string, n int) string {
 	cut := utf8.RuneCountInString(s) - n
 	if cut <= 0 {
 		return s
@@ -60,20 +60,20 @@ func Ends(s string, n int) string {
 	return fmt.Sprintf("%s\n[… %d characters cut …]\n%s", Head(s, n-n/3), cut, Tail(s, n/3))
 }
 
-// Line squeezes s into one inert line of up to n characters.
-func Line(s string, n int) string {
-	return Clip(Inert(strings.Join(strings.Fields(Head(s, 8*n)), " ")), n)
+// OneLine squeezes s into one inert line of up to n characters.
+func OneLine(s string, n int) string {
+	return Clip(Printable(strings.Join(strings.Fields(Head(s, 8*n)), " ")), n)
 }
 
-// Inert shows the control characters of s, other than line ends and tabs, so that no terminal obeys them.
-func Inert(s string) string {
-	return strings.Map(inert, strings.ReplaceAll(s, "\r\n", "\n"))
+// Printable shows the control characters of s, other than line ends and tabs, so that no terminal obeys them.
+func Printable(s string) string {
+	return strings.Map(printable, strings.ReplaceAll(s, "\r\n", "\n"))
 }
 
-// InertWriter is Inert for a stream, whose writes may end within a character.
-func InertWriter(w io.Writer) io.WriteCloser { return transform.NewWriter(w, runes.Map(inert)) }
+// PrintableWriter is Inert for a stream, whose writes may end within a character.
+func PrintableWriter(w io.Writer) io.WriteCloser { return transform.NewWriter(w, runes.Map(printable)) }
 
-func inert(r rune) rune {
+func printable(r rune) rune {
 	switch {
 	case r == '\n' || r == '\t':
 		return r
@@ -85,8 +85,8 @@ func inert(r rune) rune {
 	return r
 }
 
-// Count writes "1 agent" or "2 agents".
-func Count(n int, noun string) string {
+// Plural writes "1 agent" or "2 agents".
+func Plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
@@ -110,5 +110,5 @@ func Redact(s string, secrets ...string) string {
 
 var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|!#~&]|\\b_|_\\b")
 
-// Markdown makes a line stay text where Markdown is rendered, as in the Temporal UI.
-func Markdown(line string) string { return markup.ReplaceAllString(line, `\$0`) }
+// EscapeMarkdown makes a line stay text where Markdown is rendered, as in the Temporal UI.
+func EscapeMarkdown(line string) string { return markup.ReplaceAllString(line, `\$0`) }

@@ -9,13 +9,13 @@ import (
 )
 
 func TestControlCharactersAreShownAndNotObeyed(t *testing.T) {
-	assert.Equal(t, "␛[2J␇a␍b\n\t\ufffd\ufffd", text.Inert("\x1b[2J\aa\rb\r\n\t\u009b\u202e"))
+	assert.Equal(t, "␛[2J␇a␍b\n\t\ufffd\ufffd", text.Printable("\x1b[2J\aa\rb\r\n\t\u009b\u202e"))
 }
 
 func TestCutsFallBetweenCharacters(t *testing.T) {
 	assert.Equal(t, "世界…", text.Clip("世界你好", 3))
-	assert.Equal(t, "世界\n[… 2 characters cut …]\n吗", text.Ends("世界你好吗", 3))
-	assert.Equal(t, "a b", text.Line(" a\n\tb ", 3))
+	assert.Equal(t, "世界\n[… 2 characters cut …]\n吗", text.ClipMiddle("世界你好吗", 3))
+	assert.Equal(t, "a b", text.OneLine(" a\n\tb ", 3))
 }
 
 func TestAPlaceholderKeyIsNotHunted(t *testing.T) {

@@ -78,7 +78,7 @@ func (r rules) ignore(path string, isDir bool) bool {
 
 // inherited is what the folders above dir, up to its repository's root, ignore in it.
 func inherited(dir string) rules {
-	lineage := Lineage(dir)
+	lineage := FoldersFromRoot(dir)
 	above := rules{}.with(lineage[0], filepath.Join(lineage[0], ".git", "info", "exclude"))
 	for i, parent := range lineage[:len(lineage)-1] {
 		above = above.with(parent, filepath.Join(parent, ".gitignore"))

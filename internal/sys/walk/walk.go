@@ -12,8 +12,8 @@ import (
 	"github.com/skep/skep/internal/sys/disk"
 )
 
-// Lineage lists the folders from the root of dir's repository down to dir; outside one, just dir.
-func Lineage(dir string) []string {
+// FoldersFromRoot lists the folders from the root of dir's repository down to dir; outside one, just dir.
+func FoldersFromRoot(dir string) []string {
 	var lineage []string
 	for at := dir; ; at = filepath.Dir(at) {
 		lineage = append(lineage, at)
@@ -33,9 +33,9 @@ type Entry struct {
 	Path string // from the walk's root
 }
 
-// Walk visits what is under root in order, down to depth levels (0: all), until ctx ends.
+// Tree visits what is under root in order, down to depth levels (0: all), until ctx ends.
 // It follows no link, and skips .git and whatever .gitignore files exclude.
-func Walk(ctx context.Context, root string, depth int) iter.Seq[Entry] {
+func Tree(ctx context.Context, root string, depth int) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		var visit func(dir string, ignored rules, level int) bool
 		visit = func(dir string, ignored rules, level int) bool {

@@ -32,7 +32,7 @@ func TestAWalkSeesWhatGitSees(t *testing.T) {
 		listed, err := exec.Command("git", "-C", dir, "-c", "core.excludesFile=", "ls-files", "--others", "--exclude-standard").Output()
 		require.NoError(t, err)
 		var walked []string
-		for entry := range walk.Walk(t.Context(), dir, 0) {
+		for entry := range walk.Tree(t.Context(), dir, 0) {
 			if !entry.IsDir() {
 				walked = append(walked, entry.Path)
 			}

@@ -23,23 +23,23 @@ type Runner struct {
 	Queue  string // that reaches this host alone
 }
 
-func shared(command keeper.Command) store.File[store.Command] {
+func sharedFile(command keeper.Command) store.File[store.Command] {
 	return store.Of(command.Home, command.Owner).Command(command.Owner, command.Key)
 }
 
-// take makes a command this host's, unless it has ended or another has it. Then the workflow must ask that one.
-func (r Runner) take(command keeper.Command) (ended *keeper.Exit, err error) {
+// claimForHost makes a command this host's, unless it has ended or another has it. Then the workflow must ask that one.
+func (r Runner) claimForHost(command keeper.Command) (ended *keeper.Exit, err error) {
 	if !command.Home.External() {
 		return nil, nil
 	}
-	known, found, err := shared(command).Read()
+	known, found, err := sharedFile(command).Read()
 	switch {
 	case err != nil || known.Exit != nil:
 		return known.Exit, err
 	case !found:
-		return nil, shared(command).Write(store.Command{Queue: r.Queue, Started: time.Now()})
+		return nil, sharedFile(command).Write(store.Command{Queue: r.Queue, Started: time.Now()})
 	case known.Queue != r.Queue:
-		where := wire.Elsewhere{Queue: known.Queue, Owner: command.Owner, Key: command.Key}
+		where := wire.RemoteCommand{Queue: known.Queue, Owner: command.Owner, Key: command.Key}
 		return nil, temporal.NewApplicationErrorWithOptions("the command is on "+known.Queue, string(wire.FaultElsewhere),
 			temporal.ApplicationErrorOptions{NonRetryable: true, Details: []any{where}, Category: temporal.ApplicationErrorCategoryBenign})
 	}
@@ -50,63 +50,66 @@ const shareEvery = 5 * time.Second
 
 // Run starts a command unless that has been done, and waits for it. If ctx ends, the command goes on.
 func (r Runner) Run(ctx context.Context, command keeper.Command, spec keeper.Spec) (keeper.Exit, error) {
-	if ended, err := r.take(command); ended != nil || err != nil {
+	if ended, err := r.claimForHost(command); ended != nil || err != nil {
 		return *cmp.Or(ended, &keeper.Exit{}), err
 	}
-	if !command.Home.External() || !spec.Apart {
+	if !command.Home.External() || !spec.SeparateStderr {
 		return r.Keeper.Run(ctx, command, spec)
 	}
 	for {
 		while, cancel := context.WithTimeout(ctx, shareEvery)
 		exit, err := r.Keeper.Run(while, command, spec)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
-			return exit, cmp.Or(err, share(command))
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return exit, cmp.Or(err, publishState(command))
 		}
-		_ = share(command) // the next does as well
+		_ = publishState(command) // the next does as well
 	}
 }
 
 // Stop ends a command, or sees to it that it never starts.
 func (r Runner) Stop(ctx context.Context, command keeper.Command, reason string) (keeper.Exit, error) {
-	if ended, err := r.take(command); ended != nil || err != nil {
+	if ended, err := r.claimForHost(command); ended != nil || err != nil {
 		return *cmp.Or(ended, &keeper.Exit{}), err
 	}
 	exit, err := command.Stop(ctx, reason, keeper.Grace)
 	if err == nil && command.Home.External() {
-		err = share(command)
+		err = publishState(command)
 	}
 	return exit, err
 }
 
-// share copies a command's state and output to the store, unless it has been written off.
-func share(command keeper.Command) error {
-	known, err := shared(command).Need()
+// publishState copies a command's state and output to the store, unless it has been written off.
+func publishState(command keeper.Command) error {
+	known, err := sharedFile(command).Require()
 	exit, ended, exitErr := command.Exit()
 	stdout, outErr := command.Output(keeper.Stdout)
 	stderr, errErr := command.Output(keeper.Stderr)
 	unchanged := !ended && known.Output[keeper.Stdout].Total == stdout.Total && known.Output[keeper.Stderr].Total == stderr.Total
-	if err = errors.Join(err, exitErr, outErr, errErr); err != nil || unchanged || known.Exit != nil {
+	err = errors.Join(err, exitErr, outErr, errErr)
+	if err != nil || unchanged || known.Exit != nil {
 		return err
 	}
-	if known.Output = map[keeper.Stream]keeper.Output{keeper.Stdout: stdout, keeper.Stderr: stderr}; ended {
+	known.Output = map[keeper.Stream]keeper.Output{keeper.Stdout: stdout, keeper.Stderr: stderr}
+	if ended {
 		known.Exit = &exit
 	}
-	return shared(command).Write(known)
+	return sharedFile(command).Write(known)
 }
 
-// WriteOff records a command as lost with its host.
-func WriteOff(command keeper.Command) error {
-	known, err := shared(command).Need()
+// MarkLost records a command as lost with its host.
+func MarkLost(command keeper.Command) error {
+	known, err := sharedFile(command).Require()
 	if err != nil || known.Exit != nil {
 		return err
 	}
 	known.Exit = &keeper.Exit{Cause: keeper.Lost, Started: known.Started, Ended: time.Now()}
-	return shared(command).Write(known)
+	return sharedFile(command).Write(known)
 }
 
-// Begun reports whether a command has been started, or kept from starting, on any host.
-func Begun(command keeper.Command) bool {
-	_, elsewhere := Find(command).(copied)
+// HasBegun reports whether a command has been started, or kept from starting, on any host.
+func HasBegun(command keeper.Command) bool {
+	_, elsewhere := Find(command).(remoteView)
 	return elsewhere || command.Claimed()
 }
 

@@ -35,7 +35,7 @@ type Fetcher struct {
 func Parse(written string) (*url.URL, error) {
 	address, err := url.Parse(strings.TrimSpace(written))
 	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, wire.Invalidf("%q is not an http or https URL", text.Line(written, 100))
+		return nil, wire.Invalidf("%q is not an http or https URL", text.OneLine(written, 100))
 	}
 	return address, nil
 }

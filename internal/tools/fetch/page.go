@@ -29,14 +29,15 @@ func read(response *http.Response) (page string, err error) {
 	}
 	kind := strings.ToLower(cmp.Or(response.Header.Get("Content-Type"), http.DetectContentType(body)))
 	if !textual.MatchString(kind) {
-		return "", fmt.Errorf("it is %s, and cannot be shown as text", text.Line(kind, 80))
+		return "", fmt.Errorf("it is %s, and cannot be shown as text", text.OneLine(kind, 80))
 	}
 	if !strings.Contains(kind, "charset") && (utf8.Valid(body) || len(body) > maxBytes) {
 		kind += "; charset=utf-8"
 	}
 	encoding, _, _ := charset.DetermineEncoding(body, kind)
 	decoded, err := encoding.NewDecoder().Bytes(body)
-	if page = string(decoded); err == nil && strings.Contains(kind, "html") {
+	page = string(decoded)
+	if err == nil && strings.Contains(kind, "html") {
 		page, err = markdown(page, response.Request.URL)
 	}
 	if len(body) > maxBytes {

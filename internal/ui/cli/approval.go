@@ -40,14 +40,14 @@ func (a *app) approvalsCommand() *cobra.Command {
 
 func describeApproval(approval client.Approval) string {
 	lines := []string{
-		fmt.Sprintf("%s  %s, in %s", approval.ApprovalID, approval.Tool, text.Line(approval.Cwd, 200)),
+		fmt.Sprintf("%s  %s, in %s", approval.ApprovalID, approval.Tool, text.OneLine(approval.Cwd, 200)),
 		indented("  │ ", approval.Detail),
 	}
 	for i, option := range approval.Options {
-		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, text.Line(option, 200)))
+		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, text.OneLine(option, 200)))
 	}
 	if approval.Kind == skeptype.AskCall {
-		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.Line(approval.Reason, 300), text.Line(approval.Always, 300)))
+		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.OneLine(approval.Reason, 300), text.OneLine(approval.Always, 300)))
 	}
 	if !approval.LapsesAt.IsZero() {
 		lines = append(lines, "  It lapses at "+approval.LapsesAt.Format(time.RFC3339)+".")
@@ -81,7 +81,7 @@ func (a *app) approveCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ApprovalID(args[0])
 			consent.Answer = strings.Join(args[1:], " ")
-			a.warnOfMootConsent(ctx, c, id, consent)
+			a.warnOfUselessConsent(ctx, c, id, consent)
 			return a.printAnswered(answered{ApprovalID: id, Approved: true}, c.Approve(ctx, id, consent))
 		}),
 	}
@@ -90,7 +90,7 @@ func (a *app) approveCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) warnOfMootConsent(ctx context.Context, c *client.Client, id client.ApprovalID, consent client.Consent) {
+func (a *app) warnOfUselessConsent(ctx context.Context, c *client.Client, id client.ApprovalID, consent client.Consent) {
 	waiting, _ := c.Approvals(ctx, wire.Asker(id))
 	for _, approval := range waiting {
 		if approval.ApprovalID == id && approval.Kind != skeptype.AskCall && consent.Always {

@@ -58,7 +58,7 @@ func askInPlace(ctx context.Context, c *client.Client, view *progress, session c
 	asking.Go(func() {
 		for ctx.Err() == nil {
 			if waiting, _ := c.Approvals(ctx, session); len(waiting) > 0 {
-				view.aside(func() { a.ask(ctx, waiting[0]) })
+				view.withTerminal(func() { a.ask(ctx, waiting[0]) })
 			}
 			select {
 			case <-ctx.Done():
@@ -105,7 +105,8 @@ var errNoChoice = errors.New("none of the choices")
 func (a asker) answer(ctx context.Context, approval client.Approval, line string) error {
 	word, reason, _ := strings.Cut(line, " ")
 	var consent client.Consent
-	switch word = strings.ToLower(strings.TrimRight(word, ",.:")); {
+	word = strings.ToLower(strings.TrimRight(word, ",.:"))
+	switch {
 	case approval.Kind == skeptype.AskQuestion && line != "":
 		consent.Answer = line
 	case word == "n" || word == "no":

@@ -29,8 +29,10 @@ func (a *app) chatCommands(root *cobra.Command) *cobra.Command {
 				return wire.Invalidf(`unknown command %q: see "skep %s". A prompt goes in quotes`, args[0], append(like, "--help")[0])
 			}
 		}
-		if options.Prompt = strings.Join(args, " "); latest {
-			if options.Session, err = latestSession(ctx, c, options.Settings.Dir); err != nil {
+		options.Prompt = strings.Join(args, " ")
+		if latest {
+			options.Session, err = latestSession(ctx, c, options.Settings.Dir)
+			if err != nil {
 				return err
 			}
 		}

@@ -14,24 +14,24 @@ import (
 	"github.com/skep/skep/internal/engine"
 )
 
-// exit is an exit code. As an error, it means that all there is to say has been said.
-type exit int
+// exitCode is an exit code. As an error, it means that all there is to say has been said.
+type exitCode int
 
 const (
-	exitFailed      exit = 1
-	exitUsage       exit = 2
-	exitPartial     exit = 3
-	exitRefused     exit = 4
-	exitInterrupted exit = 130
+	exitFailed      exitCode = 1
+	exitUsage       exitCode = 2
+	exitPartial     exitCode = 3
+	exitRefused     exitCode = 4
+	exitInterrupted exitCode = 130
 )
 
-func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // app is what the commands share.
 type app struct {
 	console
-	json    bool
-	running bool // past cobra's own checks of the command line
+	json          bool
+	flagsAreValid bool // past cobra's own checks of the command line
 }
 
 // Main runs a command line, and returns the exit code.
@@ -43,17 +43,17 @@ func Main(args []string) int {
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 
-	if code, said := errors.AsType[exit](err); said || err == nil {
+	if code, said := errors.AsType[exitCode](err); said || err == nil {
 		return int(code)
 	}
 	if ctx.Err() != nil {
 		return int(exitInterrupted)
 	}
 	a.notef("skep: %v", err)
-	if !a.running {
+	if !a.flagsAreValid {
 		a.notef("Run \"%s --help\" for usage.", command.CommandPath())
 	}
-	if !a.running || errors.Is(err, client.ErrInvalid) {
+	if !a.flagsAreValid || errors.Is(err, client.ErrInvalid) {
 		return int(exitUsage)
 	}
 	return int(exitFailed)
@@ -69,8 +69,9 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
-			if a.running = err == nil; a.running {
-				a.warnOfMootFlags(command)
+			a.flagsAreValid = err == nil
+			if a.flagsAreValid {
+				a.warnOfUselessFlags(command)
 			}
 			return err
 		},
@@ -93,8 +94,8 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// parent is a command that only holds others. Cobra would answer an unknown one with help, and success.
-func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+// commandGroup is a command that only holds others. Cobra would answer an unknown one with help, and success.
+func commandGroup(use, short string, children ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
 	command.AddCommand(children...)
 	return command

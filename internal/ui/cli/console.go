@@ -41,7 +41,7 @@ func (console) width() int {
 // answer prints a model's answer. A pipe gets it byte for byte, since it may be a file's content.
 func (c console) answer(answer string) {
 	if c.outTerm {
-		answer = text.Inert(answer)
+		answer = text.Printable(answer)
 	}
 	if answer != "" {
 		fmt.Fprintln(c.out, strings.TrimSuffix(answer, "\n"))
@@ -52,7 +52,7 @@ func (c console) answer(answer string) {
 func (c console) raw() (out, err io.WriteCloser) {
 	guard := func(w io.Writer, terminal bool) io.WriteCloser {
 		if terminal {
-			return text.InertWriter(w)
+			return text.PrintableWriter(w)
 		}
 		return transform.NewWriter(w, transform.Nop)
 	}
@@ -60,11 +60,11 @@ func (c console) raw() (out, err io.WriteCloser) {
 }
 
 func (c console) printf(format string, args ...any) {
-	fmt.Fprintln(c.out, text.Inert(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.out, text.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (c console) notef(format string, args ...any) {
-	fmt.Fprintln(c.err, text.Inert(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.err, text.Printable(fmt.Sprintf(format, args...)))
 }
 
 // table aligns rows, each cell on one line.
@@ -77,14 +77,15 @@ func (c console) table(rows [][]string) {
 			longest = 2000
 		}
 		for i, cell := range row {
-			row[i] = text.Line(cell, longest)
+			row[i] = text.OneLine(cell, longest)
 		}
 		fmt.Fprintln(aligned, strings.Join(row, "\t"))
 	}
 	_ = aligned.Flush()
 	for line := range strings.Lines(lines.String()) {
 		// A row that wrapped would break the columns. A label and its value may.
-		if line = strings.TrimRight(line, " \n"); c.outTerm && len(rows[0]) > 2 {
+		line = strings.TrimRight(line, " \n")
+		if c.outTerm && len(rows[0]) > 2 {
 			line = ansi.Truncate(line, c.width(), "…")
 		}
 		fmt.Fprintln(c.out, line)

@@ -18,7 +18,7 @@ func (a *app) cronCommand() *cobra.Command {
 			return a.showCron(c.PauseCron(ctx, id, paused))
 		}
 	}
-	return parent("cron", "Run prompts on a schedule, with no session open",
+	return commandGroup("cron", "Run prompts on a schedule, with no session open",
 		a.cronCreateCommand(), a.cronEditCommand(),
 		&cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the crons", Args: cobra.NoArgs, RunE: withClient(a.listCrons)},
 		onCron("show", "Show a cron's next times and past runs", a.showCronHistory),
@@ -54,7 +54,7 @@ func addCronFlags(command *cobra.Command, request *client.CronRequest) {
 	flags := command.Flags()
 	flags.StringVar(&request.At, "at", "", "fire once, at a `TIME` such as \"2026-08-01 09:00\" or +20m")
 	flags.StringVar(&request.Missed, "missed", "", "the `POLICY` for fires missed in downtime: once (the default), skip or all")
-	flags.Var((*length)(&request.Timeout), "timeout", "for each fire (default 1h)")
+	flags.Var((*durationFlag)(&request.Timeout), "timeout", "for each fire (default 1h)")
 	addSettingsFlags(command, &request.Settings)
 	command.MarkFlagsMutuallyExclusive("rrule", "at")
 }
@@ -66,7 +66,8 @@ func (a *app) cronCreateCommand() *cobra.Command {
 		Example: `  skep cron create "Run the build, and say what broke" --rrule "FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR;BYHOUR=9" --notify team
   skep cron create "Check that the release went out" --at "2027-08-01 09:00"`,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if request.Prompt, err = a.promptFrom(args); err != nil {
+			request.Prompt, err = a.promptFrom(args)
+			if err != nil {
 				return err
 			}
 			a.noteUnreadInput(args, inputWait)
@@ -86,11 +87,13 @@ func (a *app) cronEditCommand() *cobra.Command {
 		Use: "edit ID [PROMPT]", Short: "Change what is given, and keep the rest", Args: cobra.MinimumNArgs(1),
 		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until or --notify.\n\nThe cron takes this shell's variables, so an edit also gives it a new key.",
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
-			if request.ID = client.CronID(args[0]); len(args) > 1 {
+			request.ID = client.CronID(args[0])
+			if len(args) > 1 {
 				if request.Prompt != "" {
 					a.notef("Warning: --prompt has no effect beside a PROMPT.")
 				}
-				if request.Prompt, err = a.promptFrom(args[1:]); err != nil {
+				request.Prompt, err = a.promptFrom(args[1:])
+				if err != nil {
 					return err
 				}
 			}

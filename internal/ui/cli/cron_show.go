@@ -35,7 +35,7 @@ func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error
 		if cron.Status == skeptype.CronActive {
 			next = timeOrNothing(&cron.Next[0])
 		}
-		rows = append(rows, []string{string(cron.ID), string(cron.Status), next, text.Line(cron.Prompt, 40), ruleOf(cron)})
+		rows = append(rows, []string{string(cron.ID), string(cron.Status), next, text.OneLine(cron.Prompt, 40), ruleOf(cron)})
 	}
 	a.table(rows)
 	return err
@@ -48,17 +48,17 @@ func (a *app) showCron(cron client.Cron, err error) error {
 	if a.json {
 		err = printJSON(a.console, cron)
 	} else {
-		a.facts(cronFacts(cron)...)
+		a.printFields(cronFields(cron)...)
 	}
 	a.warn(cron.Warnings)
 	return err
 }
 
-func cronFacts(c client.Cron) []string {
+func cronFields(c client.Cron) []string {
 	facts := []string{
 		"cron", string(c.ID), "status", string(c.Status), "prompt", c.Prompt, "when", ruleOf(c), "zone", c.Timezone,
 		"from", timeOrNothing(c.ValidFrom), "until", timeOrNothing(c.ValidUntil), "directory", c.Cwd, "model", c.Model,
-		"permission", string(c.Permission), "missed", string(c.Missed), "timeout", elapsed(c.TimeoutMS),
+		"permission", string(c.Permission), "missed", string(c.Missed), "timeout", formatDuration(c.TimeoutMS),
 	}
 	for _, channel := range c.Notify {
 		facts = append(facts, "notify", string(channel))
@@ -78,15 +78,15 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 	case a.json:
 		return printJSON(a.console, history)
 	}
-	facts := cronFacts(history.Cron)
+	facts := cronFields(history.Cron)
 	if history.Skipped > 0 {
-		facts = append(facts, "skipped", text.Count(int(history.Skipped), "fire")+", missed or due while the last was still running")
+		facts = append(facts, "skipped", text.Plural(int(history.Skipped), "fire")+", missed or due while the last was still running")
 	}
-	a.facts(facts...)
+	a.printFields(facts...)
 	rows := [][]string{{"SESSION", "SCHEDULED", "STATUS", "ANSWER"}}
 	var undelivered []client.Notification
 	for _, run := range history.Runs {
-		rows = append(rows, []string{string(run.SessionID), timeOrNothing(&run.ScheduledAt), string(run.Status), text.Line(cmp.Or(run.Error, run.Output), 120)})
+		rows = append(rows, []string{string(run.SessionID), timeOrNothing(&run.ScheduledAt), string(run.Status), text.OneLine(cmp.Or(run.Error, run.Output), 120)})
 		undelivered = append(undelivered, run.Notifications...)
 	}
 	if len(history.Runs) > 0 {
@@ -100,7 +100,7 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 func (a *app) warnOfUndelivered(notifications []client.Notification) {
 	for _, sent := range notifications {
 		if sent.Status != client.Completed {
-			a.notef("%s", text.Line(fmt.Sprintf("The notification of %s to %s: %s. %s", sent.Time.Local().Format(time.RFC3339), sent.Channel, sent.Status, sent.Error), 400))
+			a.notef("%s", text.OneLine(fmt.Sprintf("The notification of %s to %s: %s. %s", sent.Time.Local().Format(time.RFC3339), sent.Channel, sent.Status, sent.Error), 400))
 		}
 	}
 }

@@ -25,7 +25,8 @@ func (a *app) demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "demo", Short: "Watch a swarm survive kill -9, with no key", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if dir, err = filepath.Abs(dir); err != nil {
+			dir, err = filepath.Abs(dir)
+			if err != nil {
 				return err
 			}
 			return inScratchHome(command.Context(), func(ctx context.Context, scratch home.Home) error { return a.runDemo(ctx, scratch, dir) })
@@ -44,7 +45,7 @@ func (a *app) runDemo(ctx context.Context, scratch home.Home, dir string) error 
 	id := client.ID("demo")
 	view := newProgress(a.console, id, false)
 	standIn, err := demo.Start(ctx, scratch, dir, func(pid int) {
-		view.announce(fmt.Sprintf("  kill -9 %d: the engine is dead, half way through. Waiting starts another.", pid))
+		view.printLine(fmt.Sprintf("  kill -9 %d: the engine is dead, half way through. Waiting starts another.", pid))
 	})
 	if err != nil {
 		return err
@@ -69,11 +70,11 @@ func (a *app) runDemo(ctx context.Context, scratch home.Home, dir string) error 
 		err = printJSON(a.console, demoResult{Turn: ended.Turn, Count: count, Model: "a scripted stand-in"})
 	default:
 		a.printf("\n%s%s\n", ended.Turn.Output, ended.Turn.Error)
-		a.printf("The scripted stand-in counted %s around %s of the engine.", text.Count(count.Calls, "model call"), text.Count(count.Kills, "kill"))
+		a.printf("The scripted stand-in counted %s around %s of the engine.", text.Plural(count.Calls, "model call"), text.Plural(count.Kills, "kill"))
 		a.printf("  repeated because they were in flight: %d\n  repeated after they were answered:    %d", count.RepeatedInFlight, count.RepeatedAnswered)
 	}
 	if err != nil {
 		return err
 	}
-	return endingOf(ended).exit()
+	return resultOf(ended).exitCode()
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) engineCommand() *cobra.Command {
-	return parent("engine", "Control the engine, which other commands start when they need it",
+	return commandGroup("engine", "Control the engine, which other commands start when they need it",
 		&cobra.Command{Use: "start", Short: "Start the engine in the background", Args: cobra.NoArgs, RunE: a.startEngine},
 		&cobra.Command{Use: "stop", Short: "Stop the engine; its work goes on when the next one starts", Args: cobra.NoArgs, RunE: a.stopEngine},
 		&cobra.Command{Use: "status", Short: "Say whether the engine runs", Args: cobra.NoArgs, RunE: a.showEngine},
@@ -49,7 +49,8 @@ func (a *app) stopEngine(command *cobra.Command, args []string) error {
 	if err := engine.Stop(command.Context(), h); err != nil {
 		return err
 	}
-	if a.warnOfTasks(h); ran && !a.json {
+	a.warnOfTasks(h)
+	if ran && !a.json {
 		a.printf("The engine is stopped. Its work goes on when the next one starts.")
 		return nil
 	}
@@ -102,7 +103,8 @@ func (a *app) engineRunCommand() *cobra.Command {
 			if !quiet {
 				options.Log = a.err
 			}
-			if options.Binary, err = proc.Executable(); err != nil {
+			options.Binary, err = proc.Executable()
+			if err != nil {
 				return err
 			}
 			return worker.Run(ctx, options)

@@ -40,7 +40,8 @@ func (c console) read(path string, limit int) (string, error) {
 	}
 	number := 0
 	for line := range strings.Lines(content.String()) {
-		if number++; !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return "", wire.Invalidf("%s, line %d, is not UTF-8 text: save it as UTF-8", path, number)
 		}
 	}
@@ -71,7 +72,8 @@ func (a *app) promptFrom(words []string) (string, error) {
 		return strings.Join(words, " "), nil
 	}
 	input, err := a.read("-", subagent.MaxPromptBytes)
-	if input = strings.TrimRight(input, "\n"); len(words) == 1 || err != nil {
+	input = strings.TrimRight(input, "\n")
+	if len(words) == 1 || err != nil {
 		return input, err
 	}
 	if strings.TrimSpace(input) == "" {

@@ -29,7 +29,7 @@ func (a *app) installEngine(command *cobra.Command, _ []string) error {
 		return err
 	}
 	file, err := service.Install(command.Context(), h, binary)
-	a.warnOfAside(file)
+	a.warnOfMovedFile(file)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (a *app) uninstallEngine(command *cobra.Command, _ []string) error {
 		return err
 	}
 	file, err := service.Uninstall(command.Context(), h)
-	a.warnOfAside(file)
+	a.warnOfMovedFile(file)
 	switch {
 	case err != nil:
 		return err
@@ -63,7 +63,7 @@ func (a *app) uninstallEngine(command *cobra.Command, _ []string) error {
 	return nil
 }
 
-func (a *app) warnOfAside(file service.File) {
+func (a *app) warnOfMovedFile(file service.File) {
 	if file.Aside != "" {
 		a.notef("Warning: the service's file may have had changes of yours. It is now %s.", file.Aside)
 	}

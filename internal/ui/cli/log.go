@@ -69,7 +69,8 @@ func (p *logPrinter) catchUp(ctx context.Context, c *client.Client, id client.ID
 	messages, err := c.Log(ctx, id)
 	seen := map[client.ID]int{}
 	for _, message := range messages {
-		if seen[message.ID]++; seen[message.ID] > p.printed[message.ID] {
+		seen[message.ID]++
+		if seen[message.ID] > p.printed[message.ID] {
 			p.printed[message.ID]++
 			p.print(message)
 		}

@@ -36,18 +36,18 @@ func (a *app) printMerge(merge client.Merge) error {
 		return printJSON(a.console, merge)
 	}
 	for _, branch := range merge.Merged {
-		a.printf("merged %s (%s)", branch.Branch, text.Line(branch.Item, 60))
+		a.printf("merged %s (%s)", branch.Branch, text.OneLine(branch.Item, 60))
 		if branch.Note != "" {
 			a.notef("       Warning: %s.", branch.Note)
 		}
 	}
 	for _, branch := range merge.Left {
-		a.printf("left   %s (%s): %s", branch.Branch, text.Line(branch.Item, 60), branch.Reason)
+		a.printf("left   %s (%s): %s", branch.Branch, text.OneLine(branch.Item, 60), branch.Reason)
 	}
 	a.notef("%d merged, %d left.", len(merge.Merged), len(merge.Left))
 	switch {
 	case len(merge.Gone) > 0:
-		a.notef("The branches of %s are gone: they were merged before, or deleted.", text.Count(len(merge.Gone), "agent"))
+		a.notef("The branches of %s are gone: they were merged before, or deleted.", text.Plural(len(merge.Gone), "agent"))
 	case len(merge.Merged)+len(merge.Left) == 0:
 		a.notef("No agent has a branch: the swarm changed nothing, or was not given --worktree.")
 	}

@@ -6,13 +6,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// mootFlag is a flag that is accepted, so that scripts keep working, and does nothing beside another.
-type mootFlag struct {
+// uselessFlag is a flag that is accepted, so that scripts keep working, and does nothing beside another.
+type uselessFlag struct {
 	flag, beside string
 	why          string
 }
 
-var mootFlags = []mootFlag{
+var uselessFlags = []uselessFlag{
 	{"json", "events", "the last event has the result"},
 	{"session", "ephemeral", "a scratch home has no earlier session, and keeps none"},
 	{"id", "ephemeral", "a scratch home has no earlier swarm, and keeps none"},
@@ -23,12 +23,12 @@ var mootFlags = []mootFlag{
 // withoutResult has the commands that print no result, by their path.
 var withoutResult = []string{"skep", "skep attach", "skep mcp", "skep worker", "skep engine run"}
 
-// warnOfMootFlags tells a person of each flag that they gave and that will do nothing.
-func (a *app) warnOfMootFlags(command *cobra.Command) {
+// warnOfUselessFlags tells a person of each flag that they gave and that will do nothing.
+func (a *app) warnOfUselessFlags(command *cobra.Command) {
 	given := func(name string) bool {
 		return command.Flags().Changed(name) && command.Flag(name).Value.String() != "false"
 	}
-	for _, moot := range mootFlags {
+	for _, moot := range uselessFlags {
 		if given(moot.flag) && given(moot.beside) {
 			a.notef("Warning: --%s has no effect with --%s: %s.", moot.flag, moot.beside, moot.why)
 		}

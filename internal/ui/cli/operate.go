@@ -50,7 +50,8 @@ func (a *app) workerCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM)
 			context.AfterFunc(ctx, stop) // a second signal does not wait for the drain
-			if options.Binary, err = os.Executable(); err != nil {
+			options.Binary, err = os.Executable()
+			if err != nil {
 				return err
 			}
 			options.Log = a.err
@@ -60,8 +61,8 @@ func (a *app) workerCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Pool, "pool", "", "the pool's `NAME`")
 	flags.StringVar((*string)(&options.Ceiling), "permission", string(options.Ceiling), "the freest `MODE` that agents get here, whatever their session's")
-	flags.Var((*count)(&options.MaxCalls), "max-calls", "model calls at once (default 64)")
-	flags.Var((*length)(&options.Drain), "drain", "how long SIGTERM waits for the calls and commands in hand")
+	flags.Var((*countFlag)(&options.MaxCalls), "max-calls", "model calls at once (default 64)")
+	flags.Var((*durationFlag)(&options.Drain), "drain", "how long SIGTERM waits for the calls and commands in hand")
 	flags.StringVar(&options.Metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`")
 	_ = command.MarkFlagRequired("pool")
 	return command

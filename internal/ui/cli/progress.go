@@ -86,7 +86,7 @@ func (p *progress) showReply(event client.Event) {
 	case skeptype.EventText:
 		p.setStatus("")
 		p.reply.WriteString(event.Text)
-		fmt.Fprint(p.out, text.Inert(event.Text))
+		fmt.Fprint(p.out, text.Printable(event.Text))
 		p.midLine = !strings.HasSuffix(event.Text, "\n")
 	default:
 		p.setStatus("")
@@ -122,22 +122,22 @@ func bar(event client.Event) string {
 	if count.Total > 0 {
 		filled = min(barWidth*ended/count.Total, barWidth)
 	}
-	said := fmt.Sprintf("  %s%s %d/%d  %s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), ended, count.Total, counts(count.Summary))
+	said := fmt.Sprintf("  %s%s %d/%d  %s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), ended, count.Total, formatCounts(count.Summary))
 	if count.Running > 0 {
 		said += fmt.Sprintf(", %d running", count.Running)
 	}
 	return said + "  " + string(event.ID)
 }
 
-// announce prints a line from outside the stream of events.
-func (p *progress) announce(line string) {
+// printLine prints a line from outside the stream of events.
+func (p *progress) printLine(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.line(line)
 }
 
-// aside holds the events back while something else has the terminal.
-func (p *progress) aside(use func()) {
+// withTerminal holds the events back while something else has the terminal.
+func (p *progress) withTerminal(use func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.setStatus("")
@@ -150,7 +150,8 @@ func (p *progress) line(line string) {
 	status := p.status
 	p.setStatus("")
 	p.endLine()
-	if line = text.Inert(line); p.errTerm {
+	line = text.Printable(line)
+	if p.errTerm {
 		line = ansi.Truncate(line, 2*p.width()-2, "…")
 	}
 	fmt.Fprintln(p.err, line)

@@ -26,39 +26,39 @@ func subjectOf(r client.Report) any {
 	return r.Agent
 }
 
-// ending is what the results of turns, agents and swarms have in common.
-type ending struct {
-	id       client.ID
-	status   client.Status
-	output   string
-	problem  string
-	detail   string
-	tokens   int
-	millis   int64
-	refused  int
-	anyWorks bool // some of a swarm's agents completed
-	final    bool // it cannot be resumed
+// result is what the results of turns, agents and swarms have in common.
+type result struct {
+	id              client.ID
+	status          client.Status
+	output          string
+	problem         string
+	detail          string
+	tokens          int
+	millis          int64
+	refused         int
+	partlyCompleted bool // some of a swarm's agents completed
+	notResumable    bool // it cannot be resumed
 }
 
-func endingOf(r client.Report) ending {
+func resultOf(r client.Report) result {
 	if t := r.Turn; t != nil {
-		return ending{id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, tokens: t.TokensUsed, millis: t.DurationMS, refused: t.RefusedCalls}
+		return result{id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, tokens: t.TokensUsed, millis: t.DurationMS, refused: t.RefusedCalls}
 	}
 	if g := r.Agent; g != nil {
-		return ending{id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, tokens: g.TokensUsed, millis: g.DurationMS, refused: g.RefusedCalls}
+		return result{id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, tokens: g.TokensUsed, millis: g.DurationMS, refused: g.RefusedCalls}
 	}
 	if t := r.Task; t != nil {
-		return ending{id: t.TaskID, status: t.Status, problem: t.Error, millis: ranFor(*t).Milliseconds(), final: true}
+		return result{id: t.TaskID, status: t.Status, problem: t.Error, millis: ranFor(*t).Milliseconds(), notResumable: true}
 	}
 	s := r.Swarm
-	end := ending{
-		id: s.SwarmID, status: s.Status, problem: s.Error, detail: " (" + counts(s.Summary) + ")",
-		tokens: s.TokensUsed, millis: s.DurationMS, anyWorks: s.Summary.Completed > 0,
+	end := result{
+		id: s.SwarmID, status: s.Status, problem: s.Error, detail: " (" + formatCounts(s.Summary) + ")",
+		tokens: s.TokensUsed, millis: s.DurationMS, partlyCompleted: s.Summary.Completed > 0,
 	}
 	var sections []string
 	for _, agent := range s.Agents {
 		end.refused += agent.RefusedCalls
-		heading, body := "## "+text.Line(agent.Item, 200), strings.TrimSpace(agent.Output)
+		heading, body := "## "+text.OneLine(agent.Item, 200), strings.TrimSpace(agent.Output)
 		if agent.Status != client.Completed {
 			heading, body = fmt.Sprintf("%s (%s: %s)", heading, agent.Status, agent.AgentID), agent.Error
 		}
@@ -71,9 +71,9 @@ func endingOf(r client.Report) ending {
 	return end
 }
 
-func (e ending) exit() error {
+func (e result) exitCode() error {
 	switch {
-	case e.status == client.PartialFailure && e.anyWorks:
+	case e.status == client.PartialFailure && e.partlyCompleted:
 		return exitPartial
 	case e.status != client.Completed:
 		return exitFailed
@@ -92,7 +92,7 @@ type resultEvent struct {
 
 // printEnd prints a result, but for an answer that has just been streamed, and returns the exit code.
 func (a *app) printEnd(r client.Report, options workOptions, streamed string) (err error) {
-	end := endingOf(r)
+	end := resultOf(r)
 	switch {
 	case options.events:
 		err = printJSONLine(a.console, resultEvent{Type: "result", Time: time.Now(), ID: end.id, Result: subjectOf(r)})
@@ -107,26 +107,26 @@ func (a *app) printEnd(r client.Report, options workOptions, streamed string) (e
 	if r.Swarm != nil {
 		a.warn(r.Swarm.Warnings)
 		if r.Swarm.Remaining > 0 {
-			a.notef("That was a pilot. For the other %s, run the same command with --id %s and no --limit.", text.Count(r.Swarm.Remaining, "item"), end.id)
+			a.notef("That was a pilot. For the other %s, run the same command with --id %s and no --limit.", text.Plural(r.Swarm.Remaining, "item"), end.id)
 		}
 	}
 	if end.problem != "" {
 		a.notef("skep: %s", end.problem)
 	}
 	if end.refused > 0 {
-		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer --permission or an --allow rule lets more run unasked", text.Count(end.refused, "call"))
+		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer --permission or an --allow rule lets more run unasked", text.Plural(end.refused, "call"))
 	}
-	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, elapsed(end.millis), text.Count(end.tokens, "token"))
+	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, formatDuration(end.millis), text.Plural(end.tokens, "token"))
 	if r.Swarm != nil && end.status == client.Completed && end.refused > 0 && !options.ephemeral {
 		a.notef("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
 	}
-	if end.status != client.Completed && !options.ephemeral && !end.final {
+	if end.status != client.Completed && !options.ephemeral && !end.notResumable {
 		a.notef("To go on: skep resume %s", end.id)
 	}
-	return end.exit()
+	return end.exitCode()
 }
 
-func counts(summary wire.Summary) string {
+func formatCounts(summary wire.Summary) string {
 	said := fmt.Sprintf("%d completed", summary.Completed)
 	if summary.Failed > 0 {
 		said += fmt.Sprintf(", %d failed", summary.Failed)
@@ -137,7 +137,7 @@ func counts(summary wire.Summary) string {
 	return said
 }
 
-func elapsed(millis int64) string {
+func formatDuration(millis int64) string {
 	length := time.Duration(millis) * time.Millisecond
 	if length < time.Minute {
 		return fmt.Sprintf("%.1fs", length.Seconds())
@@ -145,7 +145,7 @@ func elapsed(millis int64) string {
 	return length.Round(time.Second).String()
 }
 
-func spent(usage skeptype.Usage) string {
+func formatUsage(usage skeptype.Usage) string {
 	said := fmt.Sprintf("%d input (%d cached), %d output", usage.InputTokens, usage.CachedTokens, usage.OutputTokens)
 	if usage.Cost > 0 {
 		said += fmt.Sprintf("; cost %.4f", usage.Cost)

@@ -26,10 +26,12 @@ func (a *app) runCommand() *cobra.Command {
   skep run --swarm "Review each package, then summarise"`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if prompt.Text, err = a.promptFrom(args); err != nil {
+			prompt.Text, err = a.promptFrom(args)
+			if err != nil {
 				return err
 			}
-			if prompt.Note = a.noteUnreadInput(args, inputWait); prompt.Note == "" {
+			prompt.Note = a.noteUnreadInput(args, inputWait)
+			if prompt.Note == "" {
 				defer a.noteUnreadInput(args, 0) // from a program that was slow to print
 			}
 			prompt.Settings, prompt.Session = a.settings(options), cmp.Or(prompt.Session, client.NewID())
@@ -47,7 +49,7 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) resumeCommand() *cobra.Command {
 	var (
 		options workOptions
-		timeout length
+		timeout durationFlag
 	)
 	command := &cobra.Command{
 		Use:   "resume ID [PROMPT]",

@@ -22,7 +22,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 			var checks []doctor.Check
 			doctor.Run(command.Context(), binary, options, func(check doctor.Check) {
-				if checks = append(checks, check); !a.json {
+				checks = append(checks, check)
+				if !a.json {
 					a.printf("%s %-10s %s", map[bool]string{true: "ok  ", false: "FAIL"}[check.OK], check.Name, check.Detail)
 				}
 			})

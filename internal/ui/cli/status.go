@@ -77,8 +77,8 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 }
 
-// facts prints labels and values, leaving out those with no value.
-func (a *app) facts(pairs ...string) {
+// printFields prints labels and values, leaving out those with no value.
+func (a *app) printFields(pairs ...string) {
 	var rows [][]string
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
@@ -90,8 +90,8 @@ func (a *app) facts(pairs ...string) {
 
 func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Session) error {
 	last := cmp.Or(s.LastTurn, &client.Turn{})
-	a.facts("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title", s.Title, "directory", s.Cwd,
-		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"), "swarm mode", string(s.SwarmMode), "tokens", spent(s.Usage),
+	a.printFields("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title", s.Title, "directory", s.Cwd,
+		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"), "swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range append(s.Agents, s.Swarms...) {
@@ -99,10 +99,11 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		if err != nil {
 			return err
 		}
-		if a.printf(""); child.Swarm != nil {
+		a.printf("")
+		if child.Swarm != nil {
 			a.printSwarm(child.Swarm)
 		} else {
-			a.facts("agent", string(id), "status", string(child.Agent.Status), "task", child.Agent.Description, "result", gist(*child.Agent))
+			a.printFields("agent", string(id), "status", string(child.Agent.Status), "task", child.Agent.Description, "result", agentSummary(*child.Agent))
 		}
 	}
 	tasks, err := c.Tasks(ctx, s.SessionID)
@@ -120,14 +121,14 @@ func (a *app) printSwarm(s *client.Swarm) {
 	}
 	remaining := ""
 	if s.Remaining > 0 {
-		remaining = text.Count(s.Remaining, "item") + " that the pilot left out"
+		remaining = text.Plural(s.Remaining, "item") + " that the pilot left out"
 	}
-	a.facts("swarm", string(s.SwarmID), "remaining", remaining, "status", string(s.Status), "description", s.Description,
-		"agents", strconv.Itoa(len(s.Agents))+": "+counts(s.Summary), "waiting for", s.WaitingFor, "tokens", spent(s.Usage),
+	a.printFields("swarm", string(s.SwarmID), "remaining", remaining, "status", string(s.Status), "description", s.Description,
+		"agents", strconv.Itoa(len(s.Agents))+": "+formatCounts(s.Summary), "waiting for", s.WaitingFor, "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "error", s.Error, "to go on", hint)
 	rows := [][]string{{"AGENT", "STATUS", "ITEM", "RESULT"}}
 	for _, agent := range s.Agents {
-		rows = append(rows, []string{string(agent.AgentID), string(agent.Status), text.Line(agent.Item, 40), gist(agent.Agent)})
+		rows = append(rows, []string{string(agent.AgentID), string(agent.Status), text.OneLine(agent.Item, 40), agentSummary(agent.Agent)})
 	}
 	a.table(rows)
 	a.warn(s.Warnings)
@@ -137,11 +138,11 @@ func cutOff(tokens int) string {
 	if tokens == 0 {
 		return ""
 	}
-	return "about " + text.Count(tokens, "more token") + ", in calls that did not end"
+	return "about " + text.Plural(tokens, "more token") + ", in calls that did not end"
 }
 
-func gist(agent client.Agent) string {
-	return text.Line(cmp.Or(agent.Error, agent.Output, agent.WaitingFor, agent.Action), 80)
+func agentSummary(agent client.Agent) string {
+	return text.OneLine(cmp.Or(agent.Error, agent.Output, agent.WaitingFor, agent.Action), 80)
 }
 
 func (a *app) printAgent(agent *client.Agent) {
@@ -149,8 +150,8 @@ func (a *app) printAgent(agent *client.Agent) {
 	if agent.ResumeHint != "" {
 		hint = "skep resume " + string(agent.AgentID)
 	}
-	a.facts("agent", string(agent.AgentID), "status", string(agent.Status), "type", string(agent.Type), "task", agent.Description,
-		"doing", agent.Action, "waiting for", agent.WaitingFor, "time", elapsed(agent.DurationMS), "tokens", spent(agent.Usage), "branch", agent.Branch, "diffstat", agent.Diffstat,
+	a.printFields("agent", string(agent.AgentID), "status", string(agent.Status), "type", string(agent.Type), "task", agent.Description,
+		"doing", agent.Action, "waiting for", agent.WaitingFor, "time", formatDuration(agent.DurationMS), "tokens", formatUsage(agent.Usage), "branch", agent.Branch, "diffstat", agent.Diffstat,
 		"changed", strings.Join(agent.FilesChanged, ", "), "error", agent.Error, "warning", agent.Warning, "to go on", hint)
 	if agent.Output != "" {
 		a.printf("\n%s", agent.Output)

@@ -76,7 +76,8 @@ func (a *app) rmCommand() *cobra.Command {
 			var failures error
 			for _, arg := range args {
 				err := a.remove(ctx, c, client.ID(arg))
-				if failures = errors.Join(failures, err); err == nil {
+				failures = errors.Join(failures, err)
+				if err == nil {
 					removed = append(removed, client.ID(arg))
 				}
 			}
@@ -95,8 +96,9 @@ func (a *app) remove(ctx context.Context, c *client.Client, id client.ID) error 
 		return c.Remove(ctx, id)
 	}
 	ignoring := worktree.Git{Env: os.Environ()}.WithIgnored(h.Worktrees(id), func(agent client.ID) bool { return wire.Within(agent, id) })
-	if err = c.Remove(ctx, id); err == nil && len(ignoring) > 0 {
-		a.notef("The files that git ignores went with the worktrees of %s.", text.Line(strings.Join(ignoring, ", "), 300))
+	err = c.Remove(ctx, id)
+	if err == nil && len(ignoring) > 0 {
+		a.notef("The files that git ignores went with the worktrees of %s.", text.OneLine(strings.Join(ignoring, ", "), 300))
 	}
 	return err
 }
@@ -113,7 +115,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			return errors.Join(a.printRemoved(removed), err)
 		}),
 	}
-	command.Flags().Var((*length)(&options.OlderThan), "older-than", "how long they must have been idle, such as 12h or 7d")
+	command.Flags().Var((*durationFlag)(&options.OlderThan), "older-than", "how long they must have been idle, such as 12h or 7d")
 	command.Flags().BoolVar(&options.Resumable, "resumable", false, "also delete those with work that failed or was stopped")
 	return command
 }

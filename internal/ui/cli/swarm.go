@@ -71,7 +71,7 @@ func (a *app) swarmCommand() *cobra.Command {
 	flags.StringVar(&o.templateFile, "template-file", "", "read the template from `FILE`")
 	flags.StringVar(&o.itemsFile, "items", "", "a `FILE` of lines, or a .csv, .tsv, .json or .jsonl; - for standard input")
 	flags.StringVar((*string)(&o.request.ID), "id", "", "the swarm's `ID`; the same command with the same id attaches or resumes")
-	flags.Var((*count)(&o.request.Limit), "limit", "run only the first so many, as a pilot")
+	flags.Var((*countFlag)(&o.request.Limit), "limit", "run only the first so many, as a pilot")
 	flags.StringVar(&o.schemaFile, "schema", "", "a JSON Schema `FILE` that each answer must fit")
 	flags.StringVar(&o.request.Verify, "verify", "", "a `COMMAND` that must pass for each item, which it gets as $SKEP_ITEM")
 	flags.StringVar(&o.request.Out, "out", "", "keep the results in a .jsonl or .csv `FILE`")
@@ -81,7 +81,7 @@ func (a *app) swarmCommand() *cobra.Command {
 	flags.StringVar(&o.request.Type, "type", "", "the agents' `TYPE`: coder (the default), explore, plan, or one from a file")
 	flags.IntVar(&o.request.Concurrency, "concurrency", 0, "agents at once (default 16)")
 	flags.StringVar((*string)(&o.request.OnError), "on-error", "", "the `POLICY` when an agent fails: continue (the default) or abort_all")
-	flags.Var((*length)(&o.request.Timeout), "timeout", "each agent's working time (default 2h)")
+	flags.Var((*durationFlag)(&o.request.Timeout), "timeout", "each agent's working time (default 2h)")
 	o.addFlags(command, true)
 	_ = command.MarkFlagRequired("items")
 	command.MarkFlagsOneRequired("template", "template-file")
@@ -96,14 +96,16 @@ func (a *app) swarmRequest(o swarmOptions) (request client.SwarmRequest, err err
 		return request, wire.Invalidf("the template and the items cannot both come from standard input: put one in a file")
 	}
 	if o.templateFile != "" {
-		if request.Template, err = a.read(o.templateFile, subagent.MaxPromptBytes); err != nil {
+		request.Template, err = a.read(o.templateFile, subagent.MaxPromptBytes)
+		if err != nil {
 			return request, err
 		}
 		request.Template = strings.TrimSpace(request.Template)
 	}
 	if o.schemaFile != "" {
 		schema, err := a.read(o.schemaFile, 1<<20)
-		if request.Schema = []byte(cmp.Or(schema, " ")); err != nil {
+		request.Schema = []byte(cmp.Or(schema, " "))
+		if err != nil {
 			return request, err
 		}
 	}
@@ -138,9 +140,9 @@ func (a *app) dryRun(request client.SwarmRequest) error {
 	if a.json {
 		return printJSON(a.console, preview{Count: len(prompts), Prompts: first})
 	}
-	a.printf("%s would run.", text.Count(len(prompts), "agent"))
+	a.printf("%s would run.", text.Plural(len(prompts), "agent"))
 	for i, prompt := range first {
-		a.printf("\n── %d ──\n%s", i, text.Ends(prompt, 4000))
+		a.printf("\n── %d ──\n%s", i, text.ClipMiddle(prompt, 4000))
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) taskCommand() *cobra.Command {
-	return parent("task", "List, read and stop background tasks", a.taskListCommand(), a.taskOutputCommand(), a.taskStopCommand(), &cobra.Command{
+	return commandGroup("task", "List, read and stop background tasks", a.taskListCommand(), a.taskOutputCommand(), a.taskStopCommand(), &cobra.Command{
 		Use: "clean", Short: "Forget the tasks that have ended, with their output", Args: cobra.NoArgs,
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			removed, err := c.CleanTasks(ctx)
@@ -120,21 +120,21 @@ func exitCodeOf(task client.Task) string {
 func (a *app) printTasks(tasks []client.Task) {
 	rows := [][]string{{"TASK", "STATUS", "EXIT", "TIME", "NAME"}}
 	for _, task := range tasks {
-		rows = append(rows, []string{string(task.TaskID), string(task.Status), exitCodeOf(task), elapsed(ranFor(task).Milliseconds()), task.Name})
+		rows = append(rows, []string{string(task.TaskID), string(task.Status), exitCodeOf(task), formatDuration(ranFor(task).Milliseconds()), task.Name})
 	}
 	a.table(rows)
 }
 
 func (a *app) printTask(task client.Task) {
-	a.facts("task", string(task.TaskID), "status", string(task.Status), "name", task.Name, "command", task.Command, "directory", task.Cwd,
-		"time", elapsed(ranFor(task).Milliseconds()), "exit code", exitCodeOf(task), "error", task.Error, "note", task.Note,
-		"output", text.Count(int(task.StdoutBytes+task.StderrBytes), "byte"))
+	a.printFields("task", string(task.TaskID), "status", string(task.Status), "name", task.Name, "command", task.Command, "directory", task.Cwd,
+		"time", formatDuration(ranFor(task).Milliseconds()), "exit code", exitCodeOf(task), "error", task.Error, "note", task.Note,
+		"output", text.Plural(int(task.StdoutBytes+task.StderrBytes), "byte"))
 }
 
 // warnOfTasks needs no engine, and starts none.
 func (a *app) warnOfTasks(h home.Home) {
 	running, _ := keeper.Running(h)
-	slices.SortFunc(running, func(a, b keeper.Live) int { return a.Started.Compare(b.Started) })
+	slices.SortFunc(running, func(a, b keeper.Started) int { return a.Started.Compare(b.Started) })
 	for _, command := range running {
 		if task, err := (runs.Ledger{Home: h}).TaskSpec(command.Owner); err == nil && !task.IsAgent() && command.Process.Alive() {
 			a.notef(`Warning: task %s (%s) is still running, and goes on without the engine: "skep task stop %[1]s" ends it.`, task.ID, task.Name)

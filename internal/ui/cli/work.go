@@ -37,9 +37,9 @@ func addSettingsFlags(command *cobra.Command, o *client.Settings) {
 	flags.StringVar(&o.Model, "model", "", "the model, as provider/`NAME` or a bare name")
 	flags.StringVar((*string)(&o.Permission), "permission", "", "the whole session's `MODE` from now on: plan, manual, auto or yolo")
 	flags.StringArrayVar(&o.Allow, "allow", nil, "also allow a `RULE`, such as 'bash(go test *)'; may be repeated")
-	flags.Var((*count)(&o.BudgetTokens), "budget-tokens", "stop, resumably, once the session has used so many in all")
-	flags.Var((*count)(&o.AgentBudgetTokens), "agent-budget-tokens", "the same for each agent")
-	flags.Var((*length)(&o.MaxWait), "max-wait", "how long to wait for an endpoint that is down (default 24h)")
+	flags.Var((*countFlag)(&o.BudgetTokens), "budget-tokens", "stop, resumably, once the session has used so many in all")
+	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "the same for each agent")
+	flags.Var((*durationFlag)(&o.MaxWait), "max-wait", "how long to wait for an endpoint that is down (default 24h)")
 	flags.StringArrayVar(&o.Notify, "notify", nil, "send the result to a `URL`, or a channel of config.toml; may be repeated")
 }
 
@@ -88,7 +88,7 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 			a.notef("Warning: %v", broken)
 		}
 	}
-	start = a.warning(start)
+	start = a.withWarning(start)
 	if options.detach {
 		receipt, err := start(ctx, c)
 		if err != nil {
@@ -102,8 +102,8 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 	return a.follow(ctx, c, options, id, start)
 }
 
-// warning has a starter say what of its request had no effect.
-func (a *app) warning(start starter) starter {
+// withWarning has a starter say what of its request had no effect.
+func (a *app) withWarning(start starter) starter {
 	return func(ctx context.Context, c *client.Client) (client.Receipt, error) {
 		receipt, err := start(ctx, c)
 		if err == nil && receipt.Warning != "" {

@@ -61,9 +61,10 @@ func Start(ctx context.Context, h home.Home, dir string, onKill func(pid int)) (
 // sample spreads its picks over the tree.
 func sample(ctx context.Context, dir string) (picked []string) {
 	var all []string
-	for entry := range walk.Walk(ctx, dir, 0) {
+	for entry := range walk.Tree(ctx, dir, 0) {
 		if entry.Type().IsRegular() {
-			if all = append(all, entry.Path); len(all) == maxScanned {
+			all = append(all, entry.Path)
+			if len(all) == maxScanned {
 				break
 			}
 		}
@@ -114,7 +115,8 @@ func (d *Demo) arrive(call step) {
 		d.count.RepeatedInFlight++
 	}
 	d.answered[call] = answered
-	if d.count.Calls++; d.count.Calls == 2+len(d.files)*agentSteps/2 {
+	d.count.Calls++
+	if d.count.Calls == 2+len(d.files)*agentSteps/2 {
 		// Half a reply's time later, the calls around this one are in flight too.
 		time.AfterFunc(latency/2, d.kill)
 	}

@@ -53,9 +53,9 @@ func surveyor(request *standin.Request) standin.Reply {
 	if strings.HasPrefix(page, "Error:") {
 		return standin.Say("not readable as text")
 	}
-	lines := text.Count(strings.Count(page, "\n"), "line")
+	lines := text.Plural(strings.Count(page, "\n"), "line")
 	if !strings.HasSuffix(page, "\n") && strings.Contains(page, "\n") {
 		lines = "over " + lines
 	}
-	return standin.Say("%s, %s", lines, text.Count(strings.Count(notes, "\n"), "TODO"))
+	return standin.Say("%s, %s", lines, text.Plural(strings.Count(notes, "\n"), "TODO"))
 }

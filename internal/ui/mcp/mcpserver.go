@@ -74,7 +74,7 @@ type handler func(context.Context, *mcpsdk.CallToolRequest) (string, error)
 
 func (s *server) tools() []tool {
 	own := map[string]chat.Tool{}
-	for _, offered := range tools.Offered(s.setting) {
+	for _, offered := range tools.Describe(s.setting) {
 		own[offered.Name] = offered
 	}
 	lend := func(name, description string, parameters json.RawMessage, readOnly bool, run handler) tool {

@@ -24,7 +24,7 @@ func (m *model) act(change func(context.Context) error, then func(error)) tea.Cm
 	}()
 	return func() tea.Msg {
 		err := <-ended
-		return outcome(func() tea.Cmd {
+		return applyMsg(func() tea.Cmd {
 			if err != nil {
 				m.fail(err)
 			}
@@ -39,8 +39,8 @@ func (m *model) act(change func(context.Context) error, then func(error)) tea.Cm
 
 func (m *model) fail(err error) { m.notice = notice{text: err.Error(), failed: true} }
 
-// saying reports a change once it has been accepted.
-func (m *model) saying(words string) func(error) {
+// noticeOnSuccess reports a change once it has been accepted.
+func (m *model) noticeOnSuccess(words string) func(error) {
 	return func(err error) {
 		if err == nil {
 			m.notice = notice{text: words}
@@ -62,15 +62,15 @@ func (m *model) configure(change client.Settings, accepted string) tea.Cmd {
 	id, settings := m.id, m.settings(change)
 	return m.act(func(ctx context.Context) error { return m.backend.Configure(ctx, id, settings) }, func(err error) {
 		m.exists = m.exists || err == nil
-		m.saying(accepted)(err)
+		m.noticeOnSuccess(accepted)(err)
 	})
 }
 
 // submit takes what was typed: a slash command, or a prompt.
 func (m *model) submit(typed string) tea.Cmd {
 	name, rest := splitCommand(typed)
-	if i := slices.IndexFunc(commands(), func(c command) bool { return c.name == name }); i >= 0 {
-		return commands()[i].run(m, rest)
+	if i := slices.IndexFunc(slashCommands(), func(c slashCommand) bool { return c.name == name }); i >= 0 {
+		return slashCommands()[i].run(m, rest)
 	}
 	if name != "" {
 		m.input.restore(typed)
@@ -102,7 +102,7 @@ func (m *model) interrupt() tea.Cmd {
 }
 
 func (m *model) stop(id client.ID) tea.Cmd {
-	return m.act(func(ctx context.Context) error { return m.backend.Stop(ctx, id) }, m.saying("Stopped "+string(id)+"."))
+	return m.act(func(ctx context.Context) error { return m.backend.Stop(ctx, id) }, m.noticeOnSuccess("Stopped "+string(id)+"."))
 }
 
 func (m *model) resume(ids []client.ID) tea.Cmd {
@@ -116,5 +116,5 @@ func (m *model) resume(ids []client.ID) tea.Cmd {
 			err = cmp.Or(err, resumeErr)
 		}
 		return err
-	}, m.saying("Resumed."))
+	}, m.noticeOnSuccess("Resumed."))
 }

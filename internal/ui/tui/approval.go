@@ -23,8 +23,8 @@ func (s snapshot) awaits(id client.ApprovalID) bool {
 	return slices.ContainsFunc(s.approvals, func(a client.Approval) bool { return a.ApprovalID == id })
 }
 
-// raiseApproval shows the oldest approval, and takes away one that was answered elsewhere.
-func (m *model) raiseApproval() {
+// syncApprovalDialog shows the oldest approval, and takes away one that was answered elsewhere.
+func (m *model) syncApprovalDialog() {
 	if m.dialog != nil && m.dialog.approval != "" && !slices.ContainsFunc(m.approvals, func(a client.Approval) bool {
 		return a.ApprovalID == m.dialog.approval && a.Detail == m.dialog.body
 	}) {
@@ -68,11 +68,11 @@ func (m *model) approvalDialog(approval client.Approval) *dialog {
 			m.deferred[waiting.ApprovalID] = true
 		}
 	}}
-	switch who := m.asker(approval); approval.Kind {
+	switch who := m.askerName(approval); approval.Kind {
 	case skeptype.AskQuestion:
 		d.title = who + " has a question"
 		for i, option := range approval.Options {
-			d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: text.Line(option, 200), pick: approve(client.Consent{Answer: option})})
+			d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: text.OneLine(option, 200), pick: approve(client.Consent{Answer: option})})
 		}
 		d.choices, d.writing = append(d.choices, choice{key: "w", label: "Write an answer", asks: "Answer", pick: approve(client.Consent{})}), len(approval.Options) == 0
 	case skeptype.AskPlan:
@@ -88,19 +88,19 @@ func (m *model) approvalDialog(approval client.Approval) *dialog {
 		}
 		d.choices = []choice{
 			{key: "y", label: "Allow once", pick: approve(client.Consent{})},
-			{key: "a", label: "Allow for this session: " + text.Line(approval.Always, 200), pick: approve(client.Consent{Always: true})},
+			{key: "a", label: "Allow for this session: " + text.OneLine(approval.Always, 200), pick: approve(client.Consent{Always: true})},
 		}
 	}
 	d.choices = append(d.choices, deny)
 	return d
 }
 
-func (m *model) asker(approval client.Approval) string {
+func (m *model) askerName(approval client.Approval) string {
 	if approval.AgentID == m.id {
 		return "The lead agent"
 	}
 	if swarm, index, member := wire.Member(approval.AgentID); member && m.swarm != nil && m.swarm.SwarmID == swarm && index < len(m.swarm.Agents) {
-		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.Line(m.swarm.Agents[index].Item, 24))
+		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.OneLine(m.swarm.Agents[index].Item, 24))
 	}
 	return "Agent " + string(approval.AgentID)
 }

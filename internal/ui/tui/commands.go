@@ -15,14 +15,14 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// command is a slash command.
-type command struct {
+// slashCommand is a slash command.
+type slashCommand struct {
 	name, help string
 	run        func(m *model, argument string) tea.Cmd
 }
 
-func commands() []command {
-	return []command{
+func slashCommands() []slashCommand {
+	return []slashCommand{
 		{"/swarm", "toggle swarm mode; or on, off, or a PROMPT to fan out", (*model).swarmCommand},
 		{"/agents", "the swarm's agents, or with an ID those of an earlier one", (*model).showAgents},
 		{"/tasks", "background tasks", func(m *model, _ string) tea.Cmd { return m.push(taskList(m.tasks)) }},
@@ -32,7 +32,7 @@ func commands() []command {
 		{"/plan", "toggle plan mode; or a PROMPT to plan", (*model).planCommand},
 		{"/model", "change the model: /model provider/NAME", (*model).modelCommand},
 		{"/compact", "summarise the conversation, to free the model's context", (*model).compactCommand},
-		{"/new", "start a new session; this one goes on", func(m *model, _ string) tea.Cmd { return m.turnTo("") }},
+		{"/new", "start a new session; this one goes on", func(m *model, _ string) tea.Cmd { return m.switchSession("") }},
 		{"/ui", "open this session in the Temporal UI", (*model).uiCommand},
 		{"/help", "keys and commands", func(m *model, _ string) tea.Cmd { return m.push(helpPage()) }},
 		{"/exit", "detach", func(*model, string) tea.Cmd { return tea.Quit }},
@@ -129,21 +129,22 @@ func (m *model) compactCommand(string) tea.Cmd {
 		return nil
 	}
 	id := m.id
-	return m.act(func(ctx context.Context) error { return m.backend.Compact(ctx, id) }, m.saying("The conversation is compacted at the next step."))
+	return m.act(func(ctx context.Context) error { return m.backend.Compact(ctx, id) }, m.noticeOnSuccess("The conversation is compacted at the next step."))
 }
 
 func (m *model) uiCommand(string) tea.Cmd {
 	var link string
 	id := map[bool]client.ID{true: m.id}[m.exists]
 	return m.act(func(ctx context.Context) (err error) {
-		if link, err = m.backend.UI(ctx, id); err == nil {
+		link, err = m.backend.UI(ctx, id)
+		if err == nil {
 			_ = webui.Open(link) // the link shows either way
 		}
 		return err
-	}, func(err error) { m.saying(link)(err) })
+	}, func(err error) { m.noticeOnSuccess(link)(err) })
 }
 
-func (m *model) turnTo(id client.ID) tea.Cmd {
+func (m *model) switchSession(id client.ID) tea.Cmd {
 	if err := m.open(id); err != nil {
 		m.fail(err)
 	}
@@ -162,7 +163,7 @@ func helpPage() screen {
 		"ctrl+o       unfold reasoning and results",
 		"",
 	}
-	for _, c := range commands() {
+	for _, c := range slashCommands() {
 		lines = append(lines, fmt.Sprintf("%-12s %s", c.name, c.help))
 	}
 	return &page{title: "Help", scroller: transcript{top: &position{}}, content: func(m *model) blocks {

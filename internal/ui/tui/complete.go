@@ -36,7 +36,7 @@ func (in *input) complete() {
 	before := string(line[:min(in.area.Column(), len(line))])
 	in.word, in.matches, in.chosen = before[strings.LastIndexByte(before, ' ')+1:], nil, 0
 	if strings.HasPrefix(in.word, "/") && in.word == in.area.Value() {
-		for _, c := range commands() {
+		for _, c := range slashCommands() {
 			if strings.HasPrefix(c.name, in.word) {
 				in.matches = append(in.matches, match{c.name, c.help})
 			}
@@ -60,14 +60,15 @@ func (in *input) indexFiles(ctx context.Context, dir string) tea.Cmd {
 	in.indexed = time.Now()
 	return func() tea.Msg {
 		var files []string
-		for entry := range walk.Walk(ctx, dir, 0) {
+		for entry := range walk.Tree(ctx, dir, 0) {
 			if !entry.IsDir() {
-				if files = append(files, entry.Path); len(files) == maxFiles {
+				files = append(files, entry.Path)
+				if len(files) == maxFiles {
 					break
 				}
 			}
 		}
-		return outcome(func() tea.Cmd {
+		return applyMsg(func() tea.Cmd {
 			in.files = files
 			in.complete()
 			return nil
@@ -105,7 +106,7 @@ func (c completion) suggestions(width int) (lines []string) {
 		if i == c.chosen {
 			mark, style = "▸ ", accent
 		}
-		lines = append(lines, pad(style.Render(fmt.Sprintf("%s%-12s", mark, text.Line(c.matches[i].text, 200)))+" "+faint.Render(c.matches[i].help), width))
+		lines = append(lines, pad(style.Render(fmt.Sprintf("%s%-12s", mark, text.OneLine(c.matches[i].text, 200)))+" "+faint.Render(c.matches[i].help), width))
 	}
 	return lines
 }

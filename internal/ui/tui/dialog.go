@@ -47,7 +47,8 @@ func (m *model) onDialogKey(key tea.KeyPressMsg) tea.Cmd {
 	case d.writing && name == "esc":
 		d.writing = false
 	case name == "esc" || name == "ctrl+c":
-		if m.dialog = nil; d.cancel != nil {
+		m.dialog = nil
+		if d.cancel != nil {
 			d.cancel()
 		}
 	case name == "pgup" || name == "pgdown":
@@ -116,7 +117,7 @@ func frame(title, hint string, lines []string, width int) []string {
 		label = ansi.Truncate(" "+label+" ", width-4, "… ")
 		return asking.Render(left+"─") + label + asking.Render(strings.Repeat("─", max(width-3-ansi.StringWidth(label), 0))+right)
 	}
-	framed := []string{edge("╭", bold.Render(text.Line(title, 200)), "╮")}
+	framed := []string{edge("╭", bold.Render(text.OneLine(title, 200)), "╮")}
 	for _, line := range lines {
 		framed = append(framed, asking.Render("│ ")+pad(line, width-4)+asking.Render(" │"))
 	}

@@ -44,14 +44,14 @@ func newInput() input {
 func (in *input) empty() bool { return strings.TrimSpace(in.area.Value()) == "" }
 
 func pasteLabel(number int, pasted string) string {
-	return fmt.Sprintf("[paste %d: %s]", number, text.Count(strings.Count(strings.TrimSuffix(pasted, "\n"), "\n")+1, "line"))
+	return fmt.Sprintf("[paste %d: %s]", number, text.Plural(strings.Count(strings.TrimSuffix(pasted, "\n"), "\n")+1, "line"))
 }
 
 // paste sets aside what is long, or what the field would alter, such as a Makefile's tabs.
 func (in *input) paste(pasted string, now time.Time) {
 	const mostLines, mostBytes = 8, 2000
 	pasted = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted)
-	if strings.Count(pasted, "\n") > mostLines || len(pasted) > mostBytes || strings.Contains(pasted, "\t") || text.Inert(pasted) != pasted {
+	if strings.Count(pasted, "\n") > mostLines || len(pasted) > mostBytes || strings.Contains(pasted, "\t") || text.Printable(pasted) != pasted {
 		in.pastes = append(in.pastes, pasted)
 		pasted = pasteLabel(len(in.pastes), pasted)
 	}
@@ -75,7 +75,8 @@ func (in *input) take() string {
 func (in *input) restore(typed string) {
 	since := in.area.Value()
 	in.area.Reset()
-	if in.paste(typed, in.typedAt); since != "" {
+	in.paste(typed, in.typedAt)
+	if since != "" {
 		in.area.InsertString("\n" + since)
 	}
 }
@@ -99,7 +100,8 @@ func (in *input) recall(history []string, step int) {
 	if in.recalled == 0 {
 		in.draft = in.area.Value()
 	}
-	if in.recalled = min(in.recalled+step, len(history)); in.recalled == 0 {
+	in.recalled = min(in.recalled+step, len(history))
+	if in.recalled == 0 {
 		in.area.SetValue(in.draft)
 		return
 	}

@@ -25,7 +25,7 @@ func taskList(known []client.Task) screen {
 		},
 		row: func(_ *model, task client.Task, width int) string {
 			style := map[client.Status]lipgloss.Style{client.Running: accent, client.Completed: good, client.Failed: bad}[task.Status]
-			return spread(style.Render(cell(string(task.Status), 10))+text.Line(strings.TrimSuffix(task.Name+": "+task.Error, ": "), 200), faint.Render(string(task.TaskID)+" "), width)
+			return spread(style.Render(cell(string(task.Status), 10))+text.OneLine(strings.TrimSuffix(task.Name+": "+task.Error, ": "), 200), faint.Render(string(task.TaskID)+" "), width)
 		},
 		act: func(m *model, key string, task client.Task) tea.Cmd {
 			switch key {
@@ -54,7 +54,7 @@ func outputPage(task client.Task) screen {
 			}
 		},
 		content: func(m *model) blocks {
-			return blocks{len(lines), func(i int) []string { return wrap(text.Ends(lines[i], unfoldedChars), m.width) }}
+			return blocks{len(lines), func(i int) []string { return wrap(text.ClipMiddle(lines[i], unfoldedChars), m.width) }}
 		},
 	}
 }
@@ -77,8 +77,8 @@ func conversationPage(agent client.Agent) screen {
 				if i < len(said.Messages) {
 					return m.theme.message(said.Messages, i, m.width)
 				}
-				look := stateOf(*now, m.now)
-				return []string{look.style.Render(look.label) + " " + faint.Render(text.Line(cmp.Or(now.Error, now.WaitingFor, now.Action), m.width))}
+				look := lookOf(*now, m.now)
+				return []string{look.style.Render(look.label) + " " + faint.Render(text.OneLine(cmp.Or(now.Error, now.WaitingFor, now.Action), m.width))}
 			}}
 		},
 	}
@@ -93,7 +93,7 @@ func cronList() screen {
 			if cron.Status == skeptype.CronActive {
 				next = cron.Next[0].Format("Mon 2 Jan 15:04 MST ")
 			}
-			return spread(cell(string(cron.Status), 9)+cell(string(cron.ID), 12)+" "+text.Line(cron.Prompt, 200), faint.Render(next), width)
+			return spread(cell(string(cron.Status), 9)+cell(string(cron.ID), 12)+" "+text.OneLine(cron.Prompt, 200), faint.Render(next), width)
 		},
 		act: func(m *model, key string, cron client.Cron) tea.Cmd {
 			if key != "p" {
@@ -112,14 +112,14 @@ func sessionList() screen {
 		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
 		read: func(m *model) func(context.Context) ([]client.Session, error) { return m.backend.List },
 		row: func(_ *model, s client.Session, width int) string {
-			where := text.Line(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
-			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+text.Line(s.Title, 200), faint.Render(where), width)
+			where := text.OneLine(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
+			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+text.OneLine(s.Title, 200), faint.Render(where), width)
 		},
 		act: func(m *model, key string, s client.Session) tea.Cmd {
 			if key != "enter" {
 				return nil
 			}
-			return m.turnTo(s.SessionID)
+			return m.switchSession(s.SessionID)
 		},
 	}
 }

@@ -62,19 +62,19 @@ func (t *theme) reasoning(thought string, width int) []string {
 	case t.unfolded:
 		return paint(faint.Italic(true), faint.Render("▾ "), wrap(text.Tail(thought, unfoldedChars), width-2))
 	}
-	return []string{faint.Render(fmt.Sprintf("▸ reasoning, %s (ctrl+o)", text.Count(len(strings.Fields(thought)), "word")))}
+	return []string{faint.Render(fmt.Sprintf("▸ reasoning, %s (ctrl+o)", text.Plural(len(strings.Fields(thought)), "word")))}
 }
 
 // fold renders the start of a text, and says how much more there is.
 func (t *theme) fold(whole string, most int, render func(string) []string) []string {
 	whole = strings.TrimRight(whole, "\n")
 	if t.unfolded {
-		return render(text.Ends(whole, unfoldedChars))
+		return render(text.ClipMiddle(whole, unfoldedChars))
 	}
 	start := text.Head(whole, most*250)
 	lines := render(start)
 	if more := len(lines) - most + strings.Count(whole[len(start):], "\n"); more > 1 || start != whole {
-		return append(lines[:min(most, len(lines))], faint.Render(fmt.Sprintf("… %s more (ctrl+o)", text.Count(max(more, 1), "line"))))
+		return append(lines[:min(most, len(lines))], faint.Render(fmt.Sprintf("… %s more (ctrl+o)", text.Plural(max(more, 1), "line"))))
 	}
 	return lines
 }
@@ -88,36 +88,36 @@ type arguments struct {
 	Todos   []struct{ Title, Status string }
 }
 
-func argumentsOf(call skeptype.Call) (parsed arguments) {
+func argumentsOf(call skeptype.ToolCall) (parsed arguments) {
 	_ = json.Unmarshal([]byte(call.Arguments), &parsed)
 	return parsed
 }
 
-func (t *theme) call(call skeptype.Call, result *client.Message, width int) []string {
+func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) []string {
 	mark, failed := faint.Render("○"), result != nil && strings.HasPrefix(result.Content, "Error:")
 	if failed {
 		mark = bad.Render("✗")
 	} else if result != nil {
 		mark = good.Render("●")
 	}
-	head := ansi.Truncate(mark+" "+bold.Render(text.Line(call.Name, 64))+" "+call.Summary, width, "…")
+	head := ansi.Truncate(mark+" "+bold.Render(text.OneLine(call.Name, 64))+" "+call.Summary, width, "…")
 	var body []string
 	switch inner := width - 4; {
 	case call.Name == "exit_plan_mode":
 		body = t.markdown(argumentsOf(call).Plan, inner)
 	case !failed && (call.Name == "edit_file" || call.Name == "write_file"):
-		body = t.fold(change(argumentsOf(call)), foldedDiff, func(s string) []string { return diff(s, inner) })
+		body = t.fold(editDiff(argumentsOf(call)), foldedDiff, func(s string) []string { return diff(s, inner) })
 	case result == nil:
 	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !strings.HasPrefix(result.Content, `{"task_id"`):
 		body = t.fold(result.Content, foldedLines, func(s string) []string { return paint(faint, "", wrap(s, inner)) })
 	default:
-		body = paint(faint, "", gist(result.Content, inner))
+		body = paint(faint, "", resultSummary(result.Content, inner))
 	}
 	return append([]string{head}, paint(plain, "    ", body)...)
 }
 
-// change is an edit as a diff, without the line numbers that its arguments cannot tell.
-func change(edit arguments) string {
+// editDiff is an edit as a diff, without the line numbers that its arguments cannot tell.
+func editDiff(edit arguments) string {
 	line := func(s string) string {
 		if s == "" {
 			return ""
@@ -128,8 +128,8 @@ func change(edit arguments) string {
 	return lines[len(lines)-1]
 }
 
-// gist is a line for the result of an agent, a swarm or a task, and nothing for any other.
-func gist(result string, width int) []string {
+// resultSummary is a line for the result of an agent, a swarm or a task, and nothing for any other.
+func resultSummary(result string, width int) []string {
 	var of struct {
 		Status  string
 		Summary *wire.Summary
@@ -153,9 +153,10 @@ func todos(messages []client.Message, most, width int) (lines []string) {
 			}
 			open := -1
 			for i, item := range argumentsOf(call).Todos {
-				title := text.Line(item.Title, 200)
+				title := text.OneLine(item.Title, 200)
 				line := cmp.Or(map[string]string{"done": faint.Render("✓ " + title), "in_progress": accent.Render("▶ " + title)}[item.Status], "☐ "+title)
-				if lines = append(lines, pad("  "+line, width)); open < 0 && item.Status != "done" {
+				lines = append(lines, pad("  "+line, width))
+				if open < 0 && item.Status != "done" {
 					open = i
 				}
 			}

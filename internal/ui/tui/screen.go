@@ -27,7 +27,7 @@ func (m *model) push(s screen) tea.Cmd {
 }
 
 func heading(title, keys string, width int) string {
-	return spread(bold.Render(" "+text.Line(title, 200)), faint.Render(strings.TrimPrefix(keys+" · esc back ", " · ")), width)
+	return spread(bold.Render(" "+text.OneLine(title, 200)), faint.Render(strings.TrimPrefix(keys+" · esc back ", " · ")), width)
 }
 
 // list is a screen of rows, of which one is chosen.
@@ -77,7 +77,8 @@ func (l *list[T]) view(m *model, height int) []string {
 
 func (l *list[T]) key(m *model, name string) tea.Cmd {
 	steps := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.height, "pgdown": l.height, "home": -len(l.items), "end": len(l.items)}
-	if l.chosen = max(min(l.chosen+steps[name], len(l.items)-1), 0); len(l.items) == 0 {
+	l.chosen = max(min(l.chosen+steps[name], len(l.items)-1), 0)
+	if len(l.items) == 0 {
 		return nil
 	}
 	return l.act(m, name, l.items[l.chosen])

@@ -38,7 +38,7 @@ func SetUp(ctx context.Context) error {
 		if err == nil {
 			return choice.Save(h.Config())
 		}
-		trouble = "That did not work: " + text.Line(err.Error(), 300)
+		trouble = "That did not work: " + text.OneLine(err.Error(), 300)
 	}
 }
 

@@ -93,15 +93,18 @@ func (m *model) refresh() tea.Cmd {
 		if last.exists && err == nil {
 			next, err = last.reread(m.ctx, m.backend, id)
 		}
-		return outcome(func() tea.Cmd {
+		return applyMsg(func() tea.Cmd {
 			if id != m.id {
 				return nil
 			}
 			m.poll.reading, m.poll.took, m.sending = false, time.Since(began), m.sending[min(sent, len(m.sending)):]
 			if err != nil {
 				m.fail(err)
-			} else if apply(); last.exists {
-				m.accept(next)
+			} else {
+				apply()
+				if last.exists {
+					m.accept(next)
+				}
 			}
 			return nil
 		})
@@ -122,7 +125,7 @@ type engineWatch struct {
 	down bool
 }
 
-func (e *engineWatch) look(pid int) (replaced bool) {
+func (e *engineWatch) observe(pid int) (replaced bool) {
 	e.down, replaced = pid == 0 && e.pid != 0, pid != 0 && e.pid != 0 && pid != e.pid
 	e.pid = cmp.Or(pid, e.pid)
 	return replaced

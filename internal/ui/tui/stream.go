@@ -60,8 +60,8 @@ func (s *stream) take(event client.Event) bool {
 	return false
 }
 
-// ahead reports whether the stream has what the conversation does not have yet.
-func (s *stream) ahead(messages []client.Message) bool {
+// isAhead reports whether the stream has what the conversation does not have yet.
+func (s *stream) isAhead(messages []client.Message) bool {
 	for _, message := range slices.Backward(messages) {
 		if message.Role == wire.RoleAssistant {
 			return message.Time.Before(s.began)

@@ -19,33 +19,33 @@ import (
 
 const silentAfter = 3 * time.Minute
 
-// state is how an agent looks. The lower its rank, the sooner a short panel shows it.
-type state struct {
+// agentLook is how an agent looks. The lower its rank, the sooner a short panel shows it.
+type agentLook struct {
 	label string
 	style lipgloss.Style
 	rank  int
 }
 
-func stateOf(agent client.Agent, now time.Time) state {
+func lookOf(agent client.Agent, now time.Time) agentLook {
 	switch {
 	case agent.WaitCause == wire.WaitApproval:
-		return state{"? needs approval", asking.Bold(true), 0}
+		return agentLook{"? needs approval", asking.Bold(true), 0}
 	case agent.Status == client.Running && !agent.ActiveAt.IsZero() && now.Sub(agent.ActiveAt) >= silentAfter:
-		return state{"! silent " + clock(now.Sub(agent.ActiveAt)), bad.Bold(true), 1}
+		return agentLook{"! silent " + formatDuration(now.Sub(agent.ActiveAt)), bad.Bold(true), 1}
 	case agent.Status == client.Failed, agent.Status == client.TimedOut:
-		return state{"✗ " + string(agent.Status), bad, 2}
+		return agentLook{"✗ " + string(agent.Status), bad, 2}
 	case agent.WaitCause == wire.WaitRateLimit:
-		return state{"◔ rate limited", warning, 3}
+		return agentLook{"◔ rate limited", warning, 3}
 	case agent.Status == client.Waiting:
-		return state{"◌ waiting", warning, 3}
+		return agentLook{"◌ waiting", warning, 3}
 	case agent.Status == client.Running:
-		return state{spinner(now) + " busy", accent, 3}
+		return agentLook{spinner(now) + " busy", accent, 3}
 	case agent.Status == client.Completed:
-		return state{"✓ completed", good, 4}
+		return agentLook{"✓ completed", good, 4}
 	case agent.Status == client.Aborted:
-		return state{"■ aborted", faint, 4}
+		return agentLook{"■ aborted", faint, 4}
 	}
-	return state{"· queued", faint, 5}
+	return agentLook{"· queued", faint, 5}
 }
 
 func agentRow(agent client.SwarmAgent, now time.Time, width int) string {
@@ -53,9 +53,9 @@ func agentRow(agent client.SwarmAgent, now time.Time, width int) string {
 	itemWidth := min((width-stateWidth-figuresWidth)*2/5, 40)
 	figures := ""
 	if agent.Status != client.Queued {
-		figures = fmt.Sprintf("%7s%7s ", clock(time.Duration(agent.DurationMS)*time.Millisecond), short(agent.TokensUsed))
+		figures = fmt.Sprintf("%7s%7s ", formatDuration(time.Duration(agent.DurationMS)*time.Millisecond), formatTokens(agent.TokensUsed))
 	}
-	look := stateOf(agent.Agent, now)
+	look := lookOf(agent.Agent, now)
 	waiting, _, _ := strings.Cut(agent.WaitingFor, ", since ")
 	if _, call, named := strings.Cut(waiting, " ("); named && agent.WaitCause == wire.WaitApproval {
 		waiting = strings.TrimSuffix(call, ")")
@@ -71,7 +71,8 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 		if agent.Status == client.Completed {
 			done += agent.DurationMS
 		} else if !wire.Ended(agent.Status) {
-			if unfinished++; agent.Status != client.Queued {
+			unfinished++
+			if agent.Status != client.Queued {
 				running, spent = running+1, spent+agent.DurationMS
 			}
 		}
@@ -98,9 +99,9 @@ func swarmHeader(swarm client.Swarm, width int) []string {
 			facts += " · " + fact.style.Render(fmt.Sprint(fact.count, " ", fact.label))
 		}
 	}
-	facts += " · " + clock(time.Duration(swarm.DurationMS)*time.Millisecond)
+	facts += " · " + formatDuration(time.Duration(swarm.DurationMS)*time.Millisecond)
 	if left, known := timeLeft(swarm); known {
-		facts += " · about " + clock(left) + " left"
+		facts += " · about " + formatDuration(left) + " left"
 	}
 	bar := min(max(width-ansi.StringWidth(facts)-3, 4), width/3)
 	done, over := bar*count.Completed/total, bar*ended/total
@@ -109,12 +110,12 @@ func swarmHeader(swarm client.Swarm, width int) []string {
 
 // swarmPanel sits under the chat. If not all agents fit, it has those that most need a look.
 func swarmPanel(swarm client.Swarm, now time.Time, width, most int) []string {
-	lines := append([]string{spread(bold.Render(" Swarm: "+text.Line(swarm.Description, 200)), faint.Render("tab: all agents "), width)}, swarmHeader(swarm, width)...)
+	lines := append([]string{spread(bold.Render(" Swarm: "+text.OneLine(swarm.Description, 200)), faint.Render("tab: all agents "), width)}, swarmHeader(swarm, width)...)
 	var ranked [6][]int
 	for i := range swarm.Agents {
 		rank := 0
 		if len(swarm.Agents) > most-len(lines) {
-			rank = stateOf(swarm.Agents[i].Agent, now).rank
+			rank = lookOf(swarm.Agents[i].Agent, now).rank
 		}
 		ranked[rank] = append(ranked[rank], i)
 	}
@@ -146,7 +147,8 @@ func (m *model) showAgents(id string) tea.Cmd {
 		}
 	}
 	agents.header = func(m *model) []string {
-		if swarm = nil; id != "" || m.swarm == nil {
+		swarm = nil
+		if id != "" || m.swarm == nil {
 			return nil
 		}
 		swarm, agents.title = m.swarm, "Swarm: "+m.swarm.Description

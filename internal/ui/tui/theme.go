@@ -62,7 +62,7 @@ func (t *theme) markdown(source string, width int) []string {
 	}
 	lines := wrap(source, width)
 	if len(source) <= maxMarkdownBytes {
-		if rendered, err := t.renderer.Render(inertMarkdown(source)); err == nil && strings.TrimSpace(ansi.Strip(rendered)) != "" {
+		if rendered, err := t.renderer.Render(safeMarkdown(source)); err == nil && strings.TrimSpace(ansi.Strip(rendered)) != "" {
 			lines = trimBlank(strings.Split(ansi.Hardwrap(rendered, width, true), "\n"))
 		}
 	}
@@ -70,8 +70,8 @@ func (t *theme) markdown(source string, width int) []string {
 	return lines
 }
 
-// growing renders a text that is still arriving. Only its last paragraph is new each time.
-func (t *theme) growing(source string, width int) []string {
+// streamingMarkdown renders a text that is still arriving. Only its last paragraph is new each time.
+func (t *theme) streamingMarkdown(source string, width int) []string {
 	cut := strings.LastIndex(source, "\n\n")
 	for cut > 0 && strings.Count(source[:cut], "```")%2 == 1 {
 		cut = strings.LastIndex(source[:cut], "\n\n")
@@ -87,14 +87,14 @@ var (
 	tags     = regexp.MustCompile("(?s)```.*?(```|$)|`[^`\n]*`|<[A-Za-z/!?]")
 )
 
-// inertMarkdown also defuses what the renderer would decode, such as "&#27;", and keeps what it would drop as HTML.
-func inertMarkdown(source string) string {
-	source = entities.ReplaceAllStringFunc(text.Inert(source), func(written string) string {
+// safeMarkdown also defuses what the renderer would decode, such as "&#27;", and keeps what it would drop as HTML.
+func safeMarkdown(source string) string {
+	source = entities.ReplaceAllStringFunc(text.Printable(source), func(written string) string {
 		decoded := written
 		for range 4 {
 			decoded = html.UnescapeString(decoded)
 		}
-		if inert := text.Inert(decoded); inert != decoded {
+		if inert := text.Printable(decoded); inert != decoded {
 			return inert
 		}
 		return written
@@ -117,12 +117,12 @@ func trimBlank(lines []string) []string {
 
 // wrap makes inert lines of any text.
 func wrap(s string, width int) []string {
-	s = strings.ReplaceAll(text.Inert(strings.TrimRight(s, "\r\n")), "\t", "    ")
+	s = strings.ReplaceAll(text.Printable(strings.TrimRight(s, "\r\n")), "\t", "    ")
 	return strings.Split(ansi.Hardwrap(ansi.Wrap(s, max(width, 2), ""), max(width, 2), true), "\n")
 }
 
 // cell is a text on one inert line of exactly this width.
-func cell(s string, width int) string { return pad(text.Line(s, 2*max(width, 1)), width) }
+func cell(s string, width int) string { return pad(text.OneLine(s, 2*max(width, 1)), width) }
 
 func pad(styled string, width int) string {
 	styled = ansi.Truncate(styled, max(width, 0), "…")
@@ -152,7 +152,7 @@ func diff(unified string, width int) (lines []string) {
 	return lines
 }
 
-func short(tokens int) string {
+func formatTokens(tokens int) string {
 	switch {
 	case tokens >= 1e6:
 		return fmt.Sprintf("%.1fM", float64(tokens)/1e6)
@@ -162,7 +162,7 @@ func short(tokens int) string {
 	return strconv.Itoa(tokens)
 }
 
-func clock(length time.Duration) string {
+func formatDuration(length time.Duration) string {
 	seconds := int(length.Seconds())
 	switch {
 	case seconds >= 3600:

@@ -49,7 +49,8 @@ func (t *transcript) view(of blocks, height int) (lines []string) {
 	last := b.move(position{block: b.count}, -height)
 	top := *cmp.Or(t.top, &last)
 	top = b.move(position{min(top.block, b.count), top.line}, t.shift)
-	if t.top, t.shift, t.height = &top, 0, height; cmp.Or(top.block-last.block, top.line-last.line) >= 0 {
+	t.top, t.shift, t.height = &top, 0, height
+	if cmp.Or(top.block-last.block, top.line-last.line) >= 0 {
 		top, t.top = last, nil
 	}
 	for i := top.block; i < b.count && len(lines) < top.line+height; i++ {

@@ -132,7 +132,8 @@ func (m *model) open(id client.ID) error {
 	if id == "" {
 		var err error
 		id = client.NewID()
-		if fresh.session, err = m.backend.Preview(id, m.defaults); err != nil {
+		fresh.session, err = m.backend.Preview(id, m.defaults)
+		if err != nil {
 			return err
 		}
 	}
@@ -155,15 +156,15 @@ func (m *model) Init() tea.Cmd {
 	return tea.Batch(tea.RequestBackgroundColor, m.opening, m.refresh(), tick())
 }
 
-// outcome is the end of something that ran outside the loop. It is applied inside.
-type outcome func() tea.Cmd
+// applyMsg is the end of something that ran outside the loop. It is applied inside.
+type applyMsg func() tea.Cmd
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tickMsg:
 		cmd = m.onTick(time.Time(msg))
-	case outcome:
+	case applyMsg:
 		cmd = msg()
 	case tea.WindowSizeMsg:
 		m.width, m.height = max(msg.Width, 20), max(msg.Height, 8)
@@ -194,10 +195,10 @@ func (m *model) onTick(now time.Time) tea.Cmd {
 			m.poll.stale = true
 		}
 	}
-	if m.engine.look(m.backend.EnginePID()) && m.busy() {
+	if m.engine.observe(m.backend.EnginePID()) && m.busy() {
 		m.notice = notice{text: "The engine was restarted. The work goes on from its last step."}
 	}
-	m.raiseApproval()
+	m.syncApprovalDialog()
 	cmds := []tea.Cmd{tick(), m.refresh()}
 	if m.ringBell {
 		m.ringBell, cmds = false, append(cmds, tea.Raw("\a"))

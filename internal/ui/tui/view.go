@@ -17,7 +17,7 @@ import (
 func (m *model) View() tea.View {
 	lines, cursor := m.frame()
 	view := tea.NewView(strings.Join(lines, "\n"))
-	view.AltScreen, view.Cursor, view.WindowTitle = true, cursor, text.Line("skep "+m.session.Title, 60)
+	view.AltScreen, view.Cursor, view.WindowTitle = true, cursor, text.OneLine("skep "+m.session.Title, 60)
 	return view
 }
 
@@ -30,7 +30,8 @@ func (m *model) frame() (lines []string, cursor *tea.Cursor) {
 	case len(m.screens) == 0:
 		foot = append(foot, m.input.suggestions(m.width)...)
 		field := m.input.view(m.width, m.height/3)
-		if cursor = m.input.area.Cursor(); cursor != nil {
+		cursor = m.input.area.Cursor()
+		if cursor != nil {
 			cursor.Y += m.height - len(field)
 		}
 		foot = append(foot, field...)
@@ -65,17 +66,17 @@ func (m *model) chatLines(room int) []string {
 		if i < len(messages) {
 			return m.theme.message(messages, i, m.width)
 		}
-		return m.unsettled()
+		return m.pendingLines()
 	}}, room)
 	return slices.Concat(lines, make([]string, room-len(lines)), pinned)
 }
 
-// unsettled is what follows the conversation, and is not part of it yet.
-func (m *model) unsettled() (lines []string) {
-	if m.busy() && m.stream.ahead(m.conversation.Messages) {
+// pendingLines is what follows the conversation, and is not part of it yet.
+func (m *model) pendingLines() (lines []string) {
+	if m.busy() && m.stream.isAhead(m.conversation.Messages) {
 		lines = m.theme.reasoning(string(m.stream.reasoning), m.width)
 		if said := strings.TrimSpace(string(m.stream.text)); said != "" {
-			lines = append(lines, paint(plain, "  ", m.theme.growing(said, m.width-2))...)
+			lines = append(lines, paint(plain, "  ", m.theme.streamingMarkdown(said, m.width-2))...)
 		}
 	}
 	for _, unread := range slices.Concat(m.conversation.Unread, m.sending) {
@@ -89,7 +90,7 @@ func (m *model) unsettled() (lines []string) {
 		return paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2))
 	case len(m.conversation.Messages) == 0 && m.swarm == nil:
 		return []string{
-			"", bold.Render("  skep") + faint.Render("  in "+text.Line(m.session.Cwd, 200)), "",
+			"", bold.Render("  skep") + faint.Render("  in "+text.OneLine(m.session.Cwd, 200)), "",
 			"  Say what you want done. The work goes on if you close the terminal.",
 			faint.Render("  /swarm PROMPT fans it out · @ names a file · /help has the rest"),
 		}
@@ -102,7 +103,7 @@ func (m *model) activity() string {
 	case m.engine.down && m.exists:
 		return bad.Render("✗ The engine is down. Starting another…")
 	case len(m.deferred) > 0 && m.dialog == nil:
-		return asking.Render("? " + text.Count(len(m.approvals), "approval") + " waiting (tab)")
+		return asking.Render("? " + text.Plural(len(m.approvals), "approval") + " waiting (tab)")
 	case m.dialog != nil || !m.busy():
 		return ""
 	case m.session.WaitingFor != "":
@@ -142,10 +143,10 @@ func (m *model) statusLine() string {
 	}
 	parts := []string{
 		mode.Render(string(m.session.Permission)), swarm,
-		faint.Render(fmt.Sprintf("context %d%%", 100*m.conversation.Context/max(m.session.ContextWindow, 1))), faint.Render(short(tokens) + " tokens"),
+		faint.Render(fmt.Sprintf("context %d%%", 100*m.conversation.Context/max(m.session.ContextWindow, 1))), faint.Render(formatTokens(tokens) + " tokens"),
 	}
 	if running > 0 {
-		parts = append(parts, accent.Render(text.Count(running, "task")))
+		parts = append(parts, accent.Render(text.Plural(running, "task")))
 	}
-	return spread(" "+text.Line(m.session.Model, 100), strings.Join(parts, faint.Render(" · "))+" ", m.width)
+	return spread(" "+text.OneLine(m.session.Model, 100), strings.Join(parts, faint.Render(" · "))+" ", m.width)
 }

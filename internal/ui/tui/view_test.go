@@ -89,14 +89,14 @@ func (m *model) shown() string {
 }
 
 func chatting(m *model) {
-	call := func(name, summary, arguments string) skeptype.Call {
-		return skeptype.Call{Name: name, Summary: summary, Arguments: arguments}
+	call := func(name, summary, arguments string) skeptype.ToolCall {
+		return skeptype.ToolCall{Name: name, Summary: summary, Arguments: arguments}
 	}
 	m.session.Status, m.tasks = client.Running, []client.Task{{TaskID: "s.t9", Name: "go test ./...", Status: client.Running}}
 	m.session.Usage.InputTokens = 48_200
 	m.conversation = client.Conversation{InTurn: true, Context: 16_000, Unread: []string{"and the docs"}, Messages: []client.Message{
 		{Role: wire.RoleUser, Content: "修复登录测试 🐝 " + strings.Repeat("很长的句子", 9)},
-		{Role: wire.RoleAssistant, Reasoning: "Look at the clock.", Content: "The **token** is a `List<T>`, or <none>.", ToolCalls: []skeptype.Call{
+		{Role: wire.RoleAssistant, Reasoning: "Look at the clock.", Content: "The **token** is a `List<T>`, or <none>.", ToolCalls: []skeptype.ToolCall{
 			call("todo", "1 of 2 done", `{"todos":[{"title":"Find it","status":"done"},{"title":"Fix it","status":"in_progress"}]}`),
 			call("edit_file", "auth.go", `{"old_string":"if late {\n\treturn nil\n}","new_string":"if late {\n\treturn errLate\n}"}`),
 			call("bash", "go test", "{}"),
@@ -125,7 +125,7 @@ func asks(approval client.Approval) func(*model) {
 	return func(m *model) {
 		swarming(m)
 		m.approvals = []client.Approval{approval}
-		m.raiseApproval()
+		m.syncApprovalDialog()
 	}
 }
 
@@ -274,9 +274,9 @@ func TestAnApprovalWaitsForAPauseInTyping(t *testing.T) {
 	m.press("/help\r") // and a key on another screen counts too
 	m.now = m.now.Add(typingPause)
 	m.press("j")
-	m.raiseApproval()
+	m.syncApprovalDialog()
 	assert.Nil(t, m.dialog)
 	m.now = m.now.Add(typingPause)
-	m.raiseApproval()
+	m.syncApprovalDialog()
 	assert.Contains(t, m.shown(), "Allow once")
 }

@@ -20,9 +20,9 @@ func FuzzRule(f *testing.F) {
 			return
 		}
 		for _, tool := range []rule.Tool{rule.Bash, rule.Read, rule.Write, rule.Agent} {
-			_, byName := set.Name(tool, subject)
-			_, byWords := set.Words(tool, strings.Fields(subject))
-			_, byPath := set.Path(tool, "/work/"+subject, rule.Places{Workspace: "/work", Home: "/home", Resolve: filepath.Clean})
+			_, byName := set.MatchName(tool, subject)
+			_, byWords := set.MatchWords(tool, strings.Fields(subject))
+			_, byPath := set.MatchPath(tool, "/work/"+subject, rule.Roots{Workspace: "/work", Home: "/home", Resolve: filepath.Clean})
 			if byName || byWords || byPath {
 				require.True(t, set.Has(tool), "a rule matched a tool that it is not for")
 			}

@@ -72,8 +72,8 @@ func Check(rules ...Rule) error {
 // MCPPrefix starts the name of each tool of an MCP server.
 const MCPPrefix = "mcp__"
 
-// Names reports whether a name in lower case stands for a tool.
-func Names(name, tool string) bool {
+// MatchesTool reports whether a name in lower case stands for a tool.
+func MatchesTool(name, tool string) bool {
 	tool = strings.ToLower(tool)
 	return wildcard(name, tool) || strings.HasPrefix(name, MCPPrefix) && strings.Count(name, "__") == 1 && strings.HasPrefix(tool, name+"__")
 }
@@ -84,7 +84,7 @@ type Set []Rule
 // find returns the first rule for a tool that has no pattern, or one that matches.
 func (s Set) find(tool Tool, matches func(pattern string) bool) (Rule, bool) {
 	for _, r := range s {
-		if name, pattern := r.parts(); Names(string(name), string(tool)) && (pattern == "" || matches(pattern)) {
+		if name, pattern := r.parts(); MatchesTool(string(name), string(tool)) && (pattern == "" || matches(pattern)) {
 			return r, true
 		}
 	}
@@ -97,27 +97,27 @@ func (s Set) Has(tool Tool) bool {
 	return found
 }
 
-// Everything reports whether a rule covers every use of a tool.
-func (s Set) Everything(tool Tool) bool {
+// CoversAll reports whether a rule covers every use of a tool.
+func (s Set) CoversAll(tool Tool) bool {
 	_, found := s.find(tool, func(pattern string) bool { return pattern == "*" })
 	return found
 }
 
-// Name finds a rule that matches a name, in any letter case.
-func (s Set) Name(tool Tool, name string) (Rule, bool) {
+// MatchName finds a rule that matches a name, in any letter case.
+func (s Set) MatchName(tool Tool, name string) (Rule, bool) {
 	return s.find(tool, func(pattern string) bool { return wildcard(strings.ToLower(pattern), strings.ToLower(name)) })
 }
 
-// Spells reports whether a rule has one of these very names as its pattern, with no wildcard.
-func (s Set) Spells(tool Tool, names ...string) bool {
+// NamesExactly reports whether a rule has one of these very names as its pattern, with no wildcard.
+func (s Set) NamesExactly(tool Tool, names ...string) bool {
 	return slices.ContainsFunc(s, func(r Rule) bool {
 		name, pattern := r.parts()
 		return name == tool && slices.Contains(names, strings.ToLower(pattern))
 	})
 }
 
-// Words finds a rule that matches a simple command. A last " *" also matches no arguments.
-func (s Set) Words(tool Tool, words []string) (Rule, bool) {
+// MatchWords finds a rule that matches a simple command. A last " *" also matches no arguments.
+func (s Set) MatchWords(tool Tool, words []string) (Rule, bool) {
 	line := strings.Join(words, " ")
 	return s.find(tool, func(pattern string) bool {
 		pattern = strings.Join(strings.Fields(pattern), " ")
@@ -125,41 +125,41 @@ func (s Set) Words(tool Tool, words []string) (Rule, bool) {
 	})
 }
 
-// Places is what the patterns of paths are relative to.
-type Places struct {
+// Roots is what the patterns of paths are relative to.
+type Roots struct {
 	Workspace, Home string
 	// Resolve follows links, as it has in the paths that are matched.
 	Resolve func(string) string
-	// Broad is for deny rules: a pattern that starts with ** then reaches outside the workspace, and a bare name to any depth.
-	Broad bool
+	// ForDeny is for deny rules: a pattern that starts with ** then reaches outside the workspace, and a bare name to any depth.
+	ForDeny bool
 }
 
-// Path finds a rule that matches an absolute path, or a folder above it.
-func (s Set) Path(tool Tool, path string, at Places) (Rule, bool) {
+// MatchPath finds a rule that matches an absolute path, or a folder above it.
+func (s Set) MatchPath(tool Tool, path string, at Roots) (Rule, bool) {
 	return s.find(tool, func(pattern string) bool {
 		base, glob := at.split(strings.TrimSuffix(pattern, "/"))
 		return slices.ContainsFunc([]string{base, at.Resolve(base)}, func(base string) bool {
 			relative, _ := filepath.Rel(base, path)
 			return filepath.IsLocal(relative) && (glob == "" || doublestar.MatchUnvalidated(glob, relative) ||
-				(at.Broad || !strings.Contains(glob, "*")) && doublestar.MatchUnvalidated(glob+"/**", relative))
+				(at.ForDeny || !strings.Contains(glob, "*")) && doublestar.MatchUnvalidated(glob+"/**", relative))
 		})
 	})
 }
 
 // split parts a pattern into a folder and a glob under it.
-func (at Places) split(pattern string) (base, glob string) {
+func (at Roots) split(pattern string) (base, glob string) {
 	switch rest, inHome := strings.CutPrefix(pattern, "~/"); {
 	case inHome:
 		base, pattern = at.Home, rest
-	case at.Broad && strings.HasPrefix(pattern, "**"), filepath.IsAbs(pattern):
+	case at.ForDeny && strings.HasPrefix(pattern, "**"), filepath.IsAbs(pattern):
 		base = "/"
-	case at.Broad && !strings.Contains(pattern, "/"):
+	case at.ForDeny && !strings.Contains(pattern, "/"):
 		return at.Workspace, "**/" + pattern
 	default:
 		base = at.Workspace
 	}
 	fixed, glob := doublestar.SplitPattern(pattern)
-	if at.Broad && !strings.ContainsAny(glob, `*?[{\`) {
+	if at.ForDeny && !strings.ContainsAny(glob, `*?[{\`) {
 		fixed, glob = pattern, "" // so that it is resolved, if it is a link itself
 	}
 	return filepath.Join(base, fixed), glob

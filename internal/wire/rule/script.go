@@ -16,14 +16,14 @@ const Unknown = "\x00"
 
 // Script is all that a command line would start and open.
 type Script struct {
-	Commands  []Command
+	Commands  []SimpleCommand
 	Redirects []Redirect
-	// Intricate is set by what could change the meaning of a plain command, such as a function or a variable.
-	Intricate bool
+	// Dynamic is set by what could change the meaning of a plain command, such as a function or a variable.
+	Dynamic bool
 }
 
-// Command is a simple command.
-type Command struct{ Assignments, Words []string }
+// SimpleCommand is a simple command.
+type SimpleCommand struct{ Assignments, Words []string }
 
 // Redirect is a file that the shell opens.
 type Redirect struct {
@@ -50,23 +50,23 @@ func Parse(line string) (script Script, err error) {
 		case *syntax.Redirect:
 			script.addRedirect(node)
 		case *syntax.ParamExp:
-			script.Intricate = script.Intricate || node.Exp != nil || node.Index != nil || node.Slice != nil || node.Excl
+			script.Dynamic = script.Dynamic || node.Exp != nil || node.Index != nil || node.Slice != nil || node.Excl
 		case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.TimeClause,
 			*syntax.Assign, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.CmdSubst, *syntax.ProcSubst:
 		default:
-			script.Intricate = true
+			script.Dynamic = true
 		}
 		return true
 	})
 	return script, nil
 }
 
-func commandOf(call *syntax.CallExpr) (command Command) {
+func commandOf(call *syntax.CallExpr) (command SimpleCommand) {
 	for _, assignment := range call.Assigns {
-		command.Assignments = append(command.Assignments, assignment.Name.Value+"="+spell(assignment.Value))
+		command.Assignments = append(command.Assignments, assignment.Name.Value+"="+unquote(assignment.Value))
 	}
 	for _, word := range call.Args {
-		command.Words = append(command.Words, spell(word))
+		command.Words = append(command.Words, unquote(word))
 	}
 	return command
 }
@@ -74,8 +74,8 @@ func commandOf(call *syntax.CallExpr) (command Command) {
 var descriptor = regexp.MustCompile(`^(\d+-?|-)$`)
 
 func (s *Script) addRedirect(redirect *syntax.Redirect) {
-	path := spell(redirect.Word)
-	s.Intricate = s.Intricate || redirect.N != nil && !descriptor.MatchString(redirect.N.Value)
+	path := unquote(redirect.Word)
+	s.Dynamic = s.Dynamic || redirect.N != nil && !descriptor.MatchString(redirect.N.Value)
 	switch op := redirect.Op; {
 	case op == syntax.Hdoc, op == syntax.DashHdoc, op == syntax.WordHdoc:
 	case (op == syntax.DplIn || op == syntax.DplOut) && descriptor.MatchString(path):
@@ -90,8 +90,8 @@ var (
 	expands = regexp.MustCompile(`[*?]|\[.*\]|\{.*(,|\.\.).*\}|^~[^/]`)
 )
 
-// spell is a word without its quotes.
-func spell(word *syntax.Word) string {
+// unquote is a word without its quotes.
+func unquote(word *syntax.Word) string {
 	if word == nil {
 		return ""
 	}
@@ -101,11 +101,13 @@ func spell(word *syntax.Word) string {
 		for _, part := range parts {
 			switch part := part.(type) {
 			case *syntax.Lit:
-				if spelled.WriteString(escaped.ReplaceAllString(part.Value, "$1")); !quoted {
+				spelled.WriteString(escaped.ReplaceAllString(part.Value, "$1"))
+				if !quoted {
 					bare.WriteString(escaped.ReplaceAllString(part.Value, "_"))
 				}
 			case *syntax.SglQuoted:
-				if spelled.WriteString(part.Value); part.Dollar && strings.Contains(part.Value, `\`) {
+				spelled.WriteString(part.Value)
+				if part.Dollar && strings.Contains(part.Value, `\`) {
 					spelled.WriteString(Unknown)
 				}
 			case *syntax.DblQuoted:
@@ -115,7 +117,8 @@ func spell(word *syntax.Word) string {
 			}
 		}
 	}
-	if add(word.Parts, false); expands.MatchString(bare.String()) {
+	add(word.Parts, false)
+	if expands.MatchString(bare.String()) {
 		spelled.WriteString(Unknown)
 	}
 	return spelled.String()
@@ -144,7 +147,7 @@ func (s Script) unwrap(depth int) (Script, error) {
 		}
 		for _, words := range candidates(command.Words) {
 			base := slices.Concat([]string{filepath.Base(words[0])}, words[1:])
-			whole.Commands = append(whole.Commands, Command{Words: words}, Command{Words: base})
+			whole.Commands = append(whole.Commands, SimpleCommand{Words: words}, SimpleCommand{Words: base})
 			inner, err := innerScript(base, depth)
 			if err != nil {
 				return whole, err
@@ -157,7 +160,8 @@ func (s Script) unwrap(depth int) (Script, error) {
 
 func candidates(words []string) (all [][]string) {
 	for i := range min(len(words), maxWrapped) {
-		if all = append(all, words[i:]); !slices.Contains(wrappers, filepath.Base(words[0])) {
+		all = append(all, words[i:])
+		if !slices.Contains(wrappers, filepath.Base(words[0])) {
 			break
 		}
 	}

@@ -24,8 +24,8 @@ type Effect struct {
 	Intent store.File[store.Intent]
 }
 
-// Settle reports whether an earlier attempt made the edit, and clears up after one that did not.
-func (e Effect) Settle() (intent store.Intent, done bool, err error) {
+// FindEarlier reports whether an earlier attempt made the edit, and clears up after one that did not.
+func (e Effect) FindEarlier() (intent store.Intent, done bool, err error) {
 	intent, intended, err := e.Intent.Read()
 	if !intended || !disk.Exists(intent.Temp) {
 		return intent, intended, err
@@ -68,7 +68,7 @@ func (e Effect) Apply(path string, change Change) (store.Intent, error) {
 		return intent, err
 	}
 	if err := os.Rename(intent.Temp, target); err != nil {
-		_, _, settleErr := e.Settle()
+		_, _, settleErr := e.FindEarlier()
 		return intent, errors.Join(wire.Invalidf("%w", err), settleErr)
 	}
 	return intent, folder.Sync()

@@ -72,7 +72,7 @@ func TestAnEditKeepsTheModeAndTheLinkAndIsFoundAgain(t *testing.T) {
 	content, _ := os.ReadFile(file)
 	info, _ := os.Stat(file)
 	assert.Equal(t, "ab -rwx------", string(content)+" "+info.Mode().String())
-	intent, done, err := e.Settle()
+	intent, done, err := e.FindEarlier()
 	require.NoError(t, err)
 	assert.True(t, done)
 	assert.Equal(t, "added", intent.Result)
@@ -83,7 +83,7 @@ func TestAnEditCutOffBeforeItsRenameIsNotDone(t *testing.T) {
 	require.NoError(t, os.WriteFile(temp, nil, 0o600))
 	require.NoError(t, e.Intent.Write(store.Intent{Temp: temp}))
 	for range 2 {
-		_, done, err := e.Settle()
+		_, done, err := e.FindEarlier()
 		require.NoError(t, err)
 		assert.False(t, done)
 	}

@@ -18,7 +18,9 @@ import (
 // written is the hashes of what skep last put at a path, and of what it had put there before: a crash may have left either.
 type written [2]wire.Hash
 
-func noteOf(h home.Home, path string) string { return h.Engine("written/" + string(wire.HashOf(path))) }
+func hashesFile(h home.Home, path string) string {
+	return h.Engine("written/" + string(wire.HashOf(path)))
+}
 
 // Write replaces a file, in a folder that exists. It returns where the old one is now, if that was not skep's own.
 func Write(h home.Home, path string, content []byte) (aside string, err error) {
@@ -28,7 +30,7 @@ func Write(h home.Home, path string, content []byte) (aside string, err error) {
 	after := wire.HashOf(content)
 	before, aside, err := setAside(h, path, after)
 	if err == nil {
-		err = disk.WriteJSON(noteOf(h, path), written{before, after})
+		err = disk.WriteJSON(hashesFile(h, path), written{before, after})
 	}
 	if err != nil {
 		return aside, err
@@ -38,7 +40,8 @@ func Write(h home.Home, path string, content []byte) (aside string, err error) {
 
 // Remove deletes a file, or else returns where it is now.
 func Remove(h home.Home, path string) (aside string, err error) {
-	if _, aside, err = setAside(h, path, ""); err != nil {
+	_, aside, err = setAside(h, path, "")
+	if err != nil {
 		return "", err
 	}
 	return aside, disk.Remove(path)
@@ -52,7 +55,7 @@ func setAside(h home.Home, path string, next wire.Hash) (own wire.Hash, aside st
 	} else if err != nil {
 		return "", "", err
 	}
-	known, _, _ := disk.ReadJSON[written](noteOf(h, path))
+	known, _, _ := disk.ReadJSON[written](hashesFile(h, path))
 	if hash := wire.HashOf(present); hash == next || slices.Contains(known[:], hash) {
 		return hash, "", nil
 	}

@@ -50,8 +50,8 @@ func (c checkout) advance(s step) error {
 	if err != nil {
 		return err
 	}
-	if path := c.firstInTheWay(changes); path != "" {
-		return fmt.Errorf("it would replace %s, which git does not track here: move that away, or take it out of the branch", text.Line(path, 200))
+	if path := c.firstObstacle(changes); path != "" {
+		return fmt.Errorf("it would replace %s, which git does not track here: move that away, or take it out of the branch", text.OneLine(path, 200))
 	}
 	if err := disk.WriteJSON(c.journal, s); err != nil {
 		return err
@@ -62,9 +62,9 @@ func (c checkout) advance(s step) error {
 	return disk.Remove(c.journal)
 }
 
-// firstInTheWay finds an untracked or ignored file, or a folder with one, where a step would put something.
+// firstObstacle finds an untracked or ignored file, or a folder with one, where a step would put something.
 // With none, whatever is later found at such a path was put there by the step.
-func (c checkout) firstInTheWay(changes []change) string {
+func (c checkout) firstObstacle(changes []change) string {
 	removed := map[string]bool{}
 	for _, each := range changes {
 		removed[strings.ToLower(each.path)] = removed[strings.ToLower(each.path)] || each.newMode == noMode // some disks ignore case
@@ -146,7 +146,7 @@ func (c checkout) resetIndex(s step, changes []change) error {
 	for _, each := range staged {
 		fmt.Fprintf(&entries, "%s %s\t%s\x00", each.oldMode, each.oldObject, each.path)
 	}
-	return c.git.reading(entries.String()).do(c.root, "update-index", "-z", "--add", "--replace", "--index-info")
+	return c.git.withInput(entries.String()).do(c.root, "update-index", "-z", "--add", "--replace", "--index-info")
 }
 
 func (c checkout) clearLocks() error {
@@ -166,7 +166,8 @@ func (c checkout) wasWritten(s step, each change) bool {
 	present, err := os.Readlink(path)
 	if err != nil {
 		content, err := os.ReadFile(path)
-		if present = string(content); err != nil {
+		present = string(content)
+		if err != nil {
 			return false
 		}
 	}
@@ -191,5 +192,5 @@ func (c checkout) restoreMissing(changes []change) error {
 	for _, each := range missing {
 		paths.WriteString(each.path + "\x00")
 	}
-	return c.git.reading(paths.String()).do(c.root, "checkout-index", "-z", "--index", "--stdin")
+	return c.git.withInput(paths.String()).do(c.root, "checkout-index", "-z", "--index", "--stdin")
 }

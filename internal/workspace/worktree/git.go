@@ -30,22 +30,22 @@ type Git struct {
 	input  string
 }
 
-var safely = []string{
+var safeOptions = []string{
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "-c", "core.ignoreStat=false", "--literal-pathspecs",
 }
 
-// inherited has the variables with which a hook that runs skep would point git elsewhere.
-var inherited = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
+// hookVariables has the variables with which a hook that runs skep would point git elsewhere.
+var hookVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
 
 // output runs git, with further variables, and returns all that it printed.
 func (g Git) output(dir string, variables []string, args ...string) (string, error) {
 	var stdout, stderr strings.Builder
-	command := exec.Command("git", slices.Concat(safely, args)...)
+	command := exec.Command("git", slices.Concat(safeOptions, args)...)
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = dir, strings.NewReader(g.input), &stdout, &stderr
 	env := slices.DeleteFunc(slices.Clone(g.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(inherited, name)
+		return slices.Contains(hookVariables, name)
 	})
 	always := []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C", cmp.Or(g.marker, "SKEP_GIT=")}
 	command.Env = slices.Concat(env, variables, always)
@@ -59,7 +59,7 @@ func (g Git) output(dir string, variables []string, args ...string) (string, err
 		err = command.Wait()
 	}
 	if err != nil {
-		return "", fmt.Errorf("git %s: %s", args[0], text.Line(cmp.Or(stderr.String(), stdout.String(), err.Error()), 400))
+		return "", fmt.Errorf("git %s: %s", args[0], text.OneLine(cmp.Or(stderr.String(), stdout.String(), err.Error()), 400))
 	}
 	return stdout.String(), nil
 }
@@ -80,7 +80,7 @@ func (g Git) list(dir string, args ...string) ([]string, error) {
 	return strings.FieldsFunc(printed, func(r rune) bool { return r == 0 }), err
 }
 
-func (g Git) reading(input string) Git {
+func (g Git) withInput(input string) Git {
 	g.input = input
 	return g
 }
@@ -113,16 +113,16 @@ func (g Git) isAncestor(dir, older, newer string) bool {
 	return g.do(dir, "merge-base", "--is-ancestor", older, newer) == nil
 }
 
-// committing signs as skep where git knows nobody.
-func (g Git) committing(dir string) Git {
+// withIdentity signs as skep where git knows nobody.
+func (g Git) withIdentity(dir string) Git {
 	if g.do(dir, "var", "GIT_COMMITTER_IDENT") != nil {
 		g.Env = append(slices.Clip(g.Env), "GIT_AUTHOR_NAME=skep", "GIT_AUTHOR_EMAIL=skep@localhost", "GIT_COMMITTER_NAME=skep", "GIT_COMMITTER_EMAIL=skep@localhost")
 	}
 	return g
 }
 
-// marked tells the gits that work on one thing from all others.
-func (g Git) marked(subject string) Git {
+// withMarker tells the gits that work on one thing from all others.
+func (g Git) withMarker(subject string) Git {
 	g.marker = "SKEP_GIT=" + string(wire.HashOf(subject))
 	return g
 }
@@ -142,13 +142,15 @@ type Origin struct {
 
 // Inspect finds the commit that dir is at.
 func (g Git) Inspect(dir string) (origin Origin, err error) {
-	if origin.Head, err = g.run(dir, "rev-parse", "--verify", "HEAD"); err != nil {
+	origin.Head, err = g.run(dir, "rev-parse", "--verify", "HEAD")
+	if err != nil {
 		return origin, wire.Invalidf("worktrees need a git repository with a commit, and %s is in none (%v)", dir, err)
 	}
 	origin.Folder, err = g.run(dir, "rev-parse", "--show-prefix")
 	changes, statusErr := g.run(dir, "status", "--porcelain")
 	origin.Dirty = changes != ""
-	if err = cmp.Or(err, statusErr); err != nil {
+	err = cmp.Or(err, statusErr)
+	if err != nil {
 		return origin, wire.Invalidf("%w", err)
 	}
 	return origin, nil

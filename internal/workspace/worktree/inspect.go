@@ -32,7 +32,7 @@ func (g Git) operationIn(dir string) string {
 
 func (g Git) conflictsIn(dir string) string {
 	names, _ := g.list(dir, "diff", "-z", "--name-only", "--diff-filter=U")
-	return text.Line(strings.Join(names, ", "), 300)
+	return text.OneLine(strings.Join(names, ", "), 300)
 }
 
 // Unfinished says, in words for its agent, why the worktree cannot be committed as it is. It is empty if it can.
@@ -55,8 +55,8 @@ func (t Tree) Unfinished() string {
 	return ""
 }
 
-// revealOverlooked has git look again at files that the agent told it to overlook, so that their changes are committed.
-func (t Tree) revealOverlooked() error {
+// clearSkipFlags has git look again at files that the agent told it to overlook, so that their changes are committed.
+func (t Tree) clearSkipFlags() error {
 	entries, err := t.git.list(t.Path, "ls-files", "-z", "-v")
 	var paths strings.Builder
 	for _, entry := range entries {
@@ -67,7 +67,7 @@ func (t Tree) revealOverlooked() error {
 	}
 	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
 		if err == nil && paths.Len() > 0 {
-			err = t.git.reading(paths.String()).do(t.Path, "update-index", flag, "-z", "--stdin")
+			err = t.git.withInput(paths.String()).do(t.Path, "update-index", flag, "-z", "--stdin")
 		}
 	}
 	return err
@@ -85,8 +85,8 @@ type leftovers struct {
 	submodules       []string
 }
 
-func (t Tree) aboutSubmodules(left leftovers) string {
-	return fmt.Sprintf("the changes inside the submodule %s are on no branch, and stay in %s", text.Line(strings.Join(left.submodules, ", "), 200), t.Path)
+func (t Tree) describeSubmodules(left leftovers) string {
+	return fmt.Sprintf("the changes inside the submodule %s are on no branch, and stay in %s", text.OneLine(strings.Join(left.submodules, ", "), 200), t.Path)
 }
 
 func (t Tree) leftovers() (left leftovers, err error) {

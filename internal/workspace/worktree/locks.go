@@ -41,7 +41,8 @@ func (g Git) clearLocksAfter(note, dir string, names []string) error {
 	const soon, grace = time.Minute, 2 * time.Second
 	locks, pathsErr := g.paths(dir, names...)
 	noted, err := os.Stat(note)
-	if err = cmp.Or(pathsErr, err); err != nil {
+	err = cmp.Or(pathsErr, err)
+	if err != nil {
 		return err
 	}
 	for _, lock := range locks {

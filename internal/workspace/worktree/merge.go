@@ -36,7 +36,7 @@ func (g Git) BeginMerge(ctx context.Context, repository, folder string) (*Merger
 		return nil, err
 	}
 	m := &Merger{
-		checkout: checkout{git: g.marked(root), root: root, journal: journal[0]},
+		checkout: checkout{git: g.withMarker(root), root: root, journal: journal[0]},
 		lock:     flock.New(filepath.Dir(journal[0]), flock.SetFlag(os.O_RDONLY)),
 	}
 	m.scratch = Tree{Worktree: wire.Worktree{Path: filepath.Join(folder, "merging")}, git: m.git, repository: root}
@@ -69,7 +69,8 @@ func (m *Merger) checkClean() error {
 func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string, err error) {
 	tree := Tree{Worktree: planned, git: m.git, repository: m.root}
 	tip, err := m.git.commitAt(m.root, tree.ref())
-	if err = cmp.Or(tree.settleDeletion(ctx), err); err != nil || tip == "" {
+	err = cmp.Or(tree.settleDeletion(ctx), err)
+	if err != nil || tip == "" {
 		return "", cmp.Or(err, ErrGone)
 	}
 	if tree.ready() {
@@ -77,7 +78,7 @@ func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string,
 	}
 	left, unknown := tree.leftovers()
 	if len(left.submodules) > 0 {
-		return "", errors.New(tree.aboutSubmodules(left))
+		return "", errors.New(tree.describeSubmodules(left))
 	}
 	if !m.git.isAncestor(m.root, tip, "HEAD") {
 		if err := m.apply(tree.Branch, tip); err != nil {
@@ -87,13 +88,13 @@ func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string,
 	if unknown != nil {
 		note = fmt.Sprintf("its worktree stays, since it cannot be read (%v)", unknown)
 	} else {
-		note = m.clearAway(ctx, tree, tip, left)
+		note = m.removeMerged(ctx, tree, tip, left)
 	}
 	return note, nil
 }
 
-// clearAway removes a merged branch and its worktree, or says why they stay.
-func (m *Merger) clearAway(ctx context.Context, tree Tree, tip string, left leftovers) (note string) {
+// removeMerged removes a merged branch and its worktree, or says why they stay.
+func (m *Merger) removeMerged(ctx context.Context, tree Tree, tip string, left leftovers) (note string) {
 	switch head, _ := m.git.commitAt(tree.Path, "HEAD"); {
 	case left.changed, tree.ready() && head != tip:
 		return "its worktree has been changed since its agent ended, and those changes are only in " + tree.Path
@@ -114,7 +115,7 @@ func (m *Merger) clearAway(ctx context.Context, tree Tree, tip string, left left
 func (m *Merger) apply(branch, tip string) error {
 	head, err := m.git.commitAt(m.root, "HEAD")
 	if err == nil && !m.git.isAncestor(m.root, head, tip) {
-		tip, err = m.mergeAside(head, branch, tip)
+		tip, err = m.mergeInScratch(head, branch, tip)
 	}
 	if err != nil {
 		return err
@@ -122,8 +123,8 @@ func (m *Merger) apply(branch, tip string) error {
 	return m.advance(step{From: head, To: tip})
 }
 
-// mergeAside makes the merge commit. Its worktree is not checked out, so git writes only the files that change.
-func (m *Merger) mergeAside(head, branch, tip string) (commit string, err error) {
+// mergeInScratch makes the merge commit. Its worktree is not checked out, so git writes only the files that change.
+func (m *Merger) mergeInScratch(head, branch, tip string) (commit string, err error) {
 	dir := m.scratch.Path
 	defer func() { err = cmp.Or(err, m.scratch.remove()) }()
 	if err := m.git.do(m.root, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", dir, head); err != nil {
@@ -133,7 +134,7 @@ func (m *Merger) mergeAside(head, branch, tip string) (commit string, err error)
 		return "", err
 	}
 	message := fmt.Sprintf("Merge branch '%s'", branch)
-	if err := m.git.committing(dir).do(dir, "merge", "--quiet", "--no-edit", "--message", message, tip); err != nil {
+	if err := m.git.withIdentity(dir).do(dir, "merge", "--quiet", "--no-edit", "--message", message, tip); err != nil {
 		if conflicts := m.git.conflictsIn(dir); conflicts != "" {
 			err = errors.New("it conflicts in " + conflicts)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// in lists the wanted worktrees in a folder, without their plans. The repository is empty if it is not known.
-func (g Git) in(repository, folder string, wanted func(wire.ID) bool) (found []Tree, err error) {
-	names, err := disk.Names(folder)
+// findTrees lists the wanted worktrees in a folder, without their plans. The repository is empty if it is not known.
+func (g Git) findTrees(repository, folder string, wanted func(wire.ID) bool) (found []Tree, err error) {
+	names, err := disk.List(folder)
 	for _, name := range names {
 		if !strings.HasSuffix(name, ".ready") && !strings.HasSuffix(name, deletingSuffix) && wanted(wire.ID(name)) {
 			found = append(found, g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)}))
@@ -24,7 +24,7 @@ func (g Git) in(repository, folder string, wanted func(wire.ID) bool) (found []T
 
 // WithIgnored names the agents, among those wanted, whose worktrees in a folder have files that git ignores.
 func (g Git) WithIgnored(folder string, wanted func(wire.ID) bool) (agents []string) {
-	found, _ := g.in("", folder, wanted)
+	found, _ := g.findTrees("", folder, wanted)
 	for _, tree := range found {
 		if left, _ := tree.leftovers(); left.ignored {
 			agents = append(agents, filepath.Base(tree.Path))
@@ -36,7 +36,7 @@ func (g Git) WithIgnored(folder string, wanted func(wire.ID) bool) (agents []str
 // Release removes the wanted worktrees in a folder, once their work is all on their branches. It refuses those
 // of which it cannot know that. Files that git ignores go with them.
 func (g Git) Release(ctx context.Context, repository, folder string, wanted func(wire.ID) bool) error {
-	found, err := g.in(repository, folder, wanted)
+	found, err := g.findTrees(repository, folder, wanted)
 	for _, tree := range found {
 		if releaseErr := tree.release(ctx); releaseErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s may hold work that is on no branch (%w). "+
@@ -67,7 +67,7 @@ func (t Tree) release(ctx context.Context) error {
 		return err
 	}
 	if len(left.submodules) > 0 {
-		return errors.New(t.aboutSubmodules(left))
+		return errors.New(t.describeSubmodules(left))
 	}
 	records, err := t.git.paths(t.Path, "worktrees")
 	if err != nil {

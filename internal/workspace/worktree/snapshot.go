@@ -27,7 +27,7 @@ func (t Tree) Snapshot() error {
 	}
 	index, snapshot, draft := paths[0], paths[1], paths[1]+".new"
 	return inOrder(
-		t.revealOverlooked,
+		t.clearSkipFlags,
 		func() error { return copyIndex(index, draft) },
 		func() error { return t.withIndex(draft, "add", "--all") },
 		func() error { return disk.Sync(draft) },
@@ -39,7 +39,8 @@ func (t Tree) Snapshot() error {
 func copyIndex(from, to string) error {
 	info, statErr := os.Stat(from)
 	content, err := os.ReadFile(from)
-	if err = cmp.Or(statErr, err, disk.Remove(to+".lock")); err != nil {
+	err = cmp.Or(statErr, err, disk.Remove(to+".lock"))
+	if err != nil {
 		return err
 	}
 	if err := disk.Write(to, content); err != nil {

@@ -39,7 +39,7 @@ type Tree struct {
 
 // Tree finds a planned worktree of a repository.
 func (g Git) Tree(repository string, planned wire.Worktree) Tree {
-	return Tree{Worktree: planned, git: g.marked(planned.Path), repository: repository}
+	return Tree{Worktree: planned, git: g.withMarker(planned.Path), repository: repository}
 }
 
 // A worktree is ready from when it has been checked out whole until its work is all on its branch.
@@ -118,7 +118,7 @@ func (t Tree) commit(message string) error {
 	if unchanged := t.git.do(t.Path, "diff", "--cached", "--quiet", "--ignore-submodules=none") == nil; unchanged {
 		return nil
 	}
-	return t.git.committing(t.Path).do(t.Path, "commit", "--quiet", "--message", message)
+	return t.git.withIdentity(t.Path).do(t.Path, "commit", "--quiet", "--message", message)
 }
 
 // save commits what the agent has left to its branch.
@@ -138,7 +138,7 @@ func (t Tree) save(ctx context.Context, message string) error {
 			return err
 		}
 	}
-	return inOrder(t.revealOverlooked, func() error { return t.commit(message) })
+	return inOrder(t.clearSkipFlags, func() error { return t.commit(message) })
 }
 
 // Close commits what an agent has left, and returns the diffstat. A worktree with no change is removed, and has none.
@@ -149,7 +149,8 @@ func (t Tree) Close(ctx context.Context, message string) (diffstat string, err e
 			return "", err
 		}
 	}
-	if diffstat, err = t.describe(); diffstat != "" || err != nil {
+	diffstat, err = t.describe()
+	if diffstat != "" || err != nil {
 		return diffstat, err
 	}
 	unlock, err := lists.Lock(ctx, t.repository)
@@ -180,7 +181,7 @@ func (t Tree) describe() (diffstat string, err error) {
 	left, err := t.leftovers()
 	switch {
 	case len(left.submodules) > 0:
-		return strings.TrimPrefix(diffstat+"; "+t.aboutSubmodules(left), "; "), err
+		return strings.TrimPrefix(diffstat+"; "+t.describeSubmodules(left), "; "), err
 	case diffstat == "" && (left.ignored || left.changed):
 		return "only files that git ignores, which stay in " + t.Path, err
 	}
