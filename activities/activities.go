@@ -1,78 +1,77 @@
-// Package activities has every effect that skep's workflows cause. Each is a thin adapter over an
-// internal package, and is safe to run again. Programs that embed skep want package worker.
+// Package activities adapts skep's subjects to Temporal. Each activity hands its argument to the package that owns
+// the work, and is safe to run again. Programs that embed skep want package worker.
 package activities
 
 import (
 	"context"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/conversation/step"
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/runs/feed"
-	"github.com/skep/skep/internal/sys/keylock"
+	"github.com/skep/skep/internal/runs/heartbeat"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
-type activities struct {
-	ledger                 runs.Ledger
-	on                     *machine.Machine
-	models                 chat.Client
-	openFiles              openFiles
-	calls, meters, exports keylock.Set[wire.ID]
+// Dependencies is what a worker lends to its activities. Only package worker can fill it in.
+type Dependencies struct {
+	Runs  runs.Client
+	Steps *step.Runner
+	Tools tools.Dispatcher
+	Home  home.Watcher
+	// PoolCeiling is the freest permission mode that a pool's worker gives. It is empty for an engine's own.
+	PoolCeiling skeptype.Mode
+	// HeartbeatThrottle is the worker's least time between two heartbeats.
+	HeartbeatThrottle time.Duration
+	// OnActivity is called as each attempt starts.
+	OnActivity func()
 }
 
 // Register adds the activities to a worker.
-func Register(registry worker.ActivityRegistry, on *machine.Machine) {
-	a := &activities{ledger: on.Ledger, on: on, openFiles: sharedOpenFiles()}
-	r := registrar{registry, a}
-	register(r, wire.BeginRun, a.beginRun)
-	register(r, wire.Admit, a.admit)
-	register(r, wire.CallModel, a.callModel)
-	register(r, wire.RunTool, a.runTool)
-	register(r, wire.ConcludeTool, a.concludeTool)
-	register(r, wire.EndTurn, a.endTurn)
-	register(r, wire.AwaitChild, a.awaitChild)
-	register(r, wire.NextAgents, a.nextAgents)
-	register(r, wire.EndSwarm, a.endSwarm)
-	register(r, wire.RecordStop, a.recordStop)
-	register(r, wire.WriteResults, a.writeResults)
-	register(r, wire.CheckAnswer, a.checkAnswer)
-	register(r, wire.OpenWorktree, a.openWorktree)
-	register(r, wire.CloseWorktree, a.closeWorktree)
-	register(r, wire.WriteOff, a.writeOff)
-	register(r, wire.RunTask, a.runTask)
-	register(r, wire.StopTask, a.stopTask)
-	register(r, wire.WordNotice, a.wordNotice)
-	register(r, wire.NoteWait, a.noteWait)
-	register(r, wire.BeginFire, a.beginFire)
-	register(r, wire.TimeFire, a.timeFire)
-	register(r, wire.EndFire, a.endFire)
-	register(r, wire.Announce, a.announce)
-	register(r, wire.Deliver, a.deliver)
-	register(r, wire.EndDelivery, a.endDelivery)
+func Register(registry worker.ActivityRegistry, dependencies *Dependencies) {
+	a := adapter{registry, dependencies}
+	a.registerConversation()
+	a.registerAgent()
+	a.registerSwarm()
+	a.registerTask()
+	a.registerCron()
+	a.registerNotification()
 }
 
-type registrar struct {
-	worker.ActivityRegistry
-	*activities
+type adapter struct {
+	registry worker.ActivityRegistry
+	*Dependencies
 }
 
-// register gives each activity the id of the workflow that it serves, and a heartbeat, and judges its error.
-func register[In, Out any](r registrar, name wire.Activity[In, Out], run func(context.Context, wire.ID, In) (Out, error)) {
-	r.RegisterActivityWithOptions(func(ctx context.Context, in In) (Out, error) {
-		r.on.Touch()
-		r.haltIfHomeHasGone()
-		ctx, stop := startHeartbeat(ctx, r.on.HeartbeatThrottle())
+// register gives an activity the run that it serves and a heartbeat, and classifies its error.
+func register[In, Out any](a adapter, name wire.Activity[In, Out], do func(context.Context, runs.Run, In) (Out, error)) {
+	a.registry.RegisterActivityWithOptions(func(ctx context.Context, in In) (Out, error) {
+		a.OnActivity()
+		a.Home.BlockIfGone()
+		ctx, stop := heartbeat.Start(ctx, a.HeartbeatThrottle)
 		defer stop()
-		id := wire.ID(activity.GetInfo(ctx).WorkflowExecution.ID)
-		out, err := run(ctx, id, in)
-		r.haltIfHomeHasGone()
-		return out, r.judgeError(ctx, id, err)
+		run := a.runOf(activity.GetInfo(ctx))
+		out, err := do(ctx, run, in)
+		a.Home.BlockIfGone()
+		return out, run.ClassifyError(ctx, err)
 	}, activity.RegisterOptions{Name: name.Name})
 }
 
-func (a *activities) publish(event skeptype.Event) { feed.Of(a.ledger.Home, event.ID).Publish(event) }
+// registerEffect is register for an activity that has no result.
+func registerEffect[In any](a adapter, name wire.Activity[In, wire.None], do func(context.Context, runs.Run, In) error) {
+	register(a, name, func(ctx context.Context, run runs.Run, in In) (wire.None, error) {
+		return wire.None{}, do(ctx, run, in)
+	})
+}
+
+func (a adapter) runOf(info activity.Info) runs.Run {
+	return runs.Run{
+		Client: a.Runs, ID: skeptype.ID(info.WorkflowExecution.ID), RunID: info.WorkflowExecution.RunID,
+		Kind: wire.Kind(info.WorkflowType.Name), Attempt: int(info.Attempt), PoolCeiling: a.PoolCeiling,
+	}
+}

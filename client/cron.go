@@ -5,12 +5,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/schedules/recur"
+	"github.com/skep/skep/skeptype"
 )
 
 // CronRequest makes a cron, or changes one; then a zero field keeps what the cron has.
@@ -40,136 +40,88 @@ func (r CronRequest) when() recur.Definition {
 	return recur.Definition{Rule: r.RRule, At: r.At, From: r.From, Until: r.Until, Zone: r.Timezone}
 }
 
-func crons(l runs.Ledger) cron.Crons { return cron.Crons{Ledger: l} }
-
 // CreateCron schedules a prompt. Each fire is a new session.
 func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, error) {
-	v, err := c.prepare(NewID(), "", request.Settings, false)
+	// The settings are checked as for a new session, which is never stored.
+	checked, err := session.Prepare(c.home, session.Request{ID: NewID(), Settings: request.Settings})
 	if err != nil {
 		return Cron{}, err
 	}
 	draft, err := cron.Draft(cron.Cron{
 		ID: cmp.Or(request.ID, CronID("c"+NewID())), Prompt: request.Prompt, When: request.when(), Paused: request.Paused,
-		Missed: wire.Missed(request.Missed), Timeout: request.Timeout, Dir: v.session.Dir, Settings: v.settings,
-	}, v.caller)
+		Missed: skeptype.Missed(request.Missed), Timeout: request.Timeout, Dir: checked.Scope.Dir, Policy: checked.Policy,
+	}, checked.Scope.Caller)
 	if err != nil {
 		return Cron{}, err
 	}
-	if err := c.do(ctx, func(l runs.Ledger) error { return crons(l).Create(ctx, draft, v.caller) }); err != nil {
-		return Cron{}, err
-	}
-	return crons(c.stored()).ReportCreated(draft.ID)
-}
-
-// none clears a part of a cron.
-const none = "none"
-
-// EditCron changes a cron. Its fires then run with the request's Env, but keep their model's settings if that has none.
-func (c *Client) EditCron(ctx context.Context, request CronRequest) (Cron, error) {
-	silence := len(request.Notify) == 1 && request.Notify[0] == none
-	if silence {
-		request.Notify = nil
-	}
-	return c.editCron(ctx, request.ID, func(stored *cron.Cron, creator *caller.Caller) (err error) {
-		change, err := request.check(creator)
-		if err != nil {
-			return err
+	return withCrons(ctx, c, func(crons cron.Crons) (Cron, error) {
+		if err := crons.Create(ctx, draft, checked.Scope.Caller); err != nil {
+			return Cron{}, err
 		}
-		stored.Settings = stored.Settings.With(change)
-		if silence {
-			stored.Settings.Notify = nil
-		}
-		*creator, err = creator.In(request.env(), stored.Settings.Model)
-		if err != nil {
-			return err
-		}
-		stored.Prompt, stored.When = cmp.Or(request.Prompt, stored.Prompt), editWhen(stored.When, request.when())
-		stored.Missed, stored.Timeout = cmp.Or(wire.Missed(request.Missed), stored.Missed), cmp.Or(request.Timeout, stored.Timeout)
-		if request.Dir != "" {
-			stored.Dir, _, err = folder(request.Dir)
-		}
-		return err
+		return crons.ReportCreated(draft.ID)
 	})
 }
 
-func editWhen(when, change recur.Definition) recur.Definition {
-	if change.Rule+change.At != "" {
-		when.Rule, when.At = change.Rule, change.At
+// EditCron changes a cron. Its fires then run with the request's Env, but keep their model's settings if that has none.
+func (c *Client) EditCron(ctx context.Context, request CronRequest) (Cron, error) {
+	edit := cron.Edit{
+		Settings: request.Settings, Prompt: request.Prompt, When: request.when(),
+		Missed: skeptype.Missed(request.Missed), Timeout: request.Timeout,
 	}
-	edit := func(old, given string) string {
-		if given == none {
-			return ""
-		}
-		return cmp.Or(given, old)
-	}
-	_, zoneOfRule := recur.StartOf(change.Rule)
-	when.From, when.Until, when.Zone = edit(when.From, change.From), edit(when.Until, change.Until), cmp.Or(change.Zone, zoneOfRule, when.Zone)
-	return when
+	return c.updateCron(ctx, request.ID, edit.Apply)
 }
 
 // PauseCron pauses a cron, or with false resumes it. Times that pass during a pause are not made up.
 func (c *Client) PauseCron(ctx context.Context, id CronID, paused bool) (Cron, error) {
-	return c.editCron(ctx, id, func(stored *cron.Cron, _ *caller.Caller) error {
+	return c.updateCron(ctx, id, func(stored *cron.Cron, _ *session.Caller) error {
 		stored.Paused = paused
 		return nil
 	})
 }
 
-func (c *Client) editCron(ctx context.Context, id CronID, change func(*cron.Cron, *caller.Caller) error) (Cron, error) {
-	if err := c.do(ctx, func(l runs.Ledger) error { return crons(l).Edit(ctx, id, change) }); err != nil {
-		return Cron{}, err
-	}
-	edited, err := crons(c.stored()).Read(id)
-	if err != nil {
-		return Cron{}, err
-	}
-	return edited.Report()
+func (c *Client) updateCron(ctx context.Context, id CronID, change func(*cron.Cron, *session.Caller) error) (Cron, error) {
+	return withCrons(ctx, c, func(crons cron.Crons) (Cron, error) {
+		if err := crons.Update(ctx, id, change); err != nil {
+			return Cron{}, err
+		}
+		updated, err := crons.Read(id)
+		if err != nil {
+			return Cron{}, err
+		}
+		return updated.Report()
+	})
 }
 
 // Crons lists the crons, finished ones too, oldest first. If some are damaged, it lists the others with the error.
 func (c *Client) Crons(ctx context.Context) ([]Cron, error) {
-	return ask(ctx, c, func(l runs.Ledger) ([]Cron, error) { return crons(l).List() })
+	return withCrons(ctx, c, cron.Crons.List)
 }
 
 // CronHistory reports on a cron, with its last hundred runs.
 func (c *Client) CronHistory(ctx context.Context, id CronID) (CronHistory, error) {
-	return ask(ctx, c, func(l runs.Ledger) (CronHistory, error) { return crons(l).Show(ctx, id) })
+	return withCrons(ctx, c, func(crons cron.Crons) (CronHistory, error) { return crons.Show(ctx, id) })
 }
 
 // TriggerCron fires a cron now, even a paused or finished one. Like any fire, it is skipped if the last is still running.
 func (c *Client) TriggerCron(ctx context.Context, id CronID) error {
 	now := time.Now()
-	return c.do(ctx, func(l runs.Ledger) error { return crons(l).Trigger(ctx, id, now) })
+	return c.conn.Do(ctx, func(r runs.Client) error { return cron.Crons{Client: r}.Trigger(ctx, id, now) })
 }
 
 // DeleteCron ends a cron. A fire that is running goes on, and the sessions of past fires stay.
 func (c *Client) DeleteCron(ctx context.Context, id CronID) error {
-	if _, err := crons(c.stored()).Read(id); ignoreDamage(err) != nil {
+	stored := cron.Crons{Client: runs.Client{Home: c.home}}
+	if _, err := stored.Read(id); disk.IgnoreDamage(err) != nil {
 		return err
 	}
-	return c.do(ctx, func(l runs.Ledger) error { return crons(l).Delete(ctx, id) })
+	return c.conn.Do(ctx, func(r runs.Client) error { return cron.Crons{Client: r}.Delete(ctx, id) })
 }
 
 // NextTimes lists up to n times at which a request's rule would fire, from its From on, or else from now. It needs no engine.
 func NextTimes(request CronRequest, n int) ([]time.Time, error) {
-	const most = 100_000
-	if n < 1 || n > most {
-		return nil, wire.Invalidf("ask for 1 to %d times", most)
-	}
-	when := request.when()
-	startOfRule, zoneOfRule := recur.StartOf(when.Rule)
-	when.Zone, when.Created = cmp.Or(when.Zone, zoneOfRule, config.Env(request.env()).ZoneName()), time.Now()
-	if startOfRule != "" {
-		when.From = "" // the rule has its own anchor
-	}
-	series, err := recur.New(when)
-	if err != nil {
-		return nil, err
-	}
-	from, err := recur.ParseTime(cmp.Or(request.From, startOfRule), series.Zone)
-	if err != nil {
-		return nil, err
-	}
-	from = cmp.Or(from, when.Created)
-	return series.Next(from, n), series.CheckFires(from)
+	return cron.NextTimes(request.when(), session.EnvOf(request.Settings), n)
+}
+
+func withCrons[T any](ctx context.Context, c *Client, use func(cron.Crons) (T, error)) (T, error) {
+	return runs.Get(ctx, c.conn, func(r runs.Client) (T, error) { return use(cron.Crons{Client: r}) })
 }

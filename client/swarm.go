@@ -10,9 +10,9 @@ import (
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/swarm/items"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -65,114 +65,88 @@ type SwarmResume struct {
 	Instruction string
 }
 
-func (r SwarmRequest) expand() (swarm subagent.Swarm, err error) {
-	swarm = subagent.Swarm{
-		Options:     subagent.Options{Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify, Worktree: r.Worktree, Pool: r.Pool},
+func (r SwarmRequest) expand() (request swarm.Request, err error) {
+	request = swarm.Request{
+		Options: subagent.Options{
+			Description: r.Description, Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify, Worktree: r.Worktree, Pool: r.Pool,
+		},
 		Concurrency: r.Concurrency, OnError: r.OnError, Columns: r.Columns, Limit: r.Limit,
 	}
 	if r.Out != "" {
-		swarm.Out, err = filepath.Abs(r.Out)
+		request.Out, err = filepath.Abs(r.Out)
 		if err != nil {
-			return swarm, err
+			return request, err
 		}
 	}
 	for _, resume := range r.Resume {
-		swarm.Resume = append(swarm.Resume, subagent.Resume(resume))
+		request.Resume = append(request.Resume, subagent.Resumption(resume))
 	}
 	for _, task := range r.Tasks {
-		swarm.Jobs = append(swarm.Jobs, subagent.Job{Item: cmp.Or(task.Item, task.Prompt), Prompt: task.Prompt, Type: task.Type})
+		request.Jobs = append(request.Jobs, swarm.Job{Item: cmp.Or(task.Item, task.Prompt), Prompt: task.Prompt, Type: task.Type})
 	}
 	switch listed := len(r.Tasks) + len(r.Resume); {
 	case listed > config.MaxItems, len(r.Tasks) > 0 && r.Template != "":
-		return swarm, wire.Invalidf("give up to %d tasks, or else a template with items", config.MaxItems)
+		return request, wire.Invalidf("give up to %d tasks, or else a template with items", config.MaxItems)
 	case r.Template == "" && listed > 0 && len(r.Items)+len(r.Rows) > 0, len(r.Items) > 0 && len(r.Rows) > 0:
-		return swarm, wire.Invalidf("give a template with either items or rows, or else tasks")
+		return request, wire.Invalidf("give a template with either items or rows, or else tasks")
 	case listed > 0 && r.Template == "":
-		return swarm, nil
+		return request, nil
 	}
-	swarm.Jobs, err = subagent.Expand(r.Template, items.List{Items: r.Items, Columns: r.Columns, Rows: r.Rows})
-	return swarm, err
+	request.Jobs, err = swarm.Expand(r.Template, items.List{Items: r.Items, Columns: r.Columns, Rows: r.Rows})
+	return request, err
 }
 
 // Prompts checks a request, and lists the prompts that it would run. It needs no engine and no model.
 func (r SwarmRequest) Prompts() ([]string, error) {
-	swarm, err := r.expand()
+	request, err := r.expand()
 	if err == nil && len(r.Schema) > 0 {
 		_, err = answer.Compile(r.Schema)
 	}
-	err = cmp.Or(err, swarm.Check())
+	err = cmp.Or(err, request.Check())
 	if err != nil {
 		return nil, err
 	}
 	prompts := []string{}
-	for _, job := range swarm.Jobs[:min(cmp.Or(r.Limit, len(swarm.Jobs)), len(swarm.Jobs))] {
+	for _, job := range request.Jobs[:min(cmp.Or(r.Limit, len(request.Jobs)), len(request.Jobs))] {
 		prompts = append(prompts, job.Prompt)
 	}
 	return prompts, nil
 }
 
+// ReadItems sets the request's items from the text of a file: lines, CSV, TSV, JSON or JSON Lines.
+// The file's name picks the format. Where it does not, the request's Template does, so set that first.
+func (r *SwarmRequest) ReadItems(name, content string) error {
+	list, err := items.Parse(name, content, items.Template(r.Template))
+	r.Items, r.Columns, r.Rows = list.Items, list.Columns, list.Rows
+	return err
+}
+
 // StartSwarm starts an agent for each item, and returns once the swarm runs.
 func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt, error) {
 	id := cmp.Or(request.ID, NewID())
-	swarm, err := request.expand()
-	err = cmp.Or(wire.CheckName(string(id)), err)
-	if err != nil {
+	expanded, err := request.expand()
+	if err := cmp.Or(wire.CheckName(string(id)), err); err != nil {
 		return Receipt{}, err
 	}
-	if len(swarm.Resume) > 0 {
-		return c.startBeside(ctx, swarm, request)
+	if len(expanded.Resume) > 0 {
+		return swarm.StartWithResumed(ctx, c.conn, expanded, request.Settings)
 	}
-	// Of two commands at once, one plans and the other attaches.
-	lock, err := disk.Lock(ctx, c.home.Engine("swarm-"+string(wire.HashOf(id)[:1])+".lock"))
-	if err != nil {
-		return Receipt{}, err
-	}
-	defer func() { _ = lock.Unlock() }()
-	if kind, _ := c.stored().Kind(id); kind == wire.KindSession {
-		return Receipt{}, errTaken(id)
-	}
-	v, err := c.prepare(wire.HostSessionID(id), cmp.Or(request.Description, request.Template, "A swarm"), request.Settings, request.Pool != "")
-	if err != nil {
-		return Receipt{}, err
-	}
-	var planned *wire.Launch
-	swarm.Description = v.session.Title
-	if v.isNew {
-		planned, err = v.planner(c.stored()).Swarm(ctx, id, swarm)
-	} else {
-		planned, err = ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) { return v.planner(l).Repeat(ctx, id, swarm) })
-	}
-	if err != nil {
-		return Receipt{}, err
-	}
-	if planned == nil {
-		if ignored := v.planner(c.stored()).IgnoredSettings(id, swarm); ignored != "" {
-			v.warn("swarm %s is running, and keeps its %s: stop it first to change that", id, ignored)
-		}
-	}
-	return v.receipt(id), c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
-}
-
-// startBeside starts a swarm in the session of the agents that it resumes.
-func (c *Client) startBeside(ctx context.Context, swarm subagent.Swarm, request SwarmRequest) (Receipt, error) {
-	first := swarm.Resume[0].ID
-	if _, err := c.stored().Kind(first); err != nil {
-		return Receipt{}, err
-	}
-	v, err := c.prepare(first, "", request.Settings, request.Pool != "")
-	if err != nil {
-		return Receipt{}, err
-	}
-	id := wire.ChildID(wire.Root(first), wire.KindSwarm, int(time.Now().UnixMilli())) // past the number of any tool call
-	swarm.Description = cmp.Or(request.Description, v.session.Title)
-	planned, err := ask(ctx, c, func(l runs.Ledger) (*wire.Launch, error) { return v.planner(l).Swarm(ctx, id, swarm) })
-	if err != nil {
-		return Receipt{}, err
-	}
-	return v.receipt(id), c.deliver(ctx, v, wire.Delivery{ID: newMessageID(), Launch: planned})
+	expanded.Description = cmp.Or(request.Description, request.Template, "A swarm")
+	return swarm.Start(ctx, c.conn, id, expanded, request.Settings)
 }
 
 // PoolServed reports whether any worker has joined a pool.
 func (c *Client) PoolServed(ctx context.Context, pool string) (bool, error) {
-	return ask(ctx, c, func(l runs.Ledger) (bool, error) { return l.Served(ctx, wire.PoolPrefix+pool) })
+	return runs.Get(ctx, c.conn, func(r runs.Client) (bool, error) { return r.Served(ctx, wire.PoolPrefix+pool) })
+}
+
+// Merge applies the branches of a swarm's completed agents to its repository, in order, and leaves those
+// that do not merge cleanly. A branch that is merged is deleted, with its worktree.
+// It replaces no file that git does not track, and can be interrupted and called again.
+func (c *Client) Merge(ctx context.Context, id ID) (Merge, error) {
+	found, err := c.Status(ctx, id)
+	if err != nil || found.Swarm == nil {
+		return Merge{}, cmp.Or(err, wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id))
+	}
+	return swarm.Merge(ctx, c.home, *found.Swarm)
 }

@@ -15,21 +15,25 @@ var ErrNoModel = config.ErrNoModel
 // Names and states.
 type (
 	// ID names a session, swarm, agent or task. It is also the workflow id in Temporal.
-	ID = wire.ID
+	ID = skeptype.ID
 	// CronID names a cron. It is also the id of its Schedule in Temporal.
-	CronID = wire.CronID
+	CronID = skeptype.CronID
 	// ApprovalID names a call that waits for a person.
-	ApprovalID = wire.ApprovalID
+	ApprovalID = skeptype.ApprovalID
 	// MessageID tells a prompt that was sent twice from two prompts.
-	MessageID = wire.MessageID
+	MessageID = skeptype.MessageID
 	// Status is the state of a turn, agent, swarm, task or session.
-	Status = wire.Status
+	Status = skeptype.Status
 	// Mode is a permission mode.
-	Mode = wire.Mode
+	Mode = skeptype.Mode
 	// SwarmMode says whether, and for how long, a session favours swarms.
-	SwarmMode = wire.SwarmMode
+	SwarmMode = skeptype.SwarmMode
 	// OnError is what a swarm does when an agent fails.
-	OnError = wire.OnError
+	OnError = skeptype.OnError
+	// Settings is what a caller asks of a session, and of all that the session starts.
+	Settings = skeptype.Settings
+	// Consent says how an approval is given.
+	Consent = skeptype.Consent
 )
 
 // Results. Their JSON is what the command line prints, and docs/commands.md describes it.
@@ -62,59 +66,48 @@ type (
 	Message = skeptype.Message
 	// Event is news of work in progress.
 	Event = skeptype.Event
+	// Conversation is that of a session or an agent, for a program that shows it as it grows.
+	Conversation = skeptype.Conversation
+	// Receipt names work that the engine has accepted. Receipt{ID: id} stands for id's latest work.
+	Receipt = skeptype.Receipt
+	// Report is about one thing, so exactly one of its fields is set.
+	Report = skeptype.Report
 )
 
 // The states.
 const (
-	Queued         = wire.Queued
-	Pending        = wire.Pending
-	Initializing   = wire.Initializing
-	Running        = wire.Running
-	Waiting        = wire.Waiting
-	Aggregating    = wire.Aggregating
-	Idle           = wire.Idle
-	Completed      = wire.Completed
-	PartialFailure = wire.PartialFailure
-	Failed         = wire.Failed
-	TimedOut       = wire.TimedOut
-	Aborted        = wire.Aborted
-	Stopped        = wire.Stopped
+	Queued         = skeptype.Queued
+	Pending        = skeptype.Pending
+	Initializing   = skeptype.Initializing
+	Running        = skeptype.Running
+	Waiting        = skeptype.Waiting
+	Aggregating    = skeptype.Aggregating
+	Idle           = skeptype.Idle
+	Completed      = skeptype.Completed
+	PartialFailure = skeptype.PartialFailure
+	Failed         = skeptype.Failed
+	TimedOut       = skeptype.TimedOut
+	Aborted        = skeptype.Aborted
+	Stopped        = skeptype.Stopped
 )
 
 // The permission modes.
 const (
-	ModePlan   = wire.ModePlan
-	ModeManual = wire.ModeManual
-	ModeAuto   = wire.ModeAuto
-	ModeYolo   = wire.ModeYolo
+	ModePlan   = skeptype.ModePlan
+	ModeManual = skeptype.ModeManual
+	ModeAuto   = skeptype.ModeAuto
+	ModeYolo   = skeptype.ModeYolo
 )
 
 // The swarm modes. SwarmTask is what [Prompt.Swarm] turns on.
 const (
-	SwarmOff    = wire.SwarmOff
-	SwarmManual = wire.SwarmManual
-	SwarmTask   = wire.SwarmTask
+	SwarmOff    = skeptype.SwarmOff
+	SwarmManual = skeptype.SwarmManual
+	SwarmTask   = skeptype.SwarmTask
 )
 
 // The error policies of a swarm.
 const (
-	Continue = wire.Continue
-	AbortAll = wire.AbortAll
+	Continue = skeptype.Continue
+	AbortAll = skeptype.AbortAll
 )
-
-// Receipt names work that the engine has accepted. Receipt{ID: id} stands for id's latest work.
-type Receipt struct {
-	ID      ID
-	Message MessageID // of a prompt
-	// Warning says what of the request had no effect, if anything.
-	Warning string
-}
-
-// Report is about one thing, so exactly one of its fields is set.
-type Report struct {
-	Turn    *Turn
-	Session *Session
-	Swarm   *Swarm
-	Agent   *Agent
-	Task    *Task
-}

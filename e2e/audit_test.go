@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/skep/skep/internal/engine"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
@@ -48,7 +49,7 @@ func (w *world) mayLog(pattern string) {
 	w.books.expected = append(w.books.expected, regexp.MustCompile(pattern))
 }
 
-func (b *books) note(session wire.ID, created time.Time, usage skeptype.Usage) {
+func (b *books) note(session skeptype.ID, created time.Time, usage skeptype.Usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = standin.Tokens{Input: usage.InputTokens, Cached: usage.CachedTokens, Output: usage.OutputTokens}
@@ -58,8 +59,8 @@ func (b *books) note(session wire.ID, created time.Time, usage skeptype.Usage) {
 func (w *world) noteUsage() {
 	roots, _ := store.Roots(w.home)
 	for _, root := range roots {
-		if session, found, _ := store.Of(w.home, root).Session().Read(); found {
-			w.books.note(session.ID, session.Created, skeptype.UsageOf(store.Of(w.home, root).Spent().Usage))
+		if record, found, _ := session.RecordFile(w.home, root).Read(); found {
+			w.books.note(record.ID, record.Created, wire.ReportUsage(session.Spent(w.home, root).Usage))
 		}
 	}
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/sys/proc"
-	"github.com/skep/skep/internal/wire"
 )
 
 // saboteur kills processes at random, and counts the kills that hit a living one.
@@ -175,10 +174,10 @@ func (s saboteur) harass() (swarm client.Swarm) {
 			found, err := skep.Status(s.ctx, "s")
 			require.NoError(s, err)
 			swarm = *found.Swarm
-			return wire.Ended(swarm.Status) || len(s.model.Bill().Of(standin.Answered)) >= wanted
+			return swarm.Status.Ended() || len(s.model.Bill().Of(standin.Answered)) >= wanted
 		})
 		switch {
-		case !wire.Ended(swarm.Status):
+		case !swarm.Status.Ended():
 			time.Sleep(time.Duration(s.dice.IntN(500)) * time.Millisecond) // so that any step may be hit
 			s.strike()
 		case swarm.Status != client.Completed:

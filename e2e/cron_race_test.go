@@ -11,8 +11,8 @@ import (
 	temporal "go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
 
-	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/cron"
+	"github.com/skep/skep/internal/session"
 )
 
 // slowClient is a Temporal client whose changes to a Schedule are held up just before or after they are sent.
@@ -43,13 +43,13 @@ func TestWhatFallsDueDuringAChangeIsOfferedOnce(t *testing.T) {
 			w.cron("create", "go", "--id", "c", "--at", "+1h")
 
 			var due time.Time
-			table := cron.Crons{Ledger: w.operator()}
+			table := cron.Crons{Client: w.operator()}
 			slow := slowClient{Client: table.Temporal, before: func() { w.passing(due.Add(time.Second)) }, after: func() {}}
 			if temporalKnows {
 				slow.before, slow.after = slow.after, slow.before
 			}
 			table.Temporal = slow
-			require.NoError(t, table.Edit(w.ctx, "c", func(c *cron.Cron, _ *caller.Caller) error {
+			require.NoError(t, table.Update(w.ctx, "c", func(c *cron.Cron, _ *session.Caller) error {
 				due = time.Now().Add(3 * time.Second)
 				c.When.At = "+2s"
 				return nil

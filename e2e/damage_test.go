@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/disk"
 )
 
@@ -93,7 +93,7 @@ func TestAHalfRemovedSessionIsSaidToBeAndCanBeRemoved(t *testing.T) {
 	w := newWorld(t, echo)
 	w.ok("run", "--session", "s", "one")
 	w.noteUsage()
-	require.NoError(t, store.OrdersOf(w.home).AddRemoval(store.Removal{ID: "s", Session: "s"}))
+	require.NoError(t, session.Removal{ID: "s", Session: "s"}.Begin(w.home))
 	for _, gone := range []string{"s/turns", "s/session.json", "s"} {
 		require.NoError(t, os.RemoveAll(w.stored(gone)))
 		for _, command := range [][]string{{"run", "--session", "s", "two"}, {"status", "s"}, {"log", "s"}, {"ls"}} {

@@ -16,12 +16,12 @@ import (
 )
 
 // operator has what the Temporal UI has.
-func (w *world) operator() runs.Ledger {
+func (w *world) operator() runs.Client {
 	address := w.engine().Address
 	temporal, err := engine.Dial(w.home, slog.New(slog.DiscardHandler), func() (string, error) { return address, nil })
 	require.NoError(w, err)
 	w.Cleanup(temporal.Close)
-	return runs.Ledger{Home: w.home, Temporal: temporal}
+	return runs.Client{Home: w.home, Temporal: temporal}
 }
 
 func (w *world) terminate(id string) {
@@ -57,7 +57,7 @@ func (w *world) runs(query string, least int) (all []run) {
 	return all
 }
 
-func (w *world) historyOf(operator runs.Ledger, execution *common.WorkflowExecution) *history.History {
+func (w *world) historyOf(operator runs.Client, execution *common.WorkflowExecution) *history.History {
 	whole := &history.History{}
 	events := operator.Temporal.GetWorkflowHistory(w.ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {

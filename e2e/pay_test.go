@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/reaper"
 	"github.com/skep/skep/internal/standin"
 )
 
@@ -74,7 +73,7 @@ func TestACallOutlivesItsAttempt(t *testing.T) {
 			w.passing(time.Now().Add(pastHeartbeatTimeout))
 			engine.Signal(syscall.SIGCONT)
 		},
-		"Temporal gives up on the attempt": func(w *world) { require.NoError(w, reaper.Revive(w.ctx, w.operator(), "s", time.Now())) },
+		"Temporal gives up on the attempt": func(w *world) { require.NoError(w, w.operator().Revive(w.ctx, "s", time.Now())) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			release := make(chan struct{})

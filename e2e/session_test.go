@@ -14,7 +14,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func echo(r *request) reply { return say("heard %s", strings.Join(r.From("user"), ",")) }
@@ -148,7 +148,7 @@ func TestStoppingASessionEndsItsAgentsCommands(t *testing.T) {
 	w.ok("run", "--session", "s", "--permission", "yolo", "--swarm", "--detach", "go")
 	command, daemon := w.processIn("pid"), w.processIn("daemon")
 	w.until("the sibling is done", func() bool { return status[client.Swarm](w, "s.s1").Summary.Completed == 1 })
-	assert.Equal(t, wire.SwarmTask, status[client.Session](w, "s").SwarmMode)
+	assert.Equal(t, skeptype.SwarmTask, status[client.Session](w, "s").SwarmMode)
 
 	w.ok("stop", "s")
 	assert.False(t, command.Alive())

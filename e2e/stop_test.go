@@ -13,7 +13,6 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -24,7 +23,7 @@ func (w *world) linesOf(name string) int { return strings.Count(w.read(name), "\
 
 func (w *world) untilStopIsRecorded(over func() bool) {
 	w.until("the stop is on record", func() bool {
-		stops, _ := store.OrdersOf(w.home).Stops("")
+		stops, _ := runs.StopRecords(w.home, "")
 		return len(stops) > 0 || over()
 	})
 }
@@ -33,7 +32,7 @@ func TestNothingStartsOnceAStopIsRecorded(t *testing.T) {
 	const agents = 24
 	for name, stop := range map[string]func(*world){
 		"by the command":                    func(w *world) { w.start("stop", "s") },
-		"by a command that was then killed": func(w *world) { runs.Ledger{Home: w.home}.StopLastRun("s") },
+		"by a command that was then killed": func(w *world) { runs.StopLastRun(w.home, "s") },
 		"in the Temporal UI":                func(w *world) { require.NoError(w, w.operator().Temporal.CancelWorkflow(w.ctx, "s", "")) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -49,7 +48,7 @@ func TestNothingStartsOnceAStopIsRecorded(t *testing.T) {
 			w.untilEachCalls(agents, 0)
 			stop(w)
 			w.untilStopIsRecorded(func() bool {
-				record, _, _ := store.Of(w.home, "s").Record("s").Read()
+				record, _, _ := runs.RecordFile(w.home, "s").Read()
 				return record.Outcome != nil
 			})
 			begun := w.linesOf("ran") + w.model.Count()

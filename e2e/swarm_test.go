@@ -13,7 +13,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/standin"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 var refuse = fail(http.StatusBadRequest, "not today")
@@ -62,7 +62,7 @@ func TestAnAgentTimesOutAndItsCommandEnds(t *testing.T) {
 	w.mayCut(1)
 	swarm := result[client.Swarm](w, w.swarm(2, "--permission", "yolo", "--timeout", "2s"), 1)
 	assert.Equal(t, []client.Status{client.TimedOut, client.TimedOut}, statuses(swarm))
-	assert.Equal(t, wire.Summary{Failed: 2}, swarm.Summary)
+	assert.Equal(t, skeptype.Summary{Failed: 2}, swarm.Summary)
 	assert.False(t, w.processIn("pid").Alive())
 }
 
@@ -123,7 +123,7 @@ func TestAbortAllThenResume(t *testing.T) {
 	w.killEngine()
 	assert.Equal(t, "done\n", w.ok("resume", "s.4"), "one that never started just starts")
 	swarm = result[client.Swarm](w, w.start("resume", "s", "--json"), 0)
-	assert.Equal(t, wire.Summary{Completed: 5}, swarm.Summary)
+	assert.Equal(t, skeptype.Summary{Completed: 5}, swarm.Summary)
 	for item, requests := range map[string]int{"item0": 1, "item1": 2, "item2": 2, "item3": 1, "item4": 1} {
 		assert.Len(t, w.asked(item), requests, item)
 	}
@@ -256,7 +256,7 @@ func TestALargeSwarmContinuesAsNewWithItsAgents(t *testing.T) {
 	w.untilRequests(size)
 	w.runs("WorkflowId = 's' AND ExecutionStatus = 'ContinuedAsNew'", 1)
 	close(release)
-	assert.Equal(t, wire.Summary{Completed: size}, result[client.Swarm](w, running, 0).Summary)
+	assert.Equal(t, skeptype.Summary{Completed: size}, result[client.Swarm](w, running, 0).Summary)
 	assert.Len(t, w.model.Requests(), size)
 }
 

@@ -1,50 +1,82 @@
 package skeptype
 
-import (
-	"time"
-
-	"github.com/skep/skep/internal/wire"
-)
+import "time"
 
 // EventType says what happened. Readers should skip types that they do not know.
 type EventType string
 
-// The types of event.
+// These events are news of work in progress. After a crash one may be missing, or come twice.
 const (
-	EventStep          EventType = "step"        // a model call starts; text since the last reply is void
-	EventText          EventType = "text"        // a piece of a session's reply
-	EventReasoning     EventType = "reasoning"   // a piece of its reasoning
-	EventReply         EventType = "reply"       // the reply is whole and stored
-	EventWaiting       EventType = "waiting"     // the text says for what
-	EventToolCall      EventType = "tool_call"   // the text is the call's summary
-	EventToolResult    EventType = "tool_result" // the text is the result's start
-	EventApproval      EventType = "approval"    // the text is its id
-	EventWarning       EventType = "warning"     // the text is for the person
-	EventCompacted     EventType = "compacted"
-	EventTurnEnded     EventType = "turn_ended"
-	EventAgentStarted  EventType = "agent_started"
-	EventAgentEnded    EventType = "agent_ended"
-	EventTaskEnded     EventType = "task_ended" // the text is its name
-	EventSwarmStarted  EventType = "swarm_started"
+	// EventStep says that a session's model call starts. Any text since the last EventReply is void.
+	EventStep EventType = "step"
+	// EventText has a piece of a session's reply in Text.
+	EventText EventType = "text"
+	// EventReasoning has a piece of the reasoning before that reply in Text.
+	EventReasoning EventType = "reasoning"
+	// EventReply says that the reply is whole and stored.
+	EventReply EventType = "reply"
+	// EventWaiting says that work is held up. WaitCause and Text say by what.
+	EventWaiting EventType = "waiting"
+	// EventToolCall says that a call starts. It has Tool and Call, and the call's summary in Text.
+	EventToolCall EventType = "tool_call"
+	// EventToolResult says that a call has ended. It has Tool, Call and Status, and the result's start in Text.
+	EventToolResult EventType = "tool_result"
+	// EventApproval says that a call waits for a person. Text is the [ApprovalID].
+	EventApproval EventType = "approval"
+	// EventWarning has a warning for the person in Text.
+	EventWarning EventType = "warning"
+	// EventCompacted says that a conversation has been summarised to fit the model's window.
+	EventCompacted EventType = "compacted"
+	// EventTurnEnded has the turn's Status, and its error in Text.
+	EventTurnEnded EventType = "turn_ended"
+	// EventAgentStarted says that a subagent has started or been resumed.
+	EventAgentStarted EventType = "agent_started"
+	// EventAgentEnded has the agent's Status, and its error in Text.
+	EventAgentEnded EventType = "agent_ended"
+	// EventTaskEnded has the task's Status, and its name in Text.
+	EventTaskEnded EventType = "task_ended"
+	// EventSwarmStarted says that a swarm has started or been resumed.
+	EventSwarmStarted EventType = "swarm_started"
+	// EventSwarmProgress has a running swarm's new Progress.
 	EventSwarmProgress EventType = "swarm_progress"
-	EventSwarmEnded    EventType = "swarm_ended"
+	// EventSwarmEnded has the swarm's Status and Progress.
+	EventSwarmEnded EventType = "swarm_ended"
 )
 
-// Event is news of work in progress. After a crash an event may be missing, or come twice.
-type Event struct {
-	Type     EventType      `json:"type"`
-	Time     time.Time      `json:"time"`
-	ID       wire.ID        `json:"id"` // of the session, agent, swarm or task
-	Text     string         `json:"text,omitempty"`
-	Tool     string         `json:"tool,omitempty"`
-	Call     int            `json:"call,omitempty"` // pairs a result with its call
-	Status   wire.Status    `json:"status,omitempty"`
-	Progress *SwarmProgress `json:"progress,omitempty"`
-}
+// These events keep a subscriber's [Snapshot] current, even through a crash. Pass each to [Snapshot.Apply].
+const (
+	// EventSnapshot has the whole Snapshot. It comes once, before any change to it.
+	EventSnapshot EventType = "snapshot"
+	// EventChange has a Change to the snapshot.
+	EventChange EventType = "change"
+	// EventError says in Text why the state could not be read. The subscription goes on, and tries again.
+	EventError EventType = "error"
+)
 
-// SwarmProgress counts a swarm's agents.
-type SwarmProgress struct {
-	Total   int          `json:"total"`
-	Running int          `json:"running"`
-	Summary wire.Summary `json:"summary"`
+// Event is one thing that has happened in a session. Its Type says which of the later fields it has.
+type Event struct {
+	// Type says what happened.
+	Type EventType `json:"type"`
+	// Seq numbers the events of one subscription, from 1 and with no gaps.
+	Seq int64 `json:"seq,omitempty"`
+	// Time is when it happened.
+	Time time.Time `json:"time"`
+	// ID names the session, agent, swarm or task that it happened to.
+	ID ID `json:"id"`
+	// Text has the event's words.
+	Text string `json:"text,omitempty"`
+	// Tool is the name of the tool that is called.
+	Tool string `json:"tool,omitempty"`
+	// Call is the call's number in its conversation, which pairs a result with its call.
+	Call int `json:"call,omitempty"`
+	// Status says how something ended.
+	Status Status `json:"status,omitempty"`
+	// WaitCause says what kind of thing is waited for.
+	WaitCause WaitCause `json:"wait_cause,omitempty"`
+	// Progress counts a swarm's agents.
+	Progress *SwarmProgress `json:"progress,omitempty"`
+	// Snapshot is the state that a subscription starts from.
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
+	// Change is a change to that state.
+	Change *Change `json:"change,omitempty"`
 }

@@ -14,9 +14,8 @@ import (
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/webui"
-	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/reaper"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/sys/proc"
 )
 
 const (
@@ -27,79 +26,71 @@ const (
 	cronsEvery    = time.Minute
 )
 
-type housekeeping struct {
-	*machine.Machine
-	seat     *engine.Lock
-	logger   *slog.Logger
-	born     time.Time
-	idleExit time.Duration
-	address  string          // of Temporal
-	revived  map[string]bool // by run id
-}
-
-// runHousekeeping revives and reaps until the engine should exit.
-func runHousekeeping(ctx context.Context, h housekeeping) {
-	h.revived = map[string]bool{}
-	lastWork := time.Now()
-	go maintainCrons(ctx, cron.Crons{Ledger: h.Ledger}.Maintain, h.logger)
-	go h.offerUI(ctx)
-	for round := 0; h.seat.Held(); round++ {
-		if ctx.Err() != nil {
-			return
-		}
+// keepHouse revives and reaps until the engine should stop.
+func (e *runningEngine) keepHouse(ctx context.Context) {
+	revived, lastWork := map[string]bool{}, time.Now()
+	go maintainCrons(ctx, cron.Crons{Client: e.Runs}.Maintain, e.logger)
+	go e.offerUI(ctx)
+	for round := 0; e.lock.Held() && ctx.Err() == nil; round++ {
 		began := time.Now()
-		open, err := h.Ledger.List(ctx, runs.QueryQueue(h.Ledger.Home.Queue()))
+		open, err := e.Runs.List(ctx, runs.QueryQueue(e.home.Queue()))
 		if err == nil && round < revivalRounds {
-			err = h.revive(ctx, open)
+			err = e.reviveAll(ctx, open, revived)
 		}
 		if err == nil {
-			err = errors.Join(reaper.Reap(ctx, h.Ledger, open), h.Ledger.FinishStops(ctx))
+			err = errors.Join(reap(ctx, e.Runs, open), e.Runs.FinishStops(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
-			h.logger.Warn("housekeeping failed", "error", err)
+			e.logger.Warn("housekeeping failed", "error", err)
 		}
-		if h.Touched() || len(open) > 0 || err != nil {
+		wasBusy := e.wasBusy.Swap(false)
+		if wasBusy || len(open) > 0 || err != nil {
 			lastWork = time.Now()
 		}
-		if engine.Abandoned(h.Ledger.Home) {
-			_ = engine.DiscardOwn(ctx, h.Ledger.Home)
+		if e.Dedicated && engine.Abandoned(e.home) {
+			_ = engine.DiscardOwn(ctx, e.home)
 			return
 		}
-		if h.idleExit > 0 && time.Since(lastWork) >= h.idleExit {
-			lastWork = time.Now()
-			if !h.hasActiveCron() {
+		if e.IdleExit > 0 && time.Since(lastWork) >= e.IdleExit {
+			if !e.hasActiveCron() {
 				return
 			}
+			lastWork = time.Now()
 		}
-		switch {
-		case round < revivalRounds:
-			sleep(ctx, roundEvery)
-		case h.Ledger.Home.External():
-			sleep(ctx, clusterRoundEvery)
-		default: // the list grows slower with the runs that have closed
-			sleep(ctx, min(max(roundEvery, 50*time.Since(began)), 2*clusterRoundEvery))
-		}
+		_ = proc.Sleep(ctx, e.pauseAfter(round, time.Since(began)))
 	}
 }
 
-func (h housekeeping) revive(ctx context.Context, open []*workflow.WorkflowExecutionInfo) error {
+func (e *runningEngine) pauseAfter(round int, took time.Duration) time.Duration {
+	switch {
+	case round < revivalRounds:
+		return roundEvery
+	case e.home.External():
+		return clusterRoundEvery
+	}
+	// Listing the open runs grows slower with the runs that have closed.
+	return min(max(roundEvery, 50*took), 2*clusterRoundEvery)
+}
+
+// reviveAll revives each open run that is older than this engine, unless revived has its run id.
+func (e *runningEngine) reviveAll(ctx context.Context, open []*workflow.WorkflowExecutionInfo, revived map[string]bool) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, id := range runs.IDs(open) {
-		if run := open[i]; !h.revived[run.GetExecution().GetRunId()] && run.GetStartTime().AsTime().Before(h.born) {
-			h.revived[run.GetExecution().GetRunId()] = true
-			group.Go(func() error { return reaper.Revive(ctx, h.Ledger, id, h.born) })
+		if run := open[i]; !revived[run.GetExecution().GetRunId()] && run.GetStartTime().AsTime().Before(e.born) {
+			revived[run.GetExecution().GetRunId()] = true
+			group.Go(func() error { return e.Runs.Revive(ctx, id, e.born) })
 		}
 	}
 	err := group.Wait()
 	if err != nil {
-		clear(h.revived)
+		clear(revived)
 	}
 	return err
 }
 
-func (h housekeeping) hasActiveCron() bool {
-	all, _ := cron.Crons{Ledger: h.Ledger}.All()
+func (e *runningEngine) hasActiveCron() bool {
+	all, _ := cron.Crons{Client: e.Runs}.All()
 	return slices.ContainsFunc(all, cron.Cron.Active)
 }
 
@@ -109,36 +100,29 @@ func maintainCrons(ctx context.Context, maintain func(context.Context) error, lo
 	for retry := roundEvery; ctx.Err() == nil; {
 		if err := maintain(ctx); err == nil {
 			retry = roundEvery
-			sleep(ctx, cronsEvery)
+			_ = proc.Sleep(ctx, cronsEvery)
 		} else if ctx.Err() == nil {
 			logger.Warn("maintaining the crons failed", "error", err)
-			sleep(ctx, retry)
+			_ = proc.Sleep(ctx, retry)
 			retry = min(2*retry, cronsEvery)
 		}
 	}
 }
 
-func (h housekeeping) offerUI(ctx context.Context) {
+func (e *runningEngine) offerUI(ctx context.Context) {
 	serve := sync.OnceValue(func() (served engine.UI) {
-		conn, err := engine.DialPlain(h.Ledger.Home, h.address)
+		conn, err := engine.DialPlain(e.home, e.address)
 		if err == nil {
-			served.Origin, served.Token, err = webui.Serve(conn, h.address, h.Ledger.Home.Namespace(), h.Touch)
+			served.Origin, served.Token, err = webui.Serve(ctx, conn, e.address, e.home.Namespace(), e.noteBusy)
 		}
 		if err != nil {
 			served.Error = err.Error()
 		}
 		return served
 	})
-	for ; ctx.Err() == nil; sleep(ctx, roundEvery/4) {
-		if err := h.seat.ServeUIIfWanted(serve); err != nil {
-			h.logger.Warn("serving the UI failed", "error", err)
+	for proc.Sleep(ctx, roundEvery/4) == nil {
+		if err := e.lock.ServeUIIfWanted(serve); err != nil {
+			e.logger.Warn("serving the UI failed", "error", err)
 		}
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
 	}
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/metrics"
-	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/reaper"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // PoolOptions configures a worker of a pool.
@@ -30,7 +30,7 @@ type PoolOptions struct {
 	Home, Binary string
 	Log          io.Writer
 	// Ceiling is the freest permission mode that agents get here, by default auto.
-	Ceiling wire.Mode
+	Ceiling skeptype.Mode
 	// MaxCalls is how many model calls it makes at once, by default 64.
 	MaxCalls int
 	// Drain is how long it waits for the calls and commands in hand once ctx has ended.
@@ -45,7 +45,7 @@ func Join(ctx context.Context, options PoolOptions) error {
 	if err != nil {
 		return err
 	}
-	options.Ceiling, options.Binary = cmp.Or(options.Ceiling, wire.ModeAuto), cmp.Or(options.Binary, "skep")
+	options.Ceiling, options.Binary = cmp.Or(options.Ceiling, skeptype.ModeAuto), cmp.Or(options.Binary, "skep")
 	settings, configErr := config.Load(h.Config())
 	_, modelErr := settings.Endpoint(os.Environ())
 	if err := cmp.Or(wire.CheckName(options.Pool), wire.CheckMode(options.Ceiling), configErr, modelErr); err != nil {
@@ -61,16 +61,18 @@ func Join(ctx context.Context, options PoolOptions) error {
 		}
 	}
 	logger, queue := slog.New(slog.NewJSONHandler(cmp.Or(options.Log, io.Discard), nil)), wire.PoolPrefix+options.Pool
-	on, err := connect(ctx, h, logger, options.Binary, locate)
+	p, err := connect(ctx, h, logger, options.Binary, locate)
 	if err != nil {
 		return err
 	}
-	defer on.Commands.Keeper.Close()
-	defer on.Hub.Close()
-	on.Pool, on.Ceiling, on.Name, on.Commands.Queue = options.Pool, options.Ceiling, "pool-"+rand.Text()[:8], queue+"@"+cmp.Or(h.Name, "local")
-	on.Metrics = metrics.New(on.Ledger, &on.Limiters, queue, queue+wire.ModelSuffix)
+	defer p.close()
+	p.PoolCeiling, p.Steps.Worker = options.Ceiling, "pool-"+rand.Text()[:8]
+	p.Tools.Commands.Queue = queue + "@" + cmp.Or(h.Name, "local")
+	metricsCtx, stopMetrics := context.WithCancel(context.WithoutCancel(ctx)) // The metrics stay up through the drain.
+	defer stopMetrics()
+	p.Steps.Metrics = metrics.New(p.Runs, &p.Steps.Limiters, queue, queue+wire.ModelSuffix)
 	if options.Metrics != "" {
-		if _, err := on.Metrics.Serve(options.Metrics); err != nil {
+		if _, err := p.Steps.Metrics.Serve(metricsCtx, options.Metrics); err != nil {
 			return err
 		}
 	}
@@ -78,29 +80,30 @@ func Join(ctx context.Context, options PoolOptions) error {
 	defer draining.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	for _, worker := range poolWorkers(on, queue, options) {
+	for _, worker := range p.poolWorkers(queue, options) {
 		if err := worker.Start(); err != nil {
 			return err
 		}
 		draining.Go(func() { <-ctx.Done(); worker.Stop() })
 	}
 	logger.Info("worker started", "pool", options.Pool, "ceiling", options.Ceiling, "version", engine.Version())
-	for ; ctx.Err() == nil && on.InPlace(); sleep(ctx, clusterRoundEvery) {
-		if open, err := on.Ledger.List(ctx, runs.QueryQueue(queue)); err == nil {
-			_ = reaper.Reap(ctx, on.Ledger, open)
+	for ctx.Err() == nil && p.Home.InPlace() {
+		if open, err := p.Runs.List(ctx, runs.QueryQueue(queue)); err == nil {
+			_ = reap(ctx, p.Runs, open)
 		}
+		_ = proc.Sleep(ctx, clusterRoundEvery)
 	}
 	logger.Info("worker draining")
 	return nil
 }
 
 // poolWorkers serve the pool's queue, its model calls, and the retries of commands that are on this host.
-func poolWorkers(on *machine.Machine, queue string, options PoolOptions) []sdk.Worker {
-	shared := workerOptions(on)
+func (p *process) poolWorkers(queue string, options PoolOptions) []sdk.Worker {
+	shared := p.workerOptions()
 	shared.WorkerStopTimeout = options.Drain
 	own := shared
 	own.DisableWorkflowWorker = true
 	calls := own
 	calls.MaxConcurrentActivityExecutionSize = cmp.Or(options.MaxCalls, 64)
-	return []sdk.Worker{newWorker(on, queue, shared), newWorker(on, queue+wire.ModelSuffix, calls), newWorker(on, on.Commands.Queue, own)}
+	return []sdk.Worker{p.newWorker(queue, shared), p.newWorker(queue+wire.ModelSuffix, calls), p.newWorker(p.Tools.Commands.Queue, own)}
 }

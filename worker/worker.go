@@ -1,11 +1,13 @@
 // Package worker runs skep's engine: Temporal on SQLite, and the worker that does its work, in one process.
 //
-// Package client starts an engine when it needs one, so most programs never call this.
+// Package client starts an engine when it needs one, so most programs never call this. One that calls [Run] embeds
+// the engine. Then no skep command kills or replaces the program, and its runtime settings are left alone.
 package worker
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,22 +15,15 @@ import (
 	"runtime/debug"
 	"time"
 
-	sdk "go.temporal.io/sdk/worker"
+	sdkworker "go.temporal.io/sdk/worker"
 	"gopkg.in/natefinch/lumberjack.v2"
 
-	"github.com/skep/skep/activities"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/engine/server"
-	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/machine"
-	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
-	"github.com/skep/skep/internal/task/commands"
-	"github.com/skep/skep/workflows"
 )
 
 // Options configures an engine. The zero value serves the user's own home until it is cancelled.
@@ -41,6 +36,9 @@ type Options struct {
 	IdleExit time.Duration
 	// Log receives a copy of the engine's log, as JSON lines.
 	Log io.Writer
+	// Dedicated says that the process does nothing else, and exits when Run returns, as "skep engine run" does.
+	// Run then tunes the garbage collector and does not shut Temporal down, and a newer skep replaces the process.
+	Dedicated bool
 }
 
 const (
@@ -50,12 +48,12 @@ const (
 	memoryLimit = 1 << 30
 )
 
-// Run is a home's engine until ctx ends or it has been idle for long enough. It fails if the home has one already.
+// Run is a home's engine until ctx ends, it has been idle for long enough, or "skep engine stop" asks it to stop.
+// It fails if the home has an engine already.
 //
-// It first gives the model calls in flight up to 30 seconds to end, so that they are not paid for again.
-// Then it returns without shutting Temporal down, which takes seconds and saves nothing: the process should
-// exit. Whatever was running goes on under the next engine.
-func Run(ctx context.Context, options Options) error {
+// Before it returns, it gives the model calls in flight up to 30 seconds to end, so that they are not paid for again.
+// Whatever was running goes on under the next engine.
+func Run(ctx context.Context, options Options) (err error) {
 	born := time.Now()
 	h, err := home.Open(options.Home)
 	if err != nil {
@@ -64,102 +62,104 @@ func Run(ctx context.Context, options Options) error {
 	if engine.Abandoned(h) {
 		return engine.Discard(ctx, h)
 	}
-	seat, err := engine.AcquireLock(ctx, h)
+	lock, err := engine.AcquireLock(ctx, h)
 	if err != nil {
 		return err
 	}
+	e := &runningEngine{Options: options, home: h, lock: lock, born: born}
+	// A dedicated process just exits: shutting down takes seconds, and saves nothing.
+	if options.Dedicated {
+		tuneRuntime()
+	} else {
+		defer func() { err = errors.Join(err, e.shutDown()) }()
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := e.start(ctx); err != nil {
+		return err
+	}
+	defer e.endHelpers()
+	go func() {
+		// An engine whose home has been moved makes way for the one at the new place.
+		_ = proc.Poll(ctx, func() (bool, error) {
+			return !e.Dependencies.Home.InPlace() || !e.Dedicated && lock.StopRequested(), nil
+		})
+		stop()
+	}()
+	e.keepHouse(ctx)
+	lock.Drain(e.Steps.InFlight.Drain)
+	e.logger.Info("engine stopped")
+	return nil
+}
+
+// tuneRuntime changes settings of the whole process.
+func tuneRuntime() {
 	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 		debug.SetMemoryLimit(memoryLimit)
 	}
-	logs := io.MultiWriter(&lumberjack.Logger{Filename: engine.LogFile(h), MaxSize: logMegabytes, MaxBackups: 1}, cmp.Or(options.Log, io.Discard))
-	logger, address := slog.New(slog.NewJSONHandler(logs, nil)), h.Cluster.Address
+	sdkworker.SetBinaryChecksum(engine.Version()) // This spares each start a hash of the whole binary.
+}
+
+// runningEngine is one call of Run. Its later fields stay nil if it fails to start.
+type runningEngine struct {
+	Options
+	home    home.Home
+	lock    *engine.Lock
+	born    time.Time
+	address string // of Temporal
+
+	logFile *lumberjack.Logger
+	server  *server.Server
+	*process
+	worker sdkworker.Worker
+}
+
+func (e *runningEngine) start(ctx context.Context) (err error) {
+	h := e.home
+	e.logFile = &lumberjack.Logger{Filename: engine.LogFile(h), MaxSize: logMegabytes, MaxBackups: 1}
+	logs := io.MultiWriter(e.logFile, cmp.Or(e.Log, io.Discard))
+	e.address = h.Cluster.Address
 	if !h.External() {
-		temporal, err := server.Start(h, logs)
+		e.server, err = server.Start(h, logs)
 		if err != nil {
 			return err
 		}
-		address = temporal.Address
+		e.address = e.server.Address
 	}
-	on, err := connect(ctx, h, logger, cmp.Or(options.Binary, "skep"), func() (string, error) { return address, nil })
+	locate := func() (string, error) { return e.address, nil }
+	e.process, err = connect(ctx, h, slog.New(slog.NewJSONHandler(logs, nil)), cmp.Or(e.Binary, "skep"), locate)
 	if err != nil {
 		return err
 	}
-	defer on.Commands.Keeper.Close()
-	on.Hub.Marker = h.ServerMarker()
-	defer on.Hub.Close()
-	on.Name, on.Commands.Queue, on.Metrics = cmp.Or(h.Name, "local"), h.Queue(), metrics.New(on.Ledger, &on.Limiters, h.Queue())
+	e.Tools.Hub.Marker, e.Tools.Commands.Queue = h.ServerMarker(), h.Queue()
+	e.Steps.Worker, e.Steps.Metrics = cmp.Or(h.Name, "local"), metrics.New(e.Runs, &e.Steps.Limiters, h.Queue())
 	if settings, _ := config.Load(h.Config()); settings.Metrics.Listen != "" {
-		// The work matters more than its metrics.
-		listening, err := on.Metrics.Serve(settings.Metrics.Listen)
-		logger.Info("metrics", "address", fmt.Sprint(listening), "error", err)
+		// The work matters more than its metrics, so a failure here is only logged.
+		listening, err := e.Steps.Metrics.Serve(ctx, settings.Metrics.Listen)
+		e.logger.Info("metrics", "address", fmt.Sprint(listening), "error", err)
 	}
-	if err := newWorker(on, h.Queue(), workerOptions(on)).Start(); err != nil {
+	e.worker = e.newWorker(h.Queue(), e.workerOptions())
+	if err := e.worker.Start(); err != nil {
 		return err
 	}
-	if err := seat.PublishAddress(address); err != nil {
+	if err := e.lock.PublishAddress(e.address, !e.Dedicated); err != nil {
 		return err
 	}
-	logger.Info("engine started", "address", address, "version", engine.Version(), "pid", os.Getpid())
-	ctx, leave := context.WithCancel(ctx)
-	defer leave()
-	go func() { // An engine whose home has been moved makes way for the one at the new place.
-		_ = proc.Poll(ctx, func() (bool, error) { return !on.InPlace(), nil })
-		leave()
-	}()
-	runHousekeeping(ctx, housekeeping{Machine: on, seat: seat, logger: logger, born: born, idleExit: options.IdleExit, address: address})
-	seat.Drain(on.Calls.Drain)
-	logger.Info("engine stopped")
+	e.logger.Info("engine started", "address", e.address, "version", engine.Version(), "pid", os.Getpid())
 	return nil
 }
 
-// connect refuses a cluster that could run nothing, while there is still someone to tell.
-func connect(ctx context.Context, h home.Home, logger *slog.Logger, binary string, locate func() (string, error)) (*machine.Machine, error) {
-	client, err := engine.Dial(h, logger, locate)
-	on := &machine.Machine{
-		Ledger: runs.Ledger{Home: h, Temporal: client}, Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}, InPlace: h.Watch(),
+// shutDown leaves nothing running in a program that lives on, and lets the next engine start.
+func (e *runningEngine) shutDown() (err error) {
+	if e.worker != nil {
+		e.worker.Stop()
 	}
-	if err != nil || !h.External() {
-		return on, err
+	if e.process != nil {
+		e.close()
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	missing, err := on.Ledger.MissingAttributes(ctx)
-	err = cmp.Or(err, store.Check(h))
-	if err != nil {
-		return nil, fmt.Errorf(`cannot use %v: %w. "skep doctor" says more`, h.Cluster, err)
+	if e.server != nil {
+		err = e.server.Stop()
 	}
-	if len(missing) > 0 {
-		return nil, runs.ErrAttributes(missing)
-	}
-	return on, nil
-}
-
-func newWorker(on *machine.Machine, queue string, options sdk.Options) sdk.Worker {
-	sdk.SetBinaryChecksum(engine.Version()) // spares each start a hash of the whole binary
-	worker := sdk.New(on.Ledger.Temporal, queue, options)
-	activities.Register(worker, on)
-	if !options.DisableWorkflowWorker {
-		workflows.Register(worker, on.Ledger.Peek)
-	}
-	return worker
-}
-
-func workerOptions(on *machine.Machine) sdk.Options {
-	const pollers = 8
-	return sdk.Options{
-		// This kind keeps pollers for new runs. Under a plain maximum, they starve while running ones have a backlog.
-		WorkflowTaskPollerBehavior: sdk.NewPollerBehaviorAutoscaling(sdk.PollerBehaviorAutoscalingOptions{
-			InitialNumberOfPollers: pollers, MinimumNumberOfPollers: pollers, MaximumNumberOfPollers: pollers,
-		}),
-		MaxConcurrentActivityTaskPollers: pollers,
-		// Few at once, so that each ends well within its short timeout however many are queued.
-		MaxConcurrentWorkflowTaskExecutionSize: 32,
-		// Activities mostly wait, and swarms do the limiting.
-		MaxConcurrentActivityExecutionSize: 100_000,
-		MaxHeartbeatThrottleInterval:       on.HeartbeatThrottle(),
-		StickyScheduleToStartTimeout:       time.Second,
-		// A frozen process is not a deadlocked one.
-		DeadlockDetectionTimeout: time.Hour,
-	}
+	return errors.Join(err, e.logFile.Close(), e.lock.Release())
 }

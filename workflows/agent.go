@@ -8,13 +8,17 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const resumePrompt = "You were interrupted, and have been resumed. Continue your task: go on from where you stopped, and do not redo what is done."
 
 // runAgent is one turn of a subagent. A resume is another run of the same workflow id.
 func runAgent(ctx workflow.Context, in wire.AgentInput) (wire.Ending, error) {
-	a := &agent{conversation{agentType: in.BuiltIn(), tools: in.Tools, model: in.Model, timeout: in.Timeout, dir: in.Worktree.Dir()}, in}
+	a := &agent{in: in, conversation: conversation{
+		agentType: in.BuiltIn(), tools: in.Tools, model: in.Model, timeout: in.Timeout, dir: in.Worktree.Dir(),
+	}}
+	a.hasCheck = a.needsCheck
 	if err := a.begin(ctx, in.Carried); err != nil {
 		return wire.Ending{}, err
 	}
@@ -41,42 +45,33 @@ type agent struct {
 	in wire.AgentInput
 }
 
-// maxRejections is how often an agent is shown what is wrong with its answer.
-const maxRejections = 2
-
-// work converses until there is an answer that passes its checks.
+// work opens the turn, unless the run continues one, and then runs the loop.
 func (a *agent) work(ctx workflow.Context) error {
-	if a.in.Carried == nil {
-		a.System, a.Inbox = a.in.System, openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
-		a.openTurn(ctx)
-		if a.in.Worktree != nil {
-			a.Pending[len(a.Pending)-1].Note += fmt.Sprintf("[Your working directory is %s, a git worktree of your own. What you leave there is committed for you.]", a.dir)
-			if _, err := execute(detached(ctx), wire.OpenWorktree, a.in.Worktree.Branch, *a.in.Worktree); err != nil {
-				return err
-			}
-		}
+	if a.in.Carried != nil {
+		return a.runLoop(ctx)
 	}
-	for ; ; a.Turn.Rejected++ {
-		if err := a.runLoop(ctx); err != nil || !a.hasChecks(ctx) {
+	a.System, a.Inbox = a.in.System, openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
+	a.openTurn(ctx)
+	if worktree := a.in.Worktree; worktree != nil {
+		a.Pending[len(a.Pending)-1].Note += fmt.Sprintf("[Your working directory is %s, a git worktree of your own. "+
+			"What you leave there is committed for you.]", a.dir)
+		if _, err := execute(detached(ctx), wire.OpenWorktree, worktree.Branch, *worktree); err != nil {
 			return err
 		}
-		verdict, err := execute(ctx, wire.CheckAnswer, "", wire.Candidate{Reply: a.Head, Answer: a.Turn.Answer})
-		if err != nil || verdict == (wire.CheckResult{}) {
-			return err
-		}
-		a.Pending = append(a.Pending, wire.Message{Role: wire.RoleUser, Text: verdict.Problem, Note: "[Put that right, and give your whole answer again.]"})
-		if a.Turn.Rejected == maxRejections {
-			return fmt.Errorf("after %d tries: %s", maxRejections+1, verdict.Problem.Excerpt)
-		}
 	}
+	return a.runLoop(ctx)
 }
 
-func (a *agent) hasChecks(ctx workflow.Context) bool {
+// needsCheck reports whether there is a schema, a command or a worktree that the agent's answer is held to.
+func (a *agent) needsCheck(ctx workflow.Context) bool {
 	return a.in.Schema != "" || a.in.Verify != "" || a.in.Worktree != nil && checkEveryWorktree.applies(ctx)
 }
 
+// openingMessages is what a run tells the model first. first is set if the conversation is still empty.
 func openingMessages(in wire.AgentInput, first bool) []wire.Message {
-	user := func(text wire.Text) wire.Message { return wire.Message{Role: wire.RoleUser, Text: text} }
+	user := func(text wire.Text) wire.Message {
+		return wire.Message{Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, Text: text}
+	}
 	instructed := in.Instruction != wire.Text{}
 	switch {
 	case first && instructed:
@@ -86,9 +81,11 @@ func openingMessages(in wire.AgentInput, first bool) []wire.Message {
 	case instructed && in.FollowUp:
 		return []wire.Message{user(in.Instruction)}
 	case instructed:
-		return []wire.Message{{Role: wire.RoleUser, Text: in.Instruction, Note: "[" + resumePrompt + "]"}}
+		instruction := user(in.Instruction)
+		instruction.Note = "[" + resumePrompt + "]"
+		return []wire.Message{instruction}
 	case in.FollowUp:
-		return []wire.Message{user(wire.InlineText("You have been resumed. Continue with anything that is left of your task, then answer again."))}
+		return []wire.Message{fromSkep(wire.InlineText("You have been resumed. Continue with anything that is left of your task, then answer again."))}
 	}
-	return []wire.Message{user(wire.InlineText(resumePrompt))}
+	return []wire.Message{fromSkep(wire.InlineText(resumePrompt))}
 }

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // approvals holds the calls of a conversation that wait for a person. Waiting costs no activity and no working time.
@@ -44,11 +45,11 @@ func (a *approvals) record(_ workflow.Context, answer wire.Decision) error {
 // await returns the answer, or nil if the policy has changed since the call looked at it.
 func (a *approvals) await(ctx workflow.Context, call int, ask wire.ApprovalWait, changesSeen int) (*wire.Decision, error) {
 	a.waiting[call] = nil
-	setState(ctx, wire.Waiting)
+	setState(ctx, skeptype.Waiting)
 	defer func() {
 		delete(a.waiting, call)
 		if len(a.waiting) == 0 {
-			setState(ctx, wire.Running)
+			setState(ctx, skeptype.Running)
 		}
 	}()
 	news := func() bool { return a.waiting[call] != nil || a.policyChanges != changesSeen }

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // startTask launches a child that the conversation does not wait for, and reports whether it must wait for a slot.
@@ -22,7 +23,7 @@ func (c *conversation) startTask(ctx workflow.Context, launch wire.Launch) (held
 	return task.Slots > 0
 }
 
-func (c *conversation) tasks() (ids []wire.ID) {
+func (c *conversation) tasks() (ids []skeptype.ID) {
 	for _, child := range c.Children {
 		if child.Background {
 			ids = append(ids, child.ID)
@@ -45,7 +46,7 @@ func (c *conversation) onChildEnd(ctx workflow.Context, task wire.Child, outcome
 }
 
 // dropNotice spares the model news that it has read, whether that has reached this run yet or not.
-func (c *conversation) dropNotice(task wire.ID) {
+func (c *conversation) dropNotice(task skeptype.ID) {
 	c.Inbox = slices.DeleteFunc(c.Inbox, func(m wire.Message) bool { return m.Task == task })
 	if i := c.children.index(task); i >= 0 {
 		c.Children[i].Reported = true

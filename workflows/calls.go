@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // A model that makes the same calls this many times in a row is warned, and then stopped.
@@ -50,7 +51,7 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 
 func (c *conversation) skip(calls []wire.CallInfo, reason string) {
 	for _, skipped := range calls {
-		c.addResult(skipped, wire.ToolResult{Text: wire.InlineText("Error: not run: " + reason + ".")})
+		c.addResult(skipped, wire.ErrorResult("not run: "+reason+"."))
 	}
 }
 
@@ -71,12 +72,12 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) 
 	c.Turn.Worked += longest
 }
 
-func (c *conversation) run(ctx workflow.Context, toolCall wire.CallInfo) wire.ToolResult {
-	result, err := c.runWithApproval(ctx, toolCall)
+func (c *conversation) run(ctx workflow.Context, call wire.CallInfo) wire.ToolResult {
+	result, err := c.runWithApproval(ctx, call)
 	if err == nil && result.Launch == nil {
 		return result
 	}
-	concluding := c.request(toolCall)
+	concluding := c.request(call)
 	switch {
 	case err != nil || ctx.Err() != nil:
 	case result.Background:
@@ -93,21 +94,21 @@ func (c *conversation) run(ctx workflow.Context, toolCall wire.CallInfo) wire.To
 }
 
 // runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
-func (c *conversation) runWithApproval(ctx workflow.Context, toolCall wire.CallInfo) (wire.ToolResult, error) {
-	execute, request := execute[wire.ToolRequest, wire.ToolResult], c.request(toolCall)
-	if toolCall.Quick || toolCall.Refusal != "" {
-		execute, request.TimeLeft = executeLocal[wire.ToolRequest, wire.ToolResult], 0
+func (c *conversation) runWithApproval(ctx workflow.Context, call wire.CallInfo) (wire.ToolResult, error) {
+	runTool, request := execute[wire.ToolRequest, wire.ToolResult], c.request(call)
+	if call.IsLocal() {
+		runTool, request.TimeLeft = executeLocal[wire.ToolRequest, wire.ToolResult], 0
 	}
 	for {
 		changes := c.approvals.policyChanges
-		c.showDetails(ctx, label(toolCall))
-		result, err := execute(ctx, wire.RunTool, label(toolCall), request)
+		c.showDetails(ctx, call.Label())
+		result, err := runTool(ctx, wire.RunTool, call.Label(), request)
 		if err != nil || result.Wait == nil {
 			return result, err
 		}
 		request.WasAsked = true
-		c.showDetails(ctx, "Waiting for an answer to "+label(toolCall)+". To give it: skep approve "+string(wire.ApprovalOf(ownID(ctx), toolCall.Number)))
-		request.Decision, err = c.approvals.await(ctx, toolCall.Number, *result.Wait, changes)
+		c.showDetails(ctx, "Waiting for an answer to "+call.Label()+". To give it: skep approve "+string(wire.ApprovalOf(ownID(ctx), call.Number)))
+		request.Decision, err = c.approvals.await(ctx, call.Number, *result.Wait, changes)
 		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
 		}
@@ -116,24 +117,25 @@ func (c *conversation) runWithApproval(ctx workflow.Context, toolCall wire.CallI
 
 // conclude is an activity of its own because one that was cancelled while the engine was down never runs again.
 func conclude(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
-	result, err := execute(detached(ctx), wire.ConcludeTool, label(request.Call), request)
+	result, err := execute(detached(ctx), wire.ConcludeTool, request.Call.Label(), request)
 	if err != nil {
 		_, reason := faultOf(err)
-		result.Text = wire.InlineText("Error: " + reason)
+		return wire.ErrorResult(reason)
 	}
 	return result
 }
 
-func (c *conversation) request(toolCall wire.CallInfo) wire.ToolRequest {
+func (c *conversation) request(call wire.CallInfo) wire.ToolRequest {
 	return wire.ToolRequest{
-		Type: c.agentType, Tools: c.tools, Dir: c.dir, Turn: c.Turn.ID(), Reply: c.Head, Call: toolCall, TimeLeft: c.timeLeft(), Tasks: len(c.tasks()),
+		Type: c.agentType, Tools: c.tools, Dir: c.dir, Turn: c.Turn.ID(), Reply: c.Head, Call: call, TimeLeft: c.timeLeft(), Tasks: len(c.tasks()),
 	}
 }
 
-func label(toolCall wire.CallInfo) string { return toolCall.Tool + ": " + toolCall.Summary }
-
-func (c *conversation) addResult(toolCall wire.CallInfo, result wire.ToolResult) {
-	c.Pending = append(c.Pending, wire.Message{Role: wire.RoleTool, Position: toolCall.Position, Text: result.Text, Changed: result.Changed})
+func (c *conversation) addResult(call wire.CallInfo, result wire.ToolResult) {
+	c.Pending = append(c.Pending, wire.Message{
+		Role: skeptype.RoleTool, Origin: skeptype.OriginSkep, Position: call.Position,
+		Text: result.Text, IsError: result.IsError, Changed: result.Changed,
+	})
 	if result.ReportedTask != "" {
 		c.dropNotice(result.ReportedTask)
 	}

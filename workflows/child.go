@@ -11,6 +11,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // child is a child workflow. It reports only to the run that started it; any other has to ask.
@@ -36,7 +37,7 @@ func childOf(launch wire.Launch) wire.Child {
 func startChild(ctx workflow.Context, launch wire.Launch) child {
 	started := child{Child: childOf(launch)}
 	session, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrSession)
-	attributes := []temporal.SearchAttributeUpdate{wire.AttrSession.ValueSet(cmp.Or(session, string(started.ID))), wire.AttrState.ValueSet(string(wire.Running))}
+	attributes := []temporal.SearchAttributeUpdate{wire.AttrSession.ValueSet(cmp.Or(session, string(started.ID))), wire.AttrState.ValueSet(string(skeptype.Running))}
 	if cron, fired := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrCron); fired {
 		attributes = append(attributes, wire.AttrCron.ValueSet(cron))
 	}
@@ -95,7 +96,7 @@ func (c child) await(ctx workflow.Context) wire.Outcome {
 	}
 	if err := c.get(ctx, startActivity(detached(ctx), wire.AwaitChild, string(c.ID), c.Child), &outcome); err != nil {
 		_, reason := faultOf(err)
-		return wire.Outcome{Status: wire.Failed, Error: reason}
+		return wire.Outcome{Status: skeptype.Failed, Error: reason}
 	}
 	return outcome
 }

@@ -11,16 +11,19 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // conversation is what a session and an agent share: a checkpoint, and the loop that moves it on.
 type conversation struct {
 	wire.Checkpoint
-	agentType wire.AgentType
+	agentType skeptype.AgentType
 	tools     wire.Toolset
 	model     string
 	dir       string        // if it is not the session's
 	timeout   time.Duration // of working time in a turn; zero for none
+	// hasCheck reports whether each answer must pass the CheckAnswer activity. Nil means no.
+	hasCheck func(workflow.Context) bool
 
 	diffstat     string
 	approvals    approvals
@@ -34,8 +37,34 @@ var (
 	errOutOfTime     = temporal.NewApplicationError("out of working time", string(wire.FaultTimeout))
 )
 
-// runLoop is the loop. It returns nil when the model has answered and has nothing more to read.
+// maxRejections is how often a model is shown what is wrong with its answer.
+const maxRejections = 2
+
+// runLoop is the loop that sessions and agents share. It returns nil when there is an answer that passes its check.
 func (c *conversation) runLoop(ctx workflow.Context) error {
+	for ; ; c.Turn.Rejected++ {
+		if err := c.runUntilAnswer(ctx); err != nil || c.hasCheck == nil || !c.hasCheck(ctx) {
+			return err
+		}
+		result, err := execute(ctx, wire.CheckAnswer, "", wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer})
+		if err != nil || result == (wire.CheckResult{}) {
+			return err
+		}
+		problem := fromSkep(result.Problem)
+		problem.Note = "[Put that right, and give your whole answer again.]"
+		c.Pending = append(c.Pending, problem)
+		if c.Turn.Rejected == maxRejections {
+			return fmt.Errorf("after %d tries: %s", maxRejections+1, result.Problem.Excerpt)
+		}
+	}
+}
+
+func fromSkep(text wire.Text) wire.Message {
+	return wire.Message{Role: skeptype.RoleUser, Origin: skeptype.OriginSkep, Text: text}
+}
+
+// runUntilAnswer reads the inbox, asks the model and runs its calls, until it has answered and has nothing more to read.
+func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 	if c.Turn == nil {
 		c.openTurn(ctx)
 	}
@@ -107,7 +136,7 @@ func (c *conversation) begin(ctx workflow.Context, carried *wire.Checkpoint) err
 	// conversation, and wake nobody.
 	c.Checkpoint = begun.Checkpoint
 	c.Turn = nil
-	for _, open := range begun.Open {
+	for _, open := range begun.Unanswered {
 		c.addResult(open, conclude(ctx, c.request(open)))
 	}
 	c.Pending, c.Inbox = append(c.Pending, c.Inbox...), nil
@@ -130,18 +159,18 @@ func (c *conversation) readInbox() {
 
 // endTurn stores how the turn ended, given what converse returned.
 func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome, error) {
-	outcome := wire.Outcome{Status: wire.Completed, Output: c.Turn.Answer, Tally: c.Turn.Tally, Duration: workflow.Now(ctx).Sub(c.Turn.Started)}
+	outcome := wire.Outcome{Status: skeptype.Completed, Output: c.Turn.Answer, Tally: c.Turn.Tally, Duration: workflow.Now(ctx).Sub(c.Turn.Started)}
 	outcome.Diffstat, c.Compact, c.CompactionAttempts = c.diffstat, false, 0
 	switch fault, reason := faultOf(cause); {
 	case cause == nil:
 	case temporal.IsCanceledError(cause):
-		outcome.Status, outcome.Error = wire.Aborted, "stopped"
+		outcome.Status, outcome.Error = skeptype.Aborted, "stopped"
 	case fault == wire.FaultStopped:
-		outcome.Status, outcome.Error, outcome.StoppedBy = wire.Aborted, "stopped", wire.ID(reason)
+		outcome.Status, outcome.Error, outcome.StoppedBy = skeptype.Aborted, "stopped", skeptype.ID(reason)
 	case fault == wire.FaultTimeout:
-		outcome.Status, outcome.Error = wire.TimedOut, fmt.Sprintf("timed out after %v of working time", c.timeout)
+		outcome.Status, outcome.Error = skeptype.TimedOut, fmt.Sprintf("timed out after %v of working time", c.timeout)
 	default:
-		outcome.Status, outcome.Error = wire.Failed, reason
+		outcome.Status, outcome.Error = skeptype.Failed, reason
 		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace
 	}
 	c.showDetails(ctx, fmt.Sprintf("%s: %s", outcome.Status, cmp.Or(outcome.Error, outcome.Output.Excerpt)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // The Temporal UI asks a workflow for its details, so keeping them current adds nothing to history.
@@ -24,22 +25,22 @@ func (c *conversation) showDetails(ctx workflow.Context, doing string) {
 type agentTable []agentRow
 
 type agentRow struct {
-	id           wire.ID
+	id           skeptype.ID
 	title, words string
-	status       wire.Status
+	status       skeptype.Status
 }
 
 // The UI sends the details to itself in a URL.
 const maxListed = 60
 
-func (r *agentTable) update(id wire.ID, title string, outcome wire.Outcome) {
+func (r *agentTable) update(id skeptype.ID, title string, outcome wire.Outcome) {
 	i := slices.IndexFunc(*r, func(agent agentRow) bool { return agent.id == id })
 	if i < 0 {
 		i, *r = len(*r), append(*r, agentRow{id: id, title: text.EscapeMarkdown(title)})
 	}
 	(*r)[i].status, (*r)[i].words = outcome.Status, text.EscapeMarkdown(text.OneLine(cmp.Or(outcome.Error, outcome.Output.Excerpt), 80))
 	if len(*r) > maxListed {
-		i = max(slices.IndexFunc(*r, func(agent agentRow) bool { return agent.status == wire.Completed }), 0)
+		i = max(slices.IndexFunc(*r, func(agent agentRow) bool { return agent.status == skeptype.Completed }), 0)
 		*r = slices.Delete(*r, i, i+1)
 	}
 }

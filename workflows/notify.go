@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // About a day of tries. They are counted, and not timed, so that downtime uses up none.
@@ -15,12 +16,12 @@ var deliveryRetries = &temporal.RetryPolicy{InitialInterval: time.Second, Backof
 // runNotify delivers one notification. It has no parent, so that a channel which is down holds up
 // neither a session nor a cron's next fire.
 func runNotify(ctx workflow.Context, in wire.NotifyInput) (wire.Ending, error) {
-	outcome := wire.Outcome{Status: wire.Completed}
+	outcome := wire.Outcome{Status: skeptype.Completed}
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: time.Minute, RetryPolicy: deliveryRetries, Summary: string(in.Channel),
 	}), wire.Deliver.Name, wire.None{}).Get(ctx, nil)
 	if err != nil {
-		outcome.Status = wire.Failed
+		outcome.Status = skeptype.Failed
 		_, outcome.Error = faultOf(err)
 	}
 	if _, err := executeLocal(ctx, wire.EndDelivery, "", outcome); err != nil {

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const (
@@ -27,7 +28,7 @@ type session struct {
 }
 
 func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error) {
-	s := &session{conversation: conversation{agentType: wire.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
+	s := &session{conversation: conversation{agentType: skeptype.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
 	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{Validator: s.validateDelivery}); err != nil {
 		return wire.Ending{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // swarm runs a plan's agents through a sliding window. Their results stay in the store.
@@ -17,11 +18,11 @@ type swarm struct {
 	table       agentTable
 	page        []wire.PageEntry // from the cursor on
 	abortAgents workflow.CancelFunc
-	stoppedBy   wire.ID // if an agent brought the news of a stop
+	stoppedBy   skeptype.ID // if an agent brought the news of a stop
 }
 
 func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
-	s := &swarm{in: in, SwarmProgress: wire.SwarmProgress{Phase: wire.Initializing, Size: in.Size, Started: workflow.Now(ctx)}}
+	s := &swarm{in: in, SwarmProgress: wire.SwarmProgress{Phase: skeptype.Initializing, Size: in.Size, Started: workflow.Now(ctx)}}
 	if in.Carried != nil {
 		s.SwarmProgress = *in.Carried
 	}
@@ -37,7 +38,7 @@ func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
 
 func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	work, abort := workflow.WithCancel(ctx)
-	s.Phase, s.abortAgents = wire.Running, abort
+	s.Phase, s.abortAgents = skeptype.Running, abort
 	s.agents.adopt(work)
 	workflow.Go(work, s.recordStop)
 	s.showDetails(ctx)
@@ -91,7 +92,7 @@ func (s *swarm) advance(ctx workflow.Context) {
 	agent.Instruction, agent.Timeout = cmp.Or(s.in.Instruction, agent.Instruction), cmp.Or(s.in.Timeout, agent.Timeout)
 	launch := wire.Launch{Agent: agent}
 	s.agents.launch(ctx, childOf(launch), launch)
-	s.table.update(agent.ID, agent.Title, wire.Outcome{Status: wire.Running})
+	s.table.update(agent.ID, agent.Title, wire.Outcome{Status: skeptype.Running})
 	s.showDetails(ctx)
 }
 
@@ -100,7 +101,7 @@ func (s *swarm) count(ctx workflow.Context, agent wire.Child, outcome wire.Outco
 	s.Tally = s.Tally.Plus(outcome.Tally)
 	s.table.update(agent.ID, "", outcome)
 	s.showDetails(ctx)
-	abortAll := s.in.OnError == wire.AbortAll && (outcome.Status == wire.Failed || outcome.Status == wire.TimedOut)
+	abortAll := s.in.OnError == skeptype.AbortAll && (outcome.Status == skeptype.Failed || outcome.Status == skeptype.TimedOut)
 	if abortAll || outcome.Fatal {
 		s.Halted = cmp.Or(s.Halted, fmt.Sprintf("agent %s failed: %s", agent.ID, outcome.Error))
 	}
@@ -117,7 +118,7 @@ func (s *swarm) report(ctx workflow.Context) (wire.Ending, error) {
 	if ctx.Err() != nil {
 		s.Halted = cmp.Or(s.Halted, "stopped")
 	}
-	s.Phase = wire.Aggregating
+	s.Phase = skeptype.Aggregating
 	outcome, err := execute(detached(ctx), wire.EndSwarm, "", wire.Outcome{Error: s.Halted, Tally: s.Tally, Duration: workflow.Now(ctx).Sub(s.Started)})
 	if err != nil {
 		return wire.Ending{}, err

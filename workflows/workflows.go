@@ -17,6 +17,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Register adds the workflows to a worker. Only queries call peek, so a replayer may pass nil.
@@ -66,7 +67,7 @@ func execute[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out],
 }
 
 // setState sets the state that operators filter by. Each costs a write, so it is kept for approvals and endings.
-func setState(ctx workflow.Context, state wire.Status) {
+func setState(ctx workflow.Context, state skeptype.Status) {
 	_ = workflow.UpsertTypedSearchAttributes(ctx, wire.AttrState.ValueSet(string(state)))
 }
 
@@ -107,17 +108,19 @@ func (c versionChange) applies(ctx workflow.Context) bool {
 	return workflow.GetVersion(ctx, string(c), workflow.DefaultVersion, 1) == 1
 }
 
-func ownID(ctx workflow.Context) wire.ID { return wire.ID(workflow.GetInfo(ctx).WorkflowExecution.ID) }
+func ownID(ctx workflow.Context) skeptype.ID {
+	return skeptype.ID(workflow.GetInfo(ctx).WorkflowExecution.ID)
+}
 
 // closeRun closes a run as an operator would expect, with its ending attached whichever way it went.
 // resumable is what a person can resume after a failure, if anything.
-func closeRun(ctx workflow.Context, ending wire.Ending, resumable wire.ID) (wire.Ending, error) {
+func closeRun(ctx workflow.Context, ending wire.Ending, resumable skeptype.ID) (wire.Ending, error) {
 	outcome := ending.Outcome
-	setState(ctx, cmp.Or(outcome.Status, wire.Idle))
+	setState(ctx, cmp.Or(outcome.Status, skeptype.Idle))
 	switch outcome.Status {
-	case wire.Completed, wire.PartialFailure, "":
+	case skeptype.Completed, skeptype.PartialFailure, "":
 		return ending, nil
-	case wire.Aborted, wire.Stopped:
+	case skeptype.Aborted, skeptype.Stopped:
 		if ctx.Err() != nil || outcome.StoppedBy != "" {
 			return wire.Ending{}, temporal.NewCanceledError(ending)
 		}

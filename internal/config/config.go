@@ -15,12 +15,10 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/skep/skep/internal/extension/mcphub"
-	"github.com/skep/skep/internal/model/chat"
-	"github.com/skep/skep/internal/notify"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 // The most that a swarm can be asked for.
@@ -29,22 +27,25 @@ const (
 	MaxItems       = 10_000
 )
 
+// MaxPromptBytes is the longest that a prompt may be.
+const MaxPromptBytes = 8 << 20
+
 // MaxTasks is how many tasks an agent may have that have not ended.
 const MaxTasks = 256
 
 // Config is config.toml, with defaults for what it leaves out.
 type Config struct {
-	Model        string                    `toml:"model"`
-	StallTimeout Duration                  `toml:"stall_timeout"`
-	Providers    map[string]Provider       `toml:"providers"`
-	Prices       map[string]chat.Price     `toml:"prices"` // by model
-	Permissions  Permissions               `toml:"permissions"`
-	Sandbox      Sandbox                   `toml:"sandbox"`
-	Swarm        Swarm                     `toml:"swarm"`
-	Tasks        Tasks                     `toml:"tasks"`
-	Channels     map[string]notify.Channel `toml:"channels"`
-	MCP          map[string]mcphub.Config  `toml:"mcp"`
-	Metrics      Metrics                   `toml:"metrics"`
+	Model        string               `toml:"model"`
+	StallTimeout Duration             `toml:"stall_timeout"`
+	Providers    map[string]Provider  `toml:"providers"`
+	Prices       map[string]Price     `toml:"prices"` // by model
+	Permissions  Permissions          `toml:"permissions"`
+	Sandbox      Sandbox              `toml:"sandbox"`
+	Swarm        Swarm                `toml:"swarm"`
+	Tasks        Tasks                `toml:"tasks"`
+	Channels     map[string]Channel   `toml:"channels"`
+	MCP          map[string]MCPServer `toml:"mcp"`
+	Metrics      Metrics              `toml:"metrics"`
 
 	path  string
 	saved Env // by the set-up form
@@ -52,9 +53,9 @@ type Config struct {
 
 // Permissions is the mode of a new session, and the rules of all.
 type Permissions struct {
-	Mode  wire.Mode   `toml:"mode"`
-	Allow []rule.Rule `toml:"allow"`
-	Deny  []rule.Rule `toml:"deny"`
+	Mode  skeptype.Mode   `toml:"mode"`
+	Allow []skeptype.Rule `toml:"allow"`
+	Deny  []skeptype.Rule `toml:"deny"`
 }
 
 // Sandbox changes the bounds of commands.
@@ -110,7 +111,7 @@ func ParseDuration(written string) (time.Duration, error) {
 func Load(path string) (Config, error) {
 	config := Config{
 		StallTimeout: Duration{3 * time.Minute},
-		Permissions:  Permissions{Mode: wire.ModeManual},
+		Permissions:  Permissions{Mode: skeptype.ModeManual},
 		Sandbox:      Sandbox{Network: true},
 		Swarm:        Swarm{Concurrency: 16, MaxItems: 128},
 		Tasks:        Tasks{Concurrency: 5, Timeout: Duration{10 * time.Minute}, OutputBytes: 1 << 20},
@@ -154,7 +155,7 @@ func (c Config) check() error {
 		}
 	}
 	for name, server := range c.MCP {
-		if err := server.Check(name); err != nil {
+		if err := server.check(name); err != nil {
 			return fmt.Errorf("mcp.%s: %w", name, err)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -60,7 +59,7 @@ Or see it work with no key: skep demo`
 
 // Endpoint finds the model to call. Of the choices, the first that is not empty wins over the
 // variables and the file; a later one only supplies the provider for a bare model name.
-func (c Config) Endpoint(env Env, choices ...string) (chat.Endpoint, error) {
+func (c Config) Endpoint(env Env, choices ...string) (Endpoint, error) {
 	endpoint, err := c.endpoint(env, choices)
 	if errors.Is(err, ErrNoModel) && len(c.saved) > 0 {
 		return c.endpoint(c.WithModelOf(env, c.saved), choices)
@@ -73,16 +72,15 @@ const (
 	leastWindow   = 1000
 )
 
-func (c Config) endpoint(env Env, choices []string) (chat.Endpoint, error) {
+func (c Config) endpoint(env Env, choices []string) (Endpoint, error) {
 	choices = slices.DeleteFunc(slices.Concat(choices, []string{env.Get(varModel), c.Model}), func(s string) bool { return s == "" })
 	provider, model, err := c.choose(env, choices)
 	if err != nil {
-		return chat.Endpoint{}, err
+		return Endpoint{}, err
 	}
-	endpoint := chat.Endpoint{
+	endpoint := Endpoint{
 		Provider: provider.name, Model: model, BaseURL: strings.TrimRight(provider.BaseURL, "/"),
 		Key: env.Get(provider.KeyVariable), KeyVariable: provider.KeyVariable,
-		Dialect:         chat.DialectOf(provider.name, provider.BaseURL),
 		MaxOutputTokens: provider.MaxOutputTokens, StallTimeout: c.StallTimeout.Duration, Proxy: env.Proxy(),
 	}
 	endpoint.MaxCalls, endpoint.Price = provider.MaxCalls, cmp.Or(c.Prices[endpoint.Name()], c.Prices[model])
@@ -146,7 +144,7 @@ func (c Config) provider(name string) (found preset, known bool) {
 	return found, known || inFile
 }
 
-func (c Config) checkEndpoint(endpoint chat.Endpoint) error {
+func (c Config) checkEndpoint(endpoint Endpoint) error {
 	source := varBaseURL
 	if endpoint.Provider != "" {
 		source = "providers." + endpoint.Provider + ".base_url in " + c.path

@@ -16,30 +16,31 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules/recur"
+	"github.com/skep/skep/skeptype"
 )
 
 // Cron is a cron's record.
 type Cron struct {
-	ID       wire.CronID      `json:"id"`
-	Prompt   string           `json:"prompt"`
-	When     recur.Definition `json:"when"`
-	Paused   bool             `json:"paused,omitempty"`
-	Missed   wire.Missed      `json:"missed"`
-	Timeout  time.Duration    `json:"timeout"`
-	Dir      string           `json:"cwd"`
-	Settings wire.Settings    `json:"settings"` // of each fire's session
-	Creator  wire.ID          `json:"creator,omitempty"`
+	ID      skeptype.CronID  `json:"id"`
+	Prompt  string           `json:"prompt"`
+	When    recur.Definition `json:"when"`
+	Paused  bool             `json:"paused,omitempty"`
+	Missed  skeptype.Missed  `json:"missed"`
+	Timeout time.Duration    `json:"timeout"`
+	Dir     string           `json:"cwd"`
+	Policy  wire.Policy      `json:"settings"` // of each fire's session
+	Creator skeptype.ID      `json:"creator,omitempty"`
 
 	Changed time.Time `json:"changed"`
 	// ScheduleValidUntil is how long the Schedule is good for. It is zero until the Schedule has the last change.
 	ScheduleValidUntil time.Time `json:"fresh,omitzero"`
 }
 
-// Crons is the crons of a home.
-type Crons struct{ runs.Ledger }
+// Crons reads and changes the crons of one home.
+type Crons struct{ runs.Client }
 
-func (t Crons) file(id wire.CronID, names ...string) string {
-	return filepath.Join(append([]string{t.Home.Crons(), string(id)}, names...)...)
+func (cs Crons) file(id skeptype.CronID, names ...string) string {
+	return filepath.Join(append([]string{cs.Home.Crons(), string(id)}, names...)...)
 }
 
 const (
@@ -48,7 +49,7 @@ const (
 	maxIDChars = 40 // leaves a session's id room for the time
 )
 
-func checkID(id wire.CronID) error {
+func checkID(id skeptype.CronID) error {
 	if err := wire.CheckName(string(id)); err != nil || len(id) <= maxIDChars {
 		return err
 	}
@@ -56,10 +57,10 @@ func checkID(id wire.CronID) error {
 }
 
 // Read finds a cron. An id that names none is wire.ErrInvalid.
-func (t Crons) Read(id wire.CronID) (c Cron, err error) {
+func (cs Crons) Read(id skeptype.CronID) (c Cron, err error) {
 	found := false
 	if checkID(id) == nil {
-		c, found, err = disk.ReadJSON[Cron](t.file(id, recordFile))
+		c, found, err = disk.ReadJSON[Cron](cs.file(id, recordFile))
 	}
 	if damage, damaged := errors.AsType[*disk.Damage](err); damaged {
 		damage.Remedy = fmt.Sprintf(`"skep cron delete %s" and create it again`, id)
@@ -71,10 +72,10 @@ func (t Crons) Read(id wire.CronID) (c Cron, err error) {
 }
 
 // All reads every cron, oldest first.
-func (t Crons) All() (all []Cron, err error) {
-	ids, err := disk.List(t.Home.Crons())
+func (cs Crons) All() (all []Cron, err error) {
+	ids, err := disk.List(cs.Home.Crons())
 	for _, id := range ids {
-		if c, readErr := t.Read(wire.CronID(id)); readErr == nil {
+		if c, readErr := cs.Read(skeptype.CronID(id)); readErr == nil {
 			all = append(all, c)
 		} else if !errors.Is(readErr, wire.ErrInvalid) {
 			err = errors.Join(err, readErr)
@@ -84,12 +85,12 @@ func (t Crons) All() (all []Cron, err error) {
 	return all, err
 }
 
-func (t Crons) write(c Cron) error { return disk.WriteJSON(t.file(c.ID, recordFile), c) }
+func (cs Crons) write(c Cron) error { return disk.WriteJSON(cs.file(c.ID, recordFile), c) }
 
 // locked runs a change to a cron. Temporal lets the last of two writers win, so a refill could undo a pause.
-func (t Crons) locked(ctx context.Context, id wire.CronID, change func() error) error {
+func (cs Crons) locked(ctx context.Context, id skeptype.CronID, change func() error) error {
 	// Sixteen locks for all crons, so that none has to be removed while someone waits for it.
-	lock, err := disk.Lock(ctx, filepath.Join(t.Home.Crons(), ".lock-"+string(wire.HashOf(id)[:1])))
+	lock, err := disk.Lock(ctx, filepath.Join(cs.Home.Crons(), ".lock-"+string(wire.HashOf(id)[:1])))
 	if err != nil {
 		return err
 	}
@@ -97,17 +98,17 @@ func (t Crons) locked(ctx context.Context, id wire.CronID, change func() error) 
 }
 
 // Delete ends a cron. A fire that is running goes on, and past fires' sessions stay.
-func (t Crons) Delete(ctx context.Context, id wire.CronID) error {
+func (cs Crons) Delete(ctx context.Context, id skeptype.CronID) error {
 	if err := checkID(id); err != nil {
 		return err
 	}
-	return t.locked(ctx, id, func() error {
+	return cs.locked(ctx, id, func() error {
 		// In this order: a Schedule with no record starts nothing, and deletes itself when it next fires.
-		if disk.Exists(t.file(id)) {
-			if err := errors.Join(disk.Remove(t.file(id, recordFile)), disk.Sync(t.file(id)), os.RemoveAll(t.file(id))); err != nil {
+		if disk.Exists(cs.file(id)) {
+			if err := errors.Join(disk.Remove(cs.file(id, recordFile)), disk.Sync(cs.file(id)), os.RemoveAll(cs.file(id))); err != nil {
 				return err
 			}
 		}
-		return t.deleteSchedule(ctx, id)
+		return cs.deleteSchedule(ctx, id)
 	})
 }

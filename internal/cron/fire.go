@@ -3,9 +3,11 @@ package cron
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
-	"github.com/skep/skep/internal/caller"
+	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
@@ -15,13 +17,13 @@ import (
 
 // fireRecord is the record of one fire. It outlasts the fire's session.
 type fireRecord struct {
-	Workflow wire.ID     `json:"workflow"`
-	Run      string      `json:"run"` // Temporal's, which has the right to the occurrence
-	Time     time.Time   `json:"time"`
-	Started  time.Time   `json:"started"`
-	Status   wire.Status `json:"status"`
-	Output   string      `json:"output,omitempty"`
-	Error    string      `json:"error,omitempty"`
+	Workflow skeptype.ID     `json:"workflow"`
+	Run      string          `json:"run"` // Temporal's, which has the right to the occurrence
+	Time     time.Time       `json:"time"`
+	Started  time.Time       `json:"started"`
+	Status   skeptype.Status `json:"status"`
+	Output   string          `json:"output,omitempty"`
+	Error    string          `json:"error,omitempty"`
 }
 
 const (
@@ -31,66 +33,70 @@ const (
 )
 
 // BeginFire makes an occurrence's session, unless the cron is gone or another run has the occurrence.
-func (t Crons) BeginFire(ctx context.Context, occurrence wire.Occurrence, workflow wire.ID, runID string) (fire wire.Fire, err error) {
-	c, err := t.Read(occurrence.Cron)
+func (cs Crons) BeginFire(ctx context.Context, occurrence wire.Occurrence, workflow skeptype.ID, runID string) (fire wire.Fire, err error) {
+	c, err := cs.Read(occurrence.Cron)
 	if errors.Is(err, wire.ErrInvalid) {
-		return fire, t.locked(ctx, occurrence.Cron, func() error {
-			if disk.Exists(t.file(occurrence.Cron, recordFile)) {
+		return fire, cs.locked(ctx, occurrence.Cron, func() error {
+			if disk.Exists(cs.file(occurrence.Cron, recordFile)) {
 				return nil
 			}
-			return t.deleteSchedule(ctx, occurrence.Cron)
+			return cs.deleteSchedule(ctx, occurrence.Cron)
 		})
 	} else if err != nil {
 		return fire, err
 	}
-	session := wire.ID(string(c.ID) + occurrence.Time.UTC().Format("-20060102-150405"))
-	path := t.file(c.ID, runsFolder, string(session))
+	sessionID := skeptype.ID(string(c.ID) + occurrence.Time.UTC().Format("-20060102-150405"))
+	path := cs.file(c.ID, runsFolder, string(sessionID))
 	earlier, found, err := disk.ReadJSON[fireRecord](path)
-	if _, taken, _ := t.Store(session).Session().Read(); err != nil || (found || taken) && earlier.Run != runID {
+	if _, taken, _ := session.RecordFile(cs.Home, sessionID).Read(); err != nil || (found || taken) && earlier.Run != runID {
 		return fire, err
 	}
-	if err := disk.WriteJSON(path, fireRecord{Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: wire.Running}); err != nil {
+	if err := disk.WriteJSON(path, fireRecord{Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: skeptype.Running}); err != nil {
 		return fire, err
 	}
 	fire = wire.Fire{
-		Occurrence: occurrence, Session: session, Title: text.OneLine(c.Prompt, 80), Timeout: c.Timeout,
-		Delivery: wire.Delivery{ID: wire.FireMessage, Change: c.Settings},
+		Occurrence: occurrence, Session: sessionID, Title: text.OneLine(c.Prompt, 80), Timeout: c.Timeout,
+		Delivery: wire.Delivery{ID: wire.FireMessage, Change: c.Policy},
 	}
-	creator, err := caller.LoadFrom(t.Home, t.file(c.ID, callerFile))
+	creator, err := session.LoadCallerFrom(cs.Home, cs.file(c.ID, callerFile))
 	if err != nil {
 		return fire, err
 	}
 	creator.Env = append(creator.Env, "TZ="+c.When.Zone)
-	fire.Delivery.Prompt, err = t.Store(session).SaveText(c.Prompt)
-	return fire, errors.Join(err, creator.Save(t.Home, session),
-		t.Store(session).Session().Write(store.Session{ID: session, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: t.Home.Queue()}))
+	fire.Delivery.Prompt, err = store.Of(cs.Home, sessionID).SaveText(c.Prompt)
+	return fire, errors.Join(err, creator.Save(cs.Home, sessionID),
+		session.RecordFile(cs.Home, sessionID).Write(session.Record{ID: sessionID, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue()}))
 }
 
-// EndFire records how a fire ended, and forgets the oldest.
-func (t Crons) EndFire(fire wire.Fire, turn skeptype.Turn) error {
-	path := t.file(fire.Cron, runsFolder, string(fire.Session))
+// recordEnd records how a fire ended, and forgets the oldest.
+func (cs Crons) recordEnd(fire wire.Fire, turn skeptype.Turn) error {
+	path := cs.file(fire.Cron, runsFolder, string(fire.Session))
 	ended, found, err := disk.ReadJSON[fireRecord](path)
 	if !found {
 		return err // the cron has been deleted
 	}
 	ended.Status, ended.Output, ended.Error = turn.Status, text.ClipMiddle(turn.Output, answerChars), turn.Error
-	names, err := disk.List(t.file(fire.Cron, runsFolder))
+	names, err := disk.List(cs.file(fire.Cron, runsFolder))
 	for _, old := range names[:max(len(names)-keptRuns, 0)] {
-		err = errors.Join(err, disk.Remove(t.file(fire.Cron, runsFolder, old)))
+		err = errors.Join(err, disk.Remove(cs.file(fire.Cron, runsFolder, old)))
 	}
 	return errors.Join(err, disk.WriteJSON(path, ended))
 }
 
-// ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next. Zero is never.
-func (t Crons) ApprovalDeadline(fire store.Session) time.Time {
-	const margin = 5 * time.Minute
-	c, err := t.Read(fire.Cron)
+// EndFire tells the cron's channels how a fire has ended, and records that.
+func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, error) {
+	turn, err := session.TurnOf(cs.Home, end.Session, wire.FireMessage)
 	if err != nil {
-		return time.Time{}
+		return wire.Outcome{}, err
 	}
-	described, _ := c.Report()
-	if described.Status != skeptype.CronActive {
-		return time.Time{}
+	if end.TimedOut && turn.Status == skeptype.Aborted {
+		turn.Status, turn.Error = skeptype.TimedOut, fmt.Sprintf("timed out after %v", end.Timeout)
 	}
-	return described.Next[0].Add(-min(margin, described.Next[0].Sub(fire.Created)/4))
+	message := notify.Message{
+		Type: notify.CronFired, Subject: end.Session, Status: turn.Status, Output: turn.Output, Error: turn.Error,
+	}
+	if err := session.Notify(ctx, cs.Client, "fire", message); err != nil {
+		return wire.Outcome{}, err
+	}
+	return wire.Outcome{Status: turn.Status, Error: turn.Error}, cs.recordEnd(end.Fire, turn)
 }

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/disk"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules/recur"
 	"github.com/skep/skep/skeptype"
 )
@@ -28,8 +29,8 @@ func (c Cron) Report() (skeptype.Cron, error) {
 	described := skeptype.Cron{
 		ID: c.ID, Prompt: c.Prompt, ScheduleType: skeptype.Recurring, ScheduledAt: inZone(series.At), RRule: c.When.Rule,
 		ValidFrom: inZone(series.ValidFrom), ValidUntil: inZone(series.ValidUntil), Timezone: c.When.Zone,
-		Notify: append([]wire.Channel{}, c.Settings.Notify...), Status: skeptype.CronActive, Next: series.Next(time.Now(), nextTimes),
-		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Settings.Model, Permission: c.Settings.Mode,
+		Notify: append([]skeptype.Channel{}, c.Policy.Notify...), Status: skeptype.CronActive, Next: series.Next(time.Now(), nextTimes),
+		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Policy.Model, Permission: c.Policy.Mode,
 		CreatedAt: c.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: c.Creator,
 	}
 	if c.When.Rule == "" {
@@ -44,8 +45,8 @@ func (c Cron) Report() (skeptype.Cron, error) {
 }
 
 // List describes every cron, oldest first.
-func (t Crons) List() ([]skeptype.Cron, error) {
-	all, unreadable := t.All()
+func (cs Crons) List() ([]skeptype.Cron, error) {
+	all, unreadable := cs.All()
 	described := make([]skeptype.Cron, len(all))
 	for i, c := range all {
 		var err error
@@ -58,8 +59,8 @@ func (t Crons) List() ([]skeptype.Cron, error) {
 }
 
 // Show describes a cron with its past runs, newest first.
-func (t Crons) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHistory, err error) {
-	c, err := t.Read(id)
+func (cs Crons) Show(ctx context.Context, id skeptype.CronID) (shown skeptype.CronHistory, err error) {
+	c, err := cs.Read(id)
 	if err != nil {
 		return shown, err
 	}
@@ -67,14 +68,14 @@ func (t Crons) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHis
 	if err != nil {
 		return shown, err
 	}
-	info, err := t.describe(ctx, id)
+	info, err := cs.describe(ctx, id)
 	if err != nil {
 		return shown, err
 	}
 	shown.Skipped, shown.Runs = info.GetOverlapSkipped()+info.GetMissedCatchupWindow()+info.GetBufferDropped(), []skeptype.CronRun{}
-	sessions, err := disk.List(t.file(id, runsFolder))
-	for _, session := range slices.Backward(sessions) {
-		past, err := t.pastRun(ctx, id, wire.ID(session), shown.CreatedAt.Location())
+	sessions, err := disk.List(cs.file(id, runsFolder))
+	for _, sessionID := range slices.Backward(sessions) {
+		past, err := cs.pastRun(ctx, id, skeptype.ID(sessionID), shown.CreatedAt.Location())
 		if err != nil {
 			return shown, err
 		}
@@ -83,24 +84,24 @@ func (t Crons) Show(ctx context.Context, id wire.CronID) (shown skeptype.CronHis
 	return shown, err
 }
 
-func (t Crons) pastRun(ctx context.Context, id wire.CronID, session wire.ID, zone *time.Location) (skeptype.CronRun, error) {
-	stored, _, err := disk.ReadJSON[fireRecord](t.file(id, runsFolder, string(session)))
+func (cs Crons) pastRun(ctx context.Context, id skeptype.CronID, sessionID skeptype.ID, zone *time.Location) (skeptype.CronRun, error) {
+	stored, _, err := disk.ReadJSON[fireRecord](cs.file(id, runsFolder, string(sessionID)))
 	past := skeptype.CronRun{
-		SessionID: session, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone),
+		SessionID: sessionID, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone),
 		Status: stored.Status, Output: stored.Output, Error: stored.Error,
 	}
-	if err == nil && past.Status == wire.Running {
+	if err == nil && past.Status == skeptype.Running {
 		var open bool
-		open, err = t.IsOpen(ctx, stored.Workflow)
+		open, err = cs.IsOpen(ctx, stored.Workflow)
 		if !open {
 			// It has ended since it was read, or else it was terminated.
-			stored, _, _ = disk.ReadJSON[fireRecord](t.file(id, runsFolder, string(session)))
+			stored, _, _ = disk.ReadJSON[fireRecord](cs.file(id, runsFolder, string(sessionID)))
 			past.Status, past.Output, past.Error = stored.Status, stored.Output, stored.Error
-			if past.Status == wire.Running {
-				past.Status, past.Error = wire.Aborted, "terminated in Temporal"
+			if past.Status == skeptype.Running {
+				past.Status, past.Error = skeptype.Aborted, runs.Terminated
 			}
 		}
 	}
-	past.Notifications, _ = t.Notifications(session)
+	past.Notifications, _ = session.Notifications(cs.Home, sessionID)
 	return past, err
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules"
 	"github.com/skep/skep/schedules/recur"
+	"github.com/skep/skep/skeptype"
 )
 
 const (
@@ -35,9 +36,9 @@ const (
 func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Schedule {
 	policies := &schedule.SchedulePolicies{OverlapPolicy: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: durationpb.New(unlimitedCatchUp)}
 	switch c.Missed {
-	case wire.MissedSkip:
+	case skeptype.MissedSkip:
 		policies.CatchupWindow = durationpb.New(lateness)
-	case wire.MissedAll:
+	case skeptype.MissedAll:
 		policies.OverlapPolicy = enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL
 	}
 	input, _ := converter.GetDefaultDataConverter().ToPayloads(wire.CronRunInput{Cron: c.ID})
@@ -55,7 +56,7 @@ func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Sche
 }
 
 // sync makes the Schedule say what the record does. The caller holds the lock.
-func (t Crons) sync(ctx context.Context, c Cron) error {
+func (cs Crons) sync(ctx context.Context, c Cron) error {
 	series, err := recur.New(c.When)
 	if err != nil {
 		return err
@@ -66,11 +67,11 @@ func (t Crons) sync(ctx context.Context, c Cron) error {
 		from = c.Changed
 	}
 	spec, horizon := schedules.Spec(series, from)
-	if err := t.put(ctx, c.ID, c.schedule(t.Home.Queue(), spec)); err != nil {
+	if err := cs.put(ctx, c.ID, c.schedule(cs.Home.Queue(), spec)); err != nil {
 		return err
 	}
 	if changed && !c.Paused {
-		if err := t.catchUp(ctx, c, series); err != nil {
+		if err := cs.catchUp(ctx, c, series); err != nil {
 			return err
 		}
 	}
@@ -78,25 +79,25 @@ func (t Crons) sync(ctx context.Context, c Cron) error {
 	if !horizon.IsZero() {
 		c.ScheduleValidUntil = now.Add(min(refreshEvery, horizon.Sub(now)/2))
 	}
-	return t.write(c)
+	return cs.write(c)
 }
 
-func (t Crons) put(ctx context.Context, id wire.CronID, wanted *schedule.Schedule) error {
-	_, err := t.Temporal.WorkflowService().UpdateSchedule(ctx, &service.UpdateScheduleRequest{
-		Namespace: t.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
+func (cs Crons) put(ctx context.Context, id skeptype.CronID, wanted *schedule.Schedule) error {
+	_, err := cs.Temporal.WorkflowService().UpdateSchedule(ctx, &service.UpdateScheduleRequest{
+		Namespace: cs.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
 	})
 	if err != nil && runs.IgnoreNotFound(err) == nil {
-		_, err = t.Temporal.WorkflowService().CreateSchedule(ctx, &service.CreateScheduleRequest{
-			Namespace: t.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
+		_, err = cs.Temporal.WorkflowService().CreateSchedule(ctx, &service.CreateScheduleRequest{
+			Namespace: cs.Home.Namespace(), ScheduleId: string(id), Schedule: wanted, RequestId: rand.Text(),
 		})
 	}
 	return err
 }
 
 // catchUp fires what fell due between a change and Temporal's taking it up, which Temporal would pass over.
-func (t Crons) catchUp(ctx context.Context, c Cron, series *recur.Series) error {
+func (cs Crons) catchUp(ctx context.Context, c Cron, series *recur.Series) error {
 	// Describing waits for the Schedule to have dealt with the change.
-	info, err := t.describe(ctx, c.ID)
+	info, err := cs.describe(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -104,63 +105,63 @@ func (t Crons) catchUp(ctx context.Context, c Cron, series *recur.Series) error 
 	if updated := info.GetUpdateTime().AsTime(); updated.After(takenUp) {
 		takenUp = updated
 	}
-	if c.Missed == wire.MissedSkip && time.Since(from) > lateness {
+	if c.Missed == skeptype.MissedSkip && time.Since(from) > lateness {
 		from = time.Now().Add(-lateness)
 	}
 	if due := series.Next(from, 1); len(due) == 0 || due[0].After(takenUp) {
 		return nil
 	}
-	return t.patch(ctx, c.ID, c.Changed.String(), &schedule.SchedulePatch{BackfillRequest: []*schedule.BackfillRequest{{
+	return cs.patch(ctx, c.ID, c.Changed.String(), &schedule.SchedulePatch{BackfillRequest: []*schedule.BackfillRequest{{
 		StartTime: timestamppb.New(from), EndTime: timestamppb.New(takenUp),
 	}}})
 }
 
-func (t Crons) patch(ctx context.Context, id wire.CronID, key string, patch *schedule.SchedulePatch) error {
-	_, err := t.Temporal.WorkflowService().PatchSchedule(ctx, &service.PatchScheduleRequest{
-		Namespace: t.Home.Namespace(), ScheduleId: string(id), Patch: patch, RequestId: string(wire.HashOf(key)),
+func (cs Crons) patch(ctx context.Context, id skeptype.CronID, key string, patch *schedule.SchedulePatch) error {
+	_, err := cs.Temporal.WorkflowService().PatchSchedule(ctx, &service.PatchScheduleRequest{
+		Namespace: cs.Home.Namespace(), ScheduleId: string(id), Patch: patch, RequestId: string(wire.HashOf(key)),
 	})
 	return err
 }
 
 // describe gives nil for a Schedule that has vanished.
-func (t Crons) describe(ctx context.Context, id wire.CronID) (*schedule.ScheduleInfo, error) {
-	description, err := t.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{Namespace: t.Home.Namespace(), ScheduleId: string(id)})
+func (cs Crons) describe(ctx context.Context, id skeptype.CronID) (*schedule.ScheduleInfo, error) {
+	description, err := cs.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{Namespace: cs.Home.Namespace(), ScheduleId: string(id)})
 	return description.GetInfo(), runs.IgnoreNotFound(err)
 }
 
-func (t Crons) deleteSchedule(ctx context.Context, id wire.CronID) error {
-	_, err := t.Temporal.WorkflowService().DeleteSchedule(ctx, &service.DeleteScheduleRequest{Namespace: t.Home.Namespace(), ScheduleId: string(id)})
+func (cs Crons) deleteSchedule(ctx context.Context, id skeptype.CronID) error {
+	_, err := cs.Temporal.WorkflowService().DeleteSchedule(ctx, &service.DeleteScheduleRequest{Namespace: cs.Home.Namespace(), ScheduleId: string(id)})
 	return runs.IgnoreNotFound(err)
 }
 
 // Trigger fires a cron now, paused or finished though it may be, once for each time that is given.
-func (t Crons) Trigger(ctx context.Context, id wire.CronID, at time.Time) error {
-	return t.locked(ctx, id, func() error {
-		c, err := t.Read(id)
+func (cs Crons) Trigger(ctx context.Context, id skeptype.CronID, at time.Time) error {
+	return cs.locked(ctx, id, func() error {
+		c, err := cs.Read(id)
 		if err != nil {
 			return err
 		}
-		info, err := t.describe(ctx, id)
+		info, err := cs.describe(ctx, id)
 		if err == nil && info == nil {
-			err = t.sync(ctx, c)
+			err = cs.sync(ctx, c)
 		}
 		if err != nil {
 			return err
 		}
-		return t.patch(ctx, id, at.String(), &schedule.SchedulePatch{TriggerImmediately: &schedule.TriggerImmediatelyRequest{ScheduledTime: timestamppb.New(at)}})
+		return cs.patch(ctx, id, at.String(), &schedule.SchedulePatch{TriggerImmediately: &schedule.TriggerImmediatelyRequest{ScheduledTime: timestamppb.New(at)}})
 	})
 }
 
 // Maintain brings each Schedule up to date that needs it: after a crash half way through a change, or as its spec grows old.
-func (t Crons) Maintain(ctx context.Context) error {
-	all, err := t.All()
+func (cs Crons) Maintain(ctx context.Context) error {
+	all, err := cs.All()
 	for _, listed := range all {
 		if time.Now().Before(listed.ScheduleValidUntil) || !listed.ScheduleValidUntil.IsZero() && !listed.Active() {
 			continue
 		}
-		err = errors.Join(err, t.locked(ctx, listed.ID, func() error {
-			if c, err := t.Read(listed.ID); err == nil && !time.Now().Before(c.ScheduleValidUntil) {
-				return t.sync(ctx, c)
+		err = errors.Join(err, cs.locked(ctx, listed.ID, func() error {
+			if c, err := cs.Read(listed.ID); err == nil && !time.Now().Before(c.ScheduleValidUntil) {
+				return cs.sync(ctx, c)
 			}
 			return nil
 		}))

@@ -2,21 +2,20 @@ package cron
 
 import (
 	"github.com/skep/skep/internal/engine/service"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
 // ReportCreated describes a cron that has just been made, with what its maker should know.
-func (t Crons) ReportCreated(id wire.CronID) (skeptype.Cron, error) {
-	c, err := t.Read(id)
+func (cs Crons) ReportCreated(id skeptype.CronID) (skeptype.Cron, error) {
+	c, err := cs.Read(id)
 	if err != nil {
 		return skeptype.Cron{}, err
 	}
 	described, err := c.Report()
-	if !service.Installed(t.Home) {
+	if !service.Installed(cs.Home) {
 		described.Warnings = append(described.Warnings, `After a reboot it will not fire until skep next runs. "skep engine install" starts the engine at login.`)
 	}
-	if c.Settings.Mode == wire.ModeManual {
+	if c.Policy.Mode == skeptype.ModeManual {
 		described.Warnings = append(described.Warnings, `In permission mode manual, a fire that would change a file or run a command waits for "skep approvals", `+
 			"and is denied shortly before the next fire. --permission auto or --allow lets it work alone.")
 	}

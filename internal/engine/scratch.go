@@ -6,12 +6,12 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
-	"github.com/skep/skep/internal/task/commands"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
 )
 
 // Scratch makes a home that lasts only as long as this process. If the process is killed
@@ -45,16 +45,16 @@ func DiscardOwn(ctx context.Context, h home.Home) error {
 
 // Discard ends a home's engine and commands, and deletes it.
 func Discard(ctx context.Context, h home.Home) error {
-	if state, _ := Find(h); state.Process != proc.Self() {
+	if state, _ := Find(h); state.Process != proc.Self() && !state.Embedded {
 		state.Process.Signal(syscall.SIGKILL) // its calls are of no use to anyone
 	}
 	stopErr := Stop(ctx, h)
 	proc.Tree{Marker: h.ServerMarker()}.End(0)
-	err := commands.StopAll(ctx, h, "its home was discarded", 0, func(wire.ID) bool { return true })
+	err := keeper.StopAll(ctx, h, "its home was discarded", 0, func(skeptype.ID) bool { return true })
 	sessions, _ := disk.List(h.Store())
 	git := worktree.Git{Env: os.Environ()}
 	for _, session := range sessions {
-		if err := git.Release(ctx, "", h.Worktrees(wire.ID(session)), func(wire.ID) bool { return true }); err != nil {
+		if err := git.Release(ctx, "", h.Worktrees(skeptype.ID(session)), func(skeptype.ID) bool { return true }); err != nil {
 			return err
 		}
 	}

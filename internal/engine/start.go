@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
@@ -24,14 +26,19 @@ const (
 )
 
 // Ensure returns the home's engine. It starts one from binary if none runs, or if the one that
-// runs was built earlier. Of several callers at once, one starts it and the others wait.
+// runs was built earlier and is not embedded in another program. Of several callers at once, one starts it and the others wait.
 func Ensure(ctx context.Context, h home.Home, binary string) (State, error) {
 	if state, running := Find(h); running && state.Cluster != h.Cluster {
 		return state, wire.Invalidf(`the engine of %s uses %v, and this shell asks for %v: "skep engine stop" ends it, or use another SKEP_HOME`, h.Dir, state.Cluster, h.Cluster)
 	}
+	if state, running := Find(h); running && state.Embedded && state.Format < home.Format {
+		return state, fmt.Errorf(`the engine of %s runs inside another program (pid %d), whose skep is too old for this one: `+
+			`rebuild that program, or "skep engine stop" ends its engine`, h.Dir, state.Process.PID)
+	}
 	current := func() (State, bool) {
 		state, running := Find(h)
-		return state, running && !builtAt(binary).After(state.Built) && !disk.Exists(frozenFile(h))
+		isOutdated := !state.Embedded && builtAt(binary).After(state.Built)
+		return state, running && !isOutdated && !Paused(h)
 	}
 	if state, ok := current(); ok {
 		return state, nil
@@ -106,3 +113,9 @@ func engineEnv() (env config.Env) {
 	}
 	return env
 }
+
+// KeeperCommand is the hidden command with which an engine starts its keeper. That command must call ServeKeeper.
+const KeeperCommand = keeper.Subcommand
+
+// ServeKeeper runs the commands that an engine sends, until that engine and the last of them have ended.
+func ServeKeeper(requests io.Reader) { keeper.Serve(requests) }

@@ -41,11 +41,11 @@ func UILink(ctx context.Context, h home.Home, page string) (string, error) {
 }
 
 // ServeUIIfWanted calls serve, and tells clients of the result, if one has asked.
-func (s *Lock) ServeUIIfWanted(serve func() UI) error {
-	if !disk.Exists(uiRequestFile(s.home)) {
+func (l *Lock) ServeUIIfWanted(serve func() UI) error {
+	if !disk.Exists(uiRequestFile(l.home)) {
 		return nil
 	}
 	served := serve()
 	served.Process = proc.Self()
-	return errors.Join(disk.WriteJSONUnsynced(uiFile(s.home), served), disk.Remove(uiRequestFile(s.home)))
+	return errors.Join(disk.WriteJSONUnsynced(uiFile(l.home), served), disk.Remove(uiRequestFile(l.home)))
 }

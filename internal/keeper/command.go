@@ -19,11 +19,14 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Grace is how long a command has between SIGTERM and SIGKILL.
@@ -32,7 +35,7 @@ const Grace = 5 * time.Second
 // Command names one command, which may not have started.
 type Command struct {
 	Home  home.Home      `json:"home"`
-	Owner wire.ID        `json:"owner"` // the workflow that waits for it
+	Owner skeptype.ID    `json:"owner"` // the workflow that waits for it
 	Key   wire.EffectKey `json:"key"`
 }
 
@@ -191,3 +194,18 @@ func (c Command) Stop(ctx context.Context, reason string, grace time.Duration) (
 
 // Claimed reports whether the command has started, or been kept from starting.
 func (c Command) Claimed() bool { return disk.Exists(c.file(".claim")) }
+
+// StopAll ends the commands on this host whose owners are picked, all at once.
+func StopAll(ctx context.Context, h home.Home, reason string, grace time.Duration, picked func(owner skeptype.ID) bool) error {
+	running, err := Running(h)
+	var stopping errgroup.Group
+	for _, command := range running {
+		if picked(command.Owner) {
+			stopping.Go(func() error {
+				_, err := command.Stop(ctx, reason, grace)
+				return err
+			})
+		}
+	}
+	return errors.Join(err, stopping.Wait())
+}

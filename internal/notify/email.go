@@ -7,47 +7,40 @@ import (
 	"fmt"
 	"net"
 	"net/textproto"
-	"net/url"
 	"strconv"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/skep/skep/internal/config"
 )
 
 const emailChars = 200_000
 
-// email takes its addresses from the channel, or else from the URL's query.
-func (c Channel) email(address *url.URL, message Message) (*mail.Msg, error) {
-	if address.Scheme != "smtp" && address.Scheme != "smtps" {
-		return nil, errors.New("its URL must start with smtp:// or smtps://")
-	}
-	to := append(address.Query()["to"], c.To...)
-	if len(to) == 0 {
-		return nil, errors.New(`it needs "to": a list of addresses, or ?to=ADDRESS in its URL`)
-	}
-	letter := mail.NewMsg()
-	if err := errors.Join(letter.To(to...), letter.From(cmp.Or(c.From, address.Query().Get("from"), to[0]))); err != nil {
+func composeEmail(c config.Channel, message Message) (*mail.Msg, error) {
+	email := mail.NewMsg()
+	if err := errors.Join(email.To(c.Recipients()...), email.From(c.Sender())); err != nil {
 		return nil, err
 	}
-	letter.Subject(message.heading())
-	letter.SetMessageIDWithValue(message.ID + "@skep")
-	letter.SetBodyString(mail.TypeTextPlain, message.body(emailChars))
-	return letter, nil
+	email.Subject(message.heading())
+	email.SetMessageIDWithValue(message.ID + "@skep")
+	email.SetBodyString(mail.TypeTextPlain, message.body(emailChars))
+	return email, nil
 }
 
-func (c Channel) sendEmail(ctx context.Context, address *url.URL, message Message) error {
-	letter, err := c.email(address, message)
+func sendEmail(ctx context.Context, c config.Channel, message Message) error {
+	email, err := composeEmail(c, message)
 	if err != nil {
 		return err
 	}
-	client, err := mail.NewClient(address.Hostname(), c.smtpOptions(address)...)
+	client, err := mail.NewClient(c.Address().Hostname(), smtpOptions(c)...)
 	if err != nil {
 		return refusedf("%v", err)
 	}
-	err = client.DialAndSendWithContext(ctx, letter)
+	err = client.DialAndSendWithContext(ctx, email)
 	sending, _ := errors.AsType[*mail.SendError](err)
 	reply, _ := errors.AsType[*textproto.Error](err)
 	switch {
-	case err == nil || letter.IsDelivered():
+	case err == nil || email.IsDelivered():
 		return nil
 	case sending != nil && sending.ErrorCode() >= 500, reply != nil && reply.Code >= 500:
 		return refusedf("%v", err)
@@ -56,7 +49,8 @@ func (c Channel) sendEmail(ctx context.Context, address *url.URL, message Messag
 }
 
 // smtpOptions insists on TLS, but for a relay on this machine.
-func (c Channel) smtpOptions(address *url.URL) []mail.Option {
+func smtpOptions(c config.Channel) []mail.Option {
+	address := c.Address()
 	port, _ := strconv.Atoi(address.Port())
 	options, login := []mail.Option{mail.WithPort(cmp.Or(port, 587))}, mail.SMTPAuthAutoDiscover
 	if host := address.Hostname(); address.Scheme == "smtps" {

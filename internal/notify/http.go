@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/sys/text"
 )
 
@@ -44,7 +45,7 @@ func webhookSignature(secret, id, timestamp string, body []byte) string {
 	return "v1," + sign(key, id+"."+timestamp+"."+string(body))
 }
 
-func (c Channel) sendWebhook(ctx context.Context, message Message) error {
+func sendWebhook(ctx context.Context, c config.Channel, message Message) error {
 	message.Output = text.ClipMiddle(message.Output, webhookChars)
 	body, _ := json.Marshal(message)
 	timestamp := now()
@@ -52,7 +53,7 @@ func (c Channel) sendWebhook(ctx context.Context, message Message) error {
 	if c.Secret != "" {
 		header.Set("Webhook-Signature", webhookSignature(c.Secret, message.ID, timestamp, body))
 	}
-	_, err := c.post(ctx, header, body)
+	_, err := post(ctx, c, header, body)
 	return err
 }
 
@@ -71,15 +72,15 @@ func feishuSignature(secret, timestamp string) string { return sign([]byte(times
 // Feishu reads <at user_id="all"> in plain text, and has no escape for it.
 var feishuEscaper = strings.NewReplacer("<", "＜")
 
-func (c Channel) sendFeishu(ctx context.Context, message Message) error {
-	post := feishuMessage{Type: "text"}
-	post.Content.Text = feishuEscaper.Replace(message.heading() + "\n\n" + message.body(feishuChars))
+func sendFeishu(ctx context.Context, c config.Channel, message Message) error {
+	payload := feishuMessage{Type: "text"}
+	payload.Content.Text = feishuEscaper.Replace(message.heading() + "\n\n" + message.body(feishuChars))
 	if c.Secret != "" {
-		post.Timestamp = now()
-		post.Sign = feishuSignature(c.Secret, post.Timestamp)
+		payload.Timestamp = now()
+		payload.Sign = feishuSignature(c.Secret, payload.Timestamp)
 	}
-	body, _ := json.Marshal(post)
-	answer, err := c.post(ctx, http.Header{}, body)
+	body, _ := json.Marshal(payload)
+	answer, err := post(ctx, c, http.Header{}, body)
 	if err != nil {
 		return err
 	}
@@ -109,13 +110,13 @@ type slackMessage struct {
 // With these escaped, <!channel> is only text.
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func (c Channel) sendSlack(ctx context.Context, message Message) error {
+func sendSlack(ctx context.Context, c config.Channel, message Message) error {
 	body, _ := json.Marshal(slackMessage{Text: slackEscaper.Replace(message.heading() + "\n\n" + message.body(slackChars))})
-	_, err := c.post(ctx, http.Header{}, body)
+	_, err := post(ctx, c, http.Header{}, body)
 	return err
 }
 
-func (c Channel) post(ctx context.Context, header http.Header, body []byte) ([]byte, error) {
+func post(ctx context.Context, c config.Channel, header http.Header, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, refusedf("the URL is not valid")

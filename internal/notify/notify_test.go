@@ -6,12 +6,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/internal/config"
 )
 
 func TestSignatures(t *testing.T) {
@@ -22,19 +23,9 @@ func TestSignatures(t *testing.T) {
 	assert.Equal(t, "jquNHnVOwmDRfw+vqTIrY5dooJAgi5EcRtLsQE4wfXg=", feishuSignature("demo", "100"))
 }
 
-func TestTheHostPicksTheFormat(t *testing.T) {
-	for address, want := range map[string]Kind{
-		"https://open.feishu.cn/x": Feishu, "https://open.larksuite.com/x": Feishu, "https://hooks.slack.com/x": Slack,
-		"smtp://mail.example.com": Email, "https://hooks.slack.com.example.com/x": Webhook,
-	} {
-		parsed, _ := url.Parse(address)
-		assert.Equal(t, want, Channel{}.kind(parsed), address)
-	}
-}
-
 const token = "/hook/token-0123456789"
 
-func send(t *testing.T, kind Kind, status int, answer string, message Message) (body string, err error) {
+func send(t *testing.T, kind config.ChannelKind, status int, answer string, message Message) (body string, err error) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		read, _ := io.ReadAll(r.Body)
 		body = string(read)
@@ -43,20 +34,20 @@ func send(t *testing.T, kind Kind, status int, answer string, message Message) (
 		fmt.Fprint(w, answer)
 	}))
 	defer server.Close()
-	err = Channel{Kind: kind, URL: server.URL + token, Secret: "s"}.Send(t.Context(), message)
+	err = Send(t.Context(), config.Channel{Kind: kind, URL: server.URL + token, Secret: "s"}, message)
 	return body, err
 }
 
 func TestAnAnswerPingsNobodyAndFitsItsChannel(t *testing.T) {
 	ping := `<!channel> <at user_id="all">all</at>`
 	message := Message{Title: ping, Error: strings.Repeat("&", 9999), Output: ping + strings.Repeat("&", 1<<20)}
-	body, err := send(t, Feishu, 200, `{"code":0}`, message)
+	body, err := send(t, config.Feishu, 200, `{"code":0}`, message)
 	require.NoError(t, err)
 	assert.NotContains(t, body, `\u003c`)
 	assert.Regexp(t, `^\{"timestamp":"\d+","sign":"[^"]{44}","msg_type":"text","content":\{"text":"skep: ＜!channel.*characters cut`, body)
 	assert.Less(t, len(body), 20_000)
 
-	body, err = send(t, Slack, 200, "ok", message)
+	body, err = send(t, config.Slack, 200, "ok", message)
 	require.NoError(t, err)
 	assert.NotContains(t, body, `\u003c`)
 	assert.Less(t, len(strings.ReplaceAll(body, `\u0026`, "&")), 40_000)
@@ -64,13 +55,13 @@ func TestAnAnswerPingsNobodyAndFitsItsChannel(t *testing.T) {
 
 func TestWhichFailuresAreWorthAnotherTry(t *testing.T) {
 	for _, c := range []struct {
-		kind   Kind
+		kind   config.ChannelKind
 		status int
 		answer string
 		again  bool
 	}{
-		{Feishu, 200, `{"code":19021,"msg":"sign match fail"}`, false}, {Feishu, 200, `{"code":11232,"msg":"too fast"}`, true}, {Feishu, 200, "<html>", true},
-		{Slack, 410, "channel_is_archived", false}, {Slack, 429, "", true}, {Webhook, 503, "", true}, {Webhook, 302, "", false}, {Webhook, 404, "no " + token, false},
+		{config.Feishu, 200, `{"code":19021,"msg":"sign match fail"}`, false}, {config.Feishu, 200, `{"code":11232,"msg":"too fast"}`, true}, {config.Feishu, 200, "<html>", true},
+		{config.Slack, 410, "channel_is_archived", false}, {config.Slack, 429, "", true}, {config.Webhook, 503, "", true}, {config.Webhook, 302, "", false}, {config.Webhook, 404, "no " + token, false},
 	} {
 		_, err := send(t, c.kind, c.status, c.answer, Message{})
 		require.Error(t, err, "%+v", c)
@@ -80,8 +71,7 @@ func TestWhichFailuresAreWorthAnotherTry(t *testing.T) {
 }
 
 func TestATitleAddsNoHeader(t *testing.T) {
-	address, _ := url.Parse("smtp://localhost?to=a@example.com")
-	letter, err := Channel{}.email(address, Message{ID: "1", Title: "hi\r\nBcc: b@example.com"})
+	letter, err := composeEmail(config.Channel{URL: "smtp://localhost?to=a@example.com"}, Message{ID: "1", Title: "hi\r\nBcc: b@example.com"})
 	require.NoError(t, err)
 	var written strings.Builder
 	_, err = letter.WriteTo(&written)

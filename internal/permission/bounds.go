@@ -11,7 +11,6 @@ import (
 
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/sys/disk"
@@ -26,9 +25,9 @@ type bounds struct {
 	temp   string
 }
 
-func boundsOf(subject Agent, by caller.Caller) bounds {
+func boundsOf(agent Agent, settings config.Config, env config.Env) bounds {
 	own, _ := os.UserHomeDir()
-	user := cmp.Or(by.Env.Get("HOME"), own, "/nonexistent")
+	user := cmp.Or(env.Get("HOME"), own, "/nonexistent")
 	resolve := func(paths ...string) (resolved []string) {
 		for _, path := range paths {
 			if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
@@ -40,23 +39,22 @@ func boundsOf(subject Agent, by caller.Caller) bounds {
 		}
 		return resolved
 	}
-	settings := by.Config.Sandbox
 	b := bounds{
-		places: rule.Roots{Workspace: sandbox.Resolve(subject.Dir), Home: user, Resolve: sandbox.Resolve},
-		temp:   sandbox.Resolve(subject.Home.Temp(subject.Session)),
+		places: rule.Roots{Workspace: sandbox.Resolve(agent.Dir), Home: user, Resolve: sandbox.Resolve},
+		temp:   sandbox.Resolve(agent.Home.Temp(agent.Session)),
 	}
-	b.Hidden = resolve(append([]string{subject.Home.Dir, by.Env.Get("SKEP_HOME"), "~/.skep", "~/.ssh", "~/.aws", "~/.gnupg"}, settings.Hide...)...)
-	if cluster := subject.Home; cluster.External() {
+	b.Hidden = resolve(append([]string{agent.Home.Dir, env.Get("SKEP_HOME"), "~/.skep", "~/.ssh", "~/.aws", "~/.gnupg"}, settings.Sandbox.Hide...)...)
+	if cluster := agent.Home; cluster.External() {
 		b.Hidden = append(b.Hidden, resolve(cluster.Store(), os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH"), os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())...)
 	}
-	b.Visible, b.Write = resolve(subject.Home.Files(subject.Session)), []string{b.temp}
-	if subject.ReadOnly {
+	b.Visible, b.Write = resolve(agent.Home.Files(agent.Session)), []string{b.temp}
+	if agent.ReadOnly {
 		return b
 	}
-	b.Network, b.Write = settings.Network, append(b.Write, b.places.Workspace)
-	for _, path := range slices.Concat(gitFolders(b.places.Workspace), caches(by.Env, user, subject.Dir), settings.Write) {
+	b.Network, b.Write = settings.Sandbox.Network, append(b.Write, b.places.Workspace)
+	for _, path := range slices.Concat(gitFolders(b.places.Workspace), caches(env, user, agent.Dir), settings.Sandbox.Write) {
 		// What lies in a folder that is writable already, an agent could have replaced with a link to anywhere.
-		if real := resolve(path); len(real) > 0 && !sandbox.Within(path, append(b.Write, subject.Dir)...) && b.HiddenIn(real[0]) == "" && !b.Hides(real[0]) {
+		if real := resolve(path); len(real) > 0 && !sandbox.Within(path, append(b.Write, agent.Dir)...) && b.HiddenIn(real[0]) == "" && !b.Hides(real[0]) {
 			b.Write = append(b.Write, real[0])
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/sys/disk"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 // RunCommand is a command line that is about to start.
@@ -19,9 +19,9 @@ type RunCommand struct {
 	Unsandboxed bool // of the sandbox
 }
 
-// Run is the one check of every way in which a model starts a command.
-func (g Guard) Run(c RunCommand) error {
-	if err := g.deniesCommand(c); err != nil || g.inMode(wire.ModeYolo) && !g.readOnly {
+// checkCommand is the one check of every way in which a model starts a command.
+func (g Guard) checkCommand(c RunCommand) error {
+	if err := g.deniesCommand(c); err != nil || g.inMode(skeptype.ModeYolo) && !g.readOnly {
 		return err
 	}
 	noSandbox, exactly := g.bounds().unenforceable(), []string{c.Line}
@@ -33,7 +33,7 @@ func (g Guard) Run(c RunCommand) error {
 		return refusef("you may only read, and %v: use read_file, glob and grep", noSandbox)
 	case g.readOnly:
 		return nil
-	case g.inMode(wire.ModePlan):
+	case g.inMode(skeptype.ModePlan):
 		return errPlanning
 	case g.allowedByRule(c):
 		return nil
@@ -41,7 +41,7 @@ func (g Guard) Run(c RunCommand) error {
 		return g.ask(fmt.Sprintf("it would run with no sandbox, since %v", noSandbox), "this command, with no sandbox", exactly...)
 	case c.Unsandboxed:
 		return g.ask("it is to run outside the sandbox", "this command, with no sandbox", exactly...)
-	case g.inMode(wire.ModeAuto):
+	case g.inMode(skeptype.ModeAuto):
 		return nil
 	}
 	return g.askByMode("running a command", "this command", exactly...)
@@ -62,7 +62,7 @@ func (g Guard) allowedByRule(c RunCommand) bool {
 
 // Sandbox is what confines a command that has been allowed, or nil. Its temp is the folder for TMPDIR.
 func (g Guard) Sandbox(c RunCommand) (profile *sandbox.Profile, temp string) {
-	if !g.readOnly && (c.Unsandboxed || g.inMode(wire.ModeYolo)) {
+	if !g.readOnly && (c.Unsandboxed || g.inMode(skeptype.ModeYolo)) {
 		return nil, ""
 	}
 	// Where the sandbox would get in a command's way, only a person's word takes it off. A rule does not.
@@ -167,7 +167,7 @@ func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool
 	}
 	for _, redirect := range script.Redirects {
 		for _, dir := range dirs {
-			if path := joinUnclean(dir, redirect.Path); !isLiteral(redirect.Path) || g.Read(path) != nil || redirect.Write && g.Write(path) != nil {
+			if path := joinUnclean(dir, redirect.Path); !isLiteral(redirect.Path) || g.checkRead(path) != nil || redirect.Write && g.checkWrite(path) != nil {
 				return false
 			}
 		}

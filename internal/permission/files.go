@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/permission/sandbox"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 func (g Guard) denies(path string, tools ...rule.Tool) error {
@@ -27,7 +27,7 @@ func (g Guard) denies(path string, tools ...rule.Tool) error {
 
 // refusePath is the refusal, if any, of a path that is denied or hidden.
 func (g Guard) refusePath(path string, tools ...rule.Tool) error {
-	if err := g.denies(path, tools...); err != nil || g.inMode(wire.ModeYolo) {
+	if err := g.denies(path, tools...); err != nil || g.inMode(skeptype.ModeYolo) {
 		return err
 	}
 	if g.bounds().Hides(sandbox.Resolve(path)) {
@@ -39,9 +39,9 @@ func (g Guard) refusePath(path string, tools ...rule.Tool) error {
 // MayShow reports whether a search that was allowed may show a file.
 func (g Guard) MayShow(path string) bool { return g.refusePath(path, rule.Read) == nil }
 
-// Read checks the reading of a file, or the search of a folder.
-func (g Guard) Read(path string) error {
-	if err := g.refusePath(path, rule.Read); err != nil || !g.inMode(wire.ModeManual) {
+// checkRead checks the reading of a file, or the search of a folder.
+func (g Guard) checkRead(path string) error {
+	if err := g.refusePath(path, rule.Read); err != nil || !g.inMode(skeptype.ModeManual) {
 		return err
 	}
 	b, real := g.bounds(), sandbox.Resolve(path)
@@ -51,19 +51,19 @@ func (g Guard) Read(path string) error {
 	return g.askByMode("reading outside the workspace", "reading "+real)
 }
 
-// Write checks a change to a file. What may not be read may not be changed, since an edit tells of the content.
-func (g Guard) Write(path string) error {
-	if err := g.refusePath(path, rule.Read, rule.Write); err != nil || g.inMode(wire.ModeYolo) {
+// checkWrite checks a change to a file. What may not be read may not be changed, since an edit tells of the content.
+func (g Guard) checkWrite(path string) error {
+	if err := g.refusePath(path, rule.Read, rule.Write); err != nil || g.inMode(skeptype.ModeYolo) {
 		return err
 	}
 	b, real := g.bounds(), sandbox.Resolve(path)
 	_, allowed := g.allow.MatchPath(rule.Write, real, b.places)
 	switch {
-	case g.inMode(wire.ModePlan):
+	case g.inMode(skeptype.ModePlan):
 		return errPlanning
 	case inGit(path) || inGit(real):
 		return g.ask("git's own files can make it run commands", "changing "+real)
-	case allowed, g.inMode(wire.ModeAuto) && sandbox.Within(real, b.Write...):
+	case allowed, g.inMode(skeptype.ModeAuto) && sandbox.Within(real, b.Write...):
 		return nil
 	case sandbox.Within(real, b.places.Workspace):
 		return g.askByMode("changing a file", "changing files in the workspace")

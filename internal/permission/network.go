@@ -2,14 +2,15 @@ package permission
 
 import (
 	"cmp"
+	"errors"
 	"net"
 	"net/url"
 	"strings"
 
 	"golang.org/x/net/idna"
 
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 func hostNames(address *url.URL) []string {
@@ -20,8 +21,8 @@ func hostNames(address *url.URL) []string {
 	return []string{host, net.JoinHostPort(host, cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))}
 }
 
-// Fetch checks a request to a host. In auto it is as free as a command's would be.
-func (g Guard) Fetch(address *url.URL) error {
+// checkFetch checks a request to a host. In auto it is as free as a command's would be.
+func (g Guard) checkFetch(address *url.URL) error {
 	names, allowed := hostNames(address), false
 	for _, name := range names {
 		if by, found := g.deny.MatchName(rule.Fetch, name); found {
@@ -30,11 +31,11 @@ func (g Guard) Fetch(address *url.URL) error {
 		_, found := g.allow.MatchName(rule.Fetch, name)
 		allowed = allowed || found
 	}
-	if allowed || g.inMode(wire.ModeAuto) && g.online {
+	if allowed || g.inMode(skeptype.ModeAuto) && g.online {
 		return nil
 	}
-	if g.inMode(wire.ModePlan) { // it only reads, but what it sends is the person's business
-		g.policy.Mode = wire.ModeManual
+	if g.inMode(skeptype.ModePlan) { // it only reads, but what it sends is the person's business
+		g.policy.Mode = skeptype.ModeManual
 	}
 	return g.ask("no rule allows that host", "fetching from "+names[0])
 }
@@ -47,10 +48,15 @@ func (g Guard) CheckPrivateAddress(address *url.URL) error {
 	return nil
 }
 
-// MCP checks a call to a server's tool, which no sandbox holds in. readOnly is the server's own word.
-func (g Guard) MCP(tool string, readOnly bool) error {
-	if g.readOnly && !readOnly {
-		return refusef("you may only read, and %s can make changes", tool)
+// CheckRedirect checks a redirect of a fetch that was allowed. A person's answer covers only the host that they saw.
+func (g Guard) CheckRedirect(from, to *url.URL) error {
+	err := g.checkFetch(to)
+	if _, asks := errors.AsType[*Question](err); !asks {
+		return err
 	}
-	return g.checkNamed(rule.Tool(tool), "", readOnly && g.inMode(wire.ModeAuto, wire.ModePlan), "calling an MCP server", "calling "+tool)
+	if to.Hostname() != from.Hostname() {
+		return errors.New("the page redirects to another host, which needs the person's word: " +
+			"fetch this address if you want it")
+	}
+	return nil
 }

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/skep/skep/internal/caller"
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 // Refusal is a call that no answer could allow.
@@ -20,7 +21,7 @@ func (r *Refusal) Error() string { return r.Reason }
 
 func refusef(format string, args ...any) error { return &Refusal{Reason: fmt.Sprintf(format, args...)} }
 
-func denied(by rule.Rule) error {
+func denied(by skeptype.Rule) error {
 	return refusef("the rule %s denies this. Do not work around it: go on without, and say what you left out", by)
 }
 
@@ -44,21 +45,21 @@ type Guard struct {
 // Agent is whom a guard is for.
 type Agent struct {
 	Home     home.Home
-	Session  wire.ID
+	Session  skeptype.ID
 	Dir      string
 	ReadOnly bool
 }
 
 // New makes the guard for one call.
-func New(subject Agent, policy wire.Policy, by caller.Caller) Guard {
-	rules := by.Config.Permissions
+func New(agent Agent, policy wire.Policy, settings config.Config, env config.Env) Guard {
+	rules := settings.Permissions
 	return Guard{
-		policy: policy, readOnly: subject.ReadOnly, online: by.Config.Sandbox.Network, allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny,
-		bounds: sync.OnceValue(func() bounds { return boundsOf(subject, by) }),
+		policy: policy, readOnly: agent.ReadOnly, online: settings.Sandbox.Network, allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny,
+		bounds: sync.OnceValue(func() bounds { return boundsOf(agent, settings, env) }),
 	}
 }
 
-func (g Guard) inMode(modes ...wire.Mode) bool { return slices.Contains(modes, g.policy.Mode) }
+func (g Guard) inMode(modes ...skeptype.Mode) bool { return slices.Contains(modes, g.policy.Mode) }
 
 var errPlanning = refusef("permission mode plan lets you only read. Show your plan with exit_plan_mode, or if you lack that tool, answer with it")
 
@@ -66,9 +67,9 @@ var errPlanning = refusef("permission mode plan lets you only read. Show your pl
 func (g Guard) ask(reason, always string, exactly ...string) error {
 	grant := wire.HashOf(append(exactly, always)...)
 	switch {
-	case g.inMode(wire.ModePlan):
+	case g.inMode(skeptype.ModePlan):
 		return errPlanning
-	case g.inMode(wire.ModeYolo), slices.Contains(g.policy.Grants, grant):
+	case g.inMode(skeptype.ModeYolo), slices.Contains(g.policy.Grants, grant):
 		return nil
 	}
 	return &Question{Reason: reason, Always: always, Grant: grant}
@@ -78,42 +79,15 @@ func (g Guard) askByMode(what, always string, exactly ...string) error {
 	return g.ask(fmt.Sprintf("permission mode %s asks before %s", g.policy.Mode, what), always, exactly...)
 }
 
-// checkNamed checks a tool whose rules match one name. unasked says that the mode allows it.
-func (g Guard) checkNamed(tool rule.Tool, name string, unasked bool, what, always string) error {
+// checkNamed checks a tool whose rules match one name. modeAllows says that the mode allows it.
+func (g Guard) checkNamed(tool rule.Tool, name string, modeAllows bool, what, always string) error {
 	if by, found := g.deny.MatchName(tool, name); found {
 		return denied(by)
 	}
-	if _, allowed := g.allow.MatchName(tool, name); unasked || allowed && !g.inMode(wire.ModePlan) {
+	if _, allowed := g.allow.MatchName(tool, name); modeAllows || allowed && !g.inMode(skeptype.ModePlan) {
 		return nil
 	}
 	return g.askByMode(what, always)
-}
-
-// Agent checks the start or the resumption of a subagent.
-func (g Guard) Agent(agent wire.AgentType, readOnly bool) error {
-	return g.checkNamed(rule.Agent, string(agent), readOnly || g.inMode(wire.ModeAuto), "starting an agent that can make changes", "starting "+string(agent)+" agents")
-}
-
-// Swarm checks the start of a swarm of agents of these types.
-func (g Guard) Swarm(types []wire.AgentType) (err error) {
-	for _, agent := range types {
-		if by, found := g.deny.MatchName(rule.Agent, string(agent)); found {
-			return denied(by)
-		}
-		unasked := g.inMode(wire.ModeAuto) || g.policy.Swarm != wire.SwarmOff
-		err = stricter(err, g.checkNamed(rule.Swarm, string(agent), unasked, "starting a swarm", "starting swarms"))
-	}
-	return err
-}
-
-// CreateCron checks the making of a cron, which outlasts the session.
-func (g Guard) CreateCron() error {
-	return g.checkNamed(rule.CronCreate, "", false, "creating a cron", "creating crons")
-}
-
-// DeleteCron checks the deletion of a cron.
-func (g Guard) DeleteCron(id wire.CronID) error {
-	return g.checkNamed(rule.CronDelete, string(id), false, "deleting a cron", "deleting crons")
 }
 
 // stricter prefers a refusal to a question, and a question to nothing.

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/permission/sandbox"
@@ -19,6 +18,7 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 type place struct{ dir, user, outside string }
@@ -34,9 +34,9 @@ func newPlace(t *testing.T) place {
 	return p
 }
 
-func (p place) guard(policy wire.Policy, deny ...rule.Rule) permission.Guard {
-	by := caller.Caller{Env: config.Env{"HOME=" + p.user}, Config: config.Config{Permissions: config.Permissions{Deny: deny}}}
-	return permission.New(permission.Agent{Home: home.Home{Dir: p.user + "/state"}, Session: "s", Dir: p.dir}, policy, by)
+func (p place) guard(policy wire.Policy, deny ...skeptype.Rule) permission.Guard {
+	settings := config.Config{Permissions: config.Permissions{Deny: deny}}
+	return permission.New(permission.Agent{Home: home.Home{Dir: p.user + "/state"}, Session: "s", Dir: p.dir}, policy, settings, config.Env{"HOME=" + p.user})
 }
 
 func verdict(err error) string {
@@ -50,7 +50,7 @@ func verdict(err error) string {
 
 func TestEveryPartOfACommandMustPass(t *testing.T) {
 	p := newPlace(t)
-	guard := p.guard(wire.Policy{Mode: wire.ModeManual, Allow: []rule.Rule{"bash(git *)", "bash(make test)", "write_file(logs/*)"}})
+	guard := p.guard(wire.Policy{Mode: skeptype.ModeManual, Allow: []skeptype.Rule{"bash(git *)", "bash(make test)", "write_file(logs/*)"}})
 	for want, lines := range map[string][]string{
 		"run": {"git", "git status", `"git"  'status'`, "cd sub && git status 2>/dev/null", "git log 2>&1 | git cat-file", "git log > logs/a", "git add *.go $X",
 			"git commit -F - <<EOF\ntouch m\nEOF", "git log '$(touch m)' # ; touch m", "make test", "git apply < sub/patch"},
@@ -61,36 +61,36 @@ func TestEveryPartOfACommandMustPass(t *testing.T) {
 			"make test$X", "git status '", "export GIT_DIR=x; git status"},
 	} {
 		for _, line := range lines {
-			assert.Equal(t, want, verdict(guard.Run(permission.RunCommand{Line: line, Dir: p.dir})), line)
+			assert.Equal(t, want, verdict(guard.Check(permission.RunCommand{Line: line, Dir: p.dir})), line)
 		}
 	}
-	assert.Equal(t, "ask", verdict(guard.Run(permission.RunCommand{Line: "git push", Dir: p.dir, Unsandboxed: true})))
-	assert.Equal(t, "ask", verdict(guard.Run(permission.RunCommand{Line: "git push", Dir: p.outside})))
+	assert.Equal(t, "ask", verdict(guard.Check(permission.RunCommand{Line: "git push", Dir: p.dir, Unsandboxed: true})))
+	assert.Equal(t, "ask", verdict(guard.Check(permission.RunCommand{Line: "git push", Dir: p.outside})))
 }
 
 func TestDenyRulesHoldInYolo(t *testing.T) {
 	p := newPlace(t)
-	guard := p.guard(wire.Policy{Mode: wire.ModeYolo, Allow: []rule.Rule{"bash"}}, "bash(rm *)", "read_file(**/.env)", "edit_file(vendor)")
+	guard := p.guard(wire.Policy{Mode: skeptype.ModeYolo, Allow: []skeptype.Rule{"bash"}}, "bash(rm *)", "read_file(**/.env)", "edit_file(vendor)")
 	for _, line := range []string{
 		"rm x", `\rm x`, "r''m x", "/bin/rm x", "true && rm x", "echo $(rm x)", "X=1 env -i nohup rm x", `bash -ec "sh -c 'rm x'"`, "eval rm x", "$X x",
 		"{rm,x}", `find . -exec rm {} \;`, "f() { rm x; }", "cat sub/.env", "cat < settings", `bash -c -- "rm x"`, "cd sub && cat .env", "cat sub/.en*", "cd vendor && echo > a", "echo > vendor/a/b", "rm x\n'",
 	} {
-		assert.Equal(t, "refuse", verdict(guard.Run(permission.RunCommand{Line: line, Dir: p.dir})), line)
+		assert.Equal(t, "refuse", verdict(guard.Check(permission.RunCommand{Line: line, Dir: p.dir})), line)
 	}
 	for _, line := range []string{"echo rm x", "rmdir x", "[ -e x ]", "X=1", "echo sub/.env >> .gitignore", `for f in *; do ls "$f"; done`} {
-		assert.Equal(t, "run", verdict(guard.Run(permission.RunCommand{Line: line, Dir: p.dir})), line)
+		assert.Equal(t, "run", verdict(guard.Check(permission.RunCommand{Line: line, Dir: p.dir})), line)
 	}
 	assert.False(t, guard.MayShow(p.dir+"/settings") || guard.MayShow(p.outside+"/.env"))
-	assert.Equal(t, "refuse", verdict(guard.Write(p.dir+"/sub/.env")))
+	assert.Equal(t, "refuse", verdict(guard.Check(permission.WritePath(p.dir+"/sub/.env"))))
 }
 
 func TestTheModes(t *testing.T) {
 	p := newPlace(t)
 	read := func(path string) func(permission.Guard) error {
-		return func(g permission.Guard) error { return g.Read(path) }
+		return func(g permission.Guard) error { return g.Check(permission.ReadPath(path)) }
 	}
 	write := func(path string) func(permission.Guard) error {
-		return func(g permission.Guard) error { return g.Write(path) }
+		return func(g permission.Guard) error { return g.Check(permission.WritePath(path)) }
 	}
 	for i, row := range []struct {
 		want  string // in plan, manual, auto and yolo
@@ -106,18 +106,22 @@ func TestTheModes(t *testing.T) {
 		{"refuse ask ask run", write(p.dir + "/.git/hooks/pre-commit")},
 		{"refuse ask ask run", write(p.dir + "/conf")},
 		{"refuse refuse refuse run", write(p.user + "/state/config.toml")},
-		{"refuse ask run run", func(g permission.Guard) error { return g.Run(permission.RunCommand{Line: "make", Dir: p.dir}) }},
+		{"refuse ask run run", func(g permission.Guard) error { return g.Check(permission.RunCommand{Line: "make", Dir: p.dir}) }},
 		{"refuse ask ask run", func(g permission.Guard) error {
-			return g.Run(permission.RunCommand{Line: "make", Dir: p.dir, Unsandboxed: true})
+			return g.Check(permission.RunCommand{Line: "make", Dir: p.dir, Unsandboxed: true})
 		}},
-		{"run run run run", func(g permission.Guard) error { return g.Agent(wire.TypeExplore, true) }},
-		{"refuse ask run run", func(g permission.Guard) error { return g.Agent(wire.TypeCoder, false) }},
-		{"refuse ask run run", func(g permission.Guard) error { return g.Swarm([]wire.AgentType{wire.TypeExplore}) }},
-		{"refuse ask ask run", permission.Guard.CreateCron},
+		{"run run run run", func(g permission.Guard) error {
+			return g.Check(permission.StartAgent{Type: skeptype.TypeExplore, ReadOnly: true})
+		}},
+		{"refuse ask run run", func(g permission.Guard) error {
+			return g.Check(permission.StartAgent{Type: skeptype.TypeCoder, ReadOnly: false})
+		}},
+		{"refuse ask run run", func(g permission.Guard) error { return g.Check(permission.StartSwarm{skeptype.TypeExplore}) }},
+		{"refuse ask ask run", func(g permission.Guard) error { return g.Check(permission.CreateCron{}) }},
 	} {
 		var got []string
 		for _, mode := range wire.Modes {
-			got = append(got, verdict(row.check(p.guard(wire.Policy{Mode: mode, Swarm: wire.SwarmOff}))))
+			got = append(got, verdict(row.check(p.guard(wire.Policy{Mode: mode, Swarm: skeptype.SwarmOff}))))
 		}
 		assert.Equal(t, row.want, strings.Join(got, " "), "row %d", i)
 	}
@@ -126,9 +130,9 @@ func TestTheModes(t *testing.T) {
 func TestAutoAsksWhereTheSandboxCannotHide(t *testing.T) {
 	p := newPlace(t)
 	p.dir = p.user
-	assert.ErrorContains(t, p.guard(wire.Policy{Mode: wire.ModeAuto}).Run(permission.RunCommand{Line: "ls", Dir: p.dir}), "the workspace contains "+p.user)
-	ruled, command := p.guard(wire.Policy{Mode: wire.ModeAuto, Allow: []rule.Rule{"bash(cat *)"}}), permission.RunCommand{Line: "cat .ssh/id", Dir: p.dir}
-	require.NoError(t, ruled.Run(command))
+	assert.ErrorContains(t, p.guard(wire.Policy{Mode: skeptype.ModeAuto}).Check(permission.RunCommand{Line: "ls", Dir: p.dir}), "the workspace contains "+p.user)
+	ruled, command := p.guard(wire.Policy{Mode: skeptype.ModeAuto, Allow: []skeptype.Rule{"bash(cat *)"}}), permission.RunCommand{Line: "cat .ssh/id", Dir: p.dir}
+	require.NoError(t, ruled.Check(command))
 	profile, _ := ruled.Sandbox(command)
 	cat := exec.Command("cat", p.user+"/.ssh/id")
 	require.NoError(t, profile.Start(cat))
@@ -141,7 +145,7 @@ func TestAForgedGitFileWidensNothing(t *testing.T) {
 	require.NoError(t, disk.Write(p.outside+"/HEAD", nil))
 	require.NoError(t, disk.Write(p.dir+"/.git", []byte("gitdir: "+p.outside+"/worktrees/w")))
 	writable := func() []string {
-		profile, _ := p.guard(wire.Policy{Mode: wire.ModeAuto}).Sandbox(permission.RunCommand{})
+		profile, _ := p.guard(wire.Policy{Mode: skeptype.ModeAuto}).Sandbox(permission.RunCommand{})
 		return profile.Write
 	}
 	assert.NotContains(t, writable(), p.outside)
@@ -150,7 +154,7 @@ func TestAForgedGitFileWidensNothing(t *testing.T) {
 }
 
 func TestRulesThatCouldNeverMatchAreRefused(t *testing.T) {
-	for _, written := range []rule.Rule{"", "bash(", "shell(ls)", "read_file([)", "bash(npm run:*)", "bash()"} {
+	for _, written := range []skeptype.Rule{"", "bash(", "shell(ls)", "read_file([)", "bash(npm run:*)", "bash()"} {
 		assert.Error(t, rule.Check(written), written)
 	}
 	assert.NoError(t, rule.Check("Bash(echo (a))", "edit_file", " grep( **/.env ) "))

@@ -7,14 +7,14 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // origin is where a run comes from. It never changes.
 type origin struct {
 	firstRun  string // of the chain that continue-as-new has made
-	parent    wire.ID
+	parent    skeptype.ID
 	parentRun string
 	turn      wire.TurnID // of the parent, if one waits for this run
 }
@@ -23,17 +23,17 @@ type origin struct {
 var origins, _ = lru.New[string, origin](4 * config.MaxConcurrency)
 
 // originOf is empty for a run that Temporal no longer has.
-func (l Ledger) originOf(ctx context.Context, id wire.ID, run string) (origin, error) {
+func (c Client) originOf(ctx context.Context, id skeptype.ID, run string) (origin, error) {
 	if known, cached := origins.Get(run); cached {
 		return known, nil
 	}
-	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), run)
+	description, err := c.Temporal.DescribeWorkflowExecution(ctx, string(id), run)
 	if err != nil {
 		return origin{}, IgnoreNotFound(err)
 	}
 	info := description.GetWorkflowExecutionInfo()
 	parent := info.GetParentExecution()
-	found := origin{firstRun: info.GetFirstRunId(), parent: wire.ID(parent.GetWorkflowId()), parentRun: parent.GetRunId()}
+	found := origin{firstRun: info.GetFirstRunId(), parent: skeptype.ID(parent.GetWorkflowId()), parentRun: parent.GetRunId()}
 	if turn := info.GetMemo().GetFields()[wire.MemoTurn]; turn != nil {
 		_ = converter.GetDefaultDataConverter().FromPayload(turn, &found.turn)
 	}
@@ -43,15 +43,15 @@ func (l Ledger) originOf(ctx context.Context, id wire.ID, run string) (origin, e
 
 // StoppedBy finds the outermost stop on record that covers a run of id, or its turn, and returns the id that it names.
 // With no stop on record it costs one look at a folder.
-func (l Ledger) StoppedBy(ctx context.Context, id wire.ID, run string, turn wire.TurnID) (by wire.ID, err error) {
-	stops, err := l.Orders().Stops(id)
+func (c Client) StoppedBy(ctx context.Context, id skeptype.ID, run string, turn wire.TurnID) (by skeptype.ID, err error) {
+	stops, err := StopRecords(c.Home, id)
 	for len(stops) > 0 && id != "" {
-		own, err := l.originOf(ctx, id, run)
+		own, err := c.originOf(ctx, id, run)
 		if err != nil {
 			return "", err
 		}
 		for _, stop := range stops {
-			if covers, err := l.covers(ctx, stop, id, own, turn); err != nil {
+			if covers, err := c.covers(ctx, stop, id, own, turn); err != nil {
 				return "", err
 			} else if covers {
 				by = id
@@ -62,10 +62,10 @@ func (l Ledger) StoppedBy(ctx context.Context, id wire.ID, run string, turn wire
 	return by, err
 }
 
-func (l Ledger) covers(ctx context.Context, stop store.Stop, id wire.ID, own origin, turn wire.TurnID) (bool, error) {
+func (c Client) covers(ctx context.Context, stop StopRecord, id skeptype.ID, own origin, turn wire.TurnID) (bool, error) {
 	if stop.ID != id || stop.Turn != "" {
 		return stop.ID == id && stop.Turn == turn, nil
 	}
-	named, err := l.originOf(ctx, id, stop.Run)
+	named, err := c.originOf(ctx, id, stop.Run)
 	return named.firstRun != "" && named.firstRun == own.firstRun, err
 }

@@ -26,9 +26,9 @@ type QueueState struct {
 const pollerFresh = 75 * time.Second
 
 // Queue describes a task queue.
-func (l Ledger) Queue(ctx context.Context, name string, kind enums.TaskQueueType) (state QueueState, err error) {
-	described, err := l.Temporal.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-		Namespace: l.Home.Namespace(), TaskQueue: &taskqueue.TaskQueue{Name: name, Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind, ReportStats: true,
+func (c Client) Queue(ctx context.Context, name string, kind enums.TaskQueueType) (state QueueState, err error) {
+	described, err := c.Temporal.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
+		Namespace: c.Home.Namespace(), TaskQueue: &taskqueue.TaskQueue{Name: name, Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind, ReportStats: true,
 	})
 	for _, poller := range described.GetPollers() {
 		state.Served = state.Served || time.Since(poller.GetLastAccessTime().AsTime()) < pollerFresh
@@ -38,8 +38,8 @@ func (l Ledger) Queue(ctx context.Context, name string, kind enums.TaskQueueType
 }
 
 // Served reports whether a worker takes the workflows of a task queue.
-func (l Ledger) Served(ctx context.Context, queue string) (bool, error) {
-	state, err := l.Queue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+func (c Client) Served(ctx context.Context, queue string) (bool, error) {
+	state, err := c.Queue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	return state.Served, err
 }
 
@@ -47,10 +47,10 @@ func (l Ledger) Served(ctx context.Context, queue string) (bool, error) {
 const pollerReturn = 15 * time.Second
 
 // AwaitServed is Served, but gives a worker the time to come back before it says no.
-func (l Ledger) AwaitServed(ctx context.Context, queue string) (served bool, err error) {
+func (c Client) AwaitServed(ctx context.Context, queue string) (served bool, err error) {
 	giveUp := time.Now().Add(pollerReturn)
 	err = proc.Poll(ctx, func() (bool, error) {
-		served, err = l.Served(ctx, queue)
+		served, err = c.Served(ctx, queue)
 		return served || time.Now().After(giveUp), err
 	})
 	return served, err
@@ -60,9 +60,9 @@ func (l Ledger) AwaitServed(ctx context.Context, queue string) (served bool, err
 func QueryQueue(name string) string { return fmt.Sprintf("%s AND TaskQueue = '%s'", QueryOpen, name) }
 
 // MissingAttributes lists the search attributes that the namespace cannot be asked about. A query tells that with the fewest rights.
-func (l Ledger) MissingAttributes(ctx context.Context) (missing []string, err error) {
+func (c Client) MissingAttributes(ctx context.Context) (missing []string, err error) {
 	for _, key := range wire.Attributes {
-		_, err := l.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: key.GetName() + " = 'none'"})
+		_, err := c.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: key.GetName() + " = 'none'"})
 		if _, unknown := errors.AsType[*serviceerror.InvalidArgument](err); unknown {
 			missing = append(missing, key.GetName())
 		} else if err != nil {

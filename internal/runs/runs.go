@@ -1,9 +1,8 @@
-// Package runs answers what has become of a piece of work, from Temporal's history and the store.
-// Clients and activities both ask it, so a person and a model are told the same.
+// Package runs reads and ends workflow runs in Temporal, and keeps what every kind of run has in common:
+// its record, its progress and the stops that cover it. It knows nothing of sessions, swarms or tasks.
 package runs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,110 +12,28 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/client"
 
-	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
-// Ledger reads one home.
-type Ledger struct {
+// Client reaches the runs of one home.
+type Client struct {
 	Home     home.Home
-	Temporal client.Client
+	Temporal sdk.Client
 }
 
-// Store is the store of the session that id belongs to.
-func (l Ledger) Store(id wire.ID) store.Store { return store.Of(l.Home, id) }
-
-// Orders is the home's stops and removals that have not ended.
-func (l Ledger) Orders() store.Orders { return store.OrdersOf(l.Home) }
-
-func errUnknown(id wire.ID) error {
-	return wire.Invalidf(`nothing has the id %q: "skep ls" lists the sessions, and "skep status ID" what is in one`, id)
-}
-
-// SessionID names the session that id would belong to, even one whose own file is damaged.
-func (l Ledger) SessionID(id wire.ID) (wire.ID, error) {
-	if !wire.WellFormed(id) {
-		return "", errUnknown(id)
-	}
-	root := wire.Root(id)
-	session, found, err := l.Store(id).Session().Read()
-	switch {
-	case found && session.ID != "":
-		return session.ID, nil
-	case err != nil && !disk.IsDamage(err):
-		return "", err
-	case err == nil && !found:
-		if ran, err := l.Store(id).Policy().Exists(); !ran { // otherwise the file has been lost
-			return "", cmp.Or(err, errUnknown(id))
-		}
-	}
-	if isSwarm, err := l.Store(id).Plan(root).Exists(); isSwarm || err != nil {
-		return wire.HostSessionID(root), err
-	}
-	return root, nil
-}
-
-// Kind says what id names, whether its files are damaged or not. An id that names nothing is wire.ErrInvalid.
-func (l Ledger) Kind(id wire.ID) (wire.Kind, error) {
-	session, err := l.SessionID(id)
-	if err != nil {
-		return "", err
-	}
-	if session == id {
-		return wire.KindSession, nil
-	}
-	if found, err := l.Store(id).Plan(id).Exists(); found || err != nil || id == wire.Root(id) {
-		return wire.KindSwarm, err
-	}
-	if _, found, err := l.Spec(id); found || disk.IsDamage(err) {
-		return wire.KindAgent, nil
-	} else if err != nil {
-		return "", err
-	}
-	if found, err := l.Store(id).Task(id).Exists(); found || err != nil {
-		return wire.KindTask, err
-	}
-	return "", errUnknown(id)
-}
-
-// CheckWhole refuses what a removal has begun to delete.
-func (l Ledger) CheckWhole(id wire.ID) error {
-	removals, err := l.Orders().Removals()
-	for _, removal := range removals {
-		if wire.Within(id, removal.ID) {
-			return wire.Invalidf(`%s is being removed, or its removal was interrupted: "skep rm %[1]s" finishes that`, removal.ID)
-		}
-	}
-	return err
-}
-
-// Spec finds how an agent was made, alone or in a swarm. The entry's item is that of its first swarm.
-func (l Ledger) Spec(id wire.ID) (entry store.Entry, found bool, err error) {
-	swarm, index, member := wire.Member(id)
-	if !member {
-		entry.Agent.AgentSpec, found, err = l.Store(id).Spec(id).Read()
-		return entry, found, err
-	}
-	entries, err := l.Store(id).EntriesFrom(swarm, index)
-	if err != nil || len(entries) == 0 || entries[0].Agent.ID != id {
-		return entry, false, err
-	}
-	return entries[0], true, nil
-}
-
-// RunStatus is Temporal's word on id's last run; unspecified if it has none.
-func (l Ledger) RunStatus(ctx context.Context, id wire.ID) (enums.WorkflowExecutionStatus, error) {
-	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
+// Status is Temporal's status of id's last run. It is unspecified if there is no run.
+func (c Client) Status(ctx context.Context, id skeptype.ID) (enums.WorkflowExecutionStatus, error) {
+	description, err := c.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	return description.GetWorkflowExecutionInfo().GetStatus(), IgnoreNotFound(err)
 }
 
 // ClosedAt is when id's last run closed; zero if it is open, or there is none.
-func (l Ledger) ClosedAt(ctx context.Context, id wire.ID) (time.Time, error) {
-	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
+func (c Client) ClosedAt(ctx context.Context, id skeptype.ID) (time.Time, error) {
+	description, err := c.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if info := description.GetWorkflowExecutionInfo(); info.GetCloseTime() != nil && !isOpen(info.GetStatus()) {
 		return info.GetCloseTime().AsTime(), nil
 	}
@@ -124,8 +41,8 @@ func (l Ledger) ClosedAt(ctx context.Context, id wire.ID) (time.Time, error) {
 }
 
 // IsOpen reports whether id has an open run.
-func (l Ledger) IsOpen(ctx context.Context, id wire.ID) (bool, error) {
-	status, err := l.RunStatus(ctx, id)
+func (c Client) IsOpen(ctx context.Context, id skeptype.ID) (bool, error) {
+	status, err := c.Status(ctx, id)
 	return isOpen(status), err
 }
 
@@ -134,8 +51,8 @@ func isOpen(status enums.WorkflowExecutionStatus) bool {
 }
 
 // AwaitsActivity reports whether a run still waits for an activity, in whichever attempt.
-func (l Ledger) AwaitsActivity(ctx context.Context, id wire.ID, run, activity string) (bool, error) {
-	description, err := l.Temporal.DescribeWorkflowExecution(ctx, string(id), run)
+func (c Client) AwaitsActivity(ctx context.Context, id skeptype.ID, run, activity string) (bool, error) {
+	description, err := c.Temporal.DescribeWorkflowExecution(ctx, string(id), run)
 	for _, pending := range description.GetPendingActivities() {
 		if pending.GetActivityId() == activity && pending.GetState() != enums.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED {
 			return isOpen(description.GetWorkflowExecutionInfo().GetStatus()), nil
@@ -145,9 +62,9 @@ func (l Ledger) AwaitsActivity(ctx context.Context, id wire.ID, run, activity st
 }
 
 // Await returns when id's open run, if any, has closed and not been continued.
-func (l Ledger) Await(ctx context.Context, id wire.ID) error {
+func (c Client) Await(ctx context.Context, id skeptype.ID) error {
 	for {
-		events := l.Temporal.GetWorkflowHistory(ctx, string(id), "", true, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
+		events := c.Temporal.GetWorkflowHistory(ctx, string(id), "", true, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
 		if !events.HasNext() {
 			continue
 		}
@@ -162,29 +79,29 @@ func (l Ledger) Await(ctx context.Context, id wire.ID) error {
 const QueryOpen = "ExecutionStatus = 'Running'"
 
 // QuerySession selects a session's runs, and those of all that it started.
-func QuerySession(session wire.ID) string {
+func QuerySession(session skeptype.ID) string {
 	return fmt.Sprintf("%s = '%s'", wire.AttrSession.GetName(), session)
 }
 
 // List runs a visibility query. The answer may be a moment behind.
-func (l Ledger) List(ctx context.Context, query string) ([]*workflow.WorkflowExecutionInfo, error) {
-	var runs []*workflow.WorkflowExecutionInfo
+func (c Client) List(ctx context.Context, query string) ([]*workflow.WorkflowExecutionInfo, error) {
+	var infos []*workflow.WorkflowExecutionInfo
 	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
 	for {
-		page, err := l.Temporal.ListWorkflow(ctx, request)
-		runs = append(runs, page.GetExecutions()...)
+		page, err := c.Temporal.ListWorkflow(ctx, request)
+		infos = append(infos, page.GetExecutions()...)
 		request.NextPageToken = page.GetNextPageToken()
 		if err != nil || len(request.NextPageToken) == 0 {
-			return runs, err
+			return infos, err
 		}
 	}
 }
 
 // IDs picks the ids out of a list of runs.
-func IDs(runs []*workflow.WorkflowExecutionInfo) []wire.ID {
-	ids := make([]wire.ID, len(runs))
-	for i, run := range runs {
-		ids[i] = wire.ID(run.GetExecution().GetWorkflowId())
+func IDs(infos []*workflow.WorkflowExecutionInfo) []skeptype.ID {
+	ids := make([]skeptype.ID, len(infos))
+	for i, run := range infos {
+		ids[i] = skeptype.ID(run.GetExecution().GetWorkflowId())
 	}
 	return ids
 }

@@ -128,3 +128,6 @@ func validateMessage(message openai.ChatCompletionMessage, index int, open []str
 	}
 	return open, nil
 }
+
+// ReadsAsFailure tells a failed call as a model must, by the first word of its result. This protocol has no flag for it.
+func ReadsAsFailure(result string) bool { return strings.HasPrefix(result, "Error:") }

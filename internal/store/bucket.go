@@ -2,17 +2,14 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
-	"github.com/skep/skep/internal/wire"
 )
 
 // bucket holds the store's files, under keys with slashes. Reading one that is not there is fs.ErrNotExist.
@@ -38,43 +35,6 @@ func bucketOf(h home.Home) bucket {
 		found, _ = buckets.LoadOrStore(location, newS3(location))
 	}
 	return found.(bucket)
-}
-
-// place is a key in a bucket.
-type place struct {
-	bucket
-	key string
-}
-
-func (p place) at(names ...string) place {
-	return place{p.bucket, path.Join(append([]string{p.key}, names...)...)}
-}
-
-// damage is the error of a place that does not hold what was written to it.
-func (p place) damage(cause error) error {
-	damage := &disk.Damage{Path: p.path(p.key), Cause: cause}
-	if root, _, _ := strings.Cut(p.key, "/"); root[0] != '.' {
-		damage.Remedy = fmt.Sprintf(`give the work up with "skep rm %s"`, root)
-	}
-	return damage
-}
-
-// require reads what must be there.
-func (p place) require() ([]byte, error) {
-	data, err := p.read(p.key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, p.damage(fs.ErrNotExist)
-	}
-	return data, err
-}
-
-// requireHashed reads what is named by its hash, and checks that it still has it.
-func (p place) requireHashed(hash wire.Hash) ([]byte, error) {
-	data, err := p.require()
-	if err == nil && wire.HashOf(data) != hash {
-		return nil, p.damage(errors.New("its content does not match its hash"))
-	}
-	return data, err
 }
 
 type folder struct{ dir, home string }

@@ -7,66 +7,67 @@ import (
 	"slices"
 
 	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
-	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // agentOptions is the arguments that agent and agent_swarm share.
 type agentOptions struct {
-	Description string `json:"description"`
-	Type        string `json:"subagent_type"`
-	Model       string `json:"model"`
-	Timeout     millis `json:"timeout"`
+	Description string `json:"description,omitempty" jsonschema:"A few words for the person watching."`
+	Model       string `json:"model,omitempty" jsonschema:"Another model than yours. Leave it out unless the person named one."`
+
+	Type    string `json:"subagent_type,omitempty"`
+	Timeout millis `json:"timeout,omitempty"`
 }
 
-func (o agentOptions) launch(in *Invocation) subagent.Options {
+func (o agentOptions) options(in *Invocation) subagent.Options {
 	return subagent.Options{Description: o.Description, Type: o.Type, Model: o.Model, Timeout: o.Timeout.duration(), ParentCall: in.ID}
 }
 
-var (
-	typeField    = str("coder (the default) can edit and run commands; explore and plan can only read.")
-	modelField   = str("Another model than yours. Leave it out unless the person named one.")
-	timeoutField = integer(fmt.Sprintf("Working time for an agent, in milliseconds; %d by default.", subagent.DefaultTimeout.Milliseconds()))
-)
+const typeDescription = "coder (the default) can edit and run commands; explore and plan can only read."
+
+var timeoutDescription = fmt.Sprintf(
+	"Working time for an agent, in milliseconds; %d by default.", subagent.DefaultTimeout.Milliseconds())
 
 type agentArgs struct {
 	agentOptions
-	Prompt string  `json:"prompt"`
-	Resume wire.ID `json:"resume_agent_id"`
+	Background bool `json:"run_in_background,omitempty" jsonschema:"Return a task at once, and be told when it ends."`
 
-	Background bool `json:"run_in_background"`
+	Prompt string      `json:"prompt,omitempty"`
+	Resume skeptype.ID `json:"resume_agent_id,omitempty"`
 }
 
-func (a agentArgs) id(in *Invocation) wire.ID {
+func (a agentArgs) id(in *Invocation) skeptype.ID {
 	return cmp.Or(a.Resume, wire.ChildID(in.Agent, wire.KindAgent, in.Number))
 }
 
 var agent = tool[agentArgs]{
-	definition: definition{name: "agent", audience: leadOnly, customize: addAgentTypes, parameters: object(fields{
-		"prompt":            str("The whole task. With resume_agent_id, a further instruction, which may be left out."),
-		"description":       str("A few words for the person watching."),
-		"subagent_type":     typeField,
-		"model":             modelField,
-		"timeout":           timeoutField,
-		"resume_agent_id":   str("The agent_id of an agent that has ended, to go on with its conversation."),
-		"run_in_background": boolean("Return a task at once, and be told when it ends."),
-	})},
+	definition: definition{
+		name: "agent", audience: leadOnly, customize: addAgentTypes,
+		parameters: schemaOf[agentArgs](described{
+			"prompt":          "The whole task. With resume_agent_id, a further instruction, which may be left out.",
+			"resume_agent_id": "The agent_id of an agent that has ended, to go on with its conversation.",
+			"subagent_type":   typeDescription,
+			"timeout":         timeoutDescription,
+		}),
+	},
 	traits: func(a agentArgs) callTraits {
-		reads := slices.Contains([]wire.AgentType{wire.TypeExplore, wire.TypePlan}, agenttype.Normal(a.Type))
+		reads := slices.Contains([]skeptype.AgentType{skeptype.TypeExplore, skeptype.TypePlan}, agenttype.Normal(a.Type))
 		return callTraits{summary: cmp.Or(a.Description, a.Prompt, string(a.Resume)), readOnly: a.Resume == "" && !a.Background && reads}
 	},
+	needs: agentNeeds,
 	run: func(ctx context.Context, in *Invocation, a agentArgs) (result Result, err error) {
-		if err := in.permitAgent(a); err != nil {
-			return Result{}, err
-		}
 		if a.Resume != "" {
-			result.Launch, err = in.planner().ResumeAgent(ctx, subagent.Resume{ID: a.Resume, Instruction: a.Prompt}, a.launch(in))
+			result.Launch, err = in.planner().Resume(ctx, subagent.Resumption{ID: a.Resume, Instruction: a.Prompt}, a.options(in))
 		} else {
-			result.Launch, err = in.planner().Agent(ctx, a.id(in), a.Prompt, a.launch(in))
+			result.Launch, err = in.planner().Agent(ctx, a.id(in), a.Prompt, a.options(in))
 		}
 		if err == nil && a.Background {
-			return in.startTask(store.Task{ID: a.id(in), Name: cmp.Or(a.Description, result.Launch.Agent.Title), Dir: in.Session.Dir}, result.Launch)
+			return in.startTask(task.Spec{ID: a.id(in), Name: cmp.Or(a.Description, result.Launch.Agent.Title), Dir: in.Dir}, result.Launch)
 		}
 		return result, err
 	},
@@ -77,7 +78,7 @@ var agent = tool[agentArgs]{
 		if err := in.endChild(ctx, a.id(in), wire.KindAgent); err != nil {
 			return Result{}, err
 		}
-		ended, err := in.Ledger.Agent(ctx, a.id(in))
+		ended, err := subagent.Status(ctx, in.Runs, a.id(in))
 		if err != nil {
 			return Result{}, err
 		}
@@ -88,26 +89,21 @@ var agent = tool[agentArgs]{
 	},
 }
 
-func (in *Invocation) permitAgent(a agentArgs) error {
-	agent, err := in.planner().Type(a.Type)
-	if a.Resume == "" {
-		err = cmp.Or(err, subagent.CheckPrompt(a.Prompt))
-	} else {
-		agent, err = in.planner().TypeOf(a.Resume)
-		if a.Prompt == "" {
-			a.Prompt = "Resume " + string(a.Resume)
-		}
+func agentNeeds(_ context.Context, in *Invocation, a agentArgs) (need, error) {
+	agentType, err := in.planner().Type(a.Type)
+	if a.Resume != "" {
+		agentType, err = in.planner().TypeOf(a.Resume)
+	} else if err == nil {
+		err = session.CheckPrompt(a.Prompt)
 	}
-	if err != nil {
-		return err
-	}
-	return in.permit(in.guard().Agent(agent.Name, ReadOnly(agent.Base)), showing(a.Prompt))
+	action := permission.StartAgent{Type: agentType.Name, ReadOnly: session.IsReadOnly(agentType.Base)}
+	return permissionTo(action, cmp.Or(a.Prompt, "Resume "+string(a.Resume))), err
 }
 
 // addAgentTypes tells of the types that files define.
-func addAgentTypes(parameters fields, setting Setting) (offered bool) {
-	field := typeField
-	for _, defined := range setting.Types().Types {
+func addAgentTypes(parameters fields, scope session.Scope) (offered bool) {
+	field := parameters["subagent_type"]
+	for _, defined := range scope.AgentTypes().Types {
 		field.Description += fmt.Sprintf("\n%s: %s", defined.Name, defined.Description)
 	}
 	parameters["subagent_type"] = field
@@ -115,9 +111,9 @@ func addAgentTypes(parameters fields, setting Setting) (offered bool) {
 }
 
 // endChild makes sure that the child which a call launched has ended. It fails if the call never got that far.
-func (in *Invocation) endChild(ctx context.Context, id wire.ID, want wire.Kind) error {
-	if kind, _ := in.Ledger.Kind(id); kind != want || wire.Root(id) != wire.Root(in.Agent) {
+func (in *Invocation) endChild(ctx context.Context, id skeptype.ID, want wire.Kind) error {
+	if kind, _ := session.KindOf(in.Home, id); kind != want || wire.Root(id) != wire.Root(in.Agent) {
 		return errInterrupted
 	}
-	return in.Ledger.Stop(ctx, id)
+	return in.Runs.Stop(ctx, id)
 }

@@ -8,56 +8,59 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/items"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type swarmArgs struct {
 	agentOptions
-	Tasks []struct {
-		Prompt string `json:"prompt"`
-		Type   string `json:"subagent_type"`
-	} `json:"tasks"`
-	Template    string          `json:"prompt_template"`
-	Items       []item          `json:"items"`
-	Resume      resumeList      `json:"resume_agent_ids"`
-	Concurrency int             `json:"concurrency"`
-	OnError     wire.OnError    `json:"on_error"`
-	Schema      json.RawMessage `json:"output_schema"`
-	Worktree    bool            `json:"worktree"`
+	Items []item      `json:"items,omitempty" jsonschema:"One for each agent, with prompt_template."`
+	Tasks []swarmTask `json:"tasks,omitempty" jsonschema:"One for each agent, where a template will not do."`
+
+	Template    string           `json:"prompt_template,omitempty"`
+	Resume      resumeList       `json:"resume_agent_ids,omitempty"`
+	Concurrency int              `json:"concurrency,omitempty"`
+	OnError     skeptype.OnError `json:"on_error,omitempty"`
+	Schema      json.RawMessage  `json:"output_schema,omitempty"`
+	Worktree    bool             `json:"worktree,omitempty"`
+}
+
+type swarmTask struct {
+	Prompt string `json:"prompt" jsonschema:"The whole task."`
+	Type   string `json:"subagent_type,omitempty"`
 }
 
 const minNewAgents = 2
 
 var agentSwarm = tool[swarmArgs]{
-	definition: definition{name: "agent_swarm", audience: leadOnly, alone: true, customize: addAgentTypes, parameters: object(fields{
-		"description":     str("A few words for the person watching."),
-		"prompt_template": str("The whole task for one item, with " + items.Placeholder + " where the item goes."),
-		"items":           list("One for each agent, with prompt_template.", str("")),
-		"tasks": list("One for each agent, where a template will not do.", object(fields{
-			"prompt": str("The whole task."), "subagent_type": typeField,
-		}, "prompt")),
-		"resume_agent_ids": list("Agents to go on with. It may also be an object that maps each id to a further instruction.", str("")),
-		"subagent_type":    typeField,
-		"model":            modelField,
-		"concurrency":      integer("Agents at once. Leave it out unless they compete for something."),
-		"on_error":         str("When an agent fails: go on with the rest (the default), or stop them all.", string(wire.Continue), string(wire.AbortAll)),
-		"timeout":          timeoutField,
-		"output_schema":    {Type: "object", Description: "A JSON Schema that each answer must fit. It then comes as data."},
-		"worktree":         boolean("Give each agent its own git worktree, made from HEAD, for when they may edit the same files. Each result names a branch, which is not merged."),
-	})},
+	definition: definition{
+		name: "agent_swarm", audience: leadOnly, alone: true, customize: addAgentTypes,
+		parameters: schemaOf[swarmArgs](described{
+			"prompt_template":     "The whole task for one item, with " + items.Placeholder + " where the item goes.",
+			"resume_agent_ids":    "Agents to go on with. It may also be an object that maps each id to a further instruction.",
+			"subagent_type":       typeDescription,
+			"tasks.subagent_type": typeDescription,
+			"concurrency":         "Agents at once. Leave it out unless they compete for something.",
+			"on_error":            "When an agent fails: go on with the rest (the default), or stop them all.",
+			"timeout":             timeoutDescription,
+			"output_schema":       "A JSON Schema that each answer must fit. It then comes as data.",
+			"worktree": "Give each agent its own git worktree, made from HEAD, for when they may edit the same files. " +
+				"Each result names a branch, which is not merged.",
+		}),
+	},
 	traits: func(a swarmArgs) callTraits {
 		return callTraits{summary: fmt.Sprintf("%s (%s)", a.Description, text.Plural(a.size(), "agent"))}
 	},
+	needs: swarmNeeds,
 	run: func(ctx context.Context, in *Invocation, a swarmArgs) (result Result, err error) {
 		request, err := a.request(in)
 		if err == nil {
-			err = in.permitSwarm(request)
-		}
-		if err == nil {
-			result.Launch, err = in.planner().Swarm(ctx, in.swarmID(), request)
+			result.Launch, err = in.swarmPlanner().Plan(ctx, in.swarmID(), request)
 		}
 		return result, err
 	},
@@ -65,7 +68,7 @@ var agentSwarm = tool[swarmArgs]{
 		if err := in.endChild(ctx, in.swarmID(), wire.KindSwarm); err != nil {
 			return Result{}, err
 		}
-		ended, err := in.Ledger.Swarm(ctx, in.swarmID())
+		ended, err := swarm.Status(ctx, in.Runs, in.swarmID())
 		if err != nil {
 			return Result{}, err
 		}
@@ -73,24 +76,27 @@ var agentSwarm = tool[swarmArgs]{
 	},
 }
 
-func (in *Invocation) permitSwarm(request subagent.Swarm) error {
-	types, err := in.planner().Types(request)
+func swarmNeeds(_ context.Context, in *Invocation, a swarmArgs) (need, error) {
+	request, err := a.request(in)
 	if err != nil {
-		return err
+		return need{}, err
 	}
-	return in.permit(in.guard().Swarm(types), func() (string, error) {
-		shown := fmt.Sprintf("%s %v: %s", text.Plural(len(request.Jobs)+len(request.Resume), "agent"), types, request.Description)
-		if len(request.Jobs) > 0 {
-			shown += "\nThe first prompt:\n" + request.Jobs[0].Prompt
-		}
-		return shown, nil
-	})
+	types, err := in.swarmPlanner().Types(request)
+	detail := fmt.Sprintf("%s %v: %s", text.Plural(a.size(), "agent"), types, request.Description)
+	if len(request.Jobs) > 0 {
+		detail += "\nThe first prompt:\n" + request.Jobs[0].Prompt
+	}
+	return permissionTo(permission.StartSwarm(types), detail), err
 }
 
-func (in *Invocation) swarmID() wire.ID { return wire.ChildID(in.Agent, wire.KindSwarm, in.Number) }
+func (in *Invocation) swarmPlanner() swarm.Planner {
+	return swarm.Planner{Agents: in.planner(), Git: in.Git}
+}
 
-func (a swarmArgs) request(in *Invocation) (request subagent.Swarm, err error) {
-	request = subagent.Swarm{Options: a.launch(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
+func (in *Invocation) swarmID() skeptype.ID { return wire.ChildID(in.Agent, wire.KindSwarm, in.Number) }
+
+func (a swarmArgs) request(in *Invocation) (request swarm.Request, err error) {
+	request = swarm.Request{Options: a.options(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
 	request.Schema, request.Worktree = []byte(items.Cell(a.Schema)), a.Worktree // a schema may come as a string
 	request.Jobs, err = a.jobs(in.Caller.Config.Swarm.MaxItems)
 	return request, err
@@ -98,7 +104,7 @@ func (a swarmArgs) request(in *Invocation) (request subagent.Swarm, err error) {
 
 func (a swarmArgs) size() int { return len(a.Tasks) + len(a.Items) + len(a.Resume) }
 
-func (a swarmArgs) jobs(limit int) (jobs []subagent.Job, err error) {
+func (a swarmArgs) jobs(limit int) (jobs []swarm.Job, err error) {
 	switch {
 	case len(a.Tasks) > 0 && (len(a.Items) > 0 || a.Template != ""):
 		return nil, wire.Invalidf("give either tasks, or prompt_template with items, and not both")
@@ -114,10 +120,10 @@ func (a swarmArgs) jobs(limit int) (jobs []subagent.Job, err error) {
 		for _, given := range a.Items {
 			list.Items = append(list.Items, string(given))
 		}
-		return subagent.Expand(a.Template, list)
+		return swarm.Expand(a.Template, list)
 	}
-	for _, task := range a.Tasks {
-		jobs = append(jobs, subagent.Job{Item: task.Prompt, Prompt: task.Prompt, Type: task.Type})
+	for _, given := range a.Tasks {
+		jobs = append(jobs, swarm.Job{Item: given.Prompt, Prompt: given.Prompt, Type: given.Type})
 	}
 	return jobs, nil
 }
@@ -133,7 +139,7 @@ func (i *item) UnmarshalJSON(data []byte) error {
 }
 
 // resumeList is a list of ids, or an object of ids and instructions, in the order given.
-type resumeList []subagent.Resume
+type resumeList []subagent.Resumption
 
 var errResumeShape = errors.New("resume_agent_ids must be a list of ids, or an object that maps ids to instructions")
 
@@ -146,7 +152,7 @@ func (l *resumeList) UnmarshalJSON(data []byte) error {
 	for decoder.More() {
 		token, err := decoder.Token()
 		id, isString := token.(string)
-		resume := subagent.Resume{ID: wire.ID(id)}
+		resume := subagent.Resumption{ID: skeptype.ID(id)}
 		if opening == json.Delim('{') {
 			err = cmp.Or(err, decoder.Decode(&resume.Instruction))
 		}

@@ -10,25 +10,26 @@ import (
 )
 
 type askArgs struct {
-	Question string   `json:"question"`
-	Options  []string `json:"options"`
+	Question string   `json:"question" jsonschema:"One question, with what the person needs in order to answer it."`
+	Options  []string `json:"options,omitempty" jsonschema:"The likely answers, the best first. The person may give another."`
 }
 
 const maxOptions = 9
 
 var askUser = tool[askArgs]{
-	definition: definition{name: "ask_user", audience: leadOnly, parameters: object(fields{
-		"question": str("One question, with what the person needs in order to answer it."),
-		"options":  list("The likely answers, the best first. The person may give another.", str("")),
-	}, "question")},
-	traits: func(a askArgs) callTraits { return callTraits{summary: a.Question, quick: true} },
-	run: func(_ context.Context, in *Invocation, a askArgs) (Result, error) {
-		switch {
-		case strings.TrimSpace(a.Question) == "" || len(a.Options) > maxOptions:
-			return Result{}, wire.Invalidf("give a question, and up to %d options", maxOptions)
-		case in.Answer != nil:
-			return Result{Text: "The person answered: " + in.Answer.Text}, nil
+	definition: definition{name: "ask_user", audience: leadOnly, parameters: schemaOf[askArgs](nil)},
+	traits:     func(a askArgs) callTraits { return callTraits{summary: a.Question, quick: true} },
+	needs: func(_ context.Context, in *Invocation, a askArgs) (need, error) {
+		if strings.TrimSpace(a.Question) == "" || len(a.Options) > maxOptions {
+			return need{}, wire.Invalidf("give a question, and up to %d options", maxOptions)
 		}
-		return Result{}, &question{Question: permission.Question{Reason: "this is a question for the person"}, kind: skeptype.AskQuestion, detail: a.Question, options: a.Options}
+		if in.Decision != nil {
+			return need{}, nil
+		}
+		reason := permission.Question{Reason: "this is a question for the person"}
+		return need{question: &question{Question: reason, kind: skeptype.AskQuestion, detail: a.Question, options: a.Options}}, nil
+	},
+	run: func(_ context.Context, in *Invocation, _ askArgs) (Result, error) {
+		return Result{Text: "The person answered: " + in.Decision.Text}, nil
 	},
 }

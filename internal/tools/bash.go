@@ -12,18 +12,19 @@ import (
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 )
 
 type bashArgs struct {
-	Command string `json:"command"`
-	Cwd     string `json:"cwd"`
-	Timeout millis `json:"timeout"`
+	Line    string `json:"command" jsonschema:"The command, for bash -c."`
+	Cwd     string `json:"cwd,omitempty" jsonschema:"Where to run it; the working directory by default."`
+	Name    string `json:"name,omitempty" jsonschema:"A few words that name a background task."`
+	Timeout millis `json:"timeout,omitempty"`
 
-	Background bool   `json:"run_in_background"`
-	Name       string `json:"name"`
-	Outside    bool   `json:"unsandboxed"`
+	Background  bool `json:"run_in_background,omitempty" jsonschema:"Return a task at once, and be told when it ends."`
+	Unsandboxed bool `json:"unsandboxed,omitempty"`
 }
 
 const (
@@ -33,36 +34,31 @@ const (
 	maxCommandBytes = 128<<10 - 1
 )
 
-var (
-	cwdField  = str("Where to run it; the working directory by default.")
-	nameField = str("A few words that name a background task.")
-)
-
 var bash = tool[bashArgs]{
-	definition: definition{name: "bash", customize: customizeBash, parameters: object(fields{
-		"command": str("The command, for bash -c."),
-		"cwd":     cwdField,
-		"timeout": integer(fmt.Sprintf("In milliseconds; %d by default, and longer in the background, where you may ask for days.", foregroundTimeout.Milliseconds())),
-
-		"run_in_background": boolean("Return a task at once, and be told when it ends."),
-		"name":              nameField,
-		"unsandboxed":       boolean("Ask the person to let this one command run outside the sandbox."),
-	}, "command")},
-	traits:   func(a bashArgs) callTraits { return callTraits{summary: a.Command} },
+	definition: definition{
+		name: "bash", customize: customizeBash,
+		parameters: schemaOf[bashArgs](described{
+			"timeout": fmt.Sprintf("In milliseconds; %d by default, and longer in the background, where you may ask for days.",
+				foregroundTimeout.Milliseconds()),
+			"unsandboxed": "Ask the person to let this one command run outside the sandbox.",
+		}),
+	},
+	traits:   func(a bashArgs) callTraits { return callTraits{summary: a.Line} },
+	needs:    bashNeeds,
 	run:      runBash,
 	conclude: concludeBash,
 }
 
-func customizeBash(parameters fields, setting Setting) (offered bool) {
-	if ReadOnly(setting.Type) {
+func customizeBash(parameters fields, scope session.Scope) (offered bool) {
+	if session.IsReadOnly(scope.Type) {
 		maps.DeleteFunc(parameters, func(name string, _ schema) bool { return name != "command" && name != "cwd" && name != "timeout" })
-		parameters["command"] = str("The command, for bash -c. It can only read, and has no network.")
+		parameters["command"] = schema{Type: "string", Description: "The command, for bash -c. It can only read, and has no network."}
 	}
 	return true
 }
 
-func (a bashArgs) command(in *Invocation) permission.RunCommand {
-	return permission.RunCommand{Line: a.Command, Dir: in.abs(a.Cwd), Unsandboxed: a.Outside}
+func (a bashArgs) action(in *Invocation) permission.RunCommand {
+	return permission.RunCommand{Line: a.Line, Dir: in.abs(a.Cwd), Unsandboxed: a.Unsandboxed}
 }
 
 func concludeBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
@@ -77,20 +73,14 @@ func concludeBash(ctx context.Context, in *Invocation, a bashArgs) (Result, erro
 }
 
 func (in *Invocation) command() keeper.Command {
-	return keeper.Command{Home: in.Ledger.Home, Owner: in.Agent, Key: in.Key}
+	return keeper.Command{Home: in.Home, Owner: in.Agent, Key: in.Key}
 }
 
 func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
-	// A command that was started is found again, whatever has changed since.
-	if !commands.HasBegun(in.command()) {
-		if err := in.checkCommand(a); err != nil {
-			return Result{}, err
-		}
-	}
 	if a.Background {
 		return in.startCommand(a)
 	}
-	spec := in.Command(in.Ledger.Home, a.command(in))
+	spec := in.CommandSpec(a.action(in))
 	spec.Timeout, spec.OutputCap = cmp.Or(a.Timeout.duration(), foregroundTimeout), foregroundCap
 	exit, err := in.Commands.Run(ctx, in.command(), spec)
 	if err != nil {
@@ -105,41 +95,44 @@ func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
 
 var sandboxDenial = regexp.MustCompile(`(?i)permission denied|not permitted|EACCES`)
 
-func (in *Invocation) checkCommand(a bashArgs) error {
-	if strings.TrimSpace(a.Command) == "" {
+func bashNeeds(_ context.Context, in *Invocation, a bashArgs) (need, error) {
+	if commands.HasBegun(in.command()) {
+		return need{}, nil // A command that was started is found again, whatever has changed since.
+	}
+	detail := a.Line
+	if a.Cwd != "" {
+		detail = fmt.Sprintf("# in %q\n%s", in.abs(a.Cwd), detail)
+	}
+	return permissionTo(a.action(in), detail), a.check(in)
+}
+
+func (a bashArgs) check(in *Invocation) error {
+	if strings.TrimSpace(a.Line) == "" {
 		return wire.Invalidf("the command is empty")
 	}
-	if len(a.Command) > maxCommandBytes {
+	if len(a.Line) > maxCommandBytes {
 		return wire.Invalidf("the command is over %d KB: write it to a file, and run that", (maxCommandBytes+1)>>10)
 	}
 	if info, err := os.Stat(in.abs(a.Cwd)); err != nil || !info.IsDir() {
 		return wire.Invalidf("%s is not a folder: give a cwd that exists", in.abs(a.Cwd))
 	}
-	if ReadOnly(in.Type) && (a.Background || a.Outside) {
+	if session.IsReadOnly(in.Type) && (a.Background || a.Unsandboxed) {
 		return wire.Invalidf("you may only read, so your commands run in the foreground and in the sandbox")
 	}
-	if err := notNegative("timeout", a.Timeout); err != nil {
-		return err
-	}
-	shown := a.Command
-	if a.Cwd != "" {
-		shown = fmt.Sprintf("# in %q\n%s", in.abs(a.Cwd), shown)
-	}
-	return in.permit(in.guard().Run(a.command(in)), showing(shown))
+	return notNegative("timeout", a.Timeout)
 }
 
 func commandResult(command keeper.Command, exit keeper.Exit) (Result, error) {
 	output, err := command.Output(keeper.Stdout)
 	printed := output.String()
+	result := Result{Text: cmp.Or(printed, "(The command succeeded, with no output.)")}
 	if problem := commandProblem(exit); problem != "" {
-		printed = strings.TrimSuffix("Error: "+problem+"\n"+printed, "\n")
-	} else if printed == "" {
-		printed = "(The command succeeded, with no output.)"
+		result = failure(strings.TrimSuffix(problem+"\n"+printed, "\n"))
 	}
 	if exit.Cause == keeper.Exited && exit.Reason != "" {
-		printed += "\n[Note: " + exit.Reason + ".]"
+		result.Text += "\n[Note: " + exit.Reason + ".]"
 	}
-	return Result{Text: printed}, err
+	return result, err
 }
 
 func commandProblem(exit keeper.Exit) string {

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/cron"
+	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules/recur"
@@ -16,31 +17,35 @@ import (
 )
 
 type cronArgs struct {
-	Prompt string                `json:"prompt"`
+	Prompt string `json:"prompt" jsonschema:"The whole task for each fire."`
+	From   string `json:"valid_from,omitempty" jsonschema:"The rule's start (DTSTART); now by default."`
+	Until  string `json:"valid_until,omitempty" jsonschema:"Its last time. A bare date includes that day."`
+	Zone   string `json:"timezone,omitempty" jsonschema:"An IANA name. Leave it out for the person's own."`
+
 	Type   skeptype.ScheduleType `json:"schedule_type"`
-	At     string                `json:"scheduled_at"`
-	Rule   string                `json:"rrule"`
-	From   string                `json:"valid_from"`
-	Until  string                `json:"valid_until"`
-	Zone   string                `json:"timezone"`
-	Status string                `json:"status"`
-	Notify nameList              `json:"notify"`
+	At     string                `json:"scheduled_at,omitempty"`
+	Rule   string                `json:"rrule,omitempty"`
+	Status skeptype.CronStatus   `json:"status,omitempty" jsonschema:"ACTIVE by default."`
+	Notify nameList              `json:"notify,omitempty"`
 }
 
 var cronCreate = tool[cronArgs]{
-	definition: definition{name: "cron_create", audience: leadOnly, parameters: object(fields{
-		"prompt":        str("The whole task for each fire."),
-		"schedule_type": str("", string(skeptype.Once), string(skeptype.Recurring)),
-		"scheduled_at":  str("For once: a time such as 2026-08-01T09:00, or one from now such as +20m."),
-		"rrule":         str("For recurring: an RFC 5545 rule, such as FREQ=WEEKLY;BYDAY=MO,FR;BYHOUR=9;BYMINUTE=30."),
-		"valid_from":    str("The rule's start (DTSTART); now by default."),
-		"valid_until":   str("Its last time. A bare date includes that day."),
-		"timezone":      str("An IANA name. Leave it out for the person's own."),
-		"status":        str("ACTIVE by default.", string(skeptype.CronActive), string(skeptype.CronPaused)),
-		"notify":        list("", str("")),
-	}, "prompt", "schedule_type"), customize: customizeCron},
+	definition: definition{
+		name: "cron_create", audience: leadOnly, customize: customizeCron,
+		parameters: schemaOf[cronArgs](described{
+			"scheduled_at": "For once: a time such as 2026-08-01T09:00, or one from now such as +20m.",
+			"rrule":        "For recurring: an RFC 5545 rule, such as FREQ=WEEKLY;BYDAY=MO,FR;BYHOUR=9;BYMINUTE=30.",
+		}),
+	},
 	traits: func(a cronArgs) callTraits { return callTraits{summary: a.Rule + a.At + ": " + a.Prompt} },
-	run:    runCronCreate,
+	needs: func(_ context.Context, in *Invocation, a cronArgs) (need, error) {
+		_, stored, err := a.draft(in)
+		if stored {
+			return need{}, nil // What an earlier attempt stored is finished, whatever has changed since.
+		}
+		return permissionTo(permission.CreateCron{}, a.Rule+a.At+"\n"+a.Prompt), err
+	},
+	run: runCronCreate,
 	conclude: func(_ context.Context, in *Invocation, _ cronArgs) (Result, error) {
 		if _, err := in.crons().Read(in.cronID()); err != nil {
 			return Result{}, errInterrupted
@@ -49,35 +54,40 @@ var cronCreate = tool[cronArgs]{
 	},
 }
 
-func customizeCron(parameters fields, setting Setting) (offered bool) {
-	names := setting.Caller.ChannelNames()
-	parameters["notify"] = list("The channels that get each fire's result.", str("", names...))
+func customizeCron(parameters fields, scope session.Scope) (offered bool) {
+	names := scope.Caller.ChannelNames()
+	parameters["notify"] = schema{
+		Type: "array", Description: "The channels that get each fire's result.", Items: &schema{Type: "string", Enum: names},
+	}
 	if len(names) == 0 {
 		delete(parameters, "notify")
 	}
-	return setting.Session.Cron == ""
+	return scope.Session.Cron == ""
 }
 
-func (in *Invocation) crons() cron.Crons   { return cron.Crons{Ledger: in.Ledger} }
-func (in *Invocation) cronID() wire.CronID { return wire.CronID("c" + in.Key[:9]) }
+func (in *Invocation) crons() cron.Crons       { return cron.Crons{Client: in.Runs} }
+func (in *Invocation) cronID() skeptype.CronID { return skeptype.CronID("c" + in.Key[:9]) }
+
+// draft is the cron that an earlier attempt has stored, or else a new one.
+func (a cronArgs) draft(in *Invocation) (draft cron.Cron, stored bool, err error) {
+	if earlier, err := in.crons().Read(in.cronID()); err == nil {
+		return earlier, true, nil
+	}
+	draft, err = a.cron(in.Scope)
+	if err != nil {
+		return draft, false, err
+	}
+	draft.ID, draft.Dir, draft.Creator = in.cronID(), in.Dir, in.Session.ID
+	draft, err = cron.Draft(draft, in.Caller)
+	return draft, false, err
+}
 
 func runCronCreate(ctx context.Context, in *Invocation, a cronArgs) (Result, error) {
-	// One that an earlier attempt stored is finished, whatever has changed since.
-	draft, err := in.crons().Read(in.cronID())
+	draft, _, err := a.draft(in)
 	if err != nil {
-		draft, err = in.cronFrom(a)
-		if err == nil {
-			draft.ID, draft.Dir, draft.Creator = in.cronID(), in.Session.Dir, in.Session.ID
-			draft, err = cron.Draft(draft, in.Caller)
-		}
-		if err != nil {
-			return Result{}, err
-		}
-		if err := in.permit(in.guard().CreateCron(), showing(a.Rule+a.At+"\n"+a.Prompt)); err != nil {
-			return Result{}, err
-		}
+		return Result{}, err
 	}
-	if err := in.crons().Create(ctx, draft, caller.Caller{Env: in.Caller.Env}); err != nil {
+	if err := in.crons().Create(ctx, draft, session.Caller{Env: in.Caller.Env}); err != nil {
 		return Result{}, err
 	}
 	return in.cronResult()
@@ -89,10 +99,11 @@ func (in *Invocation) cronResult() (Result, error) {
 	return Result{Text: toJSON(created, "")}, err
 }
 
-func (in *Invocation) cronFrom(a cronArgs) (cron.Cron, error) {
-	status := skeptype.CronStatus(strings.ToUpper(cmp.Or(a.Status, string(skeptype.CronActive))))
+// cron checks the arguments against each other and against the session.
+func (a cronArgs) cron(scope session.Scope) (cron.Cron, error) {
+	status := skeptype.CronStatus(strings.ToUpper(string(cmp.Or(a.Status, skeptype.CronActive))))
 	switch {
-	case in.Session.Cron != "":
+	case scope.Session.Cron != "":
 		return cron.Cron{}, wire.Invalidf("a session that a cron started cannot create crons")
 	case a.Type == skeptype.Once && a.At == "", a.Type == skeptype.Recurring && a.Rule == "", a.Type != skeptype.Once && a.Type != skeptype.Recurring:
 		return cron.Cron{}, wire.Invalidf("give schedule_type once with scheduled_at, or recurring with rrule")
@@ -101,15 +112,15 @@ func (in *Invocation) cronFrom(a cronArgs) (cron.Cron, error) {
 	}
 	draft := cron.Cron{
 		Prompt: a.Prompt, Paused: status == skeptype.CronPaused,
-		When:     recur.Definition{Rule: a.Rule, At: a.At, From: a.From, Until: a.Until, Zone: a.Zone},
-		Settings: in.Policy.ForCron(),
+		When:   recur.Definition{Rule: a.Rule, At: a.At, From: a.From, Until: a.Until, Zone: a.Zone},
+		Policy: scope.Policy.ForCron(),
 	}
-	names := in.Caller.ChannelNames()
+	names := scope.Caller.ChannelNames()
 	for _, name := range a.Notify {
 		if !slices.Contains(names, name) {
 			return draft, wire.Invalidf("you can notify only the channels that the person has configured: %s", cmp.Or(strings.Join(names, ", "), "none"))
 		}
-		draft.Settings.Notify = append(draft.Settings.Notify, wire.Channel(name))
+		draft.Policy.Notify = append(draft.Policy.Notify, skeptype.Channel(name))
 	}
 	return draft, nil
 }

@@ -10,7 +10,7 @@ import (
 const shownPromptChars = 2000
 
 var cronList = tool[wire.None]{
-	definition: definition{name: "cron_list", audience: leadOnly, parameters: object(fields{})},
+	definition: definition{name: "cron_list", audience: leadOnly, parameters: schemaOf[wire.None](nil)},
 	traits:     func(wire.None) callTraits { return callTraits{readOnly: true} },
 	run: func(_ context.Context, in *Invocation, _ wire.None) (Result, error) {
 		crons, err := in.crons().List()

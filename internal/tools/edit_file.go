@@ -10,30 +10,31 @@ import (
 )
 
 type editArgs struct {
-	Path       string `json:"path"`
-	Old        string `json:"old_string"`
-	New        string `json:"new_string"`
-	ReplaceAll bool   `json:"replace_all"`
+	Path string `json:"path" jsonschema:"Absolute, or relative to the working directory."`
+	Old  string `json:"old_string" jsonschema:"The exact text to replace."`
+	New  string `json:"new_string" jsonschema:"What to put in its place, taken literally."`
+
+	All bool `json:"replace_all,omitempty" jsonschema:"Replace every match, where otherwise there must be only one."`
 }
 
 var editFile = tool[editArgs]{
-	definition: definition{name: "edit_file", audience: writers, parameters: object(fields{
-		"path":        str("Absolute, or relative to the working directory."),
-		"old_string":  str("The exact text to replace."),
-		"new_string":  str("What to put in its place, taken literally."),
-		"replace_all": boolean("Replace every match, where otherwise there must be only one."),
-	}, "path", "old_string", "new_string")},
-	traits: func(a editArgs) callTraits { return callTraits{summary: a.Path, quick: true} },
+	definition: definition{name: "edit_file", audience: writers, parameters: schemaOf[editArgs](nil)},
+	traits:     func(a editArgs) callTraits { return callTraits{summary: a.Path, quick: true} },
+	needs: func(_ context.Context, in *Invocation, a editArgs) (need, error) {
+		return in.changeNeeds(a.Path, a.apply)
+	},
 	run: func(_ context.Context, in *Invocation, a editArgs) (Result, error) {
-		return in.change(a.Path, in.noteEdit, func(old []byte, exists bool) ([]byte, string, error) {
-			if !exists {
-				return nil, "", wire.Invalidf("%s does not exist: glob finds files, and write_file makes one", a.Path)
-			}
-			edited, count, err := edit.Replace(old, a.Old, a.New, a.ReplaceAll)
-			return edited, fmt.Sprintf("Made %s in %s.", text.Plural(count, "replacement"), a.Path), err
-		})
+		return in.change(a.Path, in.noteEdit, a.apply)
 	},
 	conclude: func(_ context.Context, in *Invocation, a editArgs) (Result, error) {
 		return in.concludeChange(a.Path, in.noteEdit)
 	},
+}
+
+func (a editArgs) apply(old []byte, exists bool) (content []byte, result string, err error) {
+	if !exists {
+		return nil, "", wire.Invalidf("%s does not exist: glob finds files, and write_file makes one", a.Path)
+	}
+	content, count, err := edit.Replace(old, a.Old, a.New, a.All)
+	return content, fmt.Sprintf("Made %s in %s.", text.Plural(count, "replacement"), a.Path), err
 }

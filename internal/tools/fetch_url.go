@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"errors"
 	"net/url"
 
 	"github.com/skep/skep/internal/permission"
@@ -10,30 +9,32 @@ import (
 )
 
 type fetchArgs struct {
-	URL string `json:"url"`
+	URL string `json:"url" jsonschema:"An http or https URL."`
 }
 
 var fetchURL = tool[fetchArgs]{
-	definition: definition{name: "fetch_url", parameters: object(fields{"url": str("An http or https URL.")}, "url")},
+	definition: definition{name: "fetch_url", parameters: schemaOf[fetchArgs](nil)},
 	traits:     func(a fetchArgs) callTraits { return callTraits{summary: a.URL, readOnly: true} },
+	needs: func(_ context.Context, _ *Invocation, a fetchArgs) (need, error) {
+		address, err := fetch.Parse(a.URL)
+		if err != nil {
+			return need{}, err
+		}
+		return permissionTo(permission.FetchURL{URL: address}, address.String()), nil
+	},
 	run: func(ctx context.Context, in *Invocation, a fetchArgs) (Result, error) {
 		address, err := fetch.Parse(a.URL)
 		if err != nil {
 			return Result{}, err
 		}
-		guard := in.guard()
-		if err := in.permit(guard.Fetch(address), showing(address.String())); err != nil {
-			return Result{}, err
+		// Where an address really leads is known only as it is fetched, so the guard goes along.
+		guard := in.Guard()
+		fetcher := fetch.Fetcher{
+			Private:  guard.CheckPrivateAddress,
+			Redirect: func(next *url.URL) error { return guard.CheckRedirect(address, next) },
+			Proxy:    in.Caller.Env.Proxy(),
 		}
-		page, err := fetch.Fetcher{Private: guard.CheckPrivateAddress, Proxy: in.Caller.Env.Proxy(), Redirect: func(next *url.URL) error {
-			verdict := guard.Fetch(next)
-			if _, asks := errors.AsType[*permission.Question](verdict); asks && next.Hostname() != address.Hostname() {
-				return errors.New("the page redirects to another host, which needs the person's word: fetch this address if you want it")
-			} else if asks {
-				return nil
-			}
-			return verdict
-		}}.Page(ctx, address)
+		page, err := fetcher.Page(ctx, address)
 		return Result{Text: page}, err
 	},
 }

@@ -1,4 +1,4 @@
-package tools_test
+package tools
 
 import (
 	"os"
@@ -9,12 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/model/chat"
-	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/sys/home"
-	"github.com/skep/skep/internal/tools"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func TestWhatTheModelIsToldOfFiles(t *testing.T) {
@@ -47,18 +42,6 @@ func TestWhatTheModelIsToldOfFiles(t *testing.T) {
 		`edit_file {"path":"a.go","old_string":"needle"}`: `^Error: the argument "new_string" is missing`,
 		`search {}`: `^Error: you have no tool "search": your tools are read_file`,
 	} {
-		name, arguments, _ := strings.Cut(call, " ")
-		result, err := tools.Run(t.Context(), &tools.Invocation{
-			ToolCall: chat.ToolCall{Name: name, Arguments: arguments}, Agent: "s", Key: "k", Proceed: func() error { return nil },
-			Setting: tools.Setting{Type: wire.TypeLead, Session: store.Session{ID: "s", Dir: dir}, Policy: wire.Policy{Mode: wire.ModeYolo}},
-			Ledger:  runs.Ledger{Home: home.Home{Dir: t.TempDir()}},
-		})
-		require.NoError(t, err, call)
-		assert.Regexp(t, want, result.Text, call)
+		assert.Regexp(t, want, newRig(t, dir, skeptype.ModeYolo).call(call).Text, call)
 	}
-}
-
-func TestNothingRunsOfAReplyThatWasCutOff(t *testing.T) {
-	planned := tools.InspectCalls(tools.Setting{Type: wire.TypeLead}, chat.Reply{CutOff: true, Calls: []chat.ToolCall{{Name: "bash", Arguments: `{"command":"rm x"}`}}}, 0)
-	assert.Contains(t, planned[0].Refusal, "none of its calls ran")
 }

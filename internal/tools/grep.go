@@ -15,11 +15,12 @@ import (
 
 type grepArgs struct {
 	paging
-	Pattern    string `json:"pattern"`
-	Path       string `json:"path"`
-	Glob       string `json:"glob"`
-	IgnoreCase bool   `json:"ignore_case"`
-	FilesOnly  bool   `json:"files_only"`
+	Pattern string `json:"pattern" jsonschema:"A regular expression in Go's syntax, matched against each line."`
+	Path    string `json:"path,omitempty" jsonschema:"A file or folder; the working directory by default."`
+	Glob    string `json:"glob,omitempty" jsonschema:"Search only files that match, such as *.go or docs/**."`
+
+	IgnoreCase bool `json:"ignore_case,omitempty" jsonschema:"Match in any letter case."`
+	FilesOnly  bool `json:"files_only,omitempty" jsonschema:"List the files that match, and not their lines."`
 }
 
 const (
@@ -28,32 +29,39 @@ const (
 )
 
 var grep = tool[grepArgs]{
-	definition: definition{name: "grep", parameters: object(fields{
-		"pattern":     str("A regular expression in Go's syntax, matched against each line."),
-		"path":        str("A file or folder; the working directory by default."),
-		"glob":        str("Search only files that match, such as *.go or docs/**."),
-		"ignore_case": boolean("Match in any letter case."),
-		"files_only":  boolean("List the files that match, and not their lines."),
-		"offset":      offsetField,
-		"limit":       limitField,
-	}, "pattern")},
-	traits: func(a grepArgs) callTraits { return callTraits{summary: a.Pattern + " " + a.Path, readOnly: true} },
-	run:    runGrep,
+	definition: definition{name: "grep", parameters: schemaOf[grepArgs](pagingDescriptions)},
+	traits:     func(a grepArgs) callTraits { return callTraits{summary: a.Pattern + " " + a.Path, readOnly: true} },
+	needs: func(_ context.Context, in *Invocation, a grepArgs) (need, error) {
+		if _, err := a.regexp(); err != nil {
+			return need{}, err
+		}
+		return searchNeeds(in.abs(a.Path), a.fileGlob())
+	},
+	run: runGrep,
+}
+
+func (a grepArgs) regexp() (*regexp.Regexp, error) {
+	if a.IgnoreCase {
+		return compile("(?i)" + a.Pattern)
+	}
+	return compile(a.Pattern)
+}
+
+// fileGlob lets a glob with no folder in it match at any depth.
+func (a grepArgs) fileGlob() string {
+	if !strings.Contains(a.Glob, "/") {
+		return "**/" + cmp.Or(a.Glob, "*")
+	}
+	return strings.TrimPrefix(a.Glob, "./")
 }
 
 func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
-	if a.IgnoreCase {
-		a.Pattern = "(?i)" + a.Pattern
-	}
-	pattern, err := compile(a.Pattern)
+	pattern, err := a.regexp()
 	if err != nil {
 		return Result{}, err
 	}
-	if !strings.Contains(a.Glob, "/") {
-		a.Glob = "**/" + cmp.Or(a.Glob, "*")
-	}
 	root := in.abs(a.Path)
-	paths, err := in.files(ctx, root, strings.TrimPrefix(a.Glob, "./"))
+	paths, err := in.files(ctx, root, a.fileGlob())
 	if err != nil {
 		return Result{}, err
 	}

@@ -12,74 +12,85 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/extension/mcphub"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
-// Site is the session's MCP servers. They run in its own directory, whichever an agent has.
-func Site(dir string, by caller.Caller) mcphub.Workspace {
-	return mcphub.Workspace{Servers: by.Config.MCP, Dir: dir, Env: by.CommandEnv(), Lookup: by.Env.Get}
-}
-
-// MCPTools describes the tools of MCP servers that an agent has.
-func MCPTools(setting Setting, tools []mcphub.Tool) (offered []chat.Tool) {
-	for _, t := range tools {
-		if setting.Tools.Has(t.Name) && (t.ReadOnly || !ReadOnly(setting.Type)) && len(offered) < mcphub.MaxTools {
-			offered = append(offered, t.Tool)
-		}
-	}
-	return offered
-}
-
 // mcpTool is any tool of an MCP server. Which there are is known only once the servers have been asked.
 type mcpTool struct{ definition }
-
-func (mcpTool) inspect(arguments string) (callTraits, error) {
-	var given map[string]json.RawMessage
-	if json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(arguments), "{}")), &given) != nil || given == nil {
-		return callTraits{}, wire.Invalidf("the arguments are not a JSON object: %s", text.OneLine(arguments, 200))
-	}
-	return callTraits{summary: arguments}, nil
-}
 
 func errUnknownOutcome(cause string) error {
 	return wire.Invalidf("%s, so its outcome is unknown: it may or may not have taken effect. Check before you call it again", cause)
 }
 
-func (mcpTool) invoke(ctx context.Context, in *Invocation, concluding bool) (Result, error) {
-	record := in.store().Call(in.Agent, in.Key)
-	switch earlier, begun, err := record.Read(); {
-	case err != nil || earlier.Ended:
-		return Result{Text: earlier.Result}, err
-	case begun:
-		return Result{}, errUnknownOutcome("the call was interrupted")
-	case concluding:
-		return Result{}, errInterrupted
+func (mcpTool) decode(arguments string) (decodedCall, error) {
+	raw := json.RawMessage(cmp.Or(strings.TrimSpace(arguments), "{}"))
+	var members map[string]json.RawMessage
+	if json.Unmarshal(raw, &members) != nil || members == nil {
+		return decodedCall{}, wire.Invalidf("the arguments are not a JSON object: %s", text.OneLine(arguments, 200))
 	}
-	t, err := in.Hub.Find(ctx, in.Site, in.Name)
+	return tool[json.RawMessage]{
+		traits: func(json.RawMessage) callTraits { return callTraits{summary: arguments} },
+		needs:  mcpNeeds, run: runMCP, conclude: concludeMCP,
+	}.bind(raw), nil
+}
+
+// mcpRecord keeps a call that is not safe to repeat from being made twice.
+type mcpRecord struct {
+	Ended   bool   `json:"ended,omitempty"`
+	Result  string `json:"result,omitempty"`
+	IsError bool   `json:"is_error,omitempty"`
+}
+
+// mcpRecordFile is written before the call is made.
+func (in *Invocation) mcpRecordFile() store.File[mcpRecord] {
+	return store.FileAt[mcpRecord](store.Work(in.Home, in.Agent).At("call-" + string(in.Key)))
+}
+
+func mcpNeeds(ctx context.Context, in *Invocation, arguments json.RawMessage) (need, error) {
+	if begun, err := in.mcpRecordFile().Exists(); begun || err != nil {
+		return need{}, err
+	}
+	t, err := in.Hub.Find(ctx, in.MCPWorkspace(), in.Name)
+	return permissionTo(permission.CallMCP{Tool: t.Name, ReadOnly: t.ReadOnly}, toJSON(arguments, "  ")), err
+}
+
+func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Result, error) {
+	record := in.mcpRecordFile()
+	if begun, err := record.Exists(); begun || err != nil {
+		return concludeMCP(ctx, in, arguments)
+	}
+	t, err := in.Hub.Find(ctx, in.MCPWorkspace(), in.Name)
 	if err != nil {
-		return Result{}, err
-	}
-	arguments := json.RawMessage(cmp.Or(strings.TrimSpace(in.Arguments), "{}"))
-	if err := in.permit(in.guard().MCP(t.Name, t.ReadOnly), showing(toJSON(arguments, "  "))); err != nil {
 		return Result{}, err
 	}
 	if t.Repeatable {
 		return in.callServer(ctx, t, arguments)
 	}
-	if err := record.Write(store.Call{}); err != nil {
+	if err := record.Write(mcpRecord{}); err != nil {
 		return Result{}, err
 	}
 	result, err := in.callServer(ctx, t, arguments)
 	if err == nil {
-		_ = record.Write(store.Call{Ended: true, Result: in.Caller.Redact(result.Text)}) // without it, a retry says "unknown"
+		// If this write fails, a retry says that the outcome is unknown.
+		_ = record.Write(mcpRecord{Ended: true, Result: in.Caller.Redact(result.Text), IsError: result.IsError})
 	}
 	return result, err
+}
+
+// concludeMCP reports what an earlier attempt is known to have done.
+func concludeMCP(_ context.Context, in *Invocation, _ json.RawMessage) (Result, error) {
+	switch earlier, begun, err := in.mcpRecordFile().Read(); {
+	case err != nil || earlier.Ended:
+		return Result{Text: earlier.Result, IsError: earlier.IsError}, err
+	case begun:
+		return Result{}, errUnknownOutcome("the call was interrupted")
+	}
+	return Result{}, errInterrupted
 }
 
 func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments json.RawMessage) (Result, error) {
@@ -103,7 +114,7 @@ func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments j
 		parts = append(parts, toJSON(answered.StructuredContent, ""))
 	}
 	if answered.IsError {
-		return Result{Text: "Error: " + strings.Join(parts, "\n")}, nil
+		return failure(strings.Join(parts, "\n")), nil
 	}
 	return Result{Text: strings.Join(parts, "\n")}, nil
 }
@@ -112,7 +123,7 @@ func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments j
 func (in *Invocation) contentAsText(content mcp.Content, index int) string {
 	save := func(kind string, data []byte) string {
 		extensions, _ := mime.ExtensionsByType(kind)
-		path := filepath.Join(in.Ledger.Home.Results(in.Agent), fmt.Sprint(in.Key, "-", index, append(extensions, ".bin")[0]))
+		path := filepath.Join(in.Home.Results(in.Agent), fmt.Sprint(in.Key, "-", index, append(extensions, ".bin")[0]))
 		if err := disk.Write(path, data); err != nil {
 			path = "no file: " + err.Error()
 		}

@@ -11,17 +11,19 @@ import (
 	"os"
 	"strings"
 
+	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/edit"
 )
 
 type readArgs struct {
-	Path   string `json:"path"`
-	Offset int    `json:"offset"`
-	Limit  int    `json:"limit"`
-	Column int    `json:"column"`
+	Path   string `json:"path" jsonschema:"Absolute, or relative to the working directory."`
+	Offset int    `json:"offset,omitempty" jsonschema:"Lines to skip. 0, the default, starts at the first."`
+	Limit  int    `json:"limit,omitempty"`
+	Column int    `json:"column,omitempty" jsonschema:"Characters to skip in the first line, to go on in a very long one."`
 }
 
 const (
@@ -31,23 +33,19 @@ const (
 )
 
 var readFile = tool[readArgs]{
-	definition: definition{name: "read_file", parameters: object(fields{
-		"path":   str("Absolute, or relative to the working directory."),
-		"offset": integer("Lines to skip. 0, the default, starts at the first."),
-		"limit":  integer(fmt.Sprintf("Lines to read; %d by default.", defaultReadLines)),
-		"column": integer("Characters to skip in the first line, to go on in a very long one."),
-	}, "path")},
+	definition: definition{
+		name:       "read_file",
+		parameters: schemaOf[readArgs](described{"limit": fmt.Sprintf("Lines to read; %d by default.", defaultReadLines)}),
+	},
 	traits: func(a readArgs) callTraits { return callTraits{summary: a.Path, quick: true, readOnly: true} },
+	needs: func(_ context.Context, in *Invocation, a readArgs) (need, error) {
+		err := cmp.Or(notNegative("offset", a.Offset), notNegative("limit", a.Limit), notNegative("column", a.Column))
+		return permissionToRead(in.abs(a.Path)), err
+	},
 	run: func(_ context.Context, in *Invocation, a readArgs) (Result, error) {
-		if err := cmp.Or(notNegative("offset", a.Offset), notNegative("limit", a.Limit), notNegative("column", a.Column)); err != nil {
-			return Result{}, err
-		}
-		if err := in.permitRead(in.abs(a.Path)); err != nil {
-			return Result{}, err
-		}
 		var content wire.Hash
-		if !ReadOnly(in.Type) {
-			content = edit.Fingerprint(in.abs(a.Path)) // first, so that a change during the read counts as unseen
+		if !session.IsReadOnly(in.Type) {
+			content = edit.Fingerprint(in.abs(a.Path)) // This is first, so that a change meanwhile counts as unseen.
 		}
 		lines, file, err := openText(in.abs(a.Path))
 		if err != nil {
@@ -62,8 +60,8 @@ var readFile = tool[readArgs]{
 	},
 }
 
-func (in *Invocation) permitRead(path string) error {
-	return in.permit(in.guard().Read(path), showing(sandbox.Resolve(path)))
+func permissionToRead(path string) need {
+	return permissionTo(permission.ReadPath(path), sandbox.Resolve(path))
 }
 
 // page is a part of a file.

@@ -1,16 +1,13 @@
 package tools
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
-	"maps"
-	"slices"
+	"reflect"
 	"strings"
-	"time"
 
-	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/skep/skep/skeptype"
 )
 
 // schema is the part of JSON Schema that every provider accepts: each value has one plain type.
@@ -25,74 +22,68 @@ type schema struct {
 
 type fields map[string]schema
 
-func object(properties fields, required ...string) schema {
-	return schema{Type: "object", Properties: properties, Required: required}
+// enumOf is the schema of a string that takes one of a few values.
+func enumOf[T ~string](values ...T) *jsonschema.Schema {
+	enum := &jsonschema.Schema{Type: "string"}
+	for _, value := range values {
+		enum.Enum = append(enum.Enum, string(value))
+	}
+	return enum
 }
 
-func str(description string, enum ...string) schema {
-	return schema{Type: "string", Description: description, Enum: enum}
+// typeSchemas has the argument types whose schema does not follow from their Go kind.
+var typeSchemas = map[reflect.Type]*jsonschema.Schema{
+	reflect.TypeFor[json.RawMessage]():       {Type: "object"},
+	reflect.TypeFor[resumeList]():            {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
+	reflect.TypeFor[skeptype.OnError]():      enumOf(skeptype.Continue, skeptype.AbortAll),
+	reflect.TypeFor[skeptype.ScheduleType](): enumOf(skeptype.Once, skeptype.Recurring),
+	reflect.TypeFor[skeptype.CronStatus]():   enumOf(skeptype.CronActive, skeptype.CronPaused),
+	reflect.TypeFor[skeptype.Status]():       enumOf(taskStates...),
+	reflect.TypeFor[todoStatus]():            enumOf(todoPending, todoInProgress, todoDone),
 }
 
-func integer(description string) schema { return schema{Type: "integer", Description: description} }
-func boolean(description string) schema { return schema{Type: "boolean", Description: description} }
+// described gives descriptions to arguments by name, where one is too long for a tag or is made from a constant.
+// The name "list.member" stands for a member of the objects in a list.
+type described map[string]string
 
-func list(description string, items schema) schema {
-	return schema{Type: "array", Description: description, Items: &items}
-}
-
-// decode reads a call's arguments. One that the tool lacks is refused, since ignoring it could do harm;
-// only a description, which models add to anything, is let through.
-func decode[A any](parameters schema, arguments string) (args A, err error) {
-	raw := []byte(cmp.Or(strings.TrimSpace(arguments), "{}"))
-	var given map[string]json.RawMessage
-	if json.Unmarshal(raw, &given) != nil {
-		return args, wire.Invalidf("the arguments are not a JSON object: %s", text.OneLine(arguments, 200))
-	}
-	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if _, known := parameters.Properties[name]; !known && name != "description" {
-			return args, wire.Invalidf("there is no argument %q: the arguments are %s", text.OneLine(name, 40),
-				cmp.Or(strings.Join(slices.Sorted(maps.Keys(parameters.Properties)), ", "), "none"))
-		}
-	}
-	for _, name := range parameters.Required {
-		if given[name] == nil {
-			return args, wire.Invalidf("the argument %q is missing", name)
-		}
-	}
-	err = json.Unmarshal(raw, &args)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return args, wire.Invalidf("the argument %q cannot be a JSON %s: follow the tool's schema", mismatch.Field, text.OneLine(mismatch.Value, 40))
-	}
+// schemaOf makes the schema of a tool's arguments. A field is required unless it is tagged omitempty,
+// and its jsonschema tag is its description.
+func schemaOf[A any](descriptions described) schema {
+	inferred, err := jsonschema.For[A](&jsonschema.ForOptions{TypeSchemas: typeSchemas})
 	if err != nil {
-		return args, wire.Invalidf("%w", err)
+		panic(err) // The types are fixed, so any test meets this first.
 	}
-	return args, nil
-}
-
-// millis is a length of time as the model gives it.
-type millis int64
-
-// longestDuration keeps a huge number from overflowing into a short or negative time.
-const longestDuration = 365 * 24 * time.Hour
-
-func (m millis) duration() time.Duration {
-	return time.Duration(max(min(int64(m), longestDuration.Milliseconds()), -1)) * time.Millisecond
-}
-
-func notNegative[N ~int | ~int64](name string, value N) error {
-	if value < 0 {
-		return wire.Invalidf("%s cannot be negative", name)
+	for name, description := range descriptions {
+		argument := inferred.Properties[name]
+		if list, member, nested := strings.Cut(name, "."); nested {
+			argument = inferred.Properties[list].Items.Properties[member]
+		}
+		argument.Description = description
 	}
-	return nil
+	parameters := plain(inferred)
+	if parameters.Properties == nil {
+		parameters.Properties = fields{}
+	}
+	return parameters
 }
 
-// toJSON keeps <, > and & as they are: escapes would cost the model tokens.
-func toJSON[T any](value T, indent string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(value)
-	return strings.TrimSpace(out.String())
+// plain drops what strict providers refuse, such as "null" as a second type.
+func plain(inferred *jsonschema.Schema) schema {
+	s := schema{Type: inferred.Type, Description: inferred.Description, Required: inferred.Required}
+	if len(inferred.Types) > 0 {
+		s.Type = inferred.Types[len(inferred.Types)-1]
+	}
+	for _, value := range inferred.Enum {
+		s.Enum = append(s.Enum, value.(string))
+	}
+	if inferred.Items != nil {
+		s.Items = new(plain(inferred.Items))
+	}
+	for name, property := range inferred.Properties {
+		if s.Properties == nil {
+			s.Properties = fields{}
+		}
+		s.Properties[name] = plain(property)
+	}
+	return s
 }

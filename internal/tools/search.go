@@ -17,16 +17,13 @@ import (
 
 // paging is the arguments that glob and grep share.
 type paging struct {
-	Offset int `json:"offset"`
-	Limit  int `json:"limit"`
+	Offset int `json:"offset,omitempty" jsonschema:"Results to skip; 0 by default."`
+	Limit  int `json:"limit,omitempty"`
 }
 
 const defaultMatches = 250
 
-var (
-	offsetField = integer("Results to skip; 0 by default.")
-	limitField  = integer(fmt.Sprintf("Results to show; %d by default.", defaultMatches))
-)
+var pagingDescriptions = described{"limit": fmt.Sprintf("Results to show; %d by default.", defaultMatches)}
 
 // show lists one page of results, and stops the search there.
 func (p paging) show(ctx context.Context, results iter.Seq[string]) (Result, error) {
@@ -48,20 +45,22 @@ func (p paging) show(ctx context.Context, results iter.Seq[string]) (Result, err
 	return Result{Text: cmp.Or(page.String(), "No matches. Files that .gitignore excludes are searched only if path names them.")}, context.Cause(ctx)
 }
 
+// searchNeeds is permission to read under root, for a search whose glob is valid.
+func searchNeeds(root, pattern string) (need, error) {
+	if !doublestar.ValidatePattern(pattern) {
+		return need{}, wire.Invalidf("%q is not a valid glob: check its brackets and braces", pattern)
+	}
+	return permissionToRead(root), nil
+}
+
 // files yields the files under root, or root if it is one, whose paths from root match a pattern.
 // It leaves out what may not be read.
 func (in *Invocation) files(ctx context.Context, root, pattern string) (iter.Seq[string], error) {
-	if !doublestar.ValidatePattern(pattern) {
-		return nil, wire.Invalidf("%q is not a valid glob: check its brackets and braces", pattern)
-	}
-	if err := in.permitRead(root); err != nil {
-		return nil, err
-	}
 	info, err := os.Stat(root)
 	if err != nil {
 		return nil, wire.Invalidf("%w", err)
 	}
-	guard, depth := in.guard(), 0
+	guard, depth := in.Guard(), 0
 	if !strings.Contains(pattern, "**") {
 		depth = strings.Count(pattern, "/") + 1
 	}

@@ -3,9 +3,9 @@ package tools
 import (
 	"encoding/json"
 	"sort"
+	"strings"
 
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -32,8 +32,8 @@ type shortSwarm struct {
 type shortMember struct {
 	Index        int             `json:"index"`
 	Item         string          `json:"item"`
-	AgentID      wire.ID         `json:"agent_id"`
-	Status       wire.Status     `json:"status"`
+	AgentID      skeptype.ID     `json:"agent_id"`
+	Status       skeptype.Status `json:"status"`
 	Started      bool            `json:"started"`
 	Resumed      bool            `json:"resumed"`
 	Output       string          `json:"output"`
@@ -103,9 +103,9 @@ type shortList struct {
 }
 
 type listedTask struct {
-	TaskID wire.ID     `json:"task_id"`
-	Name   string      `json:"name,omitempty"`
-	Status wire.Status `json:"status"`
+	TaskID skeptype.ID     `json:"task_id"`
+	Name   string          `json:"name,omitempty"`
+	Status skeptype.Status `json:"status"`
 }
 
 func (in *Invocation) tasksResult(tasks []skeptype.Task) (Result, error) {
@@ -124,8 +124,18 @@ type shortCrons struct {
 }
 
 type listedCron struct {
-	ID     wire.CronID         `json:"id"`
+	ID     skeptype.CronID     `json:"id"`
 	Status skeptype.CronStatus `json:"status"`
 	Prompt string              `json:"prompt,omitempty"`
 	RRule  string              `json:"rrule,omitempty"`
+}
+
+// toJSON keeps <, > and & as they are: escapes would cost the model tokens.
+func toJSON[T any](value T, indent string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	_ = encoder.Encode(value)
+	return strings.TrimSpace(out.String())
 }

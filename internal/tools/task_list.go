@@ -6,44 +6,48 @@ import (
 	"slices"
 
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
 type taskListArgs struct {
-	bashArgs
-	Status wire.Status `json:"status"`
+	Line string `json:"command,omitempty" jsonschema:"Start this command as a task, and list nothing."`
+	Name string `json:"name,omitempty" jsonschema:"A few words that name a background task."`
+	Cwd  string `json:"cwd,omitempty" jsonschema:"Where to run it; the working directory by default."`
+
+	Status skeptype.Status `json:"status,omitempty" jsonschema:"List only the tasks in this state."`
 }
 
 func (a taskListArgs) asBash() bashArgs {
-	a.Background = true
-	return a.bashArgs
+	return bashArgs{Line: a.Line, Name: a.Name, Cwd: a.Cwd, Background: true}
 }
 
-var taskStates = []string{string(wire.Pending), string(wire.Running), string(wire.Completed), string(wire.Failed), string(wire.Stopped)}
+var taskStates = []skeptype.Status{skeptype.Pending, skeptype.Running, skeptype.Completed, skeptype.Failed, skeptype.Stopped}
 
 var taskList = tool[taskListArgs]{
-	definition: definition{name: "task_list", audience: leadOnly, parameters: object(fields{
-		"status":  str("List only the tasks in this state.", taskStates...),
-		"command": str("Start this command as a task, and list nothing."),
-		"name":    nameField,
-		"cwd":     cwdField,
-	})},
+	definition: definition{name: "task_list", audience: leadOnly, parameters: schemaOf[taskListArgs](nil)},
 	traits: func(a taskListArgs) callTraits {
-		return callTraits{summary: cmp.Or(a.Command, string(a.Status)), readOnly: a.Command == ""}
+		return callTraits{summary: cmp.Or(a.Line, string(a.Status)), readOnly: a.Line == ""}
+	},
+	needs: func(ctx context.Context, in *Invocation, a taskListArgs) (need, error) {
+		if a.Line == "" {
+			return need{}, nil
+		}
+		return bashNeeds(ctx, in, a.asBash())
 	},
 	run: func(ctx context.Context, in *Invocation, a taskListArgs) (Result, error) {
-		if a.Command != "" {
+		if a.Line != "" {
 			return runBash(ctx, in, a.asBash())
 		}
-		if a.Status != "" && !slices.Contains(taskStates, string(a.Status)) {
+		if a.Status != "" && !slices.Contains(taskStates, a.Status) {
 			return Result{}, wire.Invalidf("unknown status %q: use one of %v, or leave it out", text.OneLine(string(a.Status), 40), taskStates)
 		}
-		tasks, err := in.Ledger.Tasks(ctx, in.Agent)
+		tasks, err := task.List(ctx, in.Runs, in.Agent)
 		if err != nil {
 			return Result{}, err
 		}
-		return in.tasksResult(slices.DeleteFunc(tasks, func(task skeptype.Task) bool { return a.Status != "" && task.Status != a.Status }))
+		return in.tasksResult(slices.DeleteFunc(tasks, func(t skeptype.Task) bool { return a.Status != "" && t.Status != a.Status }))
 	},
 	conclude: func(ctx context.Context, in *Invocation, _ taskListArgs) (Result, error) {
 		return in.taskStarted(ctx, in.taskID())

@@ -6,26 +6,27 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/task"
+	"github.com/skep/skep/skeptype"
 )
 
 type taskOutputArgs struct {
 	paging
-	ID      wire.ID `json:"task_id"`
-	Block   bool    `json:"block"`
-	Timeout millis  `json:"timeout"`
-	Filter  string  `json:"filter"`
+	ID      skeptype.ID `json:"task_id" jsonschema:"From the call that started the task."`
+	Block   bool        `json:"block,omitempty" jsonschema:"Wait for the task to end."`
+	Timeout millis      `json:"timeout,omitempty"`
+	Filter  string      `json:"filter,omitempty" jsonschema:"Keep only the lines that match this regular expression."`
 }
 
 var taskOutput = tool[taskOutputArgs]{
-	definition: definition{name: "task_output", audience: writers, parameters: object(fields{
-		"task_id": taskIDField,
-		"block":   boolean("Wait for the task to end."),
-		"timeout": integer("With block, the longest wait in milliseconds. By default, as long as the task takes."),
-		"filter":  str("Keep only the lines that match this regular expression."),
-		"offset":  integer("Lines of each stream to skip, after the filter; 0 by default."),
-		"limit":   integer("Lines of each stream to show; all by default."),
-	}, "task_id")},
+	definition: definition{
+		name: "task_output", audience: writers,
+		parameters: schemaOf[taskOutputArgs](described{
+			"timeout": "With block, the longest wait in milliseconds. By default, as long as the task takes.",
+			"offset":  "Lines of each stream to skip, after the filter; 0 by default.",
+			"limit":   "Lines of each stream to show; all by default.",
+		}),
+	},
 	traits: func(a taskOutputArgs) callTraits { return callTraits{summary: string(a.ID), readOnly: !a.Block} },
 	run:    runTaskOutput,
 }
@@ -36,21 +37,21 @@ func runTaskOutput(ctx context.Context, in *Invocation, a taskOutputArgs) (Resul
 		return Result{}, err
 	}
 	if a.Block {
-		if err := in.awaitTask(ctx, a.ID, cmp.Or(a.Timeout.duration(), longestDuration), wire.Ended); err != nil {
+		if err := in.awaitTask(ctx, a.ID, cmp.Or(a.Timeout.duration(), longestDuration), skeptype.Status.Ended); err != nil {
 			return Result{}, err
 		}
 	}
-	task, err := in.Ledger.TaskOutput(ctx, a.ID)
+	state, err := task.Output(ctx, in.Runs, a.ID)
 	if err != nil {
 		return Result{}, err
 	}
-	for _, stream := range []*string{&task.Stdout, &task.Stderr} {
+	for _, stream := range []*string{&state.Stdout, &state.Stderr} {
 		var more bool
 		*stream, more = a.lines(in.Caller.Redact(*stream), filter)
-		task.Truncated = task.Truncated || more
+		state.Truncated = state.Truncated || more
 	}
-	result, err := in.taskResult(task)
-	result.Read = readIfEnded(a.ID, task.Status)
+	result, err := in.taskResult(state)
+	result.ReportedTask = reportedIfEnded(a.ID, state.Status)
 	return result, err
 }
 

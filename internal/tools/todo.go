@@ -21,19 +21,14 @@ var todoMarks = map[todoStatus]string{todoPending: "[ ]", todoInProgress: "[>]",
 
 type todoArgs struct {
 	Todos []struct {
-		Title  string     `json:"title"`
+		Title  string     `json:"title" jsonschema:"The step, in a few words."`
 		Status todoStatus `json:"status"`
-	} `json:"todos"`
+	} `json:"todos" jsonschema:"The whole list, in order."`
 }
 
 // The list needs no storage: the newest call in the conversation is the list.
 var todo = tool[todoArgs]{
-	definition: definition{name: "todo", parameters: object(fields{
-		"todos": list("The whole list, in order.", object(fields{
-			"title":  str("The step, in a few words."),
-			"status": str("", string(todoPending), string(todoInProgress), string(todoDone)),
-		}, "title", "status")),
-	}, "todos")},
+	definition: definition{name: "todo", parameters: schemaOf[todoArgs](nil)},
 	traits: func(a todoArgs) callTraits {
 		done, current := 0, ""
 		for _, item := range a.Todos {

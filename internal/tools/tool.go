@@ -1,105 +1,58 @@
 // Package tools is what the model can call: a tool in each file, with its description beside it.
+// Every call takes the one path in path.go.
 //
-// A model's mistake is a result that starts with "Error:" and says how to do better; tools signal one
-// with wire.ErrInvalid. Any other error is a broken machine, and Temporal tries the call again.
+// A model's mistake is a result that says how to do better. A tool signals one with wire.ErrInvalid.
+// Any other error is a fault of the machine, and Temporal tries the call again.
 package tools
 
 import (
 	"context"
-	"embed"
-	"encoding/json"
-	"maps"
-	"path/filepath"
 	"strings"
 
-	"github.com/skep/skep/internal/caller"
-	"github.com/skep/skep/internal/extension/agenttype"
-	"github.com/skep/skep/internal/extension/mcphub"
-	"github.com/skep/skep/internal/model/chat"
-	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/session/subagent"
-	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/task/commands"
+	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
-// Setting is who calls, and under what.
-type Setting struct {
-	Type    wire.AgentType
-	Tools   wire.Toolset
-	Types   func() agenttype.Catalog
-	Session store.Session
-	Policy  wire.Policy
-	Caller  caller.Caller
+// all is in the order that the model sees.
+var all = []anyTool{
+	readFile, writeFile, editFile, glob, grep, bash, fetchURL, todo, agent, agentSwarm,
+	taskList, taskOutput, taskStop, cronCreate, cronList, cronDelete, askUser, exitPlanMode,
 }
 
-// Invocation is one call, and all that it may use.
-type Invocation struct {
-	chat.ToolCall
-	Setting
-	Agent  wire.ID
-	Key    wire.EffectKey
-	Number int
-	Tasks  int            // of the agent, that have not ended
-	Held   bool           // the task that the call launched waits for a slot
-	Answer *wire.Decision // to what the call asked
-	// Proceed is called once the call is allowed, before it has any effect.
-	Proceed  func() error
-	Ledger   runs.Ledger
-	Commands commands.Runner
-	Hub      *mcphub.Hub
-	Site     mcphub.Workspace
+// tool defines a tool whose arguments are an A. The schema that the model sees is made from A's fields and tags.
+type tool[A any] struct {
+	definition
+	// traits tells the workflow how to schedule a call, and viewers how to show it.
+	traits func(A) callTraits
+	// needs checks the arguments, and says what the call needs before it runs. Nil means that it needs nothing.
+	needs func(context.Context, *Invocation, A) (need, error)
+	// run does the work. It may be run again after a crash, and must then repeat no effect.
+	run func(context.Context, *Invocation, A) (Result, error)
+	// conclude gives the result of a call that launched a child or was cut off, and ends what it left running.
+	conclude func(context.Context, *Invocation, A) (Result, error)
 }
 
-// Result is a call's answer, or the child that will give it.
-type Result struct {
-	Text     string
-	Changed  string
-	Refused  bool
-	Warning  string // for the person
-	Launch   *wire.Launch
-	Approval *store.Approval // the call waits for it
-
-	Background bool    // the answer does not wait for the child
-	Read       wire.ID // the task whose ending the answer shows
-
-	fitted bool // already as short as it can be made
+// definition is what is known of a tool without knowing its arguments' type.
+type definition struct {
+	name       string
+	audience   audience
+	alone      bool // The tool must be the only call of its reply.
+	parameters schema
+	// customize fits a copy of the parameters to a session, and says whether the tool is offered at all.
+	customize func(fields, session.Scope) (offered bool)
 }
 
-func (in *Invocation) store() store.Store { return in.Ledger.Store(in.Agent) }
-
-func (in *Invocation) planner() *subagent.Planner {
-	return &subagent.Planner{Ledger: in.Ledger, Caller: in.Caller, Session: in.Session, Model: in.Policy.Model, Git: func() worktree.Git { return in.Git(in.Ledger.Home) }}
-}
-
-// abs reads a path as the caller's shell would.
-func (in *Invocation) abs(path string) string {
-	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && in.Caller.Env.Get("HOME") != "" {
-		return filepath.Join(in.Caller.Env.Get("HOME"), rest)
-	}
-	if filepath.IsAbs(path) {
-		return in.localCopy(filepath.Clean(path))
-	}
-	return filepath.Join(in.Session.Dir, path)
-}
-
-// displayPath is a path as briefly as the model can use it.
-func (in *Invocation) displayPath(path string) string {
-	if relative, err := filepath.Rel(in.Session.Dir, path); err == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return path
-}
-
-// callTraits is what the loop and a viewer need to know of a call.
 type callTraits struct {
 	summary  string
-	quick    bool
-	readOnly bool
+	quick    bool // The call is short enough for a local activity.
+	readOnly bool // The call may run beside others that only read.
 }
 
-// audience is who is offered a tool.
+// audience says which agents are offered a tool.
 type audience int
 
 const (
@@ -108,73 +61,77 @@ const (
 	leadOnly
 )
 
-func (a audience) includes(agent wire.AgentType) bool {
-	return a == everyone || agent == wire.TypeLead || a == writers && agent == wire.TypeCoder
+func (d definition) isAvailableTo(scope session.Scope) bool {
+	inAudience := d.audience == everyone || scope.Type == skeptype.TypeLead ||
+		d.audience == writers && scope.Type == skeptype.TypeCoder
+	return inAudience && scope.Tools.Has(d.name)
 }
 
-func (s Setting) has(tool definition) bool {
-	return tool.audience.includes(s.Type) && s.Tools.Has(tool.name)
-}
-
-// tool defines a tool whose arguments are an A.
-type tool[A any] struct {
-	definition
-	traits func(A) callTraits
-	run    func(context.Context, *Invocation, A) (Result, error)
-	// conclude gives the result of a call that launched a child or was cut off, and ends what it left running.
-	conclude func(context.Context, *Invocation, A) (Result, error)
-}
-
-type definition struct {
-	name       string
-	audience   audience
-	alone      bool // must be the only call of its reply
-	parameters schema
-	// customize fits a copy of the parameters to a session, and says whether it is offered the tool at all.
-	customize func(fields, Setting) bool
-}
-
-// anyTool is a tool, whatever its arguments.
+// anyTool is a tool, whatever the type of its arguments.
 type anyTool interface {
-	head() definition
-	inspect(arguments string) (callTraits, error)
-	invoke(ctx context.Context, in *Invocation, concluding bool) (Result, error)
+	define() definition
+	decode(arguments string) (decodedCall, error)
 }
 
-func (h definition) head() definition { return h }
+func (d definition) define() definition { return d }
 
-//go:embed *.md
-var descriptions embed.FS
-
-func (h definition) offer(setting Setting) (_ chat.Tool, offered bool) {
-	h.parameters.Properties = maps.Clone(h.parameters.Properties)
-	if !setting.has(h) || h.customize != nil && !h.customize(h.parameters.Properties, setting) {
-		return chat.Tool{}, false
-	}
-	description, _ := descriptions.ReadFile(h.name + ".md")
-	parameters, _ := json.Marshal(h.parameters)
-	return chat.Tool{Name: h.name, Description: strings.TrimSpace(string(description)), Parameters: parameters}, true
-}
-
-func (t tool[A]) inspect(arguments string) (callTraits, error) {
-	args, err := decode[A](t.parameters, arguments)
-	if err != nil {
-		return callTraits{}, err
-	}
-	return t.traits(args), nil
+// decodedCall is a tool's functions, bound to one call's arguments.
+type decodedCall struct {
+	traits   callTraits
+	needs    func(context.Context, *Invocation) (need, error)
+	run      func(context.Context, *Invocation) (Result, error)
+	conclude func(context.Context, *Invocation) (Result, error)
 }
 
 var errInterrupted = wire.Invalidf("this call was interrupted before it finished")
 
-func (t tool[A]) invoke(ctx context.Context, in *Invocation, concluding bool) (Result, error) {
-	args, err := decode[A](t.parameters, in.Arguments)
-	switch {
-	case err != nil:
-		return Result{}, err
-	case !concluding:
-		return t.run(ctx, in, args)
-	case t.conclude != nil:
-		return t.conclude(ctx, in, args)
+func (t tool[A]) decode(arguments string) (decodedCall, error) {
+	args, err := decodeArguments[A](t.parameters, arguments)
+	if err != nil {
+		return decodedCall{}, err
 	}
-	return Result{}, errInterrupted
+	return t.bind(args), nil
+}
+
+func (t tool[A]) bind(args A) decodedCall {
+	return decodedCall{
+		traits: t.traits(args),
+		needs: func(ctx context.Context, in *Invocation) (need, error) {
+			if t.needs == nil {
+				return need{}, nil
+			}
+			return t.needs(ctx, in, args)
+		},
+		run: func(ctx context.Context, in *Invocation) (Result, error) { return t.run(ctx, in, args) },
+		conclude: func(ctx context.Context, in *Invocation) (Result, error) {
+			if t.conclude == nil {
+				return Result{}, errInterrupted
+			}
+			return t.conclude(ctx, in, args)
+		},
+	}
+}
+
+func decodeCall(scope session.Scope, call model.ToolCall) (decodedCall, error) {
+	found, err := find(scope, call.Name)
+	if err != nil {
+		return decodedCall{}, err
+	}
+	return found.decode(call.Arguments)
+}
+
+func find(scope session.Scope, name string) (anyTool, error) {
+	if strings.HasPrefix(name, rule.MCPPrefix) && scope.Tools.Has(name) {
+		return mcpTool{}, nil
+	}
+	var names []string
+	for _, t := range all {
+		if defined := t.define(); defined.isAvailableTo(scope) {
+			if defined.name == name {
+				return t, nil
+			}
+			names = append(names, defined.name)
+		}
+	}
+	return nil, wire.Invalidf("you have no tool %q: your tools are %s", text.OneLine(name, 64), strings.Join(names, ", "))
 }

@@ -1,22 +1,16 @@
-package tools_test
+package tools
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/model/chat"
-	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/sys/home"
-	"github.com/skep/skep/internal/tools"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func TestAWholeFileWriteKeepsWhatTheModelHasNotSeen(t *testing.T) {
@@ -44,24 +38,18 @@ func TestAWholeFileWriteKeepsWhatTheModelHasNotSeen(t *testing.T) {
 		"with a secret":     {"KEY=" + key, []string{read, write}, "^Error: ./f holds a secret", "KEY=" + key},
 	} {
 		t.Run(name, func(t *testing.T) {
-			path, h := filepath.Join(t.TempDir(), "f"), home.Home{Dir: t.TempDir()}
+			b := newRig(t, t.TempDir(), skeptype.ModeYolo)
+			b.scope.Caller.Env = []string{"SKEP_API_KEY=" + key}
+			path := filepath.Join(b.scope.Dir, "f")
 			require.NoError(t, os.WriteFile(path, []byte(c.before), 0o600))
-			require.NoError(t, store.Of(h, "s").Record("s").Write(store.Record{}))
-			setting := tools.Setting{Type: wire.TypeLead, Session: store.Session{ID: "s", Dir: filepath.Dir(path)}, Policy: wire.Policy{Mode: wire.ModeYolo}}
-			setting.Caller.Env = []string{"SKEP_API_KEY=" + key}
-
-			var result tools.Result
-			for i, step := range c.steps {
-				content, err := os.ReadFile(path)
-				if tool, arguments, _ := strings.Cut(step, " "); step == persons {
-					err = errors.Join(err, os.WriteFile(path, append(content, "mine\n"...), 0o600))
+			var result Result
+			for _, step := range c.steps {
+				if step == persons {
+					content, err := os.ReadFile(path)
+					require.NoError(t, errors.Join(err, os.WriteFile(path, append(content, "mine\n"...), 0o600)))
 				} else {
-					result, err = tools.Run(t.Context(), &tools.Invocation{
-						ToolCall: chat.ToolCall{Name: tool, Arguments: arguments}, Agent: "s", Key: wire.EffectKey(strconv.Itoa(i)),
-						Proceed: func() error { return nil }, Setting: setting, Ledger: runs.Ledger{Home: h},
-					})
+					result = b.call(step)
 				}
-				require.NoError(t, err)
 			}
 			after, _ := os.ReadFile(path)
 			assert.Regexp(t, c.said, result.Text)

@@ -3,6 +3,8 @@ package wire
 import (
 	"strconv"
 	"time"
+
+	"github.com/skep/skep/skeptype"
 )
 
 // Activity names an activity and fixes its types, so that the compiler checks both ends.
@@ -23,8 +25,8 @@ var (
 	NextAgents    = Activity[PageRequest, []PageEntry]{"NextAgents"}
 	RunTask       = Activity[None, Outcome]{"RunTask"}
 	StopTask      = Activity[None, Outcome]{"StopTask"}
-	WordNotice    = Activity[ID, Message]{"WordNotice"}
-	NoteWait      = Activity[[]ID, None]{"NoteWait"}
+	WordNotice    = Activity[skeptype.ID, Message]{"WordNotice"}
+	NoteWait      = Activity[[]skeptype.ID, None]{"NoteWait"}
 	BeginFire     = Activity[Occurrence, Fire]{"BeginFire"}
 	TimeFire      = Activity[Fire, None]{"TimeFire"}
 	EndFire       = Activity[FireEnd, Outcome]{"EndFire"}
@@ -48,17 +50,17 @@ type RunStart struct {
 // ResumePoint is where the earlier runs left off.
 type ResumePoint struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
-	Open       []CallInfo `json:"open,omitempty"` // the calls that a Terminate cut off
+	Unanswered []CallInfo `json:"open,omitempty"` // the calls that a Terminate cut off
 }
 
 // ModelRequest asks for a conversation's next reply.
 type ModelRequest struct {
-	Type       AgentType     `json:"type"`
-	Tools      Toolset       `json:"tools,omitzero"`
-	Model      string        `json:"model,omitempty"`
-	Dir        string        `json:"cwd,omitempty"`       // if it is not the session's
-	TimeLeft   time.Duration `json:"time_left,omitempty"` // zero: no limit
-	Checkpoint Checkpoint    `json:"checkpoint"`
+	Type       skeptype.AgentType `json:"type"`
+	Tools      Toolset            `json:"tools,omitzero"`
+	Model      string             `json:"model,omitempty"`
+	Dir        string             `json:"cwd,omitempty"`       // if it is not the session's
+	TimeLeft   time.Duration      `json:"time_left,omitempty"` // zero: no limit
+	Checkpoint Checkpoint         `json:"checkpoint"`
 }
 
 // ModelReply is a reply that has been stored.
@@ -86,35 +88,36 @@ type CallInfo struct {
 
 // ToolRequest asks for one call of a reply to be run.
 type ToolRequest struct {
-	Type         AgentType     `json:"type"`
-	Tools        Toolset       `json:"tools,omitzero"`
-	Dir          string        `json:"cwd,omitempty"` // if it is not the session's
-	Turn         TurnID        `json:"turn,omitempty"`
-	Reply        Hash          `json:"reply"`
-	Call         CallInfo      `json:"call"`
-	TimeLeft     time.Duration `json:"time_left,omitempty"`
-	Tasks        int           `json:"tasks,omitempty"`  // of this agent, that have not ended
-	WaitsForSlot bool          `json:"held,omitempty"`   // the task that this call launched waits for a slot
-	WasAsked     bool          `json:"asked,omitempty"`  // the call has waited for a person
-	Decision     *Decision     `json:"answer,omitempty"` // to what the call asked
+	Type         skeptype.AgentType `json:"type"`
+	Tools        Toolset            `json:"tools,omitzero"`
+	Dir          string             `json:"cwd,omitempty"` // if it is not the session's
+	Turn         TurnID             `json:"turn,omitempty"`
+	Reply        Hash               `json:"reply"`
+	Call         CallInfo           `json:"call"`
+	TimeLeft     time.Duration      `json:"time_left,omitempty"`
+	Tasks        int                `json:"tasks,omitempty"`  // of this agent, that have not ended
+	WaitsForSlot bool               `json:"held,omitempty"`   // the task that this call launched waits for a slot
+	WasAsked     bool               `json:"asked,omitempty"`  // the call has waited for a person
+	Decision     *Decision          `json:"answer,omitempty"` // to what the call asked
 }
 
 // Key names the call's effect. Providers' own call ids repeat, so they are no part of it.
-func (r ToolRequest) Key(agent ID) EffectKey {
+func (r ToolRequest) Key(agent skeptype.ID) EffectKey {
 	return EffectKey(HashOf(string(agent), string(r.Reply), strconv.Itoa(r.Call.Position)))
 }
 
 // ToolResult is the answer to a call, or a child to start in order to get it.
 type ToolResult struct {
 	Text    Text          `json:"text,omitzero"`
+	IsError *bool         `json:"is_error,omitempty"` // nil in the histories of formats 1 and 2
 	Changed string        `json:"changed,omitempty"`
 	Refused bool          `json:"refused,omitempty"` // for want of someone to ask
 	Launch  *Launch       `json:"launch,omitempty"`
 	Wait    *ApprovalWait `json:"ask,omitempty"`
 	Worked  time.Duration `json:"worked,omitempty"`
 
-	Background   bool `json:"background,omitempty"` // the answer does not wait for the child
-	ReportedTask ID   `json:"read,omitempty"`       // the task whose ending the answer shows
+	Background   bool        `json:"background,omitempty"` // the answer does not wait for the child
+	ReportedTask skeptype.ID `json:"read,omitempty"`       // the task whose ending the answer shows
 }
 
 // TurnEnd has a turn's outcome and its last messages stored.
@@ -143,3 +146,14 @@ type Candidate struct {
 type CheckResult struct {
 	Problem Text `json:"problem,omitzero"`
 }
+
+// ErrorResult is the result of a call that failed. A model knows a failure by its first word, and skep by IsError.
+func ErrorResult(reason string) ToolResult {
+	return ToolResult{Text: InlineText("Error: " + reason), IsError: new(true)}
+}
+
+// Label is the call in one line.
+func (c CallInfo) Label() string { return c.Tool + ": " + c.Summary }
+
+// IsLocal reports whether the call is so short that it runs as a local activity.
+func (c CallInfo) IsLocal() bool { return c.Quick || c.Refusal != "" }

@@ -4,18 +4,17 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/skep/skep/skeptype"
 )
 
-// ApprovalID names a call that waits for a person.
-type ApprovalID string
-
 // ApprovalOf names the approval of an agent's nth call.
-func ApprovalOf(agent ID, call int) ApprovalID {
-	return ApprovalID(string(agent) + ".q" + strconv.Itoa(call))
+func ApprovalOf(agent skeptype.ID, call int) skeptype.ApprovalID {
+	return skeptype.ApprovalID(string(agent) + ".q" + strconv.Itoa(call))
 }
 
 // Asker is the agent whose call an approval is for.
-func Asker(id ApprovalID) ID { return Parent(ID(id)) }
+func Asker(id skeptype.ApprovalID) skeptype.ID { return Parent(skeptype.ID(id)) }
 
 // ApprovalWait tells a workflow to wait for an Answer, and then to make the call again.
 type ApprovalWait struct {

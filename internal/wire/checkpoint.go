@@ -3,6 +3,8 @@ package wire
 import (
 	"strconv"
 	"time"
+
+	"github.com/skep/skep/skeptype"
 )
 
 // CheckpointVersion is the version of the Checkpoint that this build writes.
@@ -11,30 +13,30 @@ const CheckpointVersion = 1
 // Checkpoint is all that a conversation needs to go on. It is the input of every model call, the
 // result of a run and the argument of continue-as-new, so history always has the latest.
 type Checkpoint struct {
-	Version            int         `json:"version"`
-	System             Hash        `json:"system,omitempty"`  // the system prompt, fixed for providers' caches
-	Head               Hash        `json:"head,omitempty"`    // the newest stored node
-	Pending            []Message   `json:"pending,omitempty"` // since the head
-	Inbox              []Message   `json:"inbox,omitempty"`   // not yet shown to the model
-	Seen               []MessageID `json:"seen,omitempty"`    // recent; Temporal drops duplicates only within a run
-	Calls              int         `json:"calls,omitempty"`   // tool calls so far
-	Usage              Usage       `json:"usage,omitzero"`    // of all turns, children included
-	Turn               *Turn       `json:"turn,omitempty"`    // nil between turns
-	Children           []Child     `json:"children,omitempty"`
-	Compact            bool        `json:"compact,omitempty"`  // has been asked for
-	CompactionAttempts int         `json:"squeezes,omitempty"` // compactions since the last reply
+	Version            int                  `json:"version"`
+	System             Hash                 `json:"system,omitempty"`  // the system prompt, fixed for providers' caches
+	Head               Hash                 `json:"head,omitempty"`    // the newest stored node
+	Pending            []Message            `json:"pending,omitempty"` // since the head
+	Inbox              []Message            `json:"inbox,omitempty"`   // not yet shown to the model
+	Seen               []skeptype.MessageID `json:"seen,omitempty"`    // recent; Temporal drops duplicates only within a run
+	Calls              int                  `json:"calls,omitempty"`   // tool calls so far
+	Usage              Usage                `json:"usage,omitzero"`    // of all turns, children included
+	Turn               *Turn                `json:"turn,omitempty"`    // nil between turns
+	Children           []Child              `json:"children,omitempty"`
+	Compact            bool                 `json:"compact,omitempty"`  // has been asked for
+	CompactionAttempts int                  `json:"squeezes,omitempty"` // compactions since the last reply
 }
 
 // Turn is the stretch from a prompt to its answer.
 type Turn struct {
-	Prompts         []MessageID   `json:"asked,omitempty"`
-	Started         time.Time     `json:"started"`
-	Worked          time.Duration `json:"worked,omitempty"`
-	Tally           Tally         `json:"tally,omitzero"`
-	Answer          Text          `json:"answer,omitzero"`
-	LastFingerprint Hash          `json:"last,omitempty"`     // fingerprint of the latest reply's calls
-	Repeats         int           `json:"repeats,omitempty"`  // replies in a row with that fingerprint
-	Rejected        int           `json:"rejected,omitempty"` // answers that failed their check
+	Prompts         []skeptype.MessageID `json:"asked,omitempty"`
+	Started         time.Time            `json:"started"`
+	Worked          time.Duration        `json:"worked,omitempty"`
+	Tally           Tally                `json:"tally,omitzero"`
+	Answer          Text                 `json:"answer,omitzero"`
+	LastFingerprint Hash                 `json:"last,omitempty"`     // fingerprint of the latest reply's calls
+	Repeats         int                  `json:"repeats,omitempty"`  // replies in a row with that fingerprint
+	Rejected        int                  `json:"rejected,omitempty"` // answers that failed their check
 }
 
 // TurnID tells the turns of one conversation apart.
@@ -48,26 +50,28 @@ func (t *Turn) ID() TurnID {
 	return TurnID(strconv.FormatInt(t.Started.UnixNano(), 10))
 }
 
-// Role says who a message is from.
-type Role string
-
-// The roles of a conversation.
-const (
-	RoleUser      Role = "user"
-	RoleAssistant Role = "assistant"
-	RoleTool      Role = "tool"
-)
-
-// Message is a prompt, a notice or a tool's result.
+// Message is a prompt, a notice or a tool's result, in the small form in which it travels in history.
+// Package conversation turns it into a list of parts. Those of formats 1 and 2 have no Origin and no IsError.
 type Message struct {
-	Role     Role      `json:"role"`
-	ID       MessageID `json:"id,omitempty"` // of a person's message
-	Text     Text      `json:"text"`
-	Note     string    `json:"note,omitempty"`     // skep's words to the model, sent after the text
-	Swarm    bool      `json:"swarm,omitempty"`    // sent in swarm mode
-	Task     ID        `json:"task,omitempty"`     // whose end this is the notice of
-	Position int       `json:"position,omitempty"` // of the call that a result answers, in the reply before it
-	Changed  string    `json:"changed,omitempty"`  // the file which that call changed
+	Role   skeptype.Role      `json:"role"`
+	Origin skeptype.Origin    `json:"origin,omitempty"`
+	ID     skeptype.MessageID `json:"id,omitempty"` // only a prompt to a session has one
+	Text   Text               `json:"text"`
+	Images []Image            `json:"images,omitempty"`
+	Note   string             `json:"note,omitempty"`  // skep's words to the model, sent after the text
+	Swarm  bool               `json:"swarm,omitempty"` // the prompt turned swarm mode on for its turn
+	Task   skeptype.ID        `json:"task,omitempty"`  // the task that a notice is about
+
+	// The rest is for a tool's result.
+	Position int    `json:"position,omitempty"` // of the call, in the reply before it
+	Changed  string `json:"changed,omitempty"`  // the file that the call changed
+	IsError  *bool  `json:"is_error,omitempty"`
+}
+
+// Image names a picture in the store.
+type Image struct {
+	Hash      Hash   `json:"hash"`
+	MediaType string `json:"media_type"`
 }
 
 // Text travels whole if it is short, and otherwise as an excerpt and the hash of the whole.
@@ -126,4 +130,9 @@ func (c *Checkpoint) Charge(tally Tally) {
 	if c.Turn != nil {
 		c.Turn.Tally = c.Turn.Tally.Plus(tally)
 	}
+}
+
+// ReportUsage gives a usage its public form.
+func ReportUsage(u Usage) skeptype.Usage {
+	return skeptype.Usage{InputTokens: u.Input, CachedTokens: u.Cached, OutputTokens: u.Output, Cost: u.Cost}
 }

@@ -11,14 +11,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/skep/skep/skeptype"
 )
-
-// ID names a session, swarm, agent or task, and is its workflow id. A root id is given by the user or
-// made up; every other one is its parent's, a dot and a suffix.
-type ID string
-
-// MessageID tells a message that was sent twice from two messages.
-type MessageID string
 
 // Hash addresses content in the store.
 type Hash string
@@ -40,36 +35,38 @@ func CheckName(name string) error {
 }
 
 // WellFormed reports whether id could name anything.
-func WellFormed(id ID) bool {
+func WellFormed(id skeptype.ID) bool {
 	root := Root(id)
 	return rootPattern.MatchString(string(root)) && restPattern.MatchString(string(id[len(root):]))
 }
 
 // Root is the id that id derives from.
-func Root(id ID) ID {
+func Root(id skeptype.ID) skeptype.ID {
 	root, _, _ := strings.Cut(string(id), ".")
-	return ID(root)
+	return skeptype.ID(root)
 }
 
 // Parent is the id before id's last suffix.
-func Parent(id ID) ID { return id[:max(strings.LastIndexByte(string(id), '.'), 0)] }
+func Parent(id skeptype.ID) skeptype.ID { return id[:max(strings.LastIndexByte(string(id), '.'), 0)] }
 
 // Within reports whether id is ancestor, or derives from it.
-func Within(id, ancestor ID) bool {
+func Within(id, ancestor skeptype.ID) bool {
 	return id == ancestor || strings.HasPrefix(string(id), string(ancestor)+".")
 }
 
 // ChildID names what a parent's nth tool call starts. It needs no counter of its own, so it can be
 // worked out again after a Terminate.
-func ChildID(parent ID, kind Kind, call int) ID {
-	return ID(string(parent) + "." + strings.ToLower(string(kind[:1])) + strconv.Itoa(call))
+func ChildID(parent skeptype.ID, kind Kind, call int) skeptype.ID {
+	return skeptype.ID(string(parent) + "." + strings.ToLower(string(kind[:1])) + strconv.Itoa(call))
 }
 
 // MemberID names the agent at an index of a swarm.
-func MemberID(swarm ID, index int) ID { return ID(string(swarm) + "." + strconv.Itoa(index)) }
+func MemberID(swarm skeptype.ID, index int) skeptype.ID {
+	return skeptype.ID(string(swarm) + "." + strconv.Itoa(index))
+}
 
 // Member is the inverse of MemberID.
-func Member(id ID) (swarm ID, index int, ok bool) {
+func Member(id skeptype.ID) (swarm skeptype.ID, index int, ok bool) {
 	dot := strings.LastIndexByte(string(id), '.')
 	index, err := strconv.Atoi(string(id[dot+1:]))
 	if dot < 0 || err != nil || MemberID(id[:dot], index) != id {
@@ -79,7 +76,7 @@ func Member(id ID) (swarm ID, index int, ok bool) {
 }
 
 // HostSessionID names the session that owns a swarm which has no lead.
-func HostSessionID(swarm ID) ID { return swarm + ".session" }
+func HostSessionID(swarm skeptype.ID) skeptype.ID { return swarm + ".session" }
 
 // HashOf digests parts, keeping their boundaries.
 func HashOf[T ~string | ~[]byte](parts ...T) Hash {

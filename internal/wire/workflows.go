@@ -3,11 +3,12 @@ package wire
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
+
+	"github.com/skep/skep/skeptype"
 )
 
 // Where the work runs.
@@ -74,56 +75,17 @@ var (
 // Attributes lists those that a namespace must have.
 var Attributes = []temporal.SearchAttributeKey{AttrSession, AttrSwarm, AttrAgentType, AttrState, AttrHost, AttrCron}
 
-// Status is the state of a turn, an agent, a swarm, a task or a session.
-type Status string
-
-// The states. Not every one applies to every kind.
-const (
-	Queued         Status = "queued"
-	Pending        Status = "pending"
-	Initializing   Status = "initializing"
-	Running        Status = "running"
-	Waiting        Status = "waiting"
-	Aggregating    Status = "aggregating"
-	Idle           Status = "idle"
-	Completed      Status = "completed"
-	PartialFailure Status = "partial_failure"
-	Failed         Status = "failed"
-	TimedOut       Status = "timeout"
-	Aborted        Status = "aborted"
-	Stopped        Status = "stopped"
-)
-
-// WaitCause says what kind of thing work waits for.
-type WaitCause string
-
-// The causes of a wait.
-const (
-	WaitApproval  WaitCause = "approval"
-	WaitRateLimit WaitCause = "rate_limit"
-	WaitEndpoint  WaitCause = "endpoint" // an outage, a spent quota or another try
-	WaitTasks     WaitCause = "tasks"    // which is work going on, unlike the others
-	WaitConfig    WaitCause = "config"
-	WaitError     WaitCause = "error" // of the machine, which is being retried
-	WaitOpenFiles WaitCause = "open_files"
-)
-
-// Ended reports whether a status is one that work ends with.
-func Ended(status Status) bool {
-	return slices.Contains([]Status{Completed, PartialFailure, Failed, TimedOut, Aborted, Stopped}, status)
-}
-
 // Outcome is how a turn, an agent or a swarm ended.
 type Outcome struct {
-	Status   Status        `json:"status"`
-	Output   Text          `json:"output,omitzero"`
-	Error    string        `json:"error,omitempty"`
-	Fatal    bool          `json:"fatal,omitempty"`    // the endpoint would fail its siblings too
-	Diffstat string        `json:"diffstat,omitempty"` // of its worktree, if that has changes
-	Tally    Tally         `json:"tally,omitzero"`
-	Duration time.Duration `json:"duration,omitempty"`
+	Status   skeptype.Status `json:"status"`
+	Output   Text            `json:"output,omitzero"`
+	Error    string          `json:"error,omitempty"`
+	Fatal    bool            `json:"fatal,omitempty"`    // the endpoint would fail its siblings too
+	Diffstat string          `json:"diffstat,omitempty"` // of its worktree, if that has changes
+	Tally    Tally           `json:"tally,omitzero"`
+	Duration time.Duration   `json:"duration,omitempty"`
 
-	StoppedBy ID `json:"stopped_by,omitempty"` // it met the record of this one's stop before any cancellation reached it
+	StoppedBy skeptype.ID `json:"stopped_by,omitempty"` // it met the record of this one's stop before any cancellation reached it
 }
 
 // Ending is the result of a run, or the details of its failure or cancellation.
@@ -140,12 +102,12 @@ type SessionInput struct {
 
 // Delivery is the argument of UpdateSend: a prompt for the model, work to own, or only settings.
 type Delivery struct {
-	ID      MessageID `json:"id"`
-	Prompt  Text      `json:"prompt,omitzero"`
-	Launch  *Launch   `json:"launch,omitempty"`
-	Note    string    `json:"note,omitempty"` // skep's words to the model about the prompt
-	Compact bool      `json:"compact,omitempty"`
-	Change  Settings  `json:"settings,omitzero"`
+	ID      skeptype.MessageID `json:"id"`
+	Prompt  Text               `json:"prompt,omitzero"`
+	Launch  *Launch            `json:"launch,omitempty"`
+	Note    string             `json:"note,omitempty"` // skep's words to the model about the prompt
+	Compact bool               `json:"compact,omitempty"`
+	Change  Policy             `json:"settings,omitzero"`
 }
 
 // Launch starts a child. Exactly one of its inputs is set.
@@ -160,42 +122,31 @@ type Launch struct {
 
 // Child is a child workflow that has not ended.
 type Child struct {
-	ID   ID   `json:"id"`
-	Kind Kind `json:"kind"`
+	ID   skeptype.ID `json:"id"`
+	Kind Kind        `json:"kind"`
 
 	Background bool `json:"background,omitempty"` // the model is told when it ends
 	Reported   bool `json:"read,omitempty"`       // unless it has read that for itself
 	Slots      int  `json:"slots,omitempty"`      // it is held until fewer commands than this are ahead of it
 }
 
-// AgentType picks an agent's instructions and tools.
-type AgentType string
-
-// The agent types. Lead is a session's own, and cannot be asked for.
-const (
-	TypeLead    AgentType = "lead"
-	TypeCoder   AgentType = "coder"
-	TypeExplore AgentType = "explore"
-	TypePlan    AgentType = "plan"
-)
-
 // AgentSpec is what an agent keeps through every resume.
 type AgentSpec struct {
-	ID         ID            `json:"id"`
-	Type       AgentType     `json:"type"`
-	Base       AgentType     `json:"base,omitempty"` // the built-in type, if a file defines this one
-	Tools      Toolset       `json:"tools,omitzero"`
-	Title      string        `json:"title,omitempty"`
-	Prompt     Text          `json:"prompt"`
-	System     Hash          `json:"system"`
-	Model      string        `json:"model,omitempty"`
-	Timeout    time.Duration `json:"timeout"`
-	ParentCall string        `json:"parent_tool_call_id,omitempty"`
-	Index      int           `json:"index"`
-	Schema     Hash          `json:"schema,omitempty"` // that its answer must fit
-	Verify     Hash          `json:"verify,omitempty"` // the command that must pass
-	Worktree   *Worktree     `json:"worktree,omitempty"`
-	Pool       string        `json:"pool,omitempty"`
+	ID         skeptype.ID        `json:"id"`
+	Type       skeptype.AgentType `json:"type"`
+	Base       skeptype.AgentType `json:"base,omitempty"` // the built-in type, if a file defines this one
+	Tools      Toolset            `json:"tools,omitzero"`
+	Title      string             `json:"title,omitempty"`
+	Prompt     Text               `json:"prompt"`
+	System     Hash               `json:"system"`
+	Model      string             `json:"model,omitempty"`
+	Timeout    time.Duration      `json:"timeout"`
+	ParentCall string             `json:"parent_tool_call_id,omitempty"`
+	Index      int                `json:"index"`
+	Schema     Hash               `json:"schema,omitempty"` // that its answer must fit
+	Verify     Hash               `json:"verify,omitempty"` // the command that must pass
+	Worktree   *Worktree          `json:"worktree,omitempty"`
+	Pool       string             `json:"pool,omitempty"`
 }
 
 // Worktree is an agent's own checkout.
@@ -215,7 +166,7 @@ func (w *Worktree) Dir() string {
 }
 
 // BuiltIn is the type whose tools the agent has, less those that its Tools takes away.
-func (s AgentSpec) BuiltIn() AgentType { return cmp.Or(s.Base, s.Type) }
+func (s AgentSpec) BuiltIn() skeptype.AgentType { return cmp.Or(s.Base, s.Type) }
 
 // AgentInput starts a run of an agent. If it has run before, this is a resume.
 type AgentInput struct {
@@ -225,55 +176,39 @@ type AgentInput struct {
 	Carried     *Checkpoint `json:"carried,omitempty"`
 }
 
-// OnError is what a swarm does when an agent fails.
-type OnError string
-
-// The error policies.
-const (
-	Continue OnError = "continue"
-	AbortAll OnError = "abort_all"
-)
-
 // SwarmInput starts a run of a swarm. Its agents are in its plan, in the store.
 type SwarmInput struct {
-	ID          ID             `json:"id"`
-	Description string         `json:"description,omitempty"`
-	Size        int            `json:"size"`
-	Concurrency int            `json:"concurrency"`
-	OnError     OnError        `json:"on_error"`
-	Out         bool           `json:"out,omitempty"`        // its results go to a file
-	Instruction Text           `json:"instruction,omitzero"` // for the agents of a rerun
-	Timeout     time.Duration  `json:"timeout,omitempty"`    // likewise
-	Carried     *SwarmProgress `json:"carried,omitempty"`
+	ID          skeptype.ID      `json:"id"`
+	Description string           `json:"description,omitempty"`
+	Size        int              `json:"size"`
+	Concurrency int              `json:"concurrency"`
+	OnError     skeptype.OnError `json:"on_error"`
+	Out         bool             `json:"out,omitempty"`        // its results go to a file
+	Instruction Text             `json:"instruction,omitzero"` // for the agents of a rerun
+	Timeout     time.Duration    `json:"timeout,omitempty"`    // likewise
+	Carried     *SwarmProgress   `json:"carried,omitempty"`
 }
 
 // SwarmProgress is a swarm's checkpoint, and the answer to QueryProgress.
 type SwarmProgress struct {
-	Phase   Status    `json:"phase"`
-	Size    int       `json:"size"`
-	Cursor  int       `json:"cursor"` // every entry before it was started or skipped
-	Running []Child   `json:"running,omitempty"`
-	Summary Summary   `json:"summary"`
-	Tally   Tally     `json:"tally,omitzero"`
-	Halted  string    `json:"halted,omitempty"` // why no more agents start
-	Started time.Time `json:"started"`
-}
-
-// Summary counts a swarm's agents by how they ended. Timeouts count as failed.
-type Summary struct {
-	Completed int `json:"completed"`
-	Failed    int `json:"failed"`
-	Aborted   int `json:"aborted"`
+	Phase   skeptype.Status  `json:"phase"`
+	Size    int              `json:"size"`
+	Cursor  int              `json:"cursor"` // every entry before it was started or skipped
+	Running []Child          `json:"running,omitempty"`
+	Summary skeptype.Summary `json:"summary"`
+	Tally   Tally            `json:"tally,omitzero"`
+	Halted  string           `json:"halted,omitempty"` // why no more agents start
+	Started time.Time        `json:"started"`
 }
 
 // CountAgent adds an agent to a summary, if it has ended.
-func CountAgent(summary *Summary, status Status) {
+func CountAgent(summary *skeptype.Summary, status skeptype.Status) {
 	switch status {
-	case Completed:
+	case skeptype.Completed:
 		summary.Completed++
-	case Failed, TimedOut:
+	case skeptype.Failed, skeptype.TimedOut:
 		summary.Failed++
-	case Aborted:
+	case skeptype.Aborted:
 		summary.Aborted++
 	}
 }

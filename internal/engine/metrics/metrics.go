@@ -16,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/model/limiter"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Metrics is one worker's. The gauges are read only when they are asked for.
@@ -26,7 +27,7 @@ type Metrics struct {
 }
 
 // New counts for a worker, whose workflows are on the first of the queues.
-func New(l runs.Ledger, limiters *limiter.Set, queues ...string) *Metrics {
+func New(client runs.Client, limiters *limiter.Set, queues ...string) *Metrics {
 	m := &Metrics{
 		tokens:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_tokens_total", Help: "Tokens used; the cached ones are also input."}, []string{"model", "kind"}),
 		limited: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_rate_limited_total", Help: "Calls that met a 429."}, []string{"model"}),
@@ -35,7 +36,7 @@ func New(l runs.Ledger, limiters *limiter.Set, queues ...string) *Metrics {
 		}, []string{"model"}),
 		registry: prometheus.NewRegistry(),
 	}
-	m.registry.MustRegister(m.tokens, m.limited, m.latency, gauges{l, limiters, queues})
+	m.registry.MustRegister(m.tokens, m.limited, m.latency, gauges{client, limiters, queues})
 	return m
 }
 
@@ -51,12 +52,13 @@ func (m *Metrics) Replied(model string, usage wire.Usage, took time.Duration) {
 // RateLimited counts a 429.
 func (m *Metrics) RateLimited(model string) { m.limited.WithLabelValues(model).Inc() }
 
-// Serve answers at /metrics, and returns the address that it listens on.
-func (m *Metrics) Serve(address string) (net.Addr, error) {
+// Serve answers at /metrics until ctx ends, and returns the address that it listens on.
+func (m *Metrics) Serve(ctx context.Context, address string) (net.Addr, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("serving metrics: %w", err)
 	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	go func() { _ = (&http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
@@ -71,7 +73,7 @@ var (
 )
 
 type gauges struct {
-	ledger   runs.Ledger
+	runs     runs.Client
 	limiters *limiter.Set
 	queues   []string
 }
@@ -93,16 +95,16 @@ func (g gauges) Collect(all chan<- prometheus.Metric) {
 		set(queued, endpoint, int64(state.Queued))
 	}
 	for _, queue := range g.queues {
-		if state, err := g.ledger.Queue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY); err == nil {
+		if state, err := g.runs.Queue(ctx, queue, enums.TASK_QUEUE_TYPE_ACTIVITY); err == nil {
 			set(backlog, queue, state.Backlog)
 		}
 	}
-	for _, state := range []wire.Status{wire.Running, wire.Waiting, wire.Completed, wire.Failed, wire.TimedOut, wire.Aborted} {
+	for _, state := range []skeptype.Status{skeptype.Running, skeptype.Waiting, skeptype.Completed, skeptype.Failed, skeptype.TimedOut, skeptype.Aborted} {
 		query := fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND %s = '%s'", wire.KindAgent, g.queues[0], wire.AttrState.GetName(), state)
-		if !wire.Ended(state) {
+		if !state.Ended() {
 			query += " AND " + runs.QueryOpen
 		}
-		if counted, err := g.ledger.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query}); err == nil {
+		if counted, err := g.runs.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query}); err == nil {
 			set(agents, string(state), counted.GetCount())
 		}
 	}

@@ -2,6 +2,7 @@
 package webui
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"io/fs"
@@ -20,8 +21,8 @@ import (
 	"google.golang.org/grpc"
 )
 
-// Serve starts the UI for a Temporal, and returns where it is. used is called at each request that gets in.
-func Serve(conn *grpc.ClientConn, address, namespace string, used func()) (origin, token string, err error) {
+// Serve starts the UI for a Temporal, until ctx ends, and returns where it is. used is called at each request that gets in.
+func Serve(ctx context.Context, conn *grpc.ClientConn, address, namespace string, used func()) (origin, token string, err error) {
 	settings, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
 		TemporalGRPCAddress: address, EnableUI: true, DefaultNamespace: namespace, DisableNewsFetch: true,
 		// A reset would leave the store ahead of history, and a workflow started by hand has no session.
@@ -51,7 +52,9 @@ func Serve(conn *grpc.ClientConn, address, namespace string, used func()) (origi
 		return "", "", err
 	}
 	guard := gate{host: listener.Addr().String(), token: rand.Text(), inner: routes, used: used}
-	go func() { _ = (&http.Server{Handler: guard, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
+	server := &http.Server{Handler: guard, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	context.AfterFunc(ctx, func() { _, _ = server.Close(), conn.Close() })
 	return "http://" + guard.host, guard.token, nil
 }
 

@@ -15,13 +15,14 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/sys/walk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Type is one type of agent.
 type Type struct {
-	Name         wire.AgentType
+	Name         skeptype.AgentType
 	Description  string
-	Base         wire.AgentType // the built-in type whose tools it narrows
+	Base         skeptype.AgentType // the built-in type whose tools it narrows
 	Tools        wire.Toolset
 	Model        string
 	Instructions string // empty for one that is built in
@@ -29,16 +30,16 @@ type Type struct {
 }
 
 // Normal is a type's name in the one form in which it is compared and stored.
-func Normal(name string) wire.AgentType {
+func Normal(name string) skeptype.AgentType {
 	name = strings.ToLower(strings.TrimSpace(name))
 	switch name {
 	case "", "generalpurpose", "general-purpose":
-		return wire.TypeCoder
+		return skeptype.TypeCoder
 	}
-	return wire.AgentType(name)
+	return skeptype.AgentType(name)
 }
 
-var builtIn = []wire.AgentType{wire.TypeCoder, wire.TypeExplore, wire.TypePlan}
+var builtIn = []skeptype.AgentType{skeptype.TypeCoder, skeptype.TypeExplore, skeptype.TypePlan}
 
 // Catalog is the types that files define for a directory, and what is wrong with the other files.
 type Catalog struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 func TestFilesAsPeopleHaveThem(t *testing.T) {
@@ -28,7 +29,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 	reviewer, err := agenttype.Find("REVIEWER", load)
 	require.NoError(t, err)
 	assert.Equal(t, agenttype.Type{
-		Name: "reviewer", Description: `Use it. Example: user: "review"\n`, Base: wire.TypeExplore, Instructions: "Be strict.", FromProject: true,
+		Name: "reviewer", Description: `Use it. Example: user: "review"\n`, Base: skeptype.TypeExplore, Instructions: "Be strict.", FromProject: true,
 		Tools: wire.Toolset{Limited: true, Only: []string{"read_file", "grep", "websearch"}},
 	}, reviewer)
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const maxFileBytes = 256 << 10
@@ -96,13 +97,13 @@ func parseFile(path string) (Type, error) {
 
 func (f frontMatter) define(fileName, body string) (Type, error) {
 	defined := Type{
-		Name: Normal(cmp.Or(f.Name.Value, fileName)), Description: text.OneLine(f.Description, 500), Base: wire.TypeCoder,
+		Name: Normal(cmp.Or(f.Name.Value, fileName)), Description: text.OneLine(f.Description, 500), Base: skeptype.TypeCoder,
 		Instructions: cmp.Or(body, f.Description), Tools: wire.Toolset{Except: f.Disallowed.mapped()},
 	}
 	switch line := max(f.Name.Line, 1); {
 	case wire.CheckName(string(defined.Name)) != nil:
 		return defined, fmt.Errorf("line %d: the name must be up to 64 letters, digits, - and _", line)
-	case defined.Name == wire.TypeLead || slices.Contains(builtIn, defined.Name):
+	case defined.Name == skeptype.TypeLead || slices.Contains(builtIn, defined.Name):
 		return defined, fmt.Errorf("line %d: %s is built in: choose another name", line, defined.Name)
 	case defined.Instructions == "":
 		return defined, errors.New("line 1: it has neither a description nor instructions")
@@ -113,7 +114,7 @@ func (f frontMatter) define(fileName, body string) (Type, error) {
 	if f.Tools != nil {
 		defined.Tools.Limited, defined.Tools.Only = true, f.Tools.mapped()
 		if !slices.ContainsFunc(defined.Tools.Only, func(tool string) bool { return !slices.Contains(readers, tool) }) {
-			defined.Base = wire.TypeExplore
+			defined.Base = skeptype.TypeExplore
 		}
 	}
 	return defined, nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
@@ -24,8 +24,8 @@ const (
 
 var notInAName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-func (l *server) describeTool(listed *mcp.Tool) Tool {
-	whole := rule.MCPPrefix + l.name + "__" + listed.Name
+func (s *server) describeTool(listed *mcp.Tool) Tool {
+	whole := rule.MCPPrefix + s.name + "__" + listed.Name
 	name := notInAName.ReplaceAllString(whole, "_")
 	if name != whole || len(name) > maxNameBytes {
 		name = text.Head(name, maxNameBytes-7) + "_" + string(wire.HashOf(whole)[:6])
@@ -39,8 +39,8 @@ func (l *server) describeTool(listed *mcp.Tool) Tool {
 	parameters, _ := json.Marshal(plain)
 	hints := cmp.Or(listed.Annotations, &mcp.ToolAnnotations{})
 	return Tool{
-		Tool:     chat.Tool{Name: name, Description: text.Clip(cmp.Or(strings.TrimSpace(listed.Description), listed.Name), 4000), Parameters: parameters},
-		ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint, serverName: listed.Name, server: l,
+		Tool:     model.Tool{Name: name, Description: text.Clip(cmp.Or(strings.TrimSpace(listed.Description), listed.Name), 4000), Parameters: parameters},
+		ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint, serverName: listed.Name, server: s,
 	}
 }
 

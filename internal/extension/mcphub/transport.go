@@ -16,20 +16,20 @@ import (
 )
 
 // open gives the way to a server, and what ends its processes and returns their last words.
-func (l *server) open() (_ mcp.Transport, stop func() string, err error) {
+func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	nothing := func() string { return "" }
-	if l.config.URL != "" {
-		return &mcp.StreamableClientTransport{Endpoint: l.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
-			Transport:     withHeaders(l.config.Headers),
+	if s.config.URL != "" {
+		return &mcp.StreamableClientTransport{Endpoint: s.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
+			Transport:     withHeaders(s.config.Headers),
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the headers may hold a key
 		}}, nothing, nil
 	}
 	// The shell looks the program up on the session's PATH, which is not the engine's.
-	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, l.config.Command...)...)
+	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, s.config.Command...)...)
 	said := &stderrTail{}
-	command.Dir, command.Env, command.Stderr = l.dir, slices.Clone(l.env), said
+	command.Dir, command.Env, command.Stderr = s.dir, slices.Clone(s.env), said
 	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
-	for name, value := range l.config.Env {
+	for name, value := range s.config.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
 	requests, inErr := command.StdinPipe()

@@ -14,7 +14,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/sys/walk"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 //go:embed *.md
@@ -50,11 +50,11 @@ func Today(now time.Time) string { return "Today is " + now.Format("Monday, 2006
 
 // System is a conversation's system prompt. It is written once and then never changes, and what varies
 // most comes last, so that providers can cache its start across steps, agents and days.
-func System(ctx context.Context, agent wire.AgentType, role, dir string, now time.Time) string {
+func System(ctx context.Context, agent skeptype.AgentType, role, dir string, now time.Time) string {
 	parts := []string{page("lead"), page("conduct")}
 	if role != "" { // from a file
 		parts = []string{page("subagent"), page("conduct"), "# Your role\n\n" + role}
-	} else if agent != wire.TypeLead {
+	} else if agent != skeptype.TypeLead {
 		parts = []string{page("subagent"), page("conduct"), page(string(agent))}
 	}
 	parts = append(parts, instructions(dir)...)

@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // chunk is lenient where go-openai's own is not, and keeps the fields that it drops.
@@ -29,7 +32,7 @@ type fragment struct {
 	Refusal          string            `json:"refusal"`
 	ReasoningContent string            `json:"reasoning_content"`
 	Reasoning        string            `json:"reasoning"`
-	ReasoningDetails []ReasoningDetail `json:"reasoning_details"`
+	ReasoningDetails []reasoningDetail `json:"reasoning_details"`
 	ToolCalls        []callFragment    `json:"tool_calls"`
 }
 
@@ -43,6 +46,9 @@ type callFragment struct {
 	} `json:"function"`
 }
 
+// reasoningDetail is one of OpenRouter's entries, which may be signed and must be sent back unedited.
+type reasoningDetail map[string]json.RawMessage
+
 type usage struct {
 	Prompt     int `json:"prompt_tokens"`
 	Completion int `json:"completion_tokens"`
@@ -55,7 +61,7 @@ type usage struct {
 }
 
 type openCall struct {
-	ToolCall
+	model.ToolCall
 	index     *int
 	arguments []byte
 }
@@ -64,10 +70,12 @@ type openCall struct {
 type replyBuilder struct {
 	key         string
 	limit, size int // bytes of text, reasoning and calls
-	onDelta     func(Delta)
+	onDelta     func(model.Delta)
 	text        strings.Builder
 	reasoning   strings.Builder
-	reply       Reply
+	field       string // that the reasoning came in
+	details     []reasoningDetail
+	usage       wire.Usage
 	calls       []*openCall
 	finish      string
 }
@@ -75,70 +83,70 @@ type replyBuilder struct {
 // maxCalls is far beyond any reply that was meant, and keeps its plan within Temporal's payload limit.
 const maxCalls = 1000
 
-func (a *replyBuilder) add(payload []byte) error {
+func (b *replyBuilder) add(payload []byte) error {
 	var next chunk
 	if err := json.Unmarshal(payload, &next); err != nil {
-		return transient("the endpoint sent something other than a chat completion: %s", text.OneLine(text.Redact(string(payload), a.key), 200))
+		return transient("the endpoint sent something other than a chat completion: %s", text.OneLine(text.Redact(string(payload), b.key), 200))
 	}
 	if present(next.Error) {
-		return classify(0, nil, payload, a.key)
+		return classify(0, nil, payload, b.key)
 	}
-	a.count(next.Usage)
+	b.count(next.Usage)
 	for _, choice := range next.Choices {
-		a.count(choice.Usage)
-		a.extend(choice.Delta)
+		b.count(choice.Usage)
+		b.extend(choice.Delta)
 		for position := range choice.Message.ToolCalls {
 			choice.Message.ToolCalls[position].Index = &position
 		}
-		a.extend(choice.Message)
-		a.finish = cmp.Or(choice.FinishReason, a.finish)
+		b.extend(choice.Message)
+		b.finish = cmp.Or(choice.FinishReason, b.finish)
 	}
-	if a.size > a.limit {
-		return tooLong(a.limit)
+	if b.size > b.limit {
+		return tooLong(b.limit)
 	}
-	if len(a.calls) > maxCalls {
-		return &Failure{Kind: Rejected, Message: fmt.Sprintf("the model made more than %d tool calls in one reply", maxCalls)}
+	if len(b.calls) > maxCalls {
+		return &model.Failure{Kind: model.Rejected, Message: fmt.Sprintf("the model made more than %d tool calls in one reply", maxCalls)}
 	}
 	return nil
 }
 
-func (a *replyBuilder) count(u *usage) {
+func (b *replyBuilder) count(u *usage) {
 	if u != nil {
 		// Gemini counts thinking in the total alone.
-		a.reply.Usage = wire.Usage{Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), Cached: max(u.Cached, u.CacheHit, u.Details.Cached)}
+		b.usage = wire.Usage{Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), Cached: max(u.Cached, u.CacheHit, u.Details.Cached)}
 	}
 }
 
-func (a *replyBuilder) extend(f fragment) {
-	delta := Delta{Text: f.Content + f.Refusal, Reasoning: cmp.Or(f.ReasoningContent, f.Reasoning)}
+func (b *replyBuilder) extend(f fragment) {
+	delta := model.Delta{Text: f.Content + f.Refusal, Reasoning: cmp.Or(f.ReasoningContent, f.Reasoning)}
 	if f.ReasoningContent != "" {
-		a.reply.Reasoning.Field = fieldReasoningContent
+		b.field = fieldReasoningContent
 	} else if f.Reasoning != "" {
-		a.reply.Reasoning.Field = cmp.Or(a.reply.Reasoning.Field, fieldReasoning)
+		b.field = cmp.Or(b.field, fieldReasoning)
 	}
-	a.size += len(delta.Text) + max(len(delta.Reasoning), detailBytes(f.ReasoningDetails))
-	a.text.WriteString(delta.Text)
-	a.reasoning.WriteString(delta.Reasoning)
-	if delta != (Delta{}) && a.onDelta != nil {
-		a.onDelta(delta)
+	b.size += len(delta.Text) + max(len(delta.Reasoning), detailBytes(f.ReasoningDetails))
+	b.text.WriteString(delta.Text)
+	b.reasoning.WriteString(delta.Reasoning)
+	if delta != (model.Delta{}) && b.onDelta != nil {
+		b.onDelta(delta)
 	}
 	for _, detail := range f.ReasoningDetails {
-		a.addDetail(detail)
+		b.addDetail(detail)
 	}
 	for _, part := range f.ToolCalls {
-		a.size += len(part.Function.Arguments) + len(part.Extra)
-		call := a.callFor(part)
+		b.size += len(part.Function.Arguments) + len(part.Extra)
+		call := b.callFor(part)
 		call.ID, call.Name = cmp.Or(call.ID, part.ID), cmp.Or(call.Name, part.Function.Name)
 		call.arguments = append(call.arguments, unquote(part.Function.Arguments)...)
 		if present(part.Extra) {
-			call.Extra = part.Extra
+			call.Opaque = part.Extra
 		}
 	}
 }
 
 // addDetail joins the pieces of one text, whose signature covers it whole. Encrypted entries stay apart.
-func (a *replyBuilder) addDetail(detail ReasoningDetail) {
-	details := &a.reply.Reasoning.Details
+func (b *replyBuilder) addDetail(detail reasoningDetail) {
+	details := &b.details
 	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[unquote(detail["type"])]
 	if len(*details) > 0 && field != "" {
 		last := (*details)[len(*details)-1]
@@ -172,7 +180,7 @@ func joinStrings(first, second json.RawMessage) json.RawMessage {
 }
 
 // detailBytes counts an entry that only repeats its type and index as next to nothing.
-func detailBytes(details []ReasoningDetail) (size int) {
+func detailBytes(details []reasoningDetail) (size int) {
 	for _, detail := range details {
 		size++
 		for name, value := range detail {
@@ -185,8 +193,8 @@ func detailBytes(details []ReasoningDetail) (size int) {
 }
 
 // callFor finds the call that a fragment belongs to. Providers omit indexes, repeat them and reuse ids.
-func (a *replyBuilder) callFor(part callFragment) *openCall {
-	for _, call := range slices.Backward(a.calls) {
+func (b *replyBuilder) callFor(part callFragment) *openCall {
+	for _, call := range slices.Backward(b.calls) {
 		if part.Index != nil && call.index != nil && *part.Index != *call.index {
 			continue
 		}
@@ -202,7 +210,7 @@ func (a *replyBuilder) callFor(part callFragment) *openCall {
 		return call
 	}
 	call := &openCall{index: part.Index}
-	a.calls = append(a.calls, call)
+	b.calls = append(b.calls, call)
 	return call
 }
 
@@ -216,34 +224,46 @@ func unquote(value json.RawMessage) string {
 }
 
 // replySoFar puts the pieces together. salt makes invented call ids differ between replies.
-func (a *replyBuilder) replySoFar(salt int) Reply {
-	reply := a.reply
-	reply.CutOff = a.finish == "length"
-	reply.Text, reply.Reasoning.Text = a.text.String(), a.reasoning.String()
+func (b *replyBuilder) replySoFar(from config.Endpoint, salt int) model.Reply {
+	reply := model.Reply{CutOff: b.finish == "length", Usage: b.usage}
+	reply.Role = skeptype.RoleAssistant
+	reply.Origin = model.Origin{
+		Kind: skeptype.OriginModel, Provider: from.Provider, Protocol: model.Chat, Model: from.Model, Endpoint: from.Hash(),
+	}
+	if b.field != "" || len(b.details) > 0 {
+		reasoning := model.Reasoning{Text: b.reasoning.String(), Field: b.field}
+		if len(b.details) > 0 {
+			reasoning.Opaque, _ = json.Marshal(b.details)
+		}
+		reply.Parts = append(reply.Parts, model.Part{Reasoning: &reasoning})
+	}
+	if b.text.Len() > 0 {
+		reply.Parts = append(reply.Parts, model.Part{Text: b.text.String()})
+	}
 	used := map[string]bool{"": true}
-	for position, call := range a.calls {
+	for position, call := range b.calls {
 		if used[call.ID] {
 			call.ID = fmt.Sprintf("skep_%d_%d", salt, position)
 		}
 		used[call.ID] = true
 		call.Arguments = string(call.arguments)
-		reply.Calls = append(reply.Calls, call.ToolCall)
+		reply.Parts = append(reply.Parts, model.Part{Call: new(call.ToolCall)})
 	}
 	return reply
 }
 
 // checkComplete says why a reply whose stream has ended is of no use, if it is not.
-func (a *replyBuilder) checkComplete(reply Reply) error {
-	switch a.finish {
+func (b *replyBuilder) checkComplete(reply model.Reply) error {
+	switch b.finish {
 	case "":
 		return transient("the stream ended before the reply did")
 	case "error", "insufficient_system_resource":
-		return transient("the provider gave up on the reply (%s)", a.finish)
+		return transient("the provider gave up on the reply (%s)", b.finish)
 	case "content_filter":
-		return &Failure{Kind: Rejected, Message: "the provider's content filter stopped the reply"}
+		return &model.Failure{Kind: model.Rejected, Message: "the provider's content filter stopped the reply"}
 	}
-	if !reply.CutOff && strings.TrimSpace(reply.Text) == "" && len(reply.Calls) == 0 {
-		return &Failure{Kind: Empty, Message: "the model's reply was empty"}
+	if !reply.CutOff && strings.TrimSpace(reply.Text()) == "" && len(b.calls) == 0 {
+		return &model.Failure{Kind: model.Empty, Message: "the model's reply was empty"}
 	}
 	return nil
 }

@@ -1,3 +1,5 @@
+// Package chat makes one streamed Chat Completions call to any OpenAI-compatible endpoint, and says
+// what kind of failure it met. Whether to try again is its caller's business.
 package chat
 
 import (
@@ -10,6 +12,8 @@ import (
 
 	"github.com/sashabaranov/go-openai"
 
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/stopwatch"
 	"github.com/skep/skep/internal/wire"
 )
@@ -20,54 +24,51 @@ type Client struct {
 	streams  sync.Map // of *streams, by endpoint
 }
 
-// Observer follows a call. Its functions may be nil.
-type Observer struct {
-	OnDelta func(Delta)
-	// OnQueue is told, several times a second, whether the call seems to wait in the endpoint's own queue.
-	OnQueue func(queued bool)
-	// OnLost gets as much as arrived of a call that gave no reply, if the provider is likely to bill it.
-	// That has a usage only if the stream came to its end.
-	OnLost func(Reply)
-}
-
 // Complete asks for one reply. The error is a *Failure, or the cause of ctx's end.
-func (c *Client) Complete(ctx context.Context, endpoint Endpoint, request Request, observer Observer) (Reply, error) {
+func (c *Client) Complete(ctx context.Context, endpoint config.Endpoint, request model.Request, observer model.Observer) (model.Reply, error) {
 	if cannotUseTools(endpoint.Model) {
-		return Reply{}, &Failure{Kind: Misconfigured, Message: endpoint.Model + " cannot use tools over Chat Completions: choose another model"}
+		return model.Reply{}, &model.Failure{Kind: model.Misconfigured, Message: endpoint.Model + " cannot use tools over Chat Completions: choose another model"}
 	}
 	name := endpoint.BaseURL + " " + endpoint.Model
+	dialect := DialectOf(endpoint.Provider, endpoint.BaseURL)
 	if learned, ok := c.dialects.Load(name); ok {
-		endpoint.Dialect = learned.(Dialect)
+		dialect = learned.(Dialect)
 	}
-	answering, _ := c.streams.LoadOrStore(endpoint.BaseURL, &activeStreams{})
+	active, _ := c.streams.LoadOrStore(endpoint.BaseURL, &activeStreams{})
 	for {
-		reply, err := complete(ctx, endpoint, request, observer, answering.(*activeStreams))
-		failure, failed := errors.AsType[*Failure](err)
+		reply, err := complete(ctx, target{endpoint, dialect}, request, observer, active.(*activeStreams))
+		failure, failed := errors.AsType[*model.Failure](err)
 		if !failed || failure.Status != http.StatusBadRequest {
 			return reply, err
 		}
-		amended := endpoint.Dialect.adaptedTo(failure.Message)
-		if amended == endpoint.Dialect {
+		adapted := dialect.adaptedTo(failure.Message)
+		if adapted == dialect {
 			return reply, err
 		}
-		endpoint.Dialect = amended
-		c.dialects.Store(name, amended)
+		dialect = adapted
+		c.dialects.Store(name, adapted)
 	}
 }
 
-func complete(ctx context.Context, endpoint Endpoint, request Request, observer Observer, answering *activeStreams) (Reply, error) {
+// target is an endpoint, with what is known of its ways.
+type target struct {
+	config.Endpoint
+	dialect Dialect
+}
+
+func complete(ctx context.Context, endpoint target, request model.Request, observer model.Observer, active *activeStreams) (model.Reply, error) {
 	body, err := encode(endpoint, request)
 	if err != nil {
-		return Reply{}, &Failure{Kind: Rejected, Message: err.Error()}
+		return model.Reply{}, &model.Failure{Kind: model.Rejected, Message: err.Error()}
 	}
 	sent := time.Now()
-	parts := &replyBuilder{key: endpoint.Key, limit: endpoint.replyLimit(), onDelta: observer.OnDelta, reply: Reply{Origin: endpoint.Origin()}}
-	defer answering.remove(parts)
+	builder := &replyBuilder{key: endpoint.Key, limit: replyLimit(endpoint.Endpoint), onDelta: observer.OnDelta}
+	defer active.remove(builder)
 
 	ctx, silence := stopwatch.Start(ctx, stopwatch.Options{
 		Limit: endpoint.StallTimeout, Expired: transient("the endpoint sent nothing for %v", endpoint.StallTimeout),
 		Paused: func() bool {
-			queued := answering.isQueued(parts, sent.Add(endpoint.StallTimeout))
+			queued := active.isQueued(builder, sent.Add(endpoint.StallTimeout))
 			if observer.OnQueue != nil {
 				observer.OnQueue(queued)
 			}
@@ -76,30 +77,30 @@ func complete(ctx context.Context, endpoint Endpoint, request Request, observer 
 	})
 	defer silence.Stop()
 
-	config := openai.DefaultConfig(endpoint.Key)
-	config.BaseURL = endpoint.BaseURL
-	config.HTTPClient = transport{endpoint: endpoint, body: body, onBytes: silence.Reset}
-	err = receive(ctx, openai.NewClientWithConfig(config), parts, sync.OnceFunc(func() { answering.add(parts, sent) }))
+	options := openai.DefaultConfig(endpoint.Key)
+	options.BaseURL = endpoint.BaseURL
+	options.HTTPClient = transport{endpoint: endpoint.Endpoint, body: body, onBytes: silence.Reset}
+	err = receive(ctx, openai.NewClientWithConfig(options), builder, sync.OnceFunc(func() { active.add(builder, sent) }))
 
-	reply := parts.replySoFar(len(request.History))
-	err = outcome(ctx, err, parts, reply)
+	reply := builder.replySoFar(endpoint.Endpoint, len(request.History))
+	err = outcome(ctx, err, builder, reply)
 	if err == nil {
 		return reply, nil
 	}
-	if observer.OnLost != nil && (parts.size > 0 || parts.finish != "" || mayBeBilled(err)) {
-		if parts.finish == "" {
+	if observer.OnLost != nil && (builder.size > 0 || builder.finish != "" || mayBeBilled(err)) {
+		if builder.finish == "" {
 			reply.Usage = wire.Usage{}
 		}
 		observer.OnLost(reply)
 	}
-	return Reply{}, err
+	return model.Reply{}, err
 }
 
 // outcome is the error of a call, given how its stream ended.
-func outcome(ctx context.Context, streamErr error, parts *replyBuilder, reply Reply) error {
-	switch failure, failed := errors.AsType[*Failure](streamErr); {
-	case streamErr == nil, parts.finish != "" && !failed: // then only the usage can be missing, which is not worth paying again for
-		return parts.checkComplete(reply)
+func outcome(ctx context.Context, streamErr error, builder *replyBuilder, reply model.Reply) error {
+	switch failure, failed := errors.AsType[*model.Failure](streamErr); {
+	case streamErr == nil, builder.finish != "" && !failed: // then only the usage can be missing, which is not worth paying again for
+		return builder.checkComplete(reply)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case failed:
@@ -110,11 +111,11 @@ func outcome(ctx context.Context, streamErr error, parts *replyBuilder, reply Re
 
 // mayBeBilled reports whether the endpoint may have worked on a call of which nothing came back.
 func mayBeBilled(err error) bool {
-	failure, failed := errors.AsType[*Failure](err)
-	return !failed || failure.Kind == Transient && failure.Status == 0
+	failure, failed := errors.AsType[*model.Failure](err)
+	return !failed || failure.Kind == model.Transient && failure.Status == 0
 }
 
-func receive(ctx context.Context, client *openai.Client, parts *replyBuilder, onChunk func()) error {
+func receive(ctx context.Context, client *openai.Client, builder *replyBuilder, onChunk func()) error {
 	// The real body is swapped in, so go-openai's checks by model name do not apply.
 	stream, err := client.CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{Model: "placeholder"})
 	if err != nil {
@@ -134,7 +135,7 @@ func receive(ctx context.Context, client *openai.Client, parts *replyBuilder, on
 		if string(payload) == "[DONE]" {
 			return nil
 		}
-		if err := parts.add(payload); err != nil {
+		if err := builder.add(payload); err != nil {
 			return err
 		}
 	}

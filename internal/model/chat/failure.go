@@ -11,41 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/text"
 )
 
-// Kind sorts failures by what can be done about them.
-type Kind string
-
-// The kinds of failure.
-const (
-	Unreachable   Kind = "unreachable"   // no connection
-	Transient     Kind = "transient"     // a 5xx, or a stream that was cut, stalled or garbled
-	Empty         Kind = "empty"         // a whole reply with nothing in it
-	RateLimited   Kind = "rate_limited"  // passes by itself, soon
-	OutOfQuota    Kind = "out_of_quota"  // passes when someone pays, or a period ends
-	Overflow      Kind = "overflow"      // the conversation is longer than the model's window
-	Rejected      Kind = "rejected"      // this request, and only it
-	Misconfigured Kind = "misconfigured" // a bad key, address or model: every request
-)
-
-// Failure is the error of a model call. It never holds the key.
-type Failure struct {
-	Kind       Kind
-	Status     int // zero if there was no HTTP error
-	Message    string
-	RetryAfter time.Duration // zero if the provider did not say
-}
-
-func (f *Failure) Error() string {
-	if f.Status == 0 {
-		return f.Message
-	}
-	return fmt.Sprintf("HTTP %d: %s", f.Status, f.Message)
-}
-
-func transient(format string, args ...any) *Failure {
-	return &Failure{Kind: Transient, Message: fmt.Sprintf(format, args...)}
+func transient(format string, args ...any) *model.Failure {
+	return &model.Failure{Kind: model.Transient, Message: fmt.Sprintf(format, args...)}
 }
 
 // problem is an error body, in whichever of its shapes.
@@ -85,16 +56,16 @@ func present(value json.RawMessage) bool {
 }
 
 // classify reads an error response, or with status 0 an error inside a stream.
-func classify(status int, header http.Header, body []byte, key string) *Failure {
+func classify(status int, header http.Header, body []byte, key string) *model.Failure {
 	message, claimed := describe(body)
-	failure := &Failure{Status: cmp.Or(status, claimed), RetryAfter: retryAfter(header, message)}
+	failure := &model.Failure{Status: cmp.Or(status, claimed), RetryAfter: retryAfter(header, message)}
 	failure.Message = cmp.Or(text.OneLine(text.Redact(message, key), 500), http.StatusText(status), "no reason was given")
 	failure.Kind = kindOf(failure.Status, strings.ToLower(string(body)), failure.RetryAfter > 0)
 	return failure
 }
 
 // kindOf goes by the status first and by words second: a bare "quota" or "tokens" would misfire.
-func kindOf(status int, body string, delayGiven bool) Kind {
+func kindOf(status int, body string, delayGiven bool) model.FailureKind {
 	outOfQuota := containsAny(body, "insufficient_quota", "exceeded_current_quota_error", "spend_limit", "credit balance",
 		"usage limit", "perday", "limit: 0", "(tpd)", " tpd ", "billing cycle", "insufficient balance")
 	overflow := containsAny(body, "context_length_exceeded", "maximum context length", "exceeds the context window",
@@ -102,25 +73,25 @@ func kindOf(status int, body string, delayGiven bool) Kind {
 		"longer than the context length", "exceeds the available context size")
 	switch {
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
-		return Transient
+		return model.Transient
 	case outOfQuota, status == http.StatusPaymentRequired && !delayGiven:
-		return OutOfQuota
+		return model.OutOfQuota
 	case status == http.StatusTooManyRequests && strings.Contains(body, "request too large"):
-		return Rejected
+		return model.Rejected
 	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired:
-		return RateLimited
+		return model.RateLimited
 	case status == http.StatusForbidden && containsAny(body, "moderation", "flagged"):
-		return Rejected
+		return model.Rejected
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound,
 		status == http.StatusMethodNotAllowed,
 		containsAny(body, "model_not_found", "model not exist", "not a valid model", "api key not valid", "does not support tools"):
-		return Misconfigured
+		return model.Misconfigured
 	case overflow:
-		return Overflow
+		return model.Overflow
 	case status == 0:
-		return Transient
+		return model.Transient
 	}
-	return Rejected
+	return model.Rejected
 }
 
 var delayInMessage = regexp.MustCompile(`(?i)retry in ([0-9.]+)s`)

@@ -8,10 +8,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 )
 
-func refusing(t *testing.T, status int, body string, header ...string) chat.Endpoint {
+func refusing(t *testing.T, status int, body string, header ...string) config.Endpoint {
 	return serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		if len(header) > 0 {
 			w.Header().Set(header[0], header[1])
@@ -28,19 +29,19 @@ func TestErrorsAreSortedByWhatCanBeDone(t *testing.T) {
 		status int
 		body   string
 	}
-	for kind, answers := range map[chat.Kind][]answer{
-		chat.Transient: {{500, ""}, {503, "<html>busy</html>"}, {529, "overloaded"}, {408, ""}, {409, ""}},
-		chat.RateLimited: {
+	for kind, answers := range map[model.FailureKind][]answer{
+		model.Transient: {{500, ""}, {503, "<html>busy</html>"}, {529, "overloaded"}, {408, ""}, {409, ""}},
+		model.RateLimited: {
 			{429, saying("Rate limit reached on tokens per min")},
 			{429, "[" + saying("You exceeded your current quota. Please retry in 11.6s") + "]"},
 		},
-		chat.OutOfQuota: {
+		model.OutOfQuota: {
 			{429, `{"error":{"type":"exceeded_current_quota_error"}}`}, {429, `{"error":{"type":"insufficient_quota"}}`},
 			{429, `[{"error":{"details":[{"quotaId":"RequestsPerDay"}]}}]`}, {402, ""}, {400, saying("Your credit balance is too low")},
 		},
-		chat.Misconfigured: {{401, saying("Incorrect key " + key)}, {403, ""}, {404, ""}, {400, `{"error":{"code":"model_not_found"}}`}},
-		chat.Rejected:      {{400, saying("bad")}, {413, saying("too many bytes")}, {422, "missing field"}, {429, saying("Request too large")}},
-		chat.Overflow: {
+		model.Misconfigured: {{401, saying("Incorrect key " + key)}, {403, ""}, {404, ""}, {400, `{"error":{"code":"model_not_found"}}`}},
+		model.Rejected:      {{400, saying("bad")}, {413, saying("too many bytes")}, {422, "missing field"}, {429, saying("Request too large")}},
+		model.Overflow: {
 			{400, saying("exceeded model token limit")}, {400, saying("Input token length too long")},
 			{400, `{"error":{"code":"context_length_exceeded"}}`}, {400, `{"message":"This model's maximum context length is 8"}`},
 			{400, saying("input exceeds the context window")}, {400, "[" + saying("The input token count exceeds the maximum") + "]"},
@@ -72,6 +73,6 @@ func TestRetryAfter(t *testing.T) {
 	}
 	assert.Equal(t, 250*time.Millisecond, delay("retry-after-ms", "250"))
 	assert.InDelta(t, 30, delay("Retry-After", time.Now().Add(30*time.Minute).UTC().Format(http.TimeFormat)).Minutes(), 5)
-	assert.Equal(t, chat.RateLimited, failureOf(t, refusing(t, 402, "", "Retry-After", "1")).Kind)
+	assert.Equal(t, model.RateLimited, failureOf(t, refusing(t, 402, "", "Retry-After", "1")).Kind)
 	assert.Equal(t, 11500*time.Millisecond, failureOf(t, refusing(t, 429, saying("retry in 11.5s"))).RetryAfter)
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 )
 
 // A reply is bounded by what its model could write, at a rate of bytes to tokens that no real text reaches.
@@ -16,16 +19,16 @@ const (
 )
 
 // replyLimit is the most bytes of text, reasoning and calls that one reply may have.
-func (e Endpoint) replyLimit() int {
+func replyLimit(e config.Endpoint) int {
 	tokens := cmp.Or(e.MaxOutputTokens, e.Window, math.MaxInt)
 	return max(min(tokens, greatestReplyLimit/mostBytesPerToken)*mostBytesPerToken, leastReplyLimit)
 }
 
 // lineLimit leaves a whole reply room to come in one line, with escapes.
-func (e Endpoint) lineLimit() int { return 2 * e.replyLimit() }
+func lineLimit(e config.Endpoint) int { return 2 * replyLimit(e) }
 
 // tooLong is not worth another try: a model that runs away tends to do so again, at the same price.
-func tooLong(limit int) *Failure {
-	return &Failure{Kind: Rejected, Message: fmt.Sprintf("the reply went on past %d KB, which is more than the model should write: "+
+func tooLong(limit int) *model.Failure {
+	return &model.Failure{Kind: model.Rejected, Message: fmt.Sprintf("the reply went on past %d KB, which is more than the model should write: "+
 		"resume with another instruction or model, or raise the provider's max_output_tokens", limit>>10)}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/model/chat"
 )
 
@@ -29,7 +31,7 @@ func TestAReplyThatNeverEndsIsCutNearTheOutputSize(t *testing.T) {
 		})
 		endpoint.MaxOutputTokens = 32 << 10
 		failure := failureOf(t, endpoint)
-		assert.Equal(t, chat.Rejected, failure.Kind, name)
+		assert.Equal(t, model.Rejected, failure.Kind, name)
 		assert.Regexp(t, "went on past (512|1024) KB", failure.Message, name)
 	}
 }
@@ -37,7 +39,7 @@ func TestAReplyThatNeverEndsIsCutNearTheOutputSize(t *testing.T) {
 func TestWhatAFailedCallCostIsReported(t *testing.T) {
 	usage := data(`{"choices":[],"usage":{"prompt_tokens":7}}`)
 	for name, c := range map[string]struct {
-		endpoint chat.Endpoint
+		endpoint config.Endpoint
 		want     []string
 	}{
 		"cut":     {answering(t, hi+usage), []string{"hi 0"}},
@@ -46,8 +48,8 @@ func TestWhatAFailedCallCostIsReported(t *testing.T) {
 		"refused": {serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }), nil},
 	} {
 		var got []string
-		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello, chat.Observer{OnLost: func(partial chat.Reply) {
-			got = append(got, fmt.Sprint(partial.Text, " ", partial.Usage.Total()))
+		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello, model.Observer{OnLost: func(partial model.Reply) {
+			got = append(got, fmt.Sprint(partial.Text(), " ", partial.Usage.Total()))
 		}})
 		assert.Equal(t, c.want, got, name)
 	}
@@ -66,12 +68,12 @@ func FuzzStream(f *testing.F) {
 	f.Cleanup(server.Close)
 	f.Fuzz(func(t *testing.T, body string) {
 		current.Store(body)
-		reply, err := complete(chat.Endpoint{BaseURL: server.URL, Model: "m", StallTimeout: time.Minute})
+		reply, err := complete(config.Endpoint{BaseURL: server.URL, Model: "m", StallTimeout: time.Minute})
 		if err != nil {
-			require.ErrorAs(t, err, new(*chat.Failure))
+			require.ErrorAs(t, err, new(*model.Failure))
 			return
 		}
-		require.True(t, reply.Text != "" || len(reply.Calls) > 0 || reply.CutOff)
+		require.True(t, reply.Text() != "" || len(reply.Calls()) > 0 || reply.CutOff)
 		_, err = json.Marshal(reply)
 		require.NoError(t, err, "a reply must be fit to store")
 	})

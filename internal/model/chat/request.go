@@ -2,12 +2,15 @@ package chat
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
 
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -26,24 +29,33 @@ type requestBody struct {
 
 type offeredTool struct {
 	Type     openai.ToolType `json:"type"`
-	Function Tool            `json:"function"`
+	Function model.Tool      `json:"function"`
 }
 
 type message struct {
-	Role             string            `json:"role"`
-	Content          content           `json:"content,omitempty"`
-	ToolCalls        []pastCall        `json:"tool_calls,omitempty"`
-	ToolCallID       string            `json:"tool_call_id,omitempty"`
-	ReasoningContent *string           `json:"reasoning_content,omitempty"`
-	Reasoning        string            `json:"reasoning,omitempty"`
-	ReasoningDetails []ReasoningDetail `json:"reasoning_details,omitempty"`
+	Role             string          `json:"role"`
+	Content          content         `json:"content,omitempty"`
+	ToolCalls        []pastCall      `json:"tool_calls,omitempty"`
+	ToolCallID       string          `json:"tool_call_id,omitempty"`
+	ReasoningContent *string         `json:"reasoning_content,omitempty"`
+	Reasoning        string          `json:"reasoning,omitempty"`
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
 }
 
-// content is text, null, or (as nil) left out. A MarshalJSON would have the whole conversation scanned twice at each step.
-type content **string
+// content is a message's text or its list of parts. The key is left out where it is nil.
+// A MarshalJSON method would have the whole conversation scanned twice at each step.
+type content interface{ isContent() }
 
-func textContent(text string) content { return new(&text) }
-func nullContent() content            { return new(*string) }
+type (
+	textContent  string
+	partsContent []openai.ChatMessagePart
+)
+
+func (textContent) isContent()  {}
+func (partsContent) isContent() {}
+
+// nullContent is sent as null.
+var nullContent content = (*textContent)(nil)
 
 type pastCall struct {
 	ID       string              `json:"id"`
@@ -58,14 +70,14 @@ const (
 	foreignSignature      = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 )
 
-func encode(endpoint Endpoint, request Request) ([]byte, error) {
-	history := history{dialect: endpoint.Dialect, origin: endpoint.Origin(), messages: make([]message, 0, 2*len(request.History)+1)}
-	history.add(openai.ChatMessageRoleSystem, request.System)
+func encode(endpoint target, request model.Request) ([]byte, error) {
+	history := history{dialect: endpoint.dialect, origin: endpoint.Hash(), messages: make([]message, 0, 2*len(request.History)+1)}
+	history.addText(openai.ChatMessageRoleSystem, request.System)
 	for _, exchange := range request.History {
-		if exchange.Reply != nil {
-			history.addReply(exchange.Reply, exchange.Results)
+		if exchange.IsReply() {
+			history.addReply(exchange)
 		} else {
-			history.add(openai.ChatMessageRoleUser, exchange.User)
+			history.addUser(exchange.Message)
 		}
 	}
 
@@ -73,7 +85,7 @@ func encode(endpoint Endpoint, request Request) ([]byte, error) {
 	for _, tool := range request.Tools {
 		body.Tools = append(body.Tools, offeredTool{Type: openai.ToolTypeFunction, Function: tool})
 	}
-	if limit := cmp.Or(endpoint.MaxOutputTokens, endpoint.Dialect.DefaultCap); endpoint.Dialect.CompletionTokens {
+	if limit := cmp.Or(endpoint.MaxOutputTokens, endpoint.dialect.DefaultCap); endpoint.dialect.CompletionTokens {
 		body.MaxCompletionTokens = limit
 	} else {
 		body.MaxTokens = limit
@@ -91,75 +103,102 @@ type history struct {
 	messages []message
 }
 
-func (h *history) add(role, text string) {
+func (h *history) addText(role, text string) {
 	if strings.TrimSpace(text) == "" {
 		return
 	}
 	if last := len(h.messages) - 1; h.dialect.Alternate && last >= 0 && h.messages[last].Role == role {
-		**h.messages[last].Content += "\n\n" + text
-		return
+		if earlier, isText := h.messages[last].Content.(textContent); isText {
+			h.messages[last].Content = earlier + textContent("\n\n"+text)
+			return
+		}
 	}
 	h.messages = append(h.messages, message{Role: role, Content: textContent(text)})
 }
 
-func (h *history) addReply(reply *Reply, results map[int]string) {
-	said := strings.TrimSpace(reply.Text) != ""
-	if !said && len(reply.Calls) == 0 {
+// addUser sends a list of parts only where there is an image, since not every server takes one.
+func (h *history) addUser(said model.Message) {
+	if !slices.ContainsFunc(said.Parts, func(part model.Part) bool { return part.Image != nil }) {
+		h.addText(openai.ChatMessageRoleUser, said.Text())
+		return
+	}
+	var parts partsContent
+	for _, part := range said.Parts {
+		if image := part.Image; image != nil {
+			url := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+			parts = append(parts, openai.ChatMessagePart{
+				Type: openai.ChatMessagePartTypeImageURL, ImageURL: &openai.ChatMessageImageURL{URL: url},
+			})
+		} else if part.Text != "" {
+			parts = append(parts, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeText, Text: part.Text})
+		}
+	}
+	h.messages = append(h.messages, message{Role: openai.ChatMessageRoleUser, Content: parts})
+}
+
+func (h *history) addReply(reply model.Exchange) {
+	text, calls := reply.Text(), reply.Calls()
+	hasText := strings.TrimSpace(text) != ""
+	if !hasText && len(calls) == 0 {
 		return
 	}
 	assistant := message{Role: openai.ChatMessageRoleAssistant}
-	if said {
-		assistant.Content = textContent(reply.Text)
+	if hasText {
+		assistant.Content = textContent(text)
 	} else if !h.dialect.OmitEmptyContent {
-		assistant.Content = nullContent()
+		assistant.Content = nullContent
 	}
-	h.echoReasoning(&assistant, reply)
-
-	var answers []message
-	for position := range reply.Calls {
-		call := h.pastCall(reply, position)
-		result, answered := results[position]
+	var results []message
+	for position, call := range calls {
+		past := h.pastCall(call, position, reply.Origin)
+		result, answered := reply.Results[position]
 		if !answered {
-			result = "Error: this call was interrupted, and gave no result."
-		} else if strings.TrimSpace(result) == "" {
-			result = "(no output)"
+			result.Text = "Error: this call was interrupted, and gave no result."
+		} else if strings.TrimSpace(result.Text) == "" {
+			result.Text = "(no output)"
 		}
-		assistant.ToolCalls = append(assistant.ToolCalls, call)
-		answers = append(answers, message{Role: openai.ChatMessageRoleTool, ToolCallID: call.ID, Content: textContent(result)})
+		assistant.ToolCalls = append(assistant.ToolCalls, past)
+		results = append(results, message{
+			Role: openai.ChatMessageRoleTool, ToolCallID: past.ID, Content: textContent(result.Text),
+		})
 	}
-	h.messages = append(append(h.messages, assistant), answers...)
+	h.echoReasoning(&assistant, reply.Message)
+	h.messages = append(append(h.messages, assistant), results...)
 }
 
-func (h *history) echoReasoning(assistant *message, reply *Reply) {
-	if reply.Origin == h.origin {
-		assistant.ReasoningDetails = reply.Reasoning.Details
-		switch reply.Reasoning.Field {
+// echoReasoning gives a provider its own reasoning back, and a blank in its place if it demands one.
+func (h *history) echoReasoning(assistant *message, reply model.Message) {
+	for _, part := range reply.Parts {
+		if part.Reasoning == nil || reply.Origin.Endpoint != h.origin {
+			continue
+		}
+		assistant.ReasoningDetails = part.Reasoning.Opaque
+		switch part.Reasoning.Field {
 		case fieldReasoningContent:
-			assistant.ReasoningContent = &reply.Reasoning.Text
+			assistant.ReasoningContent = &part.Reasoning.Text
 		case fieldReasoning:
-			assistant.Reasoning = reply.Reasoning.Text
+			assistant.Reasoning = part.Reasoning.Text
 		}
 	}
 	switch {
 	case assistant.ReasoningContent != nil:
 	case h.dialect.Echo == EchoAlways:
 		assistant.ReasoningContent = new("")
-	case h.dialect.Echo == EchoOnCalls && len(reply.Calls) > 0:
+	case h.dialect.Echo == EchoOnCalls && len(assistant.ToolCalls) > 0:
 		assistant.ReasoningContent = new(" ")
 	}
 }
 
-func (h *history) pastCall(reply *Reply, position int) pastCall {
-	call := reply.Calls[position]
-	if reply.Origin != h.origin {
-		call.ID, call.Extra = fmt.Sprintf("call_%d_%d", len(h.messages), position), nil
+func (h *history) pastCall(call model.ToolCall, position int, origin model.Origin) pastCall {
+	if origin.Endpoint != h.origin {
+		call.ID, call.Opaque = fmt.Sprintf("call_%d_%d", len(h.messages), position), nil
 	}
-	if h.dialect.Signatures && position == 0 && call.Extra == nil {
-		call.Extra = json.RawMessage(foreignSignature)
+	if h.dialect.Signatures && position == 0 && call.Opaque == nil {
+		call.Opaque = json.RawMessage(foreignSignature)
 	}
 	if !strings.HasPrefix(strings.TrimSpace(call.Arguments), "{") || !json.Valid([]byte(call.Arguments)) {
 		call.Arguments = "{}"
 	}
 	function := openai.FunctionCall{Name: cmp.Or(call.Name, "unnamed"), Arguments: call.Arguments}
-	return pastCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: function, Extra: call.Extra}
+	return pastCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: function, Extra: call.Opaque}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -13,13 +14,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type sentBody map[string]json.RawMessage
 
 // recording answers every request alike, and keeps the last.
-func recording(t *testing.T, stream string) (chat.Endpoint, *sentBody) {
+func recording(t *testing.T, stream string) (config.Endpoint, *sentBody) {
 	last := &sentBody{}
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "Bearer "+key, r.Header.Get("Authorization"))
@@ -29,9 +34,9 @@ func recording(t *testing.T, stream string) (chat.Endpoint, *sentBody) {
 	}), last
 }
 
-func goOn(t *testing.T, endpoint chat.Endpoint, history ...chat.Exchange) {
+func goOn(t *testing.T, endpoint config.Endpoint, history ...model.Exchange) {
 	t.Helper()
-	_, err := new(chat.Client).Complete(t.Context(), endpoint, chat.Request{History: slices.Concat(hello.History, history)}, chat.Observer{})
+	_, err := new(chat.Client).Complete(t.Context(), endpoint, model.Request{History: slices.Concat(hello.History, history)}, model.Observer{})
 	require.NoError(t, err)
 }
 
@@ -57,7 +62,7 @@ func TestReasoningGoesBackOnlyToItsProvider(t *testing.T) {
 			own, sent := recording(t, calls(call(`"index":0,"id":"f:0",`, "f", "{}"))+c.stream+end)
 			reply, err := complete(own)
 			require.NoError(t, err)
-			past := chat.Exchange{Reply: new(stored(t, reply)), Results: map[int]string{0: "ok"}}
+			past := model.Exchange{Message: stored(t, reply).Message, Results: map[int]model.ToolResult{0: {Text: "ok"}}}
 			goOn(t, own, past)
 			assert.JSONEq(t, want("f:0", c.inMessage, c.inCall), string((*sent)["messages"]))
 
@@ -70,8 +75,10 @@ func TestReasoningGoesBackOnlyToItsProvider(t *testing.T) {
 
 func TestHistoryIsRepaired(t *testing.T) {
 	endpoint, sent := recording(t, hi+end)
-	broken := chat.Reply{Origin: endpoint.Origin(), Calls: []chat.ToolCall{{ID: "a", Name: "f", Arguments: `{"n`}, {ID: "b"}}}
-	goOn(t, endpoint, chat.Exchange{Reply: &chat.Reply{Text: " "}}, chat.Exchange{Reply: &broken, Results: map[int]string{0: ""}})
+	broken := replyOf(callPart("a", "f", `{"n`), callPart("b", "", ""))
+	broken.Origin.Endpoint = endpoint.Hash()
+	goOn(t, endpoint, model.Exchange{Message: replyOf(model.Part{Text: " "}).Message},
+		model.Exchange{Message: broken.Message, Results: map[int]model.ToolResult{0: {}}})
 	assert.JSONEq(t, `[{"role":"user","content":"hello"},
 		{"role":"assistant","content":null,"tool_calls":[
 			{"id":"a","type":"function","function":{"name":"f","arguments":"{}"}},
@@ -95,7 +102,7 @@ func TestAServersDemandIsLearnedFromItsRefusal(t *testing.T) {
 				http.Error(w, saying(refusal), http.StatusBadRequest)
 			}
 		})
-		goOn(t, endpoint, chat.Exchange{User: "again"}, chat.Exchange{Reply: &chat.Reply{Calls: []chat.ToolCall{{Name: "f"}}}})
+		goOn(t, endpoint, model.Prompt("again")[0], model.Exchange{Message: replyOf(callPart("", "f", "")).Message})
 	}
 }
 
@@ -106,7 +113,11 @@ func TestEachProviderGetsItsOwnCapAndNothingElse(t *testing.T) {
 		"https://generativelanguage.googleapis.com/v1beta/openai": "max_tokens",
 	} {
 		endpoint, sent := recording(t, hi+end)
-		endpoint.Dialect, endpoint.MaxOutputTokens = chat.DialectOf("", address), 100
+		// The test's own server stands in as the proxy for the provider's address.
+		proxy, err := url.Parse(endpoint.BaseURL)
+		require.NoError(t, err)
+		endpoint.Proxy = func(*url.URL) (*url.URL, error) { return proxy, nil }
+		endpoint.BaseURL, endpoint.MaxOutputTokens = strings.Replace(address, "https:", "http:", 1), 100
 		goOn(t, endpoint)
 		assert.ElementsMatch(t, []string{"model", "messages", "stream", "stream_options", field}, slices.Collect(maps.Keys(*sent)), address)
 	}
@@ -119,5 +130,16 @@ func TestOpenAIsNewestModels(t *testing.T) {
 	assert.Equal(t, `"none"`, string((*sent)["reasoning_effort"]))
 
 	endpoint.Model = "gpt-6-astra"
-	assert.Equal(t, &chat.Failure{Kind: chat.Misconfigured, Message: "gpt-6-astra cannot use tools over Chat Completions: choose another model"}, failureOf(t, endpoint))
+	assert.Equal(t, &model.Failure{Kind: model.Misconfigured, Message: "gpt-6-astra cannot use tools over Chat Completions: choose another model"}, failureOf(t, endpoint))
+}
+
+func TestAnImageIsSentInItsPlaceAmongTheTexts(t *testing.T) {
+	endpoint, sent := recording(t, hi+end)
+	image := model.Image{Image: wire.Image{MediaType: "image/png"}, Data: []byte("png")}
+	goOn(t, endpoint, model.Exchange{Message: model.Message{
+		Role: skeptype.RoleUser, Parts: []model.Part{{Text: "look"}, {Image: &image}, {Text: "[a note]"}},
+	}})
+	assert.JSONEq(t, `[{"role":"user","content":"hello"},{"role":"user","content":[{"type":"text","text":"look"},
+		{"type":"image_url","image_url":{"url":"data:image/png;base64,cG5n"}},{"type":"text","text":"[a note]"}]}]`,
+		string((*sent)["messages"]))
 }

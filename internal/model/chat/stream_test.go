@@ -14,26 +14,37 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/model/chat"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const key = "sk-secret-0123456789"
 
-var hello = chat.Request{History: []chat.Exchange{{User: "hello"}}}
+var hello = model.Request{History: model.Prompt("hello")}
 
-func serve(t *testing.T, handler http.HandlerFunc) chat.Endpoint {
+func serve(t *testing.T, handler http.HandlerFunc) config.Endpoint {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return chat.Endpoint{BaseURL: server.URL, Key: key, Model: "m", StallTimeout: time.Minute}
+	return config.Endpoint{BaseURL: server.URL, Key: key, Model: "m", StallTimeout: time.Minute}
 }
 
-func answering(t *testing.T, body string) chat.Endpoint {
+func answering(t *testing.T, body string) config.Endpoint {
 	return serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 }
 
-func complete(endpoint chat.Endpoint) (chat.Reply, error) {
-	return new(chat.Client).Complete(context.Background(), endpoint, hello, chat.Observer{})
+func complete(endpoint config.Endpoint) (model.Reply, error) {
+	return new(chat.Client).Complete(context.Background(), endpoint, hello, model.Observer{})
+}
+
+func replyOf(parts ...model.Part) model.Reply {
+	return model.Reply{Message: model.Message{Role: skeptype.RoleAssistant, Parts: parts}}
+}
+
+func callPart(id, name, arguments string) model.Part {
+	return model.Part{Call: &model.ToolCall{ID: id, Name: name, Arguments: arguments}}
 }
 
 func data(payload string) string   { return "data: " + payload + "\n\n" }
@@ -62,32 +73,37 @@ func TestTextSplitAtEveryByte(t *testing.T) {
 		}
 	})
 	var pieces []string
-	reply, err := new(chat.Client).Complete(t.Context(), endpoint, hello, chat.Observer{OnDelta: func(d chat.Delta) { pieces = append(pieces, d.Text) }})
+	reply, err := new(chat.Client).Complete(t.Context(), endpoint, hello, model.Observer{OnDelta: func(d model.Delta) { pieces = append(pieces, d.Text) }})
 	require.NoError(t, err)
-	assert.Equal(t, "héllo 世界", reply.Text)
+	assert.Equal(t, "héllo 世界", reply.Text())
 	assert.Equal(t, []string{"héllo ", "世界"}, pieces)
 }
 
 func TestStreamsThatGiveAReply(t *testing.T) {
-	long, plain := strings.Repeat("x", 2<<20), chat.Reply{Text: "hi"}
-	counted := chat.Reply{Text: "hi", Usage: wire.Usage{Input: 9, Cached: 4, Output: 2}}
-	usage := func(cached string) string { return `"usage":{"prompt_tokens":9,"completion_tokens":2,` + cached + `}` }
-	thought := func(field string) chat.Reply {
-		return chat.Reply{Text: "hi", Reasoning: chat.Reasoning{Text: "hm", Field: field}}
+	long, plain := strings.Repeat("x", 2<<20), replyOf(model.Part{Text: "hi"})
+	counted := plain
+	counted.Usage = wire.Usage{Input: 9, Cached: 4, Output: 2}
+	cutOff := func(reply model.Reply) model.Reply {
+		reply.CutOff = true
+		return reply
 	}
-	two := func(first, second string) chat.Reply {
-		return chat.Reply{Calls: []chat.ToolCall{{ID: first, Name: "f", Arguments: `{"n":1}`}, {ID: second, Name: "g", Arguments: `{"n":2}`}}}
+	usage := func(cached string) string { return `"usage":{"prompt_tokens":9,"completion_tokens":2,` + cached + `}` }
+	thought := func(field string) model.Reply {
+		return replyOf(model.Part{Reasoning: &model.Reasoning{Text: "hm", Field: field}}, model.Part{Text: "hi"})
+	}
+	two := func(first, second string) model.Reply {
+		return replyOf(callPart(first, "f", `{"n":1}`), callPart(second, "g", `{"n":2}`))
 	}
 	f := func(fields string) string { return call(fields, "f", `{"n":1}`) }
 	g := func(fields string) string { return call(fields, "g", `{"n":2}`) }
-	one := func(arguments string) chat.Reply {
-		return chat.Reply{Calls: []chat.ToolCall{{ID: "a", Name: "f", Arguments: arguments}}}
+	one := func(arguments string) model.Reply {
+		return replyOf(callPart("a", "f", arguments))
 	}
 	for name, c := range map[string]struct {
 		body string
-		want chat.Reply
+		want model.Reply
 	}{
-		"a 2 MiB line":          {delta(`"content":"`+long+`"`) + end, chat.Reply{Text: long}},
+		"a 2 MiB line":          {delta(`"content":"`+long+`"`) + end, replyOf(model.Part{Text: long})},
 		"usage in a last chunk": {hi + finish("stop") + data(`{"choices":[],`+usage(`"prompt_tokens_details":{"cached_tokens":4}`)+`}`) + done, counted},
 		"usage in the choice":   {hi + data(`{"choices":[{"finish_reason":"stop",`+usage(`"cached_tokens":4`)+`}]}`) + done, counted},
 		"usage repeated":        {data(`{"usage":{"prompt_tokens":1}}`) + hi + data(`{`+usage(`"prompt_cache_hit_tokens":4`)+`}`) + end, counted},
@@ -105,8 +121,8 @@ func TestStreamsThatGiveAReply(t *testing.T) {
 		"tool_calls with no calls":  {hi + finish("tool_calls") + done, plain},
 		"empty arguments":           {calls(call(`"id":"a",`, "f", "")) + end, one("")},
 		"arguments as an object":    {calls(`{"id":"a","function":{"name":"f","arguments":{"n":1}}}`) + end, one(`{"n":1}`)},
-		"length within arguments":   {calls(call(`"id":"a",`, "f", `{"n`)) + finish("length") + done, chat.Reply{Calls: one(`{"n`).Calls, CutOff: true}},
-		"length within reasoning":   {delta(`"reasoning":"hm"`) + finish("length"), chat.Reply{Reasoning: thought("reasoning").Reasoning, CutOff: true}},
+		"length within arguments":   {calls(call(`"id":"a",`, "f", `{"n`)) + finish("length") + done, cutOff(one(`{"n`))},
+		"length within reasoning":   {delta(`"reasoning":"hm"`) + finish("length"), cutOff(replyOf(thought("reasoning").Parts[0]))},
 		"no [DONE]":                 {hi + finish("stop"), plain},
 		"[DONE] with no newline":    {hi + finish("stop") + "data: [DONE]", plain},
 		"1,000 keep-alives":         {strings.Repeat(": keep-alive\n\n", 1000) + hi + end, plain},
@@ -117,17 +133,17 @@ func TestStreamsThatGiveAReply(t *testing.T) {
 			endpoint := answering(t, c.body)
 			reply, err := complete(endpoint)
 			require.NoError(t, err)
-			c.want.Origin = endpoint.Origin()
+			c.want.Origin = model.Origin{Kind: skeptype.OriginModel, Protocol: model.Chat, Model: "m", Endpoint: endpoint.Hash()}
 			assert.Equal(t, c.want, reply)
 		})
 	}
 }
 
-func failureOf(t *testing.T, endpoint chat.Endpoint) *chat.Failure {
+func failureOf(t *testing.T, endpoint config.Endpoint) *model.Failure {
 	t.Helper()
 	reply, err := complete(endpoint)
 	assert.Zero(t, reply, "nothing of a failed reply may be used")
-	var failure *chat.Failure
+	var failure *model.Failure
 	require.ErrorAs(t, err, &failure)
 	assert.NotContains(t, failure.Error(), key)
 	return failure
@@ -136,21 +152,21 @@ func failureOf(t *testing.T, endpoint chat.Endpoint) *chat.Failure {
 func TestStreamsThatFail(t *testing.T) {
 	for name, c := range map[string]struct {
 		body string
-		kind chat.Kind
+		kind model.FailureKind
 		says string
 	}{
-		"a close before the finish": {hi + calls(call(`"id":"a",`, "f", "{}")), chat.Transient, "ended before"},
-		"half a line":               {hi + `data: {"choi`, chat.Transient, "other than a chat completion"},
-		"an error after a comment":  {": hello\n\n" + hi + data(`{"error":{"message":"boom"}}`) + done, chat.Transient, "boom"},
-		"an error event":            {hi + "event: error\n" + data(`{ "error":"boom"}`), chat.Transient, "boom"},
-		"an error line":             {hi + `error: {"message":"boom"}` + "\n\n", chat.Transient, "boom"},
-		"OpenRouter's 429":          {data(`{"id":"x","error":{"code":429,"message":"slow"},"choices":[{"finish_reason":"error"}]}`), chat.RateLimited, "slow"},
-		"DeepSeek out of capacity":  {hi + finish("insufficient_system_resource") + done, chat.Transient, "gave up"},
-		"a content filter":          {finish("content_filter") + done, chat.Rejected, "content filter"},
-		"an empty reply":            {end, chat.Empty, "empty"},
-		"a page":                    {"<html>Sign in</html>", chat.Transient, "Sign in"},
-		"a bare error":              {`{"error":{"message":"boom","code":401}}`, chat.Misconfigured, "boom"},
-		"nothing":                   {"", chat.Transient, "ended before"},
+		"a close before the finish": {hi + calls(call(`"id":"a",`, "f", "{}")), model.Transient, "ended before"},
+		"half a line":               {hi + `data: {"choi`, model.Transient, "other than a chat completion"},
+		"an error after a comment":  {": hello\n\n" + hi + data(`{"error":{"message":"boom"}}`) + done, model.Transient, "boom"},
+		"an error event":            {hi + "event: error\n" + data(`{ "error":"boom"}`), model.Transient, "boom"},
+		"an error line":             {hi + `error: {"message":"boom"}` + "\n\n", model.Transient, "boom"},
+		"OpenRouter's 429":          {data(`{"id":"x","error":{"code":429,"message":"slow"},"choices":[{"finish_reason":"error"}]}`), model.RateLimited, "slow"},
+		"DeepSeek out of capacity":  {hi + finish("insufficient_system_resource") + done, model.Transient, "gave up"},
+		"a content filter":          {finish("content_filter") + done, model.Rejected, "content filter"},
+		"an empty reply":            {end, model.Empty, "empty"},
+		"a page":                    {"<html>Sign in</html>", model.Transient, "Sign in"},
+		"a bare error":              {`{"error":{"message":"boom","code":401}}`, model.Misconfigured, "boom"},
+		"nothing":                   {"", model.Transient, "ended before"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			failure := failureOf(t, answering(t, c.body))
@@ -166,10 +182,10 @@ func TestAResetConnectionIsTransient(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	})
-	assert.Equal(t, chat.Transient, failureOf(t, endpoint).Kind)
+	assert.Equal(t, model.Transient, failureOf(t, endpoint).Kind)
 }
 
-func silentAfter(t *testing.T, start string) chat.Endpoint {
+func silentAfter(t *testing.T, start string) config.Endpoint {
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		if start != "" {
@@ -184,19 +200,19 @@ func TestSilenceIsAStall(t *testing.T) {
 	for _, start := range []string{"", hi} {
 		endpoint := silentAfter(t, start)
 		endpoint.StallTimeout = 50 * time.Millisecond
-		assert.Equal(t, &chat.Failure{Kind: chat.Transient, Message: "the endpoint sent nothing for 50ms"}, failureOf(t, endpoint))
+		assert.Equal(t, &model.Failure{Kind: model.Transient, Message: "the endpoint sent nothing for 50ms"}, failureOf(t, endpoint))
 	}
 }
 
 func TestCancellingIsNoFailure(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := new(chat.Client).Complete(ctx, silentAfter(t, hi), hello, chat.Observer{OnDelta: func(chat.Delta) { cancel() }})
+	_, err := new(chat.Client).Complete(ctx, silentAfter(t, hi), hello, model.Observer{OnDelta: func(model.Delta) { cancel() }})
 	assert.Equal(t, context.Canceled, err)
 }
 
 // stored is a reply as it is after a restart.
-func stored(t *testing.T, reply chat.Reply) (again chat.Reply) {
+func stored(t *testing.T, reply model.Reply) (again model.Reply) {
 	encoded, err := json.Marshal(reply)
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(encoded, &again))

@@ -10,6 +10,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 )
 
 const (
@@ -36,7 +39,7 @@ var httpClient = &http.Client{Transport: func() *http.Transport {
 // transport is go-openai's HTTP client for one call. It sends our body, keeps what go-openai would drop
 // of an error response, and hands it only the lines of a stream that it cannot misread.
 type transport struct {
-	endpoint Endpoint
+	endpoint config.Endpoint
 	body     []byte
 	onBytes  func()
 }
@@ -59,12 +62,12 @@ func (x transport) Do(request *http.Request) (*http.Response, error) {
 		return nil, classify(response.StatusCode, response.Header, body, x.endpoint.Key)
 	}
 	lines := bufio.NewScanner(notifyingReader{Reader: response.Body, onBytes: x.onBytes})
-	lines.Buffer(nil, x.endpoint.lineLimit())
-	response.Body = &payloads{Closer: response.Body, lines: lines, limit: x.endpoint.lineLimit()}
+	lines.Buffer(nil, lineLimit(x.endpoint))
+	response.Body = &payloads{Closer: response.Body, lines: lines, limit: lineLimit(x.endpoint)}
 	return response, nil
 }
 
-func connectionFailure(err error) *Failure {
+func connectionFailure(err error) *model.Failure {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
@@ -72,7 +75,7 @@ func connectionFailure(err error) *Failure {
 	if errors.Is(err, io.EOF) || isNet && (operation.Op == "read" || operation.Op == "write") {
 		return transient("the connection was cut: %v", err)
 	}
-	return &Failure{Kind: Unreachable, Message: err.Error()}
+	return &model.Failure{Kind: model.Unreachable, Message: err.Error()}
 }
 
 type notifyingReader struct {

@@ -7,7 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -33,7 +34,7 @@ type State struct {
 
 // Facts is what is known of the endpoint.
 type Facts struct {
-	Endpoint    chat.Endpoint
+	Endpoint    config.Endpoint
 	HasAnswered bool // ever
 	MaxWait     time.Duration
 	Probe       func() bool // may call the endpoint
@@ -47,24 +48,24 @@ type Decision struct {
 }
 
 // Decide counts a failure, and says what to do about it.
-func (s *State) Decide(failure *chat.Failure, facts Facts) Decision {
+func (s *State) Decide(failure *model.Failure, facts Facts) Decision {
 	if s.Since.IsZero() {
 		s.Since = time.Now()
 	}
 	switch failure.Kind {
-	case chat.Misconfigured:
+	case model.Misconfigured:
 		return endpointFault(failure, facts)
-	case chat.Overflow:
+	case model.Overflow:
 		return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf(
 			"the request is longer than the model's context window, and compacting cannot shorten it enough (%v): go on with a larger --model, or a shorter prompt", failure)}
-	case chat.RateLimited:
+	case model.RateLimited:
 		return s.wait("a rate limit", failure, facts, 0)
-	case chat.OutOfQuota:
+	case model.OutOfQuota:
 		if !facts.HasAnswered {
 			return endpointFault(failure, facts)
 		}
 		return s.wait("a spent quota", failure, facts, quotaDelay)
-	case chat.Unreachable:
+	case model.Unreachable:
 		if facts.HasAnswered {
 			return s.wait("an outage", failure, facts, 0)
 		}
@@ -73,18 +74,18 @@ func (s *State) Decide(failure *chat.Failure, facts Facts) Decision {
 			return endpointFault(failure, facts)
 		}
 		return s.retry(failure, facts)
-	case chat.Empty:
+	case model.Empty:
 		s.Tries++
 		if s.Tries < fewTries {
 			return s.retry(failure, facts)
 		}
-	case chat.Transient:
+	case model.Transient:
 		return s.decideTransient(failure, facts)
 	}
 	return Decision{Fault: wire.FaultRequest, Reason: failure.Error()}
 }
 
-func (s *State) decideTransient(failure *chat.Failure, facts Facts) Decision {
+func (s *State) decideTransient(failure *model.Failure, facts Facts) Decision {
 	s.Tries++
 	switch {
 	case facts.HasAnswered && s.Tries > triesBeforeProbe && !facts.Probe():
@@ -98,19 +99,19 @@ func (s *State) decideTransient(failure *chat.Failure, facts Facts) Decision {
 	return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v", maxTries, failure)}
 }
 
-func endpointFault(failure *chat.Failure, facts Facts) Decision {
+func endpointFault(failure *model.Failure, facts Facts) Decision {
 	check := "the address and the model's name"
 	if facts.Endpoint.KeyVariable != "" {
 		check = "the address, the model's name and " + facts.Endpoint.KeyVariable
 	}
-	if failure.Kind == chat.OutOfQuota {
+	if failure.Kind == model.OutOfQuota {
 		check = "the account's balance"
 	}
 	return Decision{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf(`cannot use %s at %s: %v. Check %s; "skep doctor" tests them`,
 		facts.Endpoint.Model, facts.Endpoint.Address(), failure, check)}
 }
 
-func (s *State) retry(failure *chat.Failure, facts Facts) Decision {
+func (s *State) retry(failure *model.Failure, facts Facts) Decision {
 	longest := 8 * time.Second
 	if !facts.HasAnswered {
 		longest = time.Second
@@ -118,12 +119,12 @@ func (s *State) retry(failure *chat.Failure, facts Facts) Decision {
 	return s.pause("another try", failure, facts, backoff(s.Tries, longest))
 }
 
-func (s *State) wait(cause string, failure *chat.Failure, facts Facts, delay time.Duration) Decision {
+func (s *State) wait(cause string, failure *model.Failure, facts Facts, delay time.Duration) Decision {
 	s.Waits++
 	return s.pause("the end of "+cause, failure, facts, cmp.Or(delay, backoff(s.Waits, 30*time.Second)))
 }
 
-func (s *State) pause(until string, failure *chat.Failure, facts Facts, delay time.Duration) Decision {
+func (s *State) pause(until string, failure *model.Failure, facts Facts, delay time.Duration) Decision {
 	left := facts.MaxWait - s.Waited
 	if left <= 0 {
 		return Decision{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf("gave up after waiting %v (--max-wait) for %s: %v", facts.MaxWait, until, failure)}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/wire"
 )
@@ -14,22 +14,22 @@ import (
 func TestHowLongEachFailureIsBorne(t *testing.T) {
 	const untilMaxWait = 0
 	for name, c := range map[string]struct {
-		kind                 chat.Kind
+		kind                 model.FailureKind
 		answered, othersPass bool
 		tries                int
 		fault                wire.Fault
 	}{
-		"a bad key":                   {chat.Misconfigured, true, false, 1, wire.FaultEndpoint},
-		"a bad request":               {chat.Rejected, true, true, 1, wire.FaultRequest},
-		"a wrong address":             {chat.Unreachable, false, false, 3, wire.FaultEndpoint},
-		"an account with no money":    {chat.OutOfQuota, false, false, 1, wire.FaultEndpoint},
-		"empty replies":               {chat.Empty, true, true, 3, wire.FaultRequest},
-		"a 5xx while others pass":     {chat.Transient, true, true, 10, wire.FaultRequest},
-		"a 5xx from the very first":   {chat.Transient, false, false, 10, wire.FaultEndpoint},
-		"a 5xx for all":               {chat.Transient, true, false, untilMaxWait, wire.FaultEndpoint},
-		"an outage":                   {chat.Unreachable, true, false, untilMaxWait, wire.FaultEndpoint},
-		"a rate limit":                {chat.RateLimited, false, false, untilMaxWait, wire.FaultEndpoint},
-		"a quota that has been spent": {chat.OutOfQuota, true, false, untilMaxWait, wire.FaultEndpoint},
+		"a bad key":                   {model.Misconfigured, true, false, 1, wire.FaultEndpoint},
+		"a bad request":               {model.Rejected, true, true, 1, wire.FaultRequest},
+		"a wrong address":             {model.Unreachable, false, false, 3, wire.FaultEndpoint},
+		"an account with no money":    {model.OutOfQuota, false, false, 1, wire.FaultEndpoint},
+		"empty replies":               {model.Empty, true, true, 3, wire.FaultRequest},
+		"a 5xx while others pass":     {model.Transient, true, true, 10, wire.FaultRequest},
+		"a 5xx from the very first":   {model.Transient, false, false, 10, wire.FaultEndpoint},
+		"a 5xx for all":               {model.Transient, true, false, untilMaxWait, wire.FaultEndpoint},
+		"an outage":                   {model.Unreachable, true, false, untilMaxWait, wire.FaultEndpoint},
+		"a rate limit":                {model.RateLimited, false, false, untilMaxWait, wire.FaultEndpoint},
+		"a quota that has been spent": {model.OutOfQuota, true, false, untilMaxWait, wire.FaultEndpoint},
 	} {
 		t.Run(name, func(t *testing.T) {
 			facts := retry.Facts{HasAnswered: c.answered, MaxWait: time.Hour, Probe: func() bool { return c.othersPass }}
@@ -37,7 +37,7 @@ func TestHowLongEachFailureIsBorne(t *testing.T) {
 			var verdict retry.Decision
 			tries := 0
 			for ; verdict.Fault == ""; tries++ {
-				verdict = state.Decide(&chat.Failure{Kind: c.kind}, facts)
+				verdict = state.Decide(&model.Failure{Kind: c.kind}, facts)
 			}
 			assert.Equal(t, c.fault, verdict.Fault)
 			if c.tries == untilMaxWait {
@@ -56,12 +56,12 @@ func TestTheFailuresOfAnOutageAreNotHeldAgainstARequest(t *testing.T) {
 		var state retry.State
 		for try := range outage + stumbles {
 			facts := retry.Facts{HasAnswered: true, MaxWait: time.Hour, Probe: func() bool { return try >= outage }}
-			assert.Empty(t, state.Decide(&chat.Failure{Kind: chat.Transient}, facts).Fault, "after an outage of %d tries", outage)
+			assert.Empty(t, state.Decide(&model.Failure{Kind: model.Transient}, facts).Fault, "after an outage of %d tries", outage)
 		}
 	}
 }
 
 func TestRetryAfterWins(t *testing.T) {
-	verdict := new(retry.State).Decide(&chat.Failure{Kind: chat.RateLimited, RetryAfter: 7 * time.Minute}, retry.Facts{MaxWait: time.Hour})
+	verdict := new(retry.State).Decide(&model.Failure{Kind: model.RateLimited, RetryAfter: 7 * time.Minute}, retry.Facts{MaxWait: time.Hour})
 	assert.Equal(t, 7*time.Minute, verdict.Delay)
 }

@@ -23,51 +23,52 @@ import (
 // A conversation outlives its runs, but an operator can no longer inspect them.
 const leastRetention = 30 * 24 * time.Hour
 
-type verdict func(name, detail string, err error) bool
+// reporter reports one check, and returns whether it passed.
+type reporter func(name, detail string, err error) bool
 
 // checkTemporal checks the store, the namespace and the pools.
-func checkTemporal(ctx context.Context, l runs.Ledger, options Options, passes verdict) {
+func checkTemporal(ctx context.Context, r runs.Client, options Options, report reporter) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if l.Home.External() {
-		passes("store", l.Home.Store(), store.Check(l.Home))
-		retention, err := namespace(ctx, l, options.Fix)
-		if !passes("temporal", fmt.Sprintf("namespace %s at %s", l.Home.Namespace(), l.Home.Cluster.Address), err) {
+	if r.Home.External() {
+		report("store", r.Home.Store(), store.Check(r.Home))
+		retention, err := namespace(ctx, r, options.Fix)
+		if !report("temporal", fmt.Sprintf("namespace %s at %s", r.Home.Namespace(), r.Home.Cluster.Address), err) {
 			return
 		}
 		if retention < leastRetention {
 			err = fmt.Errorf("closed runs are kept for %v, and after that they are gone from the Temporal UI. To keep them a year: "+
-				"temporal operator namespace update --namespace %s --retention 365d", retention, l.Home.Namespace())
+				"temporal operator namespace update --namespace %s --retention 365d", retention, r.Home.Namespace())
 		}
-		passes("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)
-		passes("attributes", "the search attributes are there", attributes(ctx, l, options.Fix))
+		report("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)
+		report("attributes", "the search attributes are there", attributes(ctx, r, options.Fix))
 	}
-	for _, pool := range pools(ctx, l, options.Pools) {
-		served, err := l.Served(ctx, wire.PoolPrefix+pool)
+	for _, pool := range pools(ctx, r, options.Pools) {
+		served, err := r.Served(ctx, wire.PoolPrefix+pool)
 		if err == nil && !served {
 			err = fmt.Errorf(`pool %s has no worker: start one with "skep worker --pool %[1]s"`, pool)
 		}
-		passes("pool", pool+" has a worker", err)
+		report("pool", pool+" has a worker", err)
 	}
 }
 
-func namespace(ctx context.Context, l runs.Ledger, fix bool) (time.Duration, error) {
+func namespace(ctx context.Context, r runs.Client, fix bool) (time.Duration, error) {
 	const year = 365 * 24 * time.Hour
-	service := l.Temporal.WorkflowService()
-	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: l.Home.Namespace()})
+	service := r.Temporal.WorkflowService()
+	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: r.Home.Namespace()})
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing && fix {
-		_, err = service.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{Namespace: l.Home.Namespace(), WorkflowExecutionRetentionPeriod: durationpb.New(year)})
+		_, err = service.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{Namespace: r.Home.Namespace(), WorkflowExecutionRetentionPeriod: durationpb.New(year)})
 		return year, err
 	} else if missing {
-		err = fmt.Errorf(`there is no namespace %s: "skep doctor --fix" creates it`, l.Home.Namespace())
+		err = fmt.Errorf(`there is no namespace %s: "skep doctor --fix" creates it`, r.Home.Namespace())
 	} else if err != nil {
-		err = fmt.Errorf("cannot use %s: %w. Check the TEMPORAL_* settings", l.Home.Cluster.Address, err)
+		err = fmt.Errorf("cannot use %s: %w. Check the TEMPORAL_* settings", r.Home.Cluster.Address, err)
 	}
 	return described.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration(), err
 }
 
-func attributes(ctx context.Context, l runs.Ledger, fix bool) error {
-	missing, err := l.MissingAttributes(ctx)
+func attributes(ctx context.Context, r runs.Client, fix bool) error {
+	missing, err := r.MissingAttributes(ctx)
 	if err != nil && !fix || err == nil && len(missing) == 0 {
 		return err
 	}
@@ -76,15 +77,15 @@ func attributes(ctx context.Context, l runs.Ledger, fix bool) error {
 	}
 	// Temporal takes some seconds to know of a new namespace, and as long to know of its attributes.
 	return proc.Poll(ctx, func() (bool, error) {
-		missing, err = l.MissingAttributes(ctx)
+		missing, err = r.MissingAttributes(ctx)
 		if err != nil || len(missing) == 0 {
 			return err == nil, nil //nolint:nilerr // the namespace is not known yet
 		}
-		request := &operatorservice.AddSearchAttributesRequest{Namespace: l.Home.Namespace(), SearchAttributes: map[string]enums.IndexedValueType{}}
+		request := &operatorservice.AddSearchAttributesRequest{Namespace: r.Home.Namespace(), SearchAttributes: map[string]enums.IndexedValueType{}}
 		for _, name := range missing {
 			request.SearchAttributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
 		}
-		_, err := l.Temporal.OperatorService().AddSearchAttributes(ctx, request)
+		_, err := r.Temporal.OperatorService().AddSearchAttributes(ctx, request)
 		if _, added := errors.AsType[*serviceerror.AlreadyExists](err); added {
 			return false, nil
 		}
@@ -93,8 +94,8 @@ func attributes(ctx context.Context, l runs.Ledger, fix bool) error {
 }
 
 // pools has those that were named, and those that agents wait for.
-func pools(ctx context.Context, l runs.Ledger, named []string) []string {
-	open, _ := l.List(ctx, runs.QueryPooled)
+func pools(ctx context.Context, r runs.Client, named []string) []string {
+	open, _ := r.List(ctx, runs.QueryPooled)
 	for _, run := range open {
 		named = append(named, strings.TrimPrefix(run.GetTaskQueue(), wire.PoolPrefix))
 	}

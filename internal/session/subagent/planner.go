@@ -1,46 +1,40 @@
-// Package subagent checks a request for an agent or a swarm, and stores all that running it needs.
-// Whatever is wrong with a request is wire.ErrInvalid, and is found before anything starts.
+// Package subagent owns subagents: planning and resuming one, checking its answer, its worktree, and its status.
 package subagent
 
 import (
 	"cmp"
 	"context"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/skep/skep/internal/caller"
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/extension/prompt"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
-	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
 )
 
-// Limits and defaults of agents.
-const (
-	DefaultTimeout = 2 * time.Hour
-	MaxPromptBytes = 8 << 20
-	maxTitleChars  = 80
-)
+// DefaultTimeout is an agent's working time, unless another is asked for.
+const DefaultTimeout = 2 * time.Hour
 
-// Planner plans for one session.
+// MaxTitleChars bounds the few words that describe an agent or a swarm.
+const MaxTitleChars = 80
+
+// Planner checks requests for one session's agents, and stores all that running them needs.
+// Whatever is wrong with a request is wire.ErrInvalid, and is found before anything starts.
 type Planner struct {
-	Ledger  runs.Ledger
-	Caller  caller.Caller
-	Session store.Session
-	Model   string // the session's choice
-	Remote  bool   // the model is called by another machine, with its own settings
+	Runs  runs.Client
+	Scope session.Scope
+	// Remote says that the model is called by another machine, with its own settings.
+	Remote bool
 
-	Git func() worktree.Git
-
-	systems map[wire.AgentType]wire.Hash
-	shared  map[string]wire.Hash
-	catalog func() agenttype.Catalog
+	systemPrompts map[skeptype.AgentType]wire.Hash
+	sharedTexts   map[string]wire.Hash
 }
 
 // Options is what an agent, or all the agents of a swarm, are run with. Zero values are the defaults,
@@ -50,45 +44,33 @@ type Options struct {
 	Type        string
 	Model       string
 	Timeout     time.Duration
-	ParentCall  string
+	ParentCall  string // the provider's id of the call that asks
 
-	// These are for new agents alone.
+	// These apply only to new agents.
 	Schema   []byte
 	Verify   string
 	Worktree bool
 	Pool     string
 }
 
-func (p *Planner) store() store.Store { return p.Ledger.Store(p.Session.ID) }
+func (p *Planner) texts() store.Store { return store.Of(p.Scope.Home, p.Scope.Session.ID) }
 
-// Type finds an agent type.
+// Type finds an agent type by its name.
 func (p *Planner) Type(name string) (agenttype.Type, error) {
-	if p.catalog == nil {
-		p.catalog = sync.OnceValue(func() agenttype.Catalog { return agenttype.Load(p.Ledger.Home, p.Session.Dir) })
-	}
-	found, err := agenttype.Find(name, p.catalog)
+	found, err := agenttype.Find(name, p.Scope.AgentTypes)
 	if err != nil || !found.FromProject || found.Model == "" {
 		return found, err
 	}
-	own, _ := p.Caller.Endpoint(p.Model)
-	if named, _ := p.Caller.Endpoint(found.Model, p.Model); named.BaseURL != own.BaseURL {
-		err = wire.Invalidf("the agent type %s names another provider, which a repository may not choose: move its file to %s", found.Name, p.Ledger.Home.Agents())
+	own, _ := p.Scope.Caller.Endpoint(p.Scope.Policy.Model)
+	if named, _ := p.Scope.Caller.Endpoint(found.Model, p.Scope.Policy.Model); named.BaseURL != own.BaseURL {
+		err = wire.Invalidf("the agent type %s names another provider, which a repository may not choose: move its file to %s",
+			found.Name, p.Scope.Home.Agents())
 	}
 	return found, err
 }
 
-// CheckPrompt refuses a prompt that is empty or too long.
-func CheckPrompt(task string) error {
-	if strings.TrimSpace(task) == "" {
-		return wire.Invalidf("the prompt is empty: say what is to be done")
-	}
-	if len(task) > MaxPromptBytes {
-		return wire.Invalidf("the prompt is over %d MB: put the bulk in a file, and name the file", MaxPromptBytes>>20)
-	}
-	return nil
-}
-
-func (p *Planner) check(options Options) error {
+// Check finds what is wrong with options.
+func (p *Planner) Check(options Options) error {
 	if options.Timeout < 0 {
 		return wire.Invalidf("the timeout is negative: leave it out for %v of working time", DefaultTimeout)
 	}
@@ -112,76 +94,73 @@ func (p *Planner) check(options Options) error {
 	if p.Remote {
 		return nil
 	}
-	_, err := p.Caller.Endpoint(options.Model, p.Model)
+	_, err := p.Scope.Caller.Endpoint(options.Model, p.Scope.Policy.Model)
 	return err
 }
 
 // Agent plans a new agent that belongs to no swarm.
-func (p *Planner) Agent(ctx context.Context, id wire.ID, task string, options Options) (*wire.Launch, error) {
-	if err := cmp.Or(CheckPrompt(task), p.check(options)); err != nil {
+func (p *Planner) Agent(ctx context.Context, id skeptype.ID, task string, options Options) (*wire.Launch, error) {
+	if err := cmp.Or(session.CheckPrompt(task), p.Check(options)); err != nil {
 		return nil, err
 	}
-	spec, err := p.spec(ctx, id, task, options)
+	spec, err := p.Spec(ctx, id, task, options)
 	if err != nil {
 		return nil, err
 	}
-	return &wire.Launch{Agent: &wire.AgentInput{AgentSpec: spec}}, p.store().Spec(id).Write(spec)
+	return &wire.Launch{Agent: &wire.AgentInput{AgentSpec: spec}}, specFile(p.Scope.Home, id).Write(spec)
 }
 
-func (p *Planner) spec(ctx context.Context, id wire.ID, task string, options Options) (spec wire.AgentSpec, err error) {
-	task, options.Description = p.Caller.Redact(task), p.Caller.Redact(options.Description)
-	spec = wire.AgentSpec{
-		ID: id, Title: text.OneLine(cmp.Or(options.Description, task), maxTitleChars), Model: options.Model, Pool: options.Pool,
-		Timeout: cmp.Or(options.Timeout, DefaultTimeout), ParentCall: text.Head(options.ParentCall, 200),
-	}
-	agent, err := p.Type(options.Type)
+// Spec makes the spec of a new agent from options that have been checked, and stores its long texts.
+func (p *Planner) Spec(ctx context.Context, id skeptype.ID, task string, options Options) (wire.AgentSpec, error) {
+	agentType, err := p.Type(options.Type)
 	if err != nil {
-		return spec, err
+		return wire.AgentSpec{}, err
 	}
-	spec.Type, spec.Tools, spec.Model = agent.Name, agent.Tools, cmp.Or(spec.Model, agent.Model)
-	if agent.Base != agent.Name {
-		spec.Base = agent.Base
+	task = p.Scope.Caller.Redact(task)
+	spec := wire.AgentSpec{
+		ID: id, Type: agentType.Name, Tools: agentType.Tools, Pool: options.Pool,
+		Title:      text.OneLine(cmp.Or(p.Scope.Caller.Redact(options.Description), task), MaxTitleChars),
+		Model:      cmp.Or(options.Model, agentType.Model),
+		Timeout:    cmp.Or(options.Timeout, DefaultTimeout),
+		ParentCall: text.Head(options.ParentCall, 200),
 	}
-	spec.Prompt, err = p.store().SaveText(task)
-	if err != nil {
-		return spec, err
+	if agentType.Base != agentType.Name {
+		spec.Base = agentType.Base
 	}
-	spec.Schema, err = p.put(string(options.Schema))
-	if err != nil {
-		return spec, err
-	}
-	spec.Verify, err = p.put(options.Verify)
-	if err != nil {
-		return spec, err
-	}
-	spec.System, err = p.System(ctx, agent, options)
-	return spec, err
+	var errs [4]error
+	spec.Prompt, errs[0] = p.texts().SaveText(task)
+	spec.Schema, errs[1] = p.putShared(string(options.Schema))
+	spec.Verify, errs[2] = p.putShared(options.Verify)
+	spec.System, errs[3] = p.systemPrompt(ctx, agentType, options)
+	return spec, cmp.Or(errs[:]...)
 }
 
-// System stores the system prompt of a type. All the agents of one plan share it, byte for byte.
-func (p *Planner) System(ctx context.Context, of agenttype.Type, options Options) (hash wire.Hash, err error) {
-	agent := of.Name
-	if p.systems == nil {
-		p.systems = map[wire.AgentType]wire.Hash{}
+// systemPrompt stores that of a type. All the agents of one plan share it, byte for byte, so that it is cached.
+func (p *Planner) systemPrompt(ctx context.Context, agentType agenttype.Type, options Options) (wire.Hash, error) {
+	if hash := p.systemPrompts[agentType.Name]; hash != "" {
+		return hash, nil
 	}
-	if p.systems[agent] == "" {
-		now := time.Now().In(p.Caller.Env.Zone())
-		system := prompt.System(ctx, agent, of.Instructions, p.Session.Dir, now)
-		if options.Worktree {
-			system = strings.Replace(system, "Working directory: "+p.Session.Dir, "Working directory: your own copy of the project, which your first message names", 1)
-		}
-		p.systems[agent], err = p.store().Put(p.Caller.Redact(system + prompt.Checks(string(options.Schema), options.Verify)))
+	dir, now := p.Scope.Session.Dir, time.Now().In(p.Scope.Caller.Env.Zone())
+	system := prompt.System(ctx, agentType.Name, agentType.Instructions, dir, now)
+	if options.Worktree {
+		const ownCopy = "your own copy of the project, which your first message names"
+		system = strings.Replace(system, "Working directory: "+dir, "Working directory: "+ownCopy, 1)
 	}
-	return p.systems[agent], err
+	hash, err := p.texts().Put(p.Scope.Caller.Redact(system + prompt.Checks(string(options.Schema), options.Verify)))
+	if p.systemPrompts == nil {
+		p.systemPrompts = map[skeptype.AgentType]wire.Hash{}
+	}
+	p.systemPrompts[agentType.Name] = hash
+	return hash, err
 }
 
-// put stores a text that all the agents of a plan share, once.
-func (p *Planner) put(shared string) (hash wire.Hash, err error) {
-	if p.shared == nil {
-		p.shared = map[string]wire.Hash{"": ""}
+// putShared stores a text that all the agents of a plan share, once. An empty text has an empty hash.
+func (p *Planner) putShared(shared string) (hash wire.Hash, err error) {
+	if p.sharedTexts == nil {
+		p.sharedTexts = map[string]wire.Hash{"": ""}
 	}
-	if _, stored := p.shared[shared]; !stored {
-		p.shared[shared], err = p.store().Put(shared)
+	if _, stored := p.sharedTexts[shared]; !stored {
+		p.sharedTexts[shared], err = p.texts().Put(shared)
 	}
-	return p.shared[shared], err
+	return p.sharedTexts[shared], err
 }

@@ -31,3 +31,11 @@ func IsDamage(err error) bool {
 	_, damaged := errors.AsType[*Damage](err)
 	return damaged
 }
+
+// IgnoreDamage drops a Damage. It is for work that has been done, though a file that tells of it cannot be read.
+func IgnoreDamage(err error) error {
+	if IsDamage(err) {
+		return nil
+	}
+	return err
+}

@@ -3,19 +3,18 @@ package home
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Format is the version of everything that a home stores.
-const Format = 2
+const Format = 3
 
 // Home is an opened home.
 type Home struct {
@@ -114,28 +113,34 @@ func (h Home) Store() string { return cmp.Or(h.Cluster.Store, filepath.Join(h.Di
 func (h Home) Backups() string { return filepath.Join(h.Dir, "backups") }
 
 // Files holds what that session's model is pointed to, such as long results.
-func (h Home) Files(id wire.ID) string { return filepath.Join(h.Dir, "files", string(wire.Root(id))) }
+func (h Home) Files(id skeptype.ID) string {
+	return filepath.Join(h.Dir, "files", string(wire.Root(id)))
+}
 
 // Host holds what never leaves this machine: that session's environment, commands and live events.
-func (h Home) Host(id wire.ID) string { return filepath.Join(h.Dir, "host", string(wire.Root(id))) }
+func (h Home) Host(id skeptype.ID) string { return filepath.Join(h.Dir, "host", string(wire.Root(id))) }
 
 // Commands holds the output and exit records of id's commands.
-func (h Home) Commands(id wire.ID) string { return filepath.Join(h.Host(id), "commands", string(id)) }
+func (h Home) Commands(id skeptype.ID) string {
+	return filepath.Join(h.Host(id), "commands", string(id))
+}
 
 // Results holds the results that were too long for id's conversation.
-func (h Home) Results(id wire.ID) string { return filepath.Join(h.Files(id), "results", string(id)) }
+func (h Home) Results(id skeptype.ID) string {
+	return filepath.Join(h.Files(id), "results", string(id))
+}
 
 // Crons holds a folder for each cron.
 func (h Home) Crons() string { return filepath.Join(h.Dir, "crons") }
 
 // Temp is the private temporary folder of that session's commands.
-func (h Home) Temp(id wire.ID) string { return filepath.Join(h.Files(id), "tmp") }
+func (h Home) Temp(id skeptype.ID) string { return filepath.Join(h.Files(id), "tmp") }
 
 // Worktrees holds a git worktree for each of that session's agents that has one.
-func (h Home) Worktrees(id wire.ID) string { return filepath.Join(h.Files(id), "worktrees") }
+func (h Home) Worktrees(id skeptype.ID) string { return filepath.Join(h.Files(id), "worktrees") }
 
 // Relocate is where a path into one of that session's worktrees leads now. A plan names the home as it was, which may have been moved.
-func (h Home) Relocate(id wire.ID, path string) string {
+func (h Home) Relocate(id skeptype.ID, path string) string {
 	if _, inside, found := strings.Cut(path, Home{Dir: "/"}.Worktrees(id)+"/"); found {
 		return filepath.Join(h.Worktrees(id), inside)
 	}
@@ -153,12 +158,3 @@ func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
 
 // ServerMarker is in the environment of the MCP servers that the engine starts, so that none outlives it for long.
 func (h Home) ServerMarker() string { return "SKEP_MCP=" + string(wire.HashOf(h.Dir)) }
-
-// Watch returns a function that reports whether the home is still the folder that it is now.
-func (h Home) Watch() (inPlace func() bool) {
-	first, _ := os.Stat(h.Dir)
-	return func() bool {
-		now, err := os.Stat(h.Dir)
-		return !errors.Is(err, fs.ErrNotExist) && (err != nil || os.SameFile(first, now))
-	}
-}

@@ -121,21 +121,6 @@ func (p Process) Wait(ctx context.Context) error {
 	return Poll(ctx, func() (bool, error) { return !p.Alive(), nil })
 }
 
-// Poll waits for something that another process does. It looks often at first, then five times a second.
-func Poll(ctx context.Context, done func() (bool, error)) error {
-	began := time.Now()
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(min(time.Millisecond+time.Since(began)/16, 200*time.Millisecond)):
-		}
-	}
-}
-
 // Freeze stops the process, until SIGCONT.
 func (p Process) Freeze(ctx context.Context) error {
 	p.Signal(syscall.SIGSTOP)

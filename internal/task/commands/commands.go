@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/temporal"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -23,8 +21,17 @@ type Runner struct {
 	Queue  string // that reaches this host alone
 }
 
-func sharedFile(command keeper.Command) store.File[store.Command] {
-	return store.Of(command.Home, command.Owner).Command(command.Owner, command.Key)
+// sharedState is what the other hosts of a cluster know of a command.
+type sharedState struct {
+	Queue   string                          `json:"queue"` // reaches the host that has it
+	Started time.Time                       `json:"started"`
+	Exit    *keeper.Exit                    `json:"exit,omitempty"`
+	Output  map[keeper.Stream]keeper.Output `json:"output,omitempty"` // only a task's is shared
+}
+
+// sharedFile is written before the command starts.
+func sharedFile(command keeper.Command) store.File[sharedState] {
+	return store.FileAt[sharedState](store.Work(command.Home, command.Owner).At("command-" + string(command.Key)))
 }
 
 // claimForHost makes a command this host's, unless it has ended or another has it. Then the workflow must ask that one.
@@ -37,7 +44,7 @@ func (r Runner) claimForHost(command keeper.Command) (ended *keeper.Exit, err er
 	case err != nil || known.Exit != nil:
 		return known.Exit, err
 	case !found:
-		return nil, sharedFile(command).Write(store.Command{Queue: r.Queue, Started: time.Now()})
+		return nil, sharedFile(command).Write(sharedState{Queue: r.Queue, Started: time.Now()})
 	case known.Queue != r.Queue:
 		where := wire.RemoteCommand{Queue: known.Queue, Owner: command.Owner, Key: command.Key}
 		return nil, temporal.NewApplicationErrorWithOptions("the command is on "+known.Queue, string(wire.FaultElsewhere),
@@ -111,19 +118,4 @@ func MarkLost(command keeper.Command) error {
 func HasBegun(command keeper.Command) bool {
 	_, elsewhere := Find(command).(remoteView)
 	return elsewhere || command.Claimed()
-}
-
-// StopAll ends the commands on this host whose owners are picked, all at once.
-func StopAll(ctx context.Context, h home.Home, reason string, grace time.Duration, picked func(owner wire.ID) bool) error {
-	running, err := keeper.Running(h)
-	var stopping errgroup.Group
-	for _, command := range running {
-		if picked(command.Owner) {
-			stopping.Go(func() error {
-				_, err := command.Stop(ctx, reason, grace)
-				return err
-			})
-		}
-	}
-	return errors.Join(err, stopping.Wait())
 }

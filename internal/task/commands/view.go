@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/store"
 )
 
 // View is what can be read of a command.
@@ -26,7 +25,7 @@ func Find(command keeper.Command) View {
 	return command
 }
 
-type remoteView struct{ known store.Command }
+type remoteView struct{ known sharedState }
 
 func (c remoteView) Started() (keeper.Started, bool) {
 	return keeper.Started{Started: c.known.Started}, c.known.Exit == nil

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/term"
 
@@ -32,41 +31,82 @@ func (a *app) keyboard() *os.File {
 	return nil
 }
 
-const askEvery = 200 * time.Millisecond
-
 // asker puts a session's approvals to the person, one at a time, in the midst of its progress.
 type asker struct {
-	client  *client.Client
-	view    *progress
-	session client.ID
-	typed   func() <-chan string // starts to read only when there is something to ask
+	client *client.Client
+	view   *progress
+	typed  func() <-chan string // It starts to read only when there is something to ask.
+	stop   func()
+
+	subscription *client.Subscription
+
+	changed chan struct{}
+	mu      sync.Mutex
+	state   skeptype.Snapshot
 }
 
-// askInPlace asks until the function that it returns is called.
-func askInPlace(ctx context.Context, c *client.Client, view *progress, session client.ID, keyboard io.Reader) (stop func()) {
+// startAsker subscribes to a session, asks about each of its approvals and passes its news on, until stop is called.
+func startAsker(
+	ctx context.Context, c *client.Client, id client.ID, view *progress, keyboard io.Reader, onNews func(client.Event),
+) *asker {
 	ctx, cancel := context.WithCancel(ctx)
-	a := asker{client: c, view: view, session: session, typed: sync.OnceValue(func() <-chan string {
-		typed := make(chan string)
-		go func() {
-			for lines := bufio.NewScanner(keyboard); lines.Scan(); {
-				typed <- strings.TrimSpace(lines.Text())
-			}
-		}()
-		return typed
-	})}
+	a := &asker{client: c, view: view, changed: make(chan struct{}, 1)}
+	a.typed = sync.OnceValue(func() <-chan string { return readLines(keyboard) })
+	a.subscription = c.Subscribe(id, func(event client.Event) {
+		switch event.Type {
+		case skeptype.EventSnapshot, skeptype.EventChange:
+			a.update(event)
+		case skeptype.EventError: // The work's own result reports whatever lasts.
+		default:
+			onNews(event)
+		}
+	}, skeptype.TopicApprovals)
 	var asking sync.WaitGroup
 	asking.Go(func() {
 		for ctx.Err() == nil {
-			if waiting, _ := c.Approvals(ctx, session); len(waiting) > 0 {
+			if waiting := a.waiting(); len(waiting) > 0 {
 				view.withTerminal(func() { a.ask(ctx, waiting[0]) })
+				_ = a.subscription.Sync(ctx) // The answer may have released other calls too.
+				continue
 			}
 			select {
 			case <-ctx.Done():
-			case <-time.After(askEvery):
+			case <-a.changed:
 			}
 		}
 	})
-	return func() { cancel(); asking.Wait() }
+	a.stop = func() {
+		cancel()
+		asking.Wait()
+		a.subscription.Close()
+	}
+	return a
+}
+
+func readLines(keyboard io.Reader) <-chan string {
+	typed := make(chan string)
+	go func() {
+		for lines := bufio.NewScanner(keyboard); lines.Scan(); {
+			typed <- strings.TrimSpace(lines.Text())
+		}
+	}()
+	return typed
+}
+
+func (a *asker) update(event client.Event) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.state = a.state.Apply(event)
+	select {
+	case a.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (a *asker) waiting() []client.Approval {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.state.Approvals
 }
 
 var choices = map[skeptype.ApprovalKind]string{
@@ -75,7 +115,7 @@ var choices = map[skeptype.ApprovalKind]string{
 	skeptype.AskQuestion: "Your answer: ",
 }
 
-func (a asker) ask(ctx context.Context, approval client.Approval) {
+func (a *asker) ask(ctx context.Context, approval client.Approval) {
 	a.view.notef("\n%s", describeApproval(approval))
 	fmt.Fprint(a.view.err, "\a"+choices[approval.Kind])
 	for {
@@ -90,10 +130,11 @@ func (a asker) ask(ctx context.Context, approval client.Approval) {
 				a.view.notef("skep: %v", err)
 			}
 			return
-		case <-time.After(askEvery):
+		case <-a.changed:
+		case <-ctx.Done():
 		}
-		waiting, _ := a.client.Approvals(ctx, a.session)
-		if ctx.Err() != nil || !slices.ContainsFunc(waiting, func(other client.Approval) bool { return other.ApprovalID == approval.ApprovalID }) {
+		isThis := func(other client.Approval) bool { return other.ApprovalID == approval.ApprovalID }
+		if ctx.Err() != nil || !slices.ContainsFunc(a.waiting(), isThis) {
 			a.view.notef("(no longer waiting)")
 			return
 		}
@@ -102,7 +143,7 @@ func (a asker) ask(ctx context.Context, approval client.Approval) {
 
 var errNoChoice = errors.New("none of the choices")
 
-func (a asker) answer(ctx context.Context, approval client.Approval, line string) error {
+func (a *asker) answer(ctx context.Context, approval client.Approval, line string) error {
 	word, reason, _ := strings.Cut(line, " ")
 	var consent client.Consent
 	word = strings.ToLower(strings.TrimRight(word, ",.:"))

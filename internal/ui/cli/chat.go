@@ -78,11 +78,11 @@ func (a *app) chat(ctx context.Context, c *client.Client, options tui.Options) e
 	}
 	id := cmp.Or(options.Session, client.NewID())
 	if _, err := c.Preview(id, options.Settings); errors.Is(err, client.ErrNoModel) {
-		if err := tui.SetUp(ctx); err != nil {
+		if err := tui.SetUp(ctx, c); err != nil {
 			return err
 		}
 	}
-	left, err := tui.Run(ctx, c, options)
+	left, err := tui.Run(ctx, tui.Connect(c), options)
 	if left != "" {
 		a.printf("Detached. Whatever is running goes on. To come back: skep attach %s", wire.Root(left))
 	}

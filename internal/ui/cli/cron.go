@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -137,7 +136,7 @@ func (a *app) triggerCron(ctx context.Context, c *client.Client, id client.CronI
 	switch {
 	case err != nil:
 		return err
-	case len(before.Runs) > 0 && before.Runs[0].Status == client.Running && before.Missed != wire.MissedAll:
+	case len(before.Runs) > 0 && before.Runs[0].Status == client.Running && before.Missed != skeptype.MissedAll:
 		a.notef("Its last fire, %s, is still running, so this one is skipped.", before.Runs[0].SessionID)
 	default:
 		a.notef("Fired. To see the result: skep cron show %s", id)

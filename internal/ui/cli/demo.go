@@ -52,7 +52,7 @@ func (a *app) runDemo(ctx context.Context, scratch home.Home, dir string) error 
 	}
 	a.notef("The model here is a scripted stand-in, not a real one. The engine, the swarm and the tools are real.\nThey only read %s, and leave nothing behind.\n", dir)
 
-	stopWatching := c.Watch(id, view.show)
+	stopWatching := c.Subscribe(id, view.show).Close
 	prompt := standIn.Prompt(dir, os.Environ())
 	prompt.Session = id
 	var ended client.Report

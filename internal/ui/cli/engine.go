@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/worker"
@@ -49,7 +49,9 @@ func (a *app) stopEngine(command *cobra.Command, args []string) error {
 	if err := engine.Stop(command.Context(), h); err != nil {
 		return err
 	}
-	a.warnOfTasks(h)
+	if disk.Exists(h.Dir) { // Making a client would make the home.
+		a.warnOfTasks()
+	}
 	if ran && !a.json {
 		a.printf("The engine is stopped. Its work goes on when the next one starts.")
 		return nil
@@ -92,7 +94,7 @@ func (a *app) showEngine(*cobra.Command, []string) error {
 
 func (a *app) engineRunCommand() *cobra.Command {
 	var (
-		options worker.Options
+		options = worker.Options{Dedicated: true}
 		quiet   bool
 	)
 	command := &cobra.Command{
@@ -116,5 +118,5 @@ func (a *app) engineRunCommand() *cobra.Command {
 }
 
 func keeperCommand() *cobra.Command {
-	return &cobra.Command{Use: keeper.Subcommand, Hidden: true, Run: func(*cobra.Command, []string) { keeper.Serve(os.Stdin) }}
+	return &cobra.Command{Use: engine.KeeperCommand, Hidden: true, Run: func(*cobra.Command, []string) { engine.ServeKeeper(os.Stdin) }}
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -71,7 +71,7 @@ func (a *app) promptFrom(words []string) (string, error) {
 	if !endsWithDash(words) {
 		return strings.Join(words, " "), nil
 	}
-	input, err := a.read("-", subagent.MaxPromptBytes)
+	input, err := a.read("-", config.MaxPromptBytes)
 	input = strings.TrimRight(input, "\n")
 	if len(words) == 1 || err != nil {
 		return input, err

@@ -1,17 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
-
-const followEvery = 300 * time.Millisecond
 
 func (a *app) logCommand() *cobra.Command {
 	var follow bool
@@ -19,66 +18,87 @@ func (a *app) logCommand() *cobra.Command {
 		Use: "log ID", Short: "Print the whole conversation of a session or an agent, or those of a swarm", Args: cobra.ExactArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ID(args[0])
+			messages, err := c.Log(ctx, id)
+			if err != nil {
+				return err
+			}
 			if a.json && !follow {
-				messages, err := c.Log(ctx, id)
-				if err != nil {
-					return err
-				}
 				return printJSON(a.console, messages)
 			}
 			printer := logPrinter{app: a, speaker: id, printed: map[client.ID]int{}}
-			if !follow {
-				return printer.catchUp(ctx, c, id)
+			for _, message := range messages {
+				printer.print(message)
 			}
-			return followUntilEnd(ctx, c, id, func() error { return printer.catchUp(ctx, c, id) })
+			if !follow {
+				return nil
+			}
+			return printer.follow(ctx, c, id)
 		}),
 	}
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the work ends (with --json, as JSON Lines)")
 	return command
 }
 
-// followUntilEnd calls catchUp while the work runs, and once more after.
-func followUntilEnd(ctx context.Context, c *client.Client, id client.ID, catchUp func() error) error {
-	ended := make(chan error, 1)
-	go func() {
-		_, err := c.Wait(ctx, client.Receipt{ID: id})
-		ended <- err
-	}()
-	for {
-		if err := catchUp(); err != nil {
-			return err
-		}
-		select {
-		case <-time.After(followEvery):
-		case err := <-ended:
-			if err != nil {
-				return err
-			}
-			return catchUp()
-		}
-	}
-}
-
 type logPrinter struct {
 	*app
-	speaker client.ID
-	printed map[client.ID]int
+	speaker client.ID         // of the last message
+	printed map[client.ID]int // how many of each speaker's messages
 }
 
-func (p *logPrinter) catchUp(ctx context.Context, c *client.Client, id client.ID) error {
-	messages, err := c.Log(ctx, id)
-	seen := map[client.ID]int{}
-	for _, message := range messages {
-		seen[message.ID]++
-		if seen[message.ID] > p.printed[message.ID] {
-			p.printed[message.ID]++
-			p.print(message)
+// follow prints the new messages as they come, until the work ends.
+func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID) error {
+	found, err := c.Status(ctx, id)
+	if err != nil {
+		return err
+	}
+	topic := skeptype.TopicConversation
+	if found.Swarm != nil {
+		topic = skeptype.TopicAgents
+	} else if found.Session != nil && id != wire.Root(id) { // The session of a swarm with no lead stands for that swarm.
+		id, topic = wire.Root(id), skeptype.TopicAgents
+	}
+	var state skeptype.Snapshot
+	agents := map[client.ID]client.Conversation{}
+	subscription := c.Subscribe(id, func(event client.Event) {
+		state = state.Apply(event)
+		p.printNew(id, state.Conversation)
+		for _, agent := range changedAgents(event) {
+			// After an error, the agent's next change reads the same messages again.
+			agents[agent], _ = c.Conversation(ctx, agent, agents[agent])
+			p.printNew(agent, agents[agent])
+		}
+	}, topic)
+	defer subscription.Close()
+	if _, err := c.Wait(ctx, client.Receipt{ID: id}); err != nil {
+		return err
+	}
+	return subscription.Sync(ctx)
+}
+
+// changedAgents lists the agents of a swarm that an event has news of.
+func changedAgents(event client.Event) (ids []client.ID) {
+	var swarm *client.Swarm
+	if event.Snapshot != nil {
+		swarm = event.Snapshot.Swarm
+	} else if event.Change != nil {
+		swarm = event.Change.Swarm
+	}
+	for _, agent := range cmp.Or(swarm, &client.Swarm{}).Agents {
+		if agent.Started {
+			ids = append(ids, agent.AgentID)
 		}
 	}
-	return err
+	return ids
+}
+
+func (p *logPrinter) printNew(speaker client.ID, said client.Conversation) {
+	for _, message := range said.Messages[min(p.printed[speaker], len(said.Messages)):] {
+		p.print(message)
+	}
 }
 
 func (p *logPrinter) print(message client.Message) {
+	p.printed[message.ID]++
 	if p.json {
 		_ = printJSONLine(p.console, message)
 		return
@@ -88,9 +108,9 @@ func (p *logPrinter) print(message client.Message) {
 		p.printf("── %s ──\n", message.ID)
 	}
 	switch message.Role {
-	case wire.RoleUser:
+	case skeptype.RoleUser:
 		p.printf("%s\n", indented("> ", message.Content))
-	case wire.RoleTool:
+	case skeptype.RoleTool:
 		p.printf("%s\n", indented("  │ ", message.Content))
 	default:
 		if strings.TrimSpace(message.Content) != "" {

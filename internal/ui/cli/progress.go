@@ -27,6 +27,8 @@ type progress struct {
 	status   string          // the line that is redrawn in place
 	lastCall map[client.ID]int
 	lastWait string
+	lent     bool           // Something else has the terminal.
+	held     []client.Event // until the terminal is given back
 }
 
 func newProgress(c console, subject client.ID, stream bool) *progress {
@@ -36,6 +38,14 @@ func newProgress(c console, subject client.ID, stream bool) *progress {
 func (p *progress) show(event client.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.lent {
+		p.held = append(p.held, event)
+	} else {
+		p.render(event)
+	}
+}
+
+func (p *progress) render(event client.Event) {
 	switch event.Type {
 	case skeptype.EventStep, skeptype.EventReasoning, skeptype.EventText, skeptype.EventReply:
 		if p.stream && event.ID == p.subject {
@@ -44,14 +54,14 @@ func (p *progress) show(event client.Event) {
 	case skeptype.EventToolCall, skeptype.EventToolResult:
 		p.showTool(event)
 	case skeptype.EventWaiting:
-		if event.Text != p.lastWait && (!p.asks || !strings.HasPrefix(event.Text, "approval ")) { // a whole swarm says the same
+		if event.Text != p.lastWait && (!p.asks || event.WaitCause != skeptype.WaitApproval) { // A whole swarm says the same.
 			p.lastWait = event.Text
 			p.line("… waiting for " + event.Text)
 		}
 	case skeptype.EventWarning:
 		p.line("Warning: " + event.Text)
 	case skeptype.EventAgentEnded:
-		if event.ID != p.subject && (event.Status == wire.Failed || event.Status == wire.TimedOut) {
+		if event.ID != p.subject && (event.Status == skeptype.Failed || event.Status == skeptype.TimedOut) {
 			p.line(fmt.Sprintf("  ✗ %s: %s", event.ID, event.Text))
 		}
 	case skeptype.EventTaskEnded:
@@ -104,7 +114,7 @@ func (p *progress) showTool(event client.Event) {
 		indent = "  "
 	}
 	if event.Type == skeptype.EventToolResult {
-		if event.Status == wire.Failed {
+		if event.Status == skeptype.Failed {
 			p.line(indent + "  " + event.Text)
 		}
 	} else if event.Call != p.lastCall[event.ID] {
@@ -139,10 +149,19 @@ func (p *progress) printLine(line string) {
 // withTerminal holds the events back while something else has the terminal.
 func (p *progress) withTerminal(use func()) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.setStatus("")
 	p.endLine()
+	p.lent = true
+	p.mu.Unlock()
+
 	use()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, event := range p.held {
+		p.render(event)
+	}
+	p.lent, p.held = false, nil
 }
 
 // line prints above the status line.

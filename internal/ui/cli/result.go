@@ -7,7 +7,6 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -126,7 +125,7 @@ func (a *app) printEnd(r client.Report, options workOptions, streamed string) (e
 	return end.exitCode()
 }
 
-func formatCounts(summary wire.Summary) string {
+func formatCounts(summary skeptype.Summary) string {
 	said := fmt.Sprintf("%d completed", summary.Completed)
 	if summary.Failed > 0 {
 		said += fmt.Sprintf(", %d failed", summary.Failed)

@@ -7,12 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/session/doctor"
+	"github.com/skep/skep/skeptype"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var options doctor.Options
+	var options client.DoctorOptions
 	command := &cobra.Command{
 		Use: "doctor", Short: "Check the set-up, with one real tool call by the model", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -20,8 +21,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var checks []doctor.Check
-			doctor.Run(command.Context(), binary, options, func(check doctor.Check) {
+			var checks []skeptype.Check
+			options.Binary = binary
+			client.Doctor(command.Context(), options, func(check skeptype.Check) {
 				checks = append(checks, check)
 				if !a.json {
 					a.printf("%s %-10s %s", map[bool]string{true: "ok  ", false: "FAIL"}[check.OK], check.Name, check.Detail)
@@ -30,7 +32,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			if a.json {
 				err = printJSON(a.console, checks)
 			}
-			if slices.ContainsFunc(checks, func(check doctor.Check) bool { return !check.OK }) {
+			if slices.ContainsFunc(checks, func(check skeptype.Check) bool { return !check.OK }) {
 				return exitFailed
 			}
 			return err

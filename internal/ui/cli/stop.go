@@ -3,17 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/workspace/worktree"
 )
 
 func (a *app) stopCommand() *cobra.Command {
@@ -91,14 +87,13 @@ func (a *app) rmCommand() *cobra.Command {
 
 // remove says which worktrees had files that no branch has.
 func (a *app) remove(ctx context.Context, c *client.Client, id client.ID) error {
-	h, err := home.Locate("")
-	if err != nil || !wire.WellFormed(id) {
-		return c.Remove(ctx, id)
+	var agents []string
+	for _, agent := range c.WithIgnoredFiles(id) {
+		agents = append(agents, string(agent))
 	}
-	ignoring := worktree.Git{Env: os.Environ()}.WithIgnored(h.Worktrees(id), func(agent client.ID) bool { return wire.Within(agent, id) })
-	err = c.Remove(ctx, id)
-	if err == nil && len(ignoring) > 0 {
-		a.notef("The files that git ignores went with the worktrees of %s.", text.OneLine(strings.Join(ignoring, ", "), 300))
+	err := c.Remove(ctx, id)
+	if err == nil && len(agents) > 0 {
+		a.notef("The files that git ignores went with the worktrees of %s.", text.OneLine(strings.Join(agents, ", "), 300))
 	}
 	return err
 }

@@ -11,8 +11,6 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/session/subagent"
-	"github.com/skep/skep/internal/swarm/items"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -67,7 +65,7 @@ func (a *app) swarmCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.request.Template, "template", "", "each agent's `PROMPT`, with "+items.Placeholder+" or {{column}} where its item goes")
+	flags.StringVar(&o.request.Template, "template", "", "each agent's `PROMPT`, with {{item}} or {{column}} where its item goes")
 	flags.StringVar(&o.templateFile, "template-file", "", "read the template from `FILE`")
 	flags.StringVar(&o.itemsFile, "items", "", "a `FILE` of lines, or a .csv, .tsv, .json or .jsonl; - for standard input")
 	flags.StringVar((*string)(&o.request.ID), "id", "", "the swarm's `ID`; the same command with the same id attaches or resumes")
@@ -96,7 +94,7 @@ func (a *app) swarmRequest(o swarmOptions) (request client.SwarmRequest, err err
 		return request, wire.Invalidf("the template and the items cannot both come from standard input: put one in a file")
 	}
 	if o.templateFile != "" {
-		request.Template, err = a.read(o.templateFile, subagent.MaxPromptBytes)
+		request.Template, err = a.read(o.templateFile, config.MaxPromptBytes)
 		if err != nil {
 			return request, err
 		}
@@ -117,11 +115,10 @@ func (a *app) swarmRequest(o swarmOptions) (request client.SwarmRequest, err err
 	if err != nil {
 		return request, err
 	}
-	list, err := items.Parse(o.itemsFile, content, items.Template(request.Template))
-	if err == nil && len(list.Items)+len(list.Rows) == 0 {
+	err = request.ReadItems(o.itemsFile, content)
+	if err == nil && len(request.Items)+len(request.Rows) == 0 {
 		a.notef("There are no items, so no agent will run.")
 	}
-	request.Items, request.Columns, request.Rows = list.Items, list.Columns, list.Rows
 	return request, err
 }
 

@@ -3,16 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 )
 
@@ -132,12 +128,14 @@ func (a *app) printTask(task client.Task) {
 }
 
 // warnOfTasks needs no engine, and starts none.
-func (a *app) warnOfTasks(h home.Home) {
-	running, _ := keeper.Running(h)
-	slices.SortFunc(running, func(a, b keeper.Started) int { return a.Started.Compare(b.Started) })
-	for _, command := range running {
-		if task, err := (runs.Ledger{Home: h}).TaskSpec(command.Owner); err == nil && !task.IsAgent() && command.Process.Alive() {
-			a.notef(`Warning: task %s (%s) is still running, and goes on without the engine: "skep task stop %[1]s" ends it.`, task.ID, task.Name)
-		}
+func (a *app) warnOfTasks() {
+	c, err := newClient("")
+	if err != nil {
+		return // The engine has been stopped all the same.
+	}
+	defer c.Close()
+	for _, task := range c.RunningTasks() {
+		a.notef(`Warning: task %s (%s) is still running, and goes on without the engine: "skep task stop %[1]s" ends it.`,
+			task.TaskID, task.Name)
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
-	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
@@ -82,11 +81,8 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 		return err
 	}
 	defer c.Close()
-	if h, err := home.Locate(dir); err == nil {
-		project, _ := filepath.Abs(options.Dir)
-		for _, broken := range agenttype.Load(h, project).Broken {
-			a.notef("Warning: %v", broken)
-		}
+	for _, broken := range c.CheckAgentTypes(options.Dir) {
+		a.notef("Warning: %v", broken)
 	}
 	start = a.withWarning(start)
 	if options.detach {
@@ -131,24 +127,13 @@ func (a *app) follow(ctx context.Context, c *client.Client, options workOptions,
 	view := newProgress(a.console, id, a.outTerm && a.errTerm && !a.json)
 	keyboard := a.keyboard()
 	view.asks = keyboard != nil
-	handle := view.show
-	if options.events {
-		handle = func(event client.Event) { _ = printJSONLine(a.console, event) }
-	}
-	stopWatching := c.Watch(id, handle)
-	defer stopWatching()
-	stopAsking := func() {}
-	if keyboard != nil {
-		stopAsking = askInPlace(ctx, c, view, id, keyboard)
-	}
-
+	stopFollowing := a.subscribe(ctx, c, id, view, options, keyboard)
 	receipt, err := start(ctx, c)
 	var ended client.Report
 	if err == nil {
 		ended, err = c.Wait(ctx, receipt)
 	}
-	stopAsking()
-	stopWatching()
+	stopFollowing()
 	view.finish()
 	if ctx.Err() != nil {
 		return a.interrupt(context.WithoutCancel(ctx), c, options, id)
@@ -160,6 +145,23 @@ func (a *app) follow(ctx context.Context, c *client.Client, options workOptions,
 		defer a.awaitDelivery(ctx, c, id, options)
 	}
 	return a.printEnd(ended, options, view.streamed())
+}
+
+// subscribe shows the news as it comes, and puts approvals to the person if there is a keyboard.
+func (a *app) subscribe(
+	ctx context.Context, c *client.Client, id client.ID, view *progress, options workOptions, keyboard *os.File,
+) (stop func()) {
+	show := view.show
+	if options.events {
+		show = func(event client.Event) {
+			event.Seq = 0 // The numbers would have gaps, since the events about approvals are not printed.
+			_ = printJSONLine(a.console, event)
+		}
+	}
+	if keyboard == nil {
+		return c.Subscribe(id, show).Close
+	}
+	return startAsker(ctx, c, id, view, keyboard, show).stop
 }
 
 // awaitDelivery says what has not arrived after a first try. With no engine left to try again, it waits longer.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -32,7 +31,7 @@ func lead(request *standin.Request, files []string) standin.Reply {
 	lines := []string{fmt.Sprintf("%d of %d agents completed:", swarm.Summary.Completed, len(swarm.Agents))}
 	for _, agent := range swarm.Agents {
 		finding := agent.Output
-		if agent.Status != wire.Completed {
+		if agent.Status != skeptype.Completed {
 			finding = string(agent.Status) + ": " + agent.Error
 		}
 		lines = append(lines, fmt.Sprintf("  %-40s %s", agent.Item, finding))
@@ -50,7 +49,7 @@ func surveyor(request *standin.Request) standin.Reply {
 		return standin.Use("grep", standin.Args{"pattern": `\bTODO\b`, "path": file})
 	}
 	page, notes := request.Results()[0], request.Results()[1]
-	if strings.HasPrefix(page, "Error:") {
+	if standin.ReadsAsFailure(page) {
 		return standin.Say("not readable as text")
 	}
 	lines := text.Plural(strings.Count(page, "\n"), "line")

@@ -7,12 +7,11 @@ import (
 	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/skeptype"
 )
 
 func (s *server) createCron(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
-	asked, err := tools.ParseCron(s.setting, string(call.Params.Arguments))
+	asked, err := s.own.ParseCron(string(call.Params.Arguments))
 	if err != nil {
 		return "", err
 	}
@@ -20,7 +19,7 @@ func (s *server) createCron(ctx context.Context, call *mcpsdk.CallToolRequest) (
 	request := client.CronRequest{
 		Settings: s.settings, Prompt: asked.Prompt, Paused: asked.Paused, RRule: when.Rule, At: when.At, From: when.From, Until: when.Until, Timezone: when.Zone,
 	}
-	for _, channel := range asked.Settings.Notify {
+	for _, channel := range asked.Policy.Notify {
 		request.Notify = append(slices.Clip(request.Notify), string(channel))
 	}
 	return encode(s.client.CreateCron(ctx, request))

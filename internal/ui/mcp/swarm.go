@@ -4,21 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skep/skep/client"
-	"github.com/skep/skep/internal/tools"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Clients give up on a call after a minute.
 const longestWait = 45 * time.Second
 
 func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
-	asked, err := tools.ParseSwarm(s.setting, string(call.Params.Arguments))
+	asked, err := s.own.ParseSwarm(string(call.Params.Arguments))
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +75,7 @@ func (s *server) status(ctx context.Context, args swarmArgs) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return tools.FitSwarm(s.home, swarm)
+		return s.own.FitSwarm(swarm)
 	}
 	sessions, err := s.client.List(ctx)
 	listed := []listedSwarm{}
@@ -91,30 +89,51 @@ func (s *server) status(ctx context.Context, args swarmArgs) (string, error) {
 	return encode(listed, err)
 }
 
+// wait reports on a swarm once it has ended, or the time has run out. Meanwhile it passes the swarm's progress on.
 func (s *server) wait(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
 	args, err := decode[swarmArgs](call)
 	if err != nil {
 		return "", err
 	}
-	deadline, told := time.Now().Add(time.Duration(min(*cmp.Or(args.Timeout, new(int64(math.MaxInt64))), longestWait.Milliseconds()))*time.Millisecond), -1
-	for {
-		swarm, err := s.swarm(ctx, args.ID)
-		if err != nil {
-			return "", err
+	limit := longestWait
+	if args.Timeout != nil {
+		limit = time.Duration(min(*args.Timeout, limit.Milliseconds())) * time.Millisecond
+	}
+	waiting, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	swarm, err := s.swarm(ctx, args.ID)
+	if err != nil {
+		return "", err
+	}
+	notify := progressNotifier(ctx, call)
+	notify(swarm.Summary, len(swarm.Agents))
+	subscription := s.client.Subscribe(args.ID, func(event client.Event) {
+		if event.ID == args.ID && event.Progress != nil {
+			notify(event.Progress.Summary, event.Progress.Total)
 		}
+	})
+	_, _ = s.client.Wait(waiting, client.Receipt{ID: args.ID}) // Whatever ended the wait, the status tells it.
+	subscription.Close()
+	swarm, err = s.swarm(ctx, args.ID)
+	if err != nil {
+		return "", err
+	}
+	notify(swarm.Summary, len(swarm.Agents))
+	return s.own.FitSwarm(swarm)
+}
+
+// progressNotifier tells a client that has asked for progress how many agents have ended.
+func progressNotifier(ctx context.Context, call *mcpsdk.CallToolRequest) func(summary skeptype.Summary, total int) {
+	token, told := call.Params.GetProgressToken(), -1
+	return func(summary skeptype.Summary, total int) {
 		// The protocol wants each figure to be above the last.
-		if ended, token := swarm.Summary.Completed+swarm.Summary.Failed+swarm.Summary.Aborted, call.Params.GetProgressToken(); token != nil && ended > told {
+		if ended := summary.Completed + summary.Failed + summary.Aborted; token != nil && ended > told {
 			told = ended
 			_ = call.Session.NotifyProgress(ctx, &mcpsdk.ProgressNotificationParams{
-				ProgressToken: token, Progress: float64(ended), Total: float64(len(swarm.Agents)), Message: fmt.Sprintf("%d of %d agents have ended", ended, len(swarm.Agents)),
+				ProgressToken: token, Progress: float64(ended), Total: float64(total),
+				Message: fmt.Sprintf("%d of %d agents have ended", ended, total),
 			})
 		}
-		if wire.Ended(swarm.Status) || time.Now().After(deadline) {
-			return tools.FitSwarm(s.home, swarm)
-		}
-		while, cancel := context.WithTimeout(ctx, min(time.Second, time.Until(deadline)))
-		_, _ = s.client.Wait(while, client.Receipt{ID: args.ID})
-		cancel()
 	}
 }
 

@@ -11,10 +11,10 @@ import (
 	"github.com/skep/skep/client"
 )
 
-// act changes something through the backend. Actions run in the order in which they were asked for, and
-// then hears how each ended.
+// act changes something through the backend. Actions run in the order in which they were asked for.
+// then is called with the error once the snapshot shows the change.
 func (m *model) act(change func(context.Context) error, then func(error)) tea.Cmd {
-	before, done, id := m.lastAction, make(chan struct{}), m.id
+	before, done, id, feed := m.lastAction, make(chan struct{}), m.id, m.feed
 	m.lastAction, m.notice = done, notice{}
 	ended := make(chan error, 1)
 	go func() {
@@ -24,15 +24,18 @@ func (m *model) act(change func(context.Context) error, then func(error)) tea.Cm
 	}()
 	return func() tea.Msg {
 		err := <-ended
+		if err == nil {
+			_ = feed.Sync(m.ctx) // Its error comes as an event too.
+		}
 		return applyMsg(func() tea.Cmd {
+			m.takeEvents()
 			if err != nil {
 				m.fail(err)
 			}
 			if id == m.id {
 				then(err)
 			}
-			m.poll.stale = true
-			return m.refresh()
+			return m.reloadScreen()
 		})
 	}
 }
@@ -92,7 +95,7 @@ func (m *model) send(prompt client.Prompt, typed string) tea.Cmd {
 			m.input.restore(typed)
 		}
 		m.exists = m.exists || err == nil
-		m.poll.sent++ // it shows as being sent until the session itself shows it
+		m.sending = m.sending[min(1, len(m.sending)):] // From now on the session itself shows it.
 	})
 }
 

@@ -20,33 +20,30 @@ import (
 const typingPause = time.Second
 
 func (s snapshot) awaits(id client.ApprovalID) bool {
-	return slices.ContainsFunc(s.approvals, func(a client.Approval) bool { return a.ApprovalID == id })
+	return slices.ContainsFunc(s.Approvals, func(a client.Approval) bool { return a.ApprovalID == id })
 }
 
 // syncApprovalDialog shows the oldest approval, and takes away one that was answered elsewhere.
 func (m *model) syncApprovalDialog() {
-	if m.dialog != nil && m.dialog.approval != "" && !slices.ContainsFunc(m.approvals, func(a client.Approval) bool {
+	if m.dialog != nil && m.dialog.approval != "" && !slices.ContainsFunc(m.Approvals, func(a client.Approval) bool {
 		return a.ApprovalID == m.dialog.approval && a.Detail == m.dialog.body
 	}) {
 		m.dialog, m.notice, m.input.typedAt = nil, notice{text: "That call is no longer waiting."}, m.now
 	}
 	if m.dialog != nil && m.dialog.approval != "" {
-		m.dialog.behind = len(m.approvals) - 1
+		m.dialog.behind = len(m.Approvals) - 1
 	}
-	next := slices.IndexFunc(m.approvals, func(a client.Approval) bool { return !m.deferred[a.ApprovalID] })
+	next := slices.IndexFunc(m.Approvals, func(a client.Approval) bool { return !m.deferred[a.ApprovalID] })
 	if m.dialog == nil && next >= 0 && m.now.Sub(m.input.typedAt) >= typingPause && m.answering == 0 {
-		m.dialog = m.approvalDialog(m.approvals[next])
+		m.dialog = m.approvalDialog(m.Approvals[next])
 	}
 }
 
 // answer raises no other dialog until it has been taken, since it may release those too.
 func (m *model) answer(id client.ApprovalID, give func(context.Context) error) tea.Cmd {
 	m.answering++
-	return m.act(give, func(err error) {
+	return m.act(give, func(error) {
 		m.answering, m.input.typedAt = m.answering-1, m.now.Add(-typingPause/2)
-		if err == nil {
-			m.approvals = slices.DeleteFunc(slices.Clone(m.approvals), func(a client.Approval) bool { return a.ApprovalID == id })
-		}
 	})
 }
 
@@ -64,7 +61,7 @@ func (m *model) approvalDialog(approval client.Approval) *dialog {
 		return m.answer(id, func(ctx context.Context) error { return m.backend.Deny(ctx, id, reason) })
 	}}
 	d := &dialog{approval: id, body: approval.Detail, cancel: func() {
-		for _, waiting := range m.approvals {
+		for _, waiting := range m.Approvals {
 			m.deferred[waiting.ApprovalID] = true
 		}
 	}}
@@ -99,8 +96,8 @@ func (m *model) askerName(approval client.Approval) string {
 	if approval.AgentID == m.id {
 		return "The lead agent"
 	}
-	if swarm, index, member := wire.Member(approval.AgentID); member && m.swarm != nil && m.swarm.SwarmID == swarm && index < len(m.swarm.Agents) {
-		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.OneLine(m.swarm.Agents[index].Item, 24))
+	if swarm, index, member := wire.Member(approval.AgentID); member && m.Swarm != nil && m.Swarm.SwarmID == swarm && index < len(m.Swarm.Agents) {
+		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.OneLine(m.Swarm.Agents[index].Item, 24))
 	}
 	return "Agent " + string(approval.AgentID)
 }

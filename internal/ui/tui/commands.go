@@ -25,9 +25,9 @@ func slashCommands() []slashCommand {
 	return []slashCommand{
 		{"/swarm", "toggle swarm mode; or on, off, or a PROMPT to fan out", (*model).swarmCommand},
 		{"/agents", "the swarm's agents, or with an ID those of an earlier one", (*model).showAgents},
-		{"/tasks", "background tasks", func(m *model, _ string) tea.Cmd { return m.push(taskList(m.tasks)) }},
-		{"/crons", "crons", func(m *model, _ string) tea.Cmd { return m.push(cronList()) }},
-		{"/sessions", "open another session", func(m *model, _ string) tea.Cmd { return m.push(sessionList()) }},
+		{"/tasks", "background tasks", func(m *model, _ string) tea.Cmd { return m.push(taskList()) }},
+		{"/crons", "crons", func(m *model, _ string) tea.Cmd { return m.push(cronList(m.backend)) }},
+		{"/sessions", "open another session", func(m *model, _ string) tea.Cmd { return m.push(sessionList(m.backend)) }},
 		{"/permission", "set the mode: plan, manual, auto or yolo", (*model).permissionCommand},
 		{"/plan", "toggle plan mode; or a PROMPT to plan", (*model).planCommand},
 		{"/model", "change the model: /model provider/NAME", (*model).modelCommand},
@@ -57,7 +57,7 @@ func (m *model) swarmCommand(argument string) tea.Cmd {
 		return nil
 	}
 	word := strings.ToLower(argument)
-	if word == "off" || word == "" && m.session.SwarmMode != client.SwarmOff {
+	if word == "off" || word == "" && m.Session.SwarmMode != client.SwarmOff {
 		return m.configure(client.Settings{SwarmMode: client.SwarmOff}, "Swarm mode is off.")
 	}
 	start := func(mode client.Mode) tea.Cmd {
@@ -66,7 +66,7 @@ func (m *model) swarmCommand(argument string) tea.Cmd {
 		}
 		return m.send(client.Prompt{Text: argument, Swarm: true, Settings: client.Settings{Permission: mode}}, typed)
 	}
-	if m.session.Permission != client.ModeManual {
+	if m.Session.Permission != client.ModeManual {
 		return start("")
 	}
 	m.dialog = &dialog{
@@ -101,14 +101,14 @@ func (m *model) permissionCommand(mode string) tea.Cmd {
 	if mode != "" {
 		return m.setMode(client.Mode(strings.ToLower(mode)))
 	}
-	m.dialog = &dialog{title: "Permission mode", choices: modeChoices(m.setMode, wire.Modes...), chosen: max(slices.Index(wire.Modes, m.session.Permission), 0)}
+	m.dialog = &dialog{title: "Permission mode", choices: modeChoices(m.setMode, wire.Modes...), chosen: max(slices.Index(wire.Modes, m.Session.Permission), 0)}
 	return nil
 }
 
 func (m *model) planCommand(prompt string) tea.Cmd {
 	switch {
-	case prompt == "off" || prompt == "" && m.session.Permission == client.ModePlan:
-		return m.setMode(cmp.Or(m.session.BeforePlan, client.ModeManual))
+	case prompt == "off" || prompt == "" && m.Session.Permission == client.ModePlan:
+		return m.setMode(cmp.Or(m.Session.BeforePlan, client.ModeManual))
 	case prompt == "on" || prompt == "":
 		return m.setMode(client.ModePlan)
 	}
@@ -117,14 +117,14 @@ func (m *model) planCommand(prompt string) tea.Cmd {
 
 func (m *model) modelCommand(name string) tea.Cmd {
 	if name == "" {
-		m.notice = notice{text: "The model is " + m.session.Model + ". /model provider/NAME changes it."}
+		m.notice = notice{text: "The model is " + m.Session.Model + ". /model provider/NAME changes it."}
 		return nil
 	}
 	return m.configure(client.Settings{Model: name}, "The model is "+name+" from the next step on.")
 }
 
 func (m *model) compactCommand(string) tea.Cmd {
-	if len(m.conversation.Messages) == 0 {
+	if len(m.Conversation.Messages) == 0 {
 		m.notice = notice{text: "There is nothing to compact yet."}
 		return nil
 	}
@@ -148,7 +148,7 @@ func (m *model) switchSession(id client.ID) tea.Cmd {
 	if err := m.open(id); err != nil {
 		m.fail(err)
 	}
-	return m.refresh()
+	return m.firstSnapshot()
 }
 
 func helpPage() screen {

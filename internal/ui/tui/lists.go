@@ -16,13 +16,10 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-func taskList(known []client.Task) screen {
+func taskList() screen {
 	return &list[client.Task]{
-		title: "Tasks", keys: "enter output · s stop", empty: "This session has started no tasks.", items: known,
-		read: func(m *model) func(context.Context) ([]client.Task, error) {
-			tasks := m.tasks
-			return func(context.Context) ([]client.Task, error) { return tasks, nil }
-		},
+		title: "Tasks", keys: "enter output · s stop", empty: "This session has started no tasks.",
+		items: func(m *model) ([]client.Task, bool) { return m.Tasks, true },
 		row: func(_ *model, task client.Task, width int) string {
 			style := map[client.Status]lipgloss.Style{client.Running: accent, client.Completed: good, client.Failed: bad}[task.Status]
 			return spread(style.Render(cell(string(task.Status), 10))+text.OneLine(strings.TrimSuffix(task.Name+": "+task.Error, ": "), 200), faint.Render(string(task.TaskID)+" "), width)
@@ -41,53 +38,54 @@ func taskList(known []client.Task) screen {
 
 func outputPage(task client.Task) screen {
 	var lines []string
-	return &page{
-		title: task.Name,
-		read: func(m *model) reader {
-			return func(ctx context.Context) (func(), error) {
-				output, err := m.backend.TaskOutput(ctx, task.TaskID)
-				if output.Stderr != "" {
-					output.Stdout += "\n── stderr ──\n" + output.Stderr
-				}
-				read := slices.Collect(strings.Lines(output.Stdout))
-				return func() { lines = read }, err
+	read := func(m *model) reader {
+		return func(ctx context.Context) (func(), error) {
+			output, err := m.backend.TaskOutput(ctx, task.TaskID)
+			if output.Stderr != "" {
+				output.Stdout += "\n── stderr ──\n" + output.Stderr
 			}
-		},
+			next := slices.Collect(strings.Lines(output.Stdout))
+			return func() { lines, task = next, output.Task }, err
+		}
+	}
+	hasPrintedMore := func(m *model) bool {
+		return slices.ContainsFunc(m.Tasks, func(now client.Task) bool {
+			return now.TaskID == task.TaskID && now.StdoutBytes+now.StderrBytes > task.StdoutBytes+task.StderrBytes
+		})
+	}
+	return &page{
+		title: task.Name, source: source{read: read, isStale: hasPrintedMore},
 		content: func(m *model) blocks {
 			return blocks{len(lines), func(i int) []string { return wrap(text.ClipMiddle(lines[i], unfoldedChars), m.width) }}
 		},
 	}
 }
 
-func conversationPage(agent client.Agent) screen {
-	var said client.Conversation
-	now := &agent
+func conversationPage(backend Backend, agent client.Agent) screen {
+	own := &ownFeed{feed: subscribe(backend, agent.AgentID, skeptype.TopicConversation, skeptype.TopicAgents)}
 	return &page{
-		title: string(agent.AgentID) + ": " + agent.Description,
-		read: func(m *model) reader {
-			last := said
-			return func(ctx context.Context) (func(), error) {
-				next, err := m.backend.Conversation(ctx, agent.AgentID, last)
-				found, statusErr := m.backend.Status(ctx, agent.AgentID)
-				return func() { said, now = next, found.Agent }, cmp.Or(err, statusErr)
-			}
-		},
+		title: string(agent.AgentID) + ": " + agent.Description, source: source{own: own},
 		content: func(m *model) blocks {
-			return blocks{len(said.Messages) + 1, func(i int) []string {
-				if i < len(said.Messages) {
-					return m.theme.message(said.Messages, i, m.width)
+			if len(own.Agents) > 0 {
+				agent = own.Agents[0]
+			}
+			messages := own.Conversation.Messages
+			return blocks{len(messages) + 1, func(i int) []string {
+				if i < len(messages) {
+					return m.theme.message(messages, i, m.width)
 				}
-				look := lookOf(*now, m.now)
-				return []string{look.style.Render(look.label) + " " + faint.Render(text.OneLine(cmp.Or(now.Error, now.WaitingFor, now.Action), m.width))}
+				look, doing := lookOf(agent, m.now), cmp.Or(agent.Error, agent.WaitingFor, agent.Action)
+				return []string{look.style.Render(look.label) + " " + faint.Render(text.OneLine(doing, m.width))}
 			}}
 		},
 	}
 }
 
-func cronList() screen {
-	return &list[client.Cron]{
+func cronList(backend Backend) screen {
+	crons := &list[client.Cron]{
 		title: "Crons", keys: "p pause or resume", empty: "There are no crons. Ask for one, such as: run the tests every weekday at 9.",
-		read: func(m *model) func(context.Context) ([]client.Cron, error) { return m.backend.Crons },
+		// The next times move on by themselves.
+		source: source{isStale: func(*model) bool { return true }},
 		row: func(_ *model, cron client.Cron, width int) string {
 			next := ""
 			if cron.Status == skeptype.CronActive {
@@ -105,12 +103,13 @@ func cronList() screen {
 			}, func(error) {})
 		},
 	}
+	return crons.readWith(backend.Crons)
 }
 
-func sessionList() screen {
-	return &list[client.Session]{
+// sessionList is read only as it opens, since that costs more with every session.
+func sessionList(backend Backend) screen {
+	sessions := &list[client.Session]{
 		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
-		read: func(m *model) func(context.Context) ([]client.Session, error) { return m.backend.List },
 		row: func(_ *model, s client.Session, width int) string {
 			where := text.OneLine(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
 			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+text.OneLine(s.Title, 200), faint.Render(where), width)
@@ -122,4 +121,5 @@ func sessionList() screen {
 			return m.switchSession(s.SessionID)
 		},
 	}
+	return sessions.readWith(backend.List)
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -23,17 +22,15 @@ const (
 	unfoldedChars = 20_000
 )
 
-// isNotice tells skep's own words to the model from a person's.
-func isNotice(content string) bool { return strings.HasPrefix(content, "[Task Notification]") }
-
 // message renders one of a conversation. A call's result goes with the call.
 func (t *theme) message(all []client.Message, index, width int) (lines []string) {
 	switch message := all[index]; {
-	case message.Role == wire.RoleTool:
+	case message.Role == skeptype.RoleTool:
 		return nil
-	case isNotice(message.Content):
-		lines = []string{faint.Render(cell("◆ "+strings.ReplaceAll(strings.TrimPrefix(message.Content, "[Task Notification]\n"), "\n", " · "), width))}
-	case message.Role == wire.RoleUser:
+	case message.Origin == skeptype.OriginTask:
+		_, facts, _ := strings.Cut(message.Content, "\n") // The first line is only a heading.
+		lines = []string{faint.Render(cell("◆ "+strings.ReplaceAll(facts, "\n", " · "), width))}
+	case message.Role == skeptype.RoleUser:
 		lines = t.prompt(message.Content, bold, width)
 	default:
 		lines = t.reasoning(message.Reasoning, width)
@@ -42,7 +39,7 @@ func (t *theme) message(all []client.Message, index, width int) (lines []string)
 		}
 		for position, call := range message.ToolCalls {
 			var result *client.Message
-			if next := index + 1 + position; next < len(all) && all[next].Role == wire.RoleTool {
+			if next := index + 1 + position; next < len(all) && all[next].Role == skeptype.RoleTool {
 				result = &all[next]
 			}
 			lines = append(lines, t.call(call, result, width)...)
@@ -81,11 +78,12 @@ func (t *theme) fold(whole string, most int, render func(string) []string) []str
 
 // arguments has those that are worth more than a line.
 type arguments struct {
-	Old     string `json:"old_string"`
-	New     string `json:"new_string"`
-	Content string `json:"content"`
-	Plan    string `json:"plan"`
-	Todos   []struct{ Title, Status string }
+	Old        string `json:"old_string"`
+	New        string `json:"new_string"`
+	Content    string `json:"content"`
+	Plan       string `json:"plan"`
+	Background bool   `json:"run_in_background"`
+	Todos      []struct{ Title, Status string }
 }
 
 func argumentsOf(call skeptype.ToolCall) (parsed arguments) {
@@ -94,7 +92,7 @@ func argumentsOf(call skeptype.ToolCall) (parsed arguments) {
 }
 
 func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) []string {
-	mark, failed := faint.Render("○"), result != nil && strings.HasPrefix(result.Content, "Error:")
+	mark, failed := faint.Render("○"), result != nil && result.IsError
 	if failed {
 		mark = bad.Render("✗")
 	} else if result != nil {
@@ -108,7 +106,7 @@ func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) 
 	case !failed && (call.Name == "edit_file" || call.Name == "write_file"):
 		body = t.fold(editDiff(argumentsOf(call)), foldedDiff, func(s string) []string { return diff(s, inner) })
 	case result == nil:
-	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !strings.HasPrefix(result.Content, `{"task_id"`):
+	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !argumentsOf(call).Background:
 		body = t.fold(result.Content, foldedLines, func(s string) []string { return paint(faint, "", wrap(s, inner)) })
 	default:
 		body = paint(faint, "", resultSummary(result.Content, inner))
@@ -132,7 +130,7 @@ func editDiff(edit arguments) string {
 func resultSummary(result string, width int) []string {
 	var of struct {
 		Status  string
-		Summary *wire.Summary
+		Summary *skeptype.Summary
 		Output  string
 	}
 	if !strings.HasPrefix(result, "{") || json.Unmarshal([]byte(result), &of) != nil || of.Status == "" {

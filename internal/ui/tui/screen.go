@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -14,16 +15,75 @@ import (
 type screen interface {
 	view(m *model, height int) []string
 	key(m *model, name string) tea.Cmd
-	// reader returns what reads the screen's data outside the loop.
-	reader(m *model) reader
+	data() *source
+}
+
+// source is where a screen gets what the session's own snapshot does not have. Its zero value has nothing.
+type source struct {
+	// own is a subscription of the screen's own.
+	own *ownFeed
+	// read returns what reads the data, outside the loop. That is done when the screen opens, and after an action.
+	read func(m *model) reader
+	// isStale says whether to read again meanwhile. It may be nil.
+	isStale func(m *model) bool
+
+	reading bool
+	readAt  time.Time
 }
 
 // reader returns what puts the data in place, inside the loop.
 type reader func(context.Context) (apply func(), err error)
 
+func (s *source) data() *source { return s }
+
 func (m *model) push(s screen) tea.Cmd {
-	m.screens, m.poll.stale = append(m.screens, s), true
-	return m.refresh()
+	m.screens = append(m.screens, s)
+	return m.reloadScreen()
+}
+
+func (m *model) pop() {
+	last := len(m.screens) - 1
+	if own := m.screens[last].data().own; own != nil {
+		own.feed.close()
+	}
+	m.screens = m.screens[:last]
+}
+
+// refreshScreen keeps the screens current, at every tick.
+func (m *model) refreshScreen() tea.Cmd {
+	const leastPause = 400 * time.Millisecond
+	var top source
+	for _, s := range m.screens {
+		top = *s.data()
+		if top.own != nil {
+			top.own.takeEvents(m)
+		}
+	}
+	if top.isStale == nil || top.reading || m.now.Sub(top.readAt) < leastPause || !top.isStale(m) {
+		return nil
+	}
+	return m.reloadScreen()
+}
+
+func (m *model) reloadScreen() tea.Cmd {
+	if len(m.screens) == 0 || m.screens[len(m.screens)-1].data().read == nil {
+		return nil
+	}
+	s := m.screens[len(m.screens)-1].data()
+	s.reading = true
+	read := s.read(m)
+	return func() tea.Msg {
+		apply, err := read(m.ctx)
+		return applyMsg(func() tea.Cmd {
+			s.reading, s.readAt = false, m.now
+			if err != nil {
+				m.fail(err)
+			} else {
+				apply()
+			}
+			return nil
+		})
+	}
 }
 
 func heading(title, keys string, width int) string {
@@ -32,23 +92,29 @@ func heading(title, keys string, width int) string {
 
 // list is a screen of rows, of which one is chosen.
 type list[T any] struct {
+	source
 	title, keys, empty string
-	read               func(m *model) func(context.Context) ([]T, error)
-	header             func(m *model) []string // may be nil
-	row                func(m *model, item T, width int) string
-	act                func(m *model, key string, item T) tea.Cmd
+	// items gives the rows as they are now. It reports false until they have been read.
+	items  func(m *model) (rows []T, known bool)
+	header func(m *model) []string // may be nil
+	row    func(m *model, item T, width int) string
+	act    func(m *model, key string, item T) tea.Cmd
 
-	items                 []T // those already known, until the first reading, so that a quick key finds its row
-	loaded                bool
 	chosen, first, height int
 }
 
-func (l *list[T]) reader(m *model) reader {
-	read := l.read(m)
-	return func(ctx context.Context) (func(), error) {
-		items, err := read(ctx)
-		return func() { l.items, l.loaded = items, true }, err
+// readWith has the list get its rows by a call.
+func (l *list[T]) readWith(read func(context.Context) ([]T, error)) *list[T] {
+	var rows []T
+	known := false
+	l.items = func(*model) ([]T, bool) { return rows, known }
+	l.read = func(*model) reader {
+		return func(ctx context.Context) (func(), error) {
+			next, err := read(ctx)
+			return func() { rows, known = next, true }, err
+		}
 	}
+	return l
 }
 
 func (l *list[T]) view(m *model, height int) []string {
@@ -56,17 +122,18 @@ func (l *list[T]) view(m *model, height int) []string {
 	if l.header != nil {
 		lines = append(lines, l.header(m)...)
 	}
-	if len(l.items) == 0 {
+	rows, known := l.items(m)
+	if len(rows) == 0 {
 		why := "Reading…"
-		if l.loaded {
+		if known {
 			why = l.empty
 		}
 		return append(lines, "", faint.Render(" "+why))
 	}
-	l.height, l.chosen = max(height-len(lines), 1), max(min(l.chosen, len(l.items)-1), 0)
+	l.height, l.chosen = max(height-len(lines), 1), max(min(l.chosen, len(rows)-1), 0)
 	l.first = max(min(l.first, l.chosen), l.chosen-l.height+1)
-	for i := l.first; i < min(l.first+l.height, len(l.items)); i++ {
-		if row := l.row(m, l.items[i], m.width-1); i == l.chosen {
+	for i := l.first; i < min(l.first+l.height, len(rows)); i++ {
+		if row := l.row(m, rows[i], m.width-1); i == l.chosen {
 			lines = append(lines, selected.Render(pad("▸"+ansi.Strip(row), m.width)))
 		} else {
 			lines = append(lines, " "+row)
@@ -76,27 +143,21 @@ func (l *list[T]) view(m *model, height int) []string {
 }
 
 func (l *list[T]) key(m *model, name string) tea.Cmd {
-	steps := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.height, "pgdown": l.height, "home": -len(l.items), "end": len(l.items)}
-	l.chosen = max(min(l.chosen+steps[name], len(l.items)-1), 0)
-	if len(l.items) == 0 {
+	rows, _ := l.items(m)
+	steps := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.height, "pgdown": l.height, "home": -len(rows), "end": len(rows)}
+	l.chosen = max(min(l.chosen+steps[name], len(rows)-1), 0)
+	if len(rows) == 0 {
 		return nil
 	}
-	return l.act(m, name, l.items[l.chosen])
+	return l.act(m, name, rows[l.chosen])
 }
 
 // page is a screen of text that scrolls.
 type page struct {
+	source
 	title    string
-	read     func(m *model) reader // may be nil
 	content  func(m *model) blocks
 	scroller transcript
-}
-
-func (p *page) reader(m *model) reader {
-	if p.read == nil {
-		return func(context.Context) (func(), error) { return func() {}, nil }
-	}
-	return p.read(m)
 }
 
 func (p *page) view(m *model, height int) []string {

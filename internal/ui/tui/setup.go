@@ -8,20 +8,16 @@ import (
 
 	"charm.land/huh/v2"
 
+	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/session/doctor"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
 // SetUp asks for a model until one passes a real tool call, and then saves it in the home.
-func SetUp(ctx context.Context) error {
+func SetUp(ctx context.Context, c *client.Client) error {
 	h, err := home.Open("")
-	if err != nil {
-		return err
-	}
-	settings, err := config.Load(h.Config())
 	if err != nil {
 		return err
 	}
@@ -31,10 +27,7 @@ func SetUp(ctx context.Context) error {
 			return wire.Invalidf(`no model was set up: run "skep" again, or see "skep doctor" for the variables`)
 		}
 		fmt.Println("Checking it with one tool call…")
-		endpoint, err := settings.Endpoint(append(os.Environ(), choice.Env()...))
-		if err == nil {
-			err = doctor.RoundTrip(ctx, endpoint)
-		}
+		err := c.CheckModel(ctx, client.Settings{Env: append(os.Environ(), choice.Env()...)})
 		if err == nil {
 			return choice.Save(h.Config())
 		}

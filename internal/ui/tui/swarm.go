@@ -14,7 +14,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const silentAfter = 3 * time.Minute
@@ -28,13 +28,13 @@ type agentLook struct {
 
 func lookOf(agent client.Agent, now time.Time) agentLook {
 	switch {
-	case agent.WaitCause == wire.WaitApproval:
+	case agent.WaitCause == skeptype.WaitApproval:
 		return agentLook{"? needs approval", asking.Bold(true), 0}
 	case agent.Status == client.Running && !agent.ActiveAt.IsZero() && now.Sub(agent.ActiveAt) >= silentAfter:
 		return agentLook{"! silent " + formatDuration(now.Sub(agent.ActiveAt)), bad.Bold(true), 1}
 	case agent.Status == client.Failed, agent.Status == client.TimedOut:
 		return agentLook{"✗ " + string(agent.Status), bad, 2}
-	case agent.WaitCause == wire.WaitRateLimit:
+	case agent.WaitCause == skeptype.WaitRateLimit:
 		return agentLook{"◔ rate limited", warning, 3}
 	case agent.Status == client.Waiting:
 		return agentLook{"◌ waiting", warning, 3}
@@ -56,10 +56,7 @@ func agentRow(agent client.SwarmAgent, now time.Time, width int) string {
 		figures = fmt.Sprintf("%7s%7s ", formatDuration(time.Duration(agent.DurationMS)*time.Millisecond), formatTokens(agent.TokensUsed))
 	}
 	look := lookOf(agent.Agent, now)
-	waiting, _, _ := strings.Cut(agent.WaitingFor, ", since ")
-	if _, call, named := strings.Cut(waiting, " ("); named && agent.WaitCause == wire.WaitApproval {
-		waiting = strings.TrimSuffix(call, ")")
-	}
+	waiting := cmp.Or(agent.Wait.Call, agent.Wait.Text)
 	return look.style.Render(pad(look.label, stateWidth)) + cell(agent.Item, itemWidth-1) + " " +
 		faint.Render(cell(cmp.Or(agent.Error, agent.Output, waiting, agent.Action), width-stateWidth-itemWidth-figuresWidth)+figures)
 }
@@ -70,7 +67,7 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 	for _, agent := range swarm.Agents {
 		if agent.Status == client.Completed {
 			done += agent.DurationMS
-		} else if !wire.Ended(agent.Status) {
+		} else if !agent.Status.Ended() {
 			unfinished++
 			if agent.Status != client.Queued {
 				running, spent = running+1, spent+agent.DurationMS
@@ -126,70 +123,74 @@ func swarmPanel(swarm client.Swarm, now time.Time, width, most int) []string {
 	return lines
 }
 
-// showAgents lists those of a swarm, by default the newest, and then the session's other agents.
+// showAgents lists those of the newest swarm and then the session's other agents, or with an id those of that swarm.
 func (m *model) showAgents(id string) tea.Cmd {
-	var swarm *client.Swarm
-	agents := &list[client.SwarmAgent]{title: "Agents", keys: "enter open · s stop · r resume the failed", empty: "This session has started no agents."}
-	if id == "" && m.swarm != nil {
-		agents.items = m.swarm.Agents
+	agents := &list[client.SwarmAgent]{
+		title: "Agents", keys: "enter open · s stop · r resume the failed", empty: "This session has started no agents.",
+		row: func(m *model, agent client.SwarmAgent, width int) string { return agentRow(agent, m.now, width) },
 	}
-	agents.read = func(m *model) func(context.Context) ([]client.SwarmAgent, error) {
-		newest, others := m.swarm, m.session.Agents
-		return func(ctx context.Context) ([]client.SwarmAgent, error) {
-			if id == "" {
-				return readAgents(ctx, m.backend, newest, others)
-			}
-			found, err := m.backend.Status(ctx, client.ID(id))
-			if err != nil || found.Swarm == nil {
-				return nil, cmp.Or(err, fmt.Errorf("%s is no swarm", id))
-			}
-			return found.Swarm.Agents, nil
+	shown := &m.Snapshot
+	if id != "" {
+		agents.own = &ownFeed{feed: subscribe(m.backend, client.ID(id), skeptype.TopicAgents)}
+		agents.read, shown = requireSwarm(client.ID(id)), &agents.own.Snapshot
+	}
+	agents.items = func(*model) ([]client.SwarmAgent, bool) {
+		if id != "" && shown.Swarm == nil {
+			return nil, false
 		}
+		return agentsOf(*shown), true
 	}
 	agents.header = func(m *model) []string {
-		swarm = nil
-		if id != "" || m.swarm == nil {
+		if shown.Swarm == nil {
 			return nil
 		}
-		swarm, agents.title = m.swarm, "Swarm: "+m.swarm.Description
-		return swarmHeader(*swarm, m.width)
+		agents.title = "Swarm: " + shown.Swarm.Description
+		return swarmHeader(*shown.Swarm, m.width)
 	}
-	agents.row = func(m *model, agent client.SwarmAgent, width int) string { return agentRow(agent, m.now, width) }
 	agents.act = func(m *model, key string, agent client.SwarmAgent) tea.Cmd {
 		switch key {
 		case "enter":
-			return m.push(conversationPage(agent.Agent))
+			return m.push(conversationPage(m.backend, agent.Agent))
 		case "s":
 			return m.stop(agent.AgentID)
 		case "r":
-			return m.resume(resumable(swarm, agents.items))
+			return m.resume(resumable(shown.Swarm, agentsOf(*shown)))
 		}
 		return nil
 	}
 	return m.push(agents)
 }
 
-func readAgents(ctx context.Context, backend Backend, swarm *client.Swarm, others []client.ID) (all []client.SwarmAgent, err error) {
-	if swarm != nil {
-		all = slices.Clip(swarm.Agents)
-	}
-	for _, id := range slices.SortedFunc(slices.Values(others), byAge) {
-		found, err := backend.Status(ctx, id)
-		if err != nil {
-			return nil, err
+// requireSwarm says so if an id names no swarm, where a subscription would wait for one in silence.
+func requireSwarm(id client.ID) func(*model) reader {
+	return func(m *model) reader {
+		return func(ctx context.Context) (func(), error) {
+			found, err := m.backend.Status(ctx, id)
+			if err == nil && found.Swarm == nil {
+				err = fmt.Errorf("%s is no swarm", id)
+			}
+			return func() {}, err
 		}
-		all = append(all, client.SwarmAgent{Agent: *found.Agent, Item: found.Agent.Description})
 	}
-	return all, nil
+}
+
+func agentsOf(state skeptype.Snapshot) (all []client.SwarmAgent) {
+	if state.Swarm != nil {
+		all = slices.Clip(state.Swarm.Agents)
+	}
+	for _, agent := range state.Agents {
+		all = append(all, client.SwarmAgent{Agent: agent, Item: agent.Description})
+	}
+	return all
 }
 
 // resumable prefers the swarm, once it has ended, since that keeps to its concurrency.
 func resumable(swarm *client.Swarm, agents []client.SwarmAgent) (ids []client.ID) {
-	if swarm != nil && wire.Ended(swarm.Status) && swarm.Status != client.Completed {
+	if swarm != nil && swarm.Status.Ended() && swarm.Status != client.Completed {
 		return []client.ID{swarm.SwarmID}
 	}
 	for _, agent := range agents {
-		if wire.Ended(agent.Status) && agent.Status != client.Completed {
+		if agent.Status.Ended() && agent.Status != client.Completed {
 			ids = append(ids, agent.AgentID)
 		}
 	}

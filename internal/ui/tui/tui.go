@@ -1,5 +1,5 @@
-// Package tui is the terminal interface. It is a view over package client: what it shows is read from the
-// session again and again, so a second terminal, or this one tomorrow, shows the same.
+// Package tui is the terminal interface. It is a view over package client: what it shows comes from a
+// subscription to the session, so a second terminal, or this one tomorrow, shows the same.
 package tui
 
 import (
@@ -18,13 +18,10 @@ import (
 type Backend interface {
 	Preview(client.ID, client.Settings) (client.Session, error)
 	Status(context.Context, client.ID) (client.Report, error)
-	Conversation(context.Context, client.ID, client.Conversation) (client.Conversation, error)
-	Approvals(context.Context, client.ID) ([]client.Approval, error)
-	Tasks(context.Context, client.ID) ([]client.Task, error)
 	TaskOutput(context.Context, client.ID) (client.TaskOutput, error)
 	Crons(context.Context) ([]client.Cron, error)
 	List(context.Context) ([]client.Session, error)
-	Attach(client.ID, func(client.Event)) (stop func())
+	Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription
 	EnginePID() int
 	UI(context.Context, client.ID) (string, error)
 
@@ -75,9 +72,9 @@ type model struct {
 	theme         *theme
 
 	snapshot
+	exists   bool // The session has been given a prompt or a setting.
 	feed     *feed
 	stream   stream
-	poll     poll
 	engine   engineWatch
 	sending  []string // prompts on their way to the session
 	notice   notice
@@ -128,20 +125,25 @@ func newModel(ctx context.Context, backend Backend, options Options) (*model, er
 
 // open turns to a session, or with no id to a new one, which exists from its first prompt or setting on.
 func (m *model) open(id client.ID) error {
-	fresh := snapshot{exists: id != ""}
-	if id == "" {
+	exists, preview := id != "", client.Session{}
+	if !exists {
 		var err error
 		id = client.NewID()
-		fresh.session, err = m.backend.Preview(id, m.defaults)
+		preview, err = m.backend.Preview(id, m.defaults)
 		if err != nil {
 			return err
 		}
 	}
 	if m.feed != nil {
-		go m.feed.stop()
+		m.feed.close()
 	}
-	m.id, m.snapshot, m.feed = id, fresh, follow(m.backend, id)
-	m.stream, m.poll, m.chat, m.screens, m.dialog, m.notice, m.sending = stream{}, poll{stale: true}, transcript{}, nil, nil, notice{}, nil
+	for len(m.screens) > 0 {
+		m.pop()
+	}
+	m.id, m.exists, m.snapshot = id, exists, snapshot{skeptype.Snapshot{Session: &preview}}
+	m.feed = subscribe(m.backend, id, skeptype.TopicSession, skeptype.TopicConversation,
+		skeptype.TopicApprovals, skeptype.TopicTasks, skeptype.TopicAgents)
+	m.stream, m.chat, m.dialog, m.notice, m.sending = stream{}, transcript{}, nil, notice{}, nil
 	m.deferred, m.answering = map[client.ApprovalID]bool{}, 0
 	return nil
 }
@@ -153,7 +155,7 @@ const tickEvery = 80 * time.Millisecond
 func tick() tea.Cmd { return tea.Tick(tickEvery, func(now time.Time) tea.Msg { return tickMsg(now) }) }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(tea.RequestBackgroundColor, m.opening, m.refresh(), tick())
+	return tea.Batch(tea.RequestBackgroundColor, m.opening, m.firstSnapshot(), tick())
 }
 
 // applyMsg is the end of something that ran outside the loop. It is applied inside.
@@ -184,22 +186,12 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (m *model) onTick(now time.Time) tea.Cmd {
 	m.now = now
-	for _, event := range m.feed.drain() {
-		if event.Type == skeptype.EventCompacted && event.ID == m.id {
-			m.notice = notice{text: "The conversation was compacted. It all stays in this view, and in the log."}
-		}
-		if event.Type == skeptype.EventWarning {
-			m.notice.warn(event.Text)
-		}
-		if !m.stream.take(event) {
-			m.poll.stale = true
-		}
-	}
+	m.takeEvents()
 	if m.engine.observe(m.backend.EnginePID()) && m.busy() {
 		m.notice = notice{text: "The engine was restarted. The work goes on from its last step."}
 	}
 	m.syncApprovalDialog()
-	cmds := []tea.Cmd{tick(), m.refresh()}
+	cmds := []tea.Cmd{tick(), m.refreshScreen()}
 	if m.ringBell {
 		m.ringBell, cmds = false, append(cmds, tea.Raw("\a"))
 	}
@@ -221,7 +213,7 @@ func (m *model) onKey(key tea.KeyPressMsg) tea.Cmd {
 	case m.dialog != nil:
 		return m.onDialogKey(key)
 	case len(m.screens) > 0 && (name == "esc" || name == "q" || name == "ctrl+c" || name == "tab"):
-		m.screens = m.screens[:len(m.screens)-1]
+		m.pop()
 		return nil
 	case len(m.screens) > 0:
 		return m.screens[len(m.screens)-1].key(m, name)
@@ -251,7 +243,7 @@ func (m *model) onChatKey(key tea.KeyPressMsg) tea.Cmd {
 		m.chat.scroll(name)
 	case name != "enter":
 		m.notice = notice{}
-		return tea.Batch(m.input.edit(key, m.history, m.now), m.input.indexFiles(m.ctx, m.session.Cwd))
+		return tea.Batch(m.input.edit(key, m.history, m.now), m.input.indexFiles(m.ctx, m.Session.Cwd))
 	}
 	return nil
 }

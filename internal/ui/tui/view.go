@@ -11,13 +11,12 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
 )
 
 func (m *model) View() tea.View {
 	lines, cursor := m.frame()
 	view := tea.NewView(strings.Join(lines, "\n"))
-	view.AltScreen, view.Cursor, view.WindowTitle = true, cursor, text.OneLine("skep "+m.session.Title, 60)
+	view.AltScreen, view.Cursor, view.WindowTitle = true, cursor, text.OneLine("skep "+m.Session.Title, 60)
 	return view
 }
 
@@ -53,15 +52,15 @@ func (m *model) frame() (lines []string, cursor *tea.Cursor) {
 
 func (m *model) chatLines(room int) []string {
 	var pinned []string
-	if m.swarming() || m.swarm != nil && len(m.conversation.Messages) == 0 {
-		pinned = swarmPanel(*m.swarm, m.now, m.width, room*2/3)
+	if m.swarming() || m.Swarm != nil && len(m.Conversation.Messages) == 0 {
+		pinned = swarmPanel(*m.Swarm, m.now, m.width, room*2/3)
 	} else if m.dialog == nil {
-		pinned = todos(m.conversation.Messages, room/3, m.width)
+		pinned = todos(m.Conversation.Messages, room/3, m.width)
 	}
 	if line := m.activity(); line != "" {
 		pinned = append(pinned, line)
 	}
-	messages, room := m.conversation.Messages, max(room-len(pinned), 0)
+	messages, room := m.Conversation.Messages, max(room-len(pinned), 0)
 	lines := m.chat.view(blocks{len(messages) + 1, func(i int) []string {
 		if i < len(messages) {
 			return m.theme.message(messages, i, m.width)
@@ -73,24 +72,24 @@ func (m *model) chatLines(room int) []string {
 
 // pendingLines is what follows the conversation, and is not part of it yet.
 func (m *model) pendingLines() (lines []string) {
-	if m.busy() && m.stream.isAhead(m.conversation.Messages) {
+	if m.busy() && m.stream.isAhead(m.Conversation.Messages) {
 		lines = m.theme.reasoning(string(m.stream.reasoning), m.width)
 		if said := strings.TrimSpace(string(m.stream.text)); said != "" {
 			lines = append(lines, paint(plain, "  ", m.theme.streamingMarkdown(said, m.width-2))...)
 		}
 	}
-	for _, unread := range slices.Concat(m.conversation.Unread, m.sending) {
+	for _, unread := range slices.Concat(m.Conversation.Unread, m.sending) {
 		lines = append(lines, m.theme.prompt(unread, faint, m.width)...)
 	}
-	switch turn := m.session.LastTurn; {
+	switch turn := m.Session.LastTurn; {
 	case len(lines) > 0:
 	case turn != nil && turn.Status == client.Aborted:
 		return []string{warning.Render("■ Interrupted.")}
 	case turn != nil && turn.Status != client.Completed:
 		return paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2))
-	case len(m.conversation.Messages) == 0 && m.swarm == nil:
+	case len(m.Conversation.Messages) == 0 && m.Swarm == nil:
 		return []string{
-			"", bold.Render("  skep") + faint.Render("  in "+text.OneLine(m.session.Cwd, 200)), "",
+			"", bold.Render("  skep") + faint.Render("  in "+text.OneLine(m.Session.Cwd, 200)), "",
 			"  Say what you want done. The work goes on if you close the terminal.",
 			faint.Render("  /swarm PROMPT fans it out · @ names a file · /help has the rest"),
 		}
@@ -103,15 +102,14 @@ func (m *model) activity() string {
 	case m.engine.down && m.exists:
 		return bad.Render("✗ The engine is down. Starting another…")
 	case len(m.deferred) > 0 && m.dialog == nil:
-		return asking.Render("? " + text.Plural(len(m.approvals), "approval") + " waiting (tab)")
+		return asking.Render("? " + text.Plural(len(m.Approvals), "approval") + " waiting (tab)")
 	case m.dialog != nil || !m.busy():
 		return ""
-	case m.session.WaitingFor != "":
-		what, _, _ := strings.Cut(m.session.WaitingFor, ", since ")
-		return warning.Render(cell("◔ Waiting for "+what, m.width))
+	case m.Session.Wait.Text != "":
+		return warning.Render(cell("◔ Waiting for "+m.Session.Wait.Text, m.width))
 	}
 	keys := " · esc interrupts · ctrl+d detaches"
-	if !m.conversation.InTurn {
+	if !m.Conversation.InTurn {
 		keys = " · /agents and /tasks can stop it · ctrl+d detaches"
 	}
 	return accent.Render(spinner(m.now)+" Working") + faint.Render(keys)
@@ -130,23 +128,23 @@ func (m *model) noticeLines() []string {
 }
 
 func (m *model) statusLine() string {
-	tokens, running := m.session.Usage.InputTokens+m.session.Usage.OutputTokens, 0
-	for _, task := range m.tasks {
-		if !wire.Ended(task.Status) {
+	tokens, running := m.Session.Usage.InputTokens+m.Session.Usage.OutputTokens, 0
+	for _, task := range m.Tasks {
+		if !task.Status.Ended() {
 			running++
 		}
 	}
-	mode := map[client.Mode]lipgloss.Style{client.ModePlan: accent, client.ModeAuto: good, client.ModeYolo: bad}[m.session.Permission]
+	mode := map[client.Mode]lipgloss.Style{client.ModePlan: accent, client.ModeAuto: good, client.ModeYolo: bad}[m.Session.Permission]
 	swarm := faint.Render("swarm off")
-	if m.session.SwarmMode == client.SwarmManual || m.session.SwarmMode == client.SwarmTask {
-		swarm = warning.Render(map[client.SwarmMode]string{client.SwarmManual: "swarm on", client.SwarmTask: "swarm task"}[m.session.SwarmMode])
+	if m.Session.SwarmMode == client.SwarmManual || m.Session.SwarmMode == client.SwarmTask {
+		swarm = warning.Render(map[client.SwarmMode]string{client.SwarmManual: "swarm on", client.SwarmTask: "swarm task"}[m.Session.SwarmMode])
 	}
 	parts := []string{
-		mode.Render(string(m.session.Permission)), swarm,
-		faint.Render(fmt.Sprintf("context %d%%", 100*m.conversation.Context/max(m.session.ContextWindow, 1))), faint.Render(formatTokens(tokens) + " tokens"),
+		mode.Render(string(m.Session.Permission)), swarm,
+		faint.Render(fmt.Sprintf("context %d%%", 100*m.Conversation.Context/max(m.Session.ContextWindow, 1))), faint.Render(formatTokens(tokens) + " tokens"),
 	}
 	if running > 0 {
 		parts = append(parts, accent.Render(text.Plural(running, "task")))
 	}
-	return spread(" "+text.OneLine(m.session.Model, 100), strings.Join(parts, faint.Render(" · "))+" ", m.width)
+	return spread(" "+text.OneLine(m.Session.Model, 100), strings.Join(parts, faint.Render(" · "))+" ", m.width)
 }

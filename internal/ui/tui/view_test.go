@@ -33,7 +33,14 @@ type recorder struct {
 	stopped []client.ID
 }
 
-func (*recorder) Attach(client.ID, func(client.Event)) func() { return func() {} }
+func (*recorder) Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription {
+	return quietSubscription{}
+}
+
+type quietSubscription struct{}
+
+func (quietSubscription) Sync(context.Context) error { return nil }
+func (quietSubscription) Close()                     {}
 
 func (*recorder) EnginePID() int { return 1 }
 
@@ -92,39 +99,39 @@ func chatting(m *model) {
 	call := func(name, summary, arguments string) skeptype.ToolCall {
 		return skeptype.ToolCall{Name: name, Summary: summary, Arguments: arguments}
 	}
-	m.session.Status, m.tasks = client.Running, []client.Task{{TaskID: "s.t9", Name: "go test ./...", Status: client.Running}}
-	m.session.Usage.InputTokens = 48_200
-	m.conversation = client.Conversation{InTurn: true, Context: 16_000, Unread: []string{"and the docs"}, Messages: []client.Message{
-		{Role: wire.RoleUser, Content: "修复登录测试 🐝 " + strings.Repeat("很长的句子", 9)},
-		{Role: wire.RoleAssistant, Reasoning: "Look at the clock.", Content: "The **token** is a `List<T>`, or <none>.", ToolCalls: []skeptype.ToolCall{
+	m.Session.Status, m.Tasks = client.Running, []client.Task{{TaskID: "s.t9", Name: "go test ./...", Status: client.Running}}
+	m.Session.Usage.InputTokens = 48_200
+	m.Conversation = client.Conversation{InTurn: true, Context: 16_000, Unread: []string{"and the docs"}, Messages: []client.Message{
+		{Role: skeptype.RoleUser, Content: "修复登录测试 🐝 " + strings.Repeat("很长的句子", 9)},
+		{Role: skeptype.RoleAssistant, Reasoning: "Look at the clock.", Content: "The **token** is a `List<T>`, or <none>.", ToolCalls: []skeptype.ToolCall{
 			call("todo", "1 of 2 done", `{"todos":[{"title":"Find it","status":"done"},{"title":"Fix it","status":"in_progress"}]}`),
 			call("edit_file", "auth.go", `{"old_string":"if late {\n\treturn nil\n}","new_string":"if late {\n\treturn errLate\n}"}`),
 			call("bash", "go test", "{}"),
 		}},
-		{Role: wire.RoleTool}, {Role: wire.RoleTool}, {Role: wire.RoleTool, Content: "Error: exit code 1\n\x1b[31mFAIL\n3\n4\n5\n6"},
+		{Role: skeptype.RoleTool}, {Role: skeptype.RoleTool}, {Role: skeptype.RoleTool, IsError: true, Content: "Error: exit code 1\n\x1b[31mFAIL\n3\n4\n5\n6"},
 	}}
 	m.stream = stream{began: noon, text: []byte("One test is left:\n\n- `TestExpiry`")}
 }
 
 func swarming(m *model) {
-	m.conversation.InTurn = true
-	m.session.Status, m.session.SwarmMode, m.conversation.Messages = client.Running, client.SwarmTask, []client.Message{{Role: wire.RoleUser, Content: "Review each package"}}
-	m.swarm = &client.Swarm{SwarmID: "s.s1", Description: "Review", Status: client.Running, DurationMS: 250_000, Summary: wire.Summary{Completed: 1, Failed: 1}}
+	m.Conversation.InTurn = true
+	m.Session.Status, m.Session.SwarmMode, m.Conversation.Messages = client.Running, client.SwarmTask, []client.Message{{Role: skeptype.RoleUser, Content: "Review each package"}}
+	m.Swarm = &client.Swarm{SwarmID: "s.s1", Description: "Review", Status: client.Running, DurationMS: 250_000, Summary: skeptype.Summary{Completed: 1, Failed: 1}}
 	for i, agent := range []client.Agent{
 		{Status: client.Completed, Output: "No faults 👍"}, {Status: client.Failed, Error: "HTTP 400: no"},
 		{Status: client.Running, Action: "grep: TODO", ActiveAt: noon}, {Status: client.Running, Action: "bash: make", ActiveAt: noon.Add(-200 * time.Second)},
-		{Status: client.Waiting, WaitCause: wire.WaitRateLimit, WaitingFor: "the end of a rate limit"},
-		{Status: client.Waiting, WaitCause: wire.WaitApproval, WaitingFor: "approval"}, {Status: client.Queued},
+		{Status: client.Waiting, WaitCause: skeptype.WaitRateLimit, Wait: skeptype.Wait{Text: "the end of a rate limit"}},
+		{Status: client.Waiting, WaitCause: skeptype.WaitApproval, Wait: skeptype.Wait{Text: "approval"}}, {Status: client.Queued},
 	} {
 		agent.AgentID, agent.DurationMS, agent.TokensUsed = wire.MemberID("s.s1", i), int64(240_000-i*30_000), 12_345
-		m.swarm.Agents = append(m.swarm.Agents, client.SwarmAgent{Item: fmt.Sprint("internal/包", i), Agent: agent})
+		m.Swarm.Agents = append(m.Swarm.Agents, client.SwarmAgent{Item: fmt.Sprint("internal/包", i), Agent: agent})
 	}
 }
 
 func asks(approval client.Approval) func(*model) {
 	return func(m *model) {
 		swarming(m)
-		m.approvals = []client.Approval{approval}
+		m.Approvals = []client.Approval{approval}
 		m.syncApprovalDialog()
 	}
 }
@@ -134,8 +141,6 @@ func opens(command string) func(*model) {
 		chatting(m)
 		swarming(m)
 		m.press(command + "\r")
-		apply, _ := m.screens[0].reader(m)(m.ctx)
-		apply()
 	}
 }
 
@@ -187,8 +192,8 @@ func TestAFrameFitsAnyTerminalOnLightAndDark(t *testing.T) {
 func TestEscapesAreShownAndNotObeyed(t *testing.T) {
 	for _, escape := range []string{"\x1b[2J", "&#27;[2J", "&#x1b;[2J", "&amp;#27;[2J", "\u009b2J", "`&#27;[2J`", "[a](&#27;[2J)"} {
 		m, _ := newTestModel(t)
-		m.session.Title, m.session.Model, m.notice.text = escape, escape, escape
-		m.conversation.Messages = []client.Message{{Role: wire.RoleUser, Content: escape}, {Role: wire.RoleAssistant, Content: escape, Reasoning: escape}}
+		m.Session.Title, m.Session.Model, m.notice.text = escape, escape, escape
+		m.Conversation.Messages = []client.Message{{Role: skeptype.RoleUser, Content: escape}, {Role: skeptype.RoleAssistant, Content: escape, Reasoning: escape}}
 		m.theme.unfolded = true
 		view := m.View()
 		assert.NotRegexp(t, "\x1b\\[2J|\u009b", view.Content+view.WindowTitle, "%q", escape)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
 )
 
 func FuzzRule(f *testing.F) {
@@ -15,7 +16,7 @@ func FuzzRule(f *testing.F) {
 		f.Add(written, "docs/a b")
 	}
 	f.Fuzz(func(t *testing.T, written, subject string) {
-		set := rule.Set{rule.Rule(written)}
+		set := rule.Set{skeptype.Rule(written)}
 		if rule.Check(set...) != nil {
 			return
 		}

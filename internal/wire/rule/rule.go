@@ -10,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-)
 
-// Rule is a tool's name, with or without a pattern in brackets.
-type Rule string
+	"github.com/skep/skep/skeptype"
+)
 
 // Tool is what a rule is about.
 type Tool string
@@ -37,7 +36,7 @@ var (
 	form     = regexp.MustCompile(`^\s*([\w*-]+)\s*(?:\((.+)\))?\s*$`)
 )
 
-func (r Rule) parts() (tool Tool, pattern string) {
+func parse(r skeptype.Rule) (tool Tool, pattern string) {
 	match := form.FindStringSubmatch(string(r))
 	if match == nil {
 		return "", ""
@@ -47,9 +46,9 @@ func (r Rule) parts() (tool Tool, pattern string) {
 }
 
 // Check refuses a rule that could never match: as a deny rule, it would protect nothing.
-func Check(rules ...Rule) error {
+func Check(rules ...skeptype.Rule) error {
 	for _, r := range rules {
-		switch tool, pattern := r.parts(); {
+		switch tool, pattern := parse(r); {
 		case tool == "":
 			return fmt.Errorf("%q is not a rule: write a tool and a pattern, such as bash(go test *) or read_file(**/.env)", r)
 		case strings.HasPrefix(string(tool), MCPPrefix):
@@ -79,12 +78,12 @@ func MatchesTool(name, tool string) bool {
 }
 
 // Set is a list of rules that all allow, or all deny.
-type Set []Rule
+type Set []skeptype.Rule
 
 // find returns the first rule for a tool that has no pattern, or one that matches.
-func (s Set) find(tool Tool, matches func(pattern string) bool) (Rule, bool) {
+func (s Set) find(tool Tool, matches func(pattern string) bool) (skeptype.Rule, bool) {
 	for _, r := range s {
-		if name, pattern := r.parts(); MatchesTool(string(name), string(tool)) && (pattern == "" || matches(pattern)) {
+		if name, pattern := parse(r); MatchesTool(string(name), string(tool)) && (pattern == "" || matches(pattern)) {
 			return r, true
 		}
 	}
@@ -104,20 +103,20 @@ func (s Set) CoversAll(tool Tool) bool {
 }
 
 // MatchName finds a rule that matches a name, in any letter case.
-func (s Set) MatchName(tool Tool, name string) (Rule, bool) {
+func (s Set) MatchName(tool Tool, name string) (skeptype.Rule, bool) {
 	return s.find(tool, func(pattern string) bool { return wildcard(strings.ToLower(pattern), strings.ToLower(name)) })
 }
 
 // NamesExactly reports whether a rule has one of these very names as its pattern, with no wildcard.
 func (s Set) NamesExactly(tool Tool, names ...string) bool {
-	return slices.ContainsFunc(s, func(r Rule) bool {
-		name, pattern := r.parts()
+	return slices.ContainsFunc(s, func(r skeptype.Rule) bool {
+		name, pattern := parse(r)
 		return name == tool && slices.Contains(names, strings.ToLower(pattern))
 	})
 }
 
 // MatchWords finds a rule that matches a simple command. A last " *" also matches no arguments.
-func (s Set) MatchWords(tool Tool, words []string) (Rule, bool) {
+func (s Set) MatchWords(tool Tool, words []string) (skeptype.Rule, bool) {
 	line := strings.Join(words, " ")
 	return s.find(tool, func(pattern string) bool {
 		pattern = strings.Join(strings.Fields(pattern), " ")
@@ -135,7 +134,7 @@ type Roots struct {
 }
 
 // MatchPath finds a rule that matches an absolute path, or a folder above it.
-func (s Set) MatchPath(tool Tool, path string, at Roots) (Rule, bool) {
+func (s Set) MatchPath(tool Tool, path string, at Roots) (skeptype.Rule, bool) {
 	return s.find(tool, func(pattern string) bool {
 		base, glob := at.split(strings.TrimSuffix(pattern, "/"))
 		return slices.ContainsFunc([]string{base, at.Resolve(base)}, func(base string) bool {
@@ -178,10 +177,4 @@ func wildcard(pattern, s string) bool {
 		}
 	}
 	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
-}
-
-// Confined reports whether a rule can allow only what the sandbox then holds in.
-func (r Rule) Confined() bool {
-	tool, _ := r.parts()
-	return tool == Bash
 }

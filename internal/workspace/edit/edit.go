@@ -10,7 +10,9 @@ import (
 
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 const maxFileBytes = 64 << 20
@@ -18,14 +20,29 @@ const maxFileBytes = 64 << 20
 // Change makes a file's new content from its old, and words the result. exists is false for a new file.
 type Change func(old []byte, exists bool) (content []byte, result string, err error)
 
+// Intent records an edit that is about to happen, or has. If its temporary file is gone, it has.
+type Intent struct {
+	Temp   string `json:"temp"`
+	Path   string `json:"path"`
+	Result string `json:"result"` // for the model
+	// Before and After are the hashes of the file's content.
+	Before wire.Hash `json:"before,omitempty"`
+	After  wire.Hash `json:"after,omitempty"`
+}
+
+// EffectOf is the edit that an agent makes under a key.
+func EffectOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Effect {
+	return Effect{Key: key, Intent: store.FileAt[Intent](store.Work(h, agent).At("edit-" + string(key)))}
+}
+
 // Effect is one edit, under its key.
 type Effect struct {
 	Key    wire.EffectKey
-	Intent store.File[store.Intent]
+	Intent store.File[Intent]
 }
 
 // FindEarlier reports whether an earlier attempt made the edit, and clears up after one that did not.
-func (e Effect) FindEarlier() (intent store.Intent, done bool, err error) {
+func (e Effect) FindEarlier() (intent Intent, done bool, err error) {
 	intent, intended, err := e.Intent.Read()
 	if !intended || !disk.Exists(intent.Temp) {
 		return intent, intended, err
@@ -37,25 +54,25 @@ func (e Effect) FindEarlier() (intent store.Intent, done bool, err error) {
 	return intent, false, disk.Remove(intent.Temp)
 }
 
-// Apply writes a temporary file, records the intent, and renames. The caller has called Settle.
+// Apply writes a temporary file, records the intent, and renames. The caller has called FindEarlier.
 // What is wrong with the file or the change is wire.ErrInvalid.
-func (e Effect) Apply(path string, change Change) (store.Intent, error) {
+func (e Effect) Apply(path string, change Change) (Intent, error) {
 	target, err := resolve(path)
 	if err != nil {
-		return store.Intent{}, wire.Invalidf("%w", err)
+		return Intent{}, wire.Invalidf("%w", err)
 	}
 	if !disk.Exists(filepath.Dir(target)) {
 		if _, _, err := change(nil, false); err != nil {
-			return store.Intent{}, err // before it leaves empty folders behind
+			return Intent{}, err // before it leaves empty folders behind
 		}
 	}
 	folder, err := lockFolder(filepath.Dir(target))
 	if err != nil {
-		return store.Intent{}, wire.Invalidf("%w", err)
+		return Intent{}, wire.Invalidf("%w", err)
 	}
 	defer folder.Close()
 
-	intent := store.Intent{Path: path, Temp: e.tempBeside(target)}
+	intent := Intent{Path: path, Temp: e.tempBeside(target)}
 	if err := stage(target, &intent, change); err != nil {
 		_ = disk.Remove(intent.Temp)
 		return intent, wire.Invalidf("%w", err)
@@ -68,8 +85,8 @@ func (e Effect) Apply(path string, change Change) (store.Intent, error) {
 		return intent, err
 	}
 	if err := os.Rename(intent.Temp, target); err != nil {
-		_, _, settleErr := e.FindEarlier()
-		return intent, errors.Join(wire.Invalidf("%w", err), settleErr)
+		_, _, undoErr := e.FindEarlier()
+		return intent, errors.Join(wire.Invalidf("%w", err), undoErr)
 	}
 	return intent, folder.Sync()
 }
@@ -78,7 +95,7 @@ func (e Effect) tempBeside(target string) string {
 	return filepath.Join(filepath.Dir(target), ".skep-"+string(e.Key))
 }
 
-// Abandon clears up after an edit that Settle found not done, and that will not be tried again. An attempt
+// Abandon clears up after an edit that FindEarlier found not done, and that will not be tried again. An attempt
 // may have died before it recorded its temporary file.
 func (e Effect) Abandon(path string) {
 	if target, err := resolve(path); err == nil {
@@ -110,7 +127,7 @@ func lockFolder(dir string) (*os.File, error) {
 }
 
 // stage writes the intent's temporary file, and fills in the rest of the intent.
-func stage(target string, intent *store.Intent, change Change) error {
+func stage(target string, intent *Intent, change Change) error {
 	old, info, err := read(target)
 	if err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/workspace/edit"
 )
@@ -59,7 +58,7 @@ func TestACRLFFileIsEditedLikeItsLFTwin(t *testing.T) {
 }
 
 func effect(t *testing.T) edit.Effect {
-	return edit.Effect{Key: "k", Intent: store.Of(home.Home{Dir: t.TempDir()}, "s").Intent("s", "k")}
+	return edit.EffectOf(home.Home{Dir: t.TempDir()}, "s", "k")
 }
 
 func TestAnEditKeepsTheModeAndTheLinkAndIsFoundAgain(t *testing.T) {
@@ -81,7 +80,7 @@ func TestAnEditKeepsTheModeAndTheLinkAndIsFoundAgain(t *testing.T) {
 func TestAnEditCutOffBeforeItsRenameIsNotDone(t *testing.T) {
 	temp, e := filepath.Join(t.TempDir(), ".skep-k"), effect(t)
 	require.NoError(t, os.WriteFile(temp, nil, 0o600))
-	require.NoError(t, e.Intent.Write(store.Intent{Temp: temp}))
+	require.NoError(t, e.Intent.Write(edit.Intent{Temp: temp}))
 	for range 2 {
 		_, done, err := e.FindEarlier()
 		require.NoError(t, err)

@@ -9,13 +9,14 @@ import (
 
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // findTrees lists the wanted worktrees in a folder, without their plans. The repository is empty if it is not known.
-func (g Git) findTrees(repository, folder string, wanted func(wire.ID) bool) (found []Tree, err error) {
+func (g Git) findTrees(repository, folder string, wanted func(skeptype.ID) bool) (found []Tree, err error) {
 	names, err := disk.List(folder)
 	for _, name := range names {
-		if !strings.HasSuffix(name, ".ready") && !strings.HasSuffix(name, deletingSuffix) && wanted(wire.ID(name)) {
+		if !strings.HasSuffix(name, ".ready") && !strings.HasSuffix(name, deletingSuffix) && wanted(skeptype.ID(name)) {
 			found = append(found, g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)}))
 		}
 	}
@@ -23,11 +24,11 @@ func (g Git) findTrees(repository, folder string, wanted func(wire.ID) bool) (fo
 }
 
 // WithIgnored names the agents, among those wanted, whose worktrees in a folder have files that git ignores.
-func (g Git) WithIgnored(folder string, wanted func(wire.ID) bool) (agents []string) {
+func (g Git) WithIgnored(folder string, wanted func(skeptype.ID) bool) (agents []skeptype.ID) {
 	found, _ := g.findTrees("", folder, wanted)
 	for _, tree := range found {
 		if left, _ := tree.leftovers(); left.ignored {
-			agents = append(agents, filepath.Base(tree.Path))
+			agents = append(agents, skeptype.ID(filepath.Base(tree.Path)))
 		}
 	}
 	return agents
@@ -35,7 +36,7 @@ func (g Git) WithIgnored(folder string, wanted func(wire.ID) bool) (agents []str
 
 // Release removes the wanted worktrees in a folder, once their work is all on their branches. It refuses those
 // of which it cannot know that. Files that git ignores go with them.
-func (g Git) Release(ctx context.Context, repository, folder string, wanted func(wire.ID) bool) error {
+func (g Git) Release(ctx context.Context, repository, folder string, wanted func(skeptype.ID) bool) error {
 	found, err := g.findTrees(repository, folder, wanted)
 	for _, tree := range found {
 		if releaseErr := tree.release(ctx); releaseErr != nil {

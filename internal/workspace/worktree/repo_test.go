@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // repo is a repository with one commit, and a folder for its worktrees.
@@ -63,7 +64,7 @@ func (r *repo) merge(tree Tree) (note string, err error) {
 }
 
 func (r *repo) release() error {
-	return r.git.Release(r.Context(), r.dir, r.folder, func(wire.ID) bool { return true })
+	return r.git.Release(r.Context(), r.dir, r.folder, func(skeptype.ID) bool { return true })
 }
 
 func (r *repo) addSubmodule() {

@@ -1,0 +1,121 @@
+package activities
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/skep/skep/internal/cron"
+	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/task"
+	"github.com/skep/skep/internal/task/commands"
+	"github.com/skep/skep/internal/tools"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+func (a adapter) registerConversation() {
+	register(a, wire.BeginRun, beginRun)
+	register(a, wire.Admit, session.Admit)
+	register(a, wire.CallModel, a.Steps.Take)
+	register(a, wire.RunTool, a.Tools.Run)
+	register(a, wire.ConcludeTool, a.Tools.Conclude)
+	register(a, wire.EndTurn, endTurn)
+	register(a, wire.AwaitChild, func(ctx context.Context, run runs.Run, child wire.Child) (wire.Outcome, error) {
+		return run.AwaitOutcome(ctx, child.ID)
+	})
+}
+
+func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.ResumePoint, error) {
+	switch run.Kind {
+	case wire.KindSession:
+		return session.BeginRun(ctx, run, start)
+	case wire.KindAgent:
+		return subagent.BeginRun(ctx, run, start)
+	case wire.KindSwarm:
+		return wire.ResumePoint{}, swarm.BeginRun(run, start)
+	}
+	return wire.ResumePoint{}, task.BeginRun(run, start)
+}
+
+func endTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, error) {
+	activity.GetLogger(ctx).Info("turn ended",
+		"session", wire.Root(run.ID), "status", end.Outcome.Status, "error", end.Outcome.Error)
+	if run.Kind == wire.KindSession {
+		return session.EndTurn(ctx, run, end)
+	}
+	return subagent.EndTurn(run, end, tools.Summary)
+}
+
+func (a adapter) registerAgent() {
+	registerEffect(a, wire.OpenWorktree, subagent.OpenWorktree)
+	register(a, wire.CloseWorktree, subagent.CloseWorktree)
+	register(a, wire.CheckAnswer, func(ctx context.Context, run runs.Run, in wire.Candidate) (wire.CheckResult, error) {
+		return subagent.CheckAnswer(ctx, run, a.Tools.Commands, in)
+	})
+}
+
+func (a adapter) registerSwarm() {
+	register(a, wire.NextAgents, func(_ context.Context, run runs.Run, in wire.PageRequest) ([]wire.PageEntry, error) {
+		return swarm.NextAgents(run.Home, run.ID, in.From)
+	})
+	registerEffect(a, wire.WriteResults, func(ctx context.Context, run runs.Run, _ wire.None) error {
+		return swarm.KeepExporting(ctx, run.Client, run.ID)
+	})
+	registerEffect(a, wire.RecordStop, func(_ context.Context, run runs.Run, _ wire.None) error {
+		return run.AcknowledgeStop()
+	})
+	register(a, wire.EndSwarm, swarm.End)
+}
+
+func (a adapter) registerTask() {
+	register(a, wire.RunTask, func(ctx context.Context, run runs.Run, _ wire.None) (wire.Outcome, error) {
+		return task.Run(ctx, run, a.Tools.Commands)
+	})
+	register(a, wire.StopTask, func(ctx context.Context, run runs.Run, _ wire.None) (wire.Outcome, error) {
+		return task.WindDown(ctx, run, a.Tools.Commands)
+	})
+	register(a, wire.WordNotice, func(ctx context.Context, run runs.Run, id skeptype.ID) (wire.Message, error) {
+		return task.Notice(ctx, run.Client, a.Tools.Commands, id)
+	})
+	registerEffect(a, wire.NoteWait, func(_ context.Context, run runs.Run, ids []skeptype.ID) error {
+		task.ShowWait(run, ids)
+		return nil
+	})
+	registerEffect(a, wire.WriteOff, func(_ context.Context, run runs.Run, lost wire.RemoteCommand) error {
+		return commands.MarkLost(keeper.Command{Home: run.Home, Owner: lost.Owner, Key: lost.Key})
+	})
+}
+
+func (a adapter) registerCron() {
+	crons := cron.Crons{Client: a.Runs}
+	register(a, wire.BeginFire, func(ctx context.Context, run runs.Run, in wire.Occurrence) (wire.Fire, error) {
+		return crons.BeginFire(ctx, in, run.ID, run.RunID)
+	})
+	registerEffect(a, wire.TimeFire, func(ctx context.Context, run runs.Run, fire wire.Fire) error {
+		return cron.AwaitTimeout(ctx, run.Home, fire)
+	})
+	register(a, wire.EndFire, func(ctx context.Context, _ runs.Run, end wire.FireEnd) (wire.Outcome, error) {
+		return crons.EndFire(ctx, end)
+	})
+}
+
+func (a adapter) registerNotification() {
+	registerEffect(a, wire.Announce, func(ctx context.Context, run runs.Run, child wire.Child) error {
+		if child.Kind == wire.KindSwarm {
+			return swarm.NotifyOfEnd(ctx, run.Client, child.ID)
+		}
+		swarm.ExportAfterResume(ctx, run.Client, child.ID)
+		return subagent.NotifyOfEnd(ctx, run.Client, child.ID)
+	})
+	registerEffect(a, wire.Deliver, func(ctx context.Context, run runs.Run, _ wire.None) error {
+		return session.SendNotification(ctx, run.Home, run.ID)
+	})
+	registerEffect(a, wire.EndDelivery, func(_ context.Context, run runs.Run, outcome wire.Outcome) error {
+		return session.EndNotification(run.Home, run.ID, outcome)
+	})
+}

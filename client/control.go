@@ -1,0 +1,105 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/inspect"
+	"github.com/skep/skep/internal/session/removal"
+	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/wire"
+)
+
+// ResumeRequest asks for work to go on.
+type ResumeRequest struct {
+	// Settings changes the whole session, but for an agent's Model, which is that agent's alone.
+	Settings
+	// ID names a session, swarm or agent.
+	ID ID
+	// Instruction is a further prompt, and may be empty.
+	Instruction string
+	// Timeout is each agent's working time. Zero keeps what it had.
+	Timeout time.Duration
+}
+
+// Resume has an agent or a session go on, or a swarm rerun its agents that did not complete, or had calls refused.
+// They keep their ids and conversations.
+func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, error) {
+	id, kind, err := inspect.Resolve(c.home, request.ID)
+	if err != nil {
+		return Receipt{}, err
+	}
+	resume := subagent.Resumption{ID: id, Instruction: request.Instruction}
+	switch kind {
+	case wire.KindAgent:
+		return subagent.Resume(ctx, c.conn, resume, request.Settings, request.Timeout)
+	case wire.KindSwarm:
+		return swarm.Resume(ctx, c.conn, resume, request.Settings, request.Timeout)
+	case wire.KindTask:
+		return Receipt{}, wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew",
+			id, wire.Root(id))
+	}
+	instruction := cmp.Or(request.Instruction, "Continue: go on from where you stopped.")
+	receipt, err := c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: instruction})
+	if request.Timeout != 0 {
+		const noEffect = "the timeout has no effect on a session: it is for an agent or a swarm"
+		receipt.Warning = strings.TrimPrefix(receipt.Warning+"; "+noEffect, "; ")
+	}
+	return receipt, err
+}
+
+// Stop ends whatever a session, swarm or agent is doing, commands included, and returns when it has.
+// Nothing new starts from the moment that it is called. What has finished stays, and the rest can be resumed.
+func (c *Client) Stop(ctx context.Context, id ID) error {
+	kind, err := session.KindOf(c.home, id)
+	if err != nil {
+		return err
+	}
+	if kind == wire.KindTask {
+		_, err := c.StopTask(ctx, id, false)
+		return err
+	}
+	c.conn.StopBeforeEngineStarts(id)
+	return c.conn.Do(ctx, func(r runs.Client) error {
+		if kind == wire.KindAgent {
+			if err := subagent.CheckNotQueued(ctx, r, id); err != nil {
+				return err
+			}
+		}
+		if err := r.Stop(ctx, id); err != nil {
+			return err
+		}
+		return r.EndOrphanedCommands(ctx, wire.Root(id))
+	})
+}
+
+// StopAll stops every session and swarm that is at work, and lists them. Crons stay scheduled.
+func (c *Client) StopAll(ctx context.Context) ([]ID, error) { return session.StopAll(ctx, c.conn) }
+
+// Remove stops a session, swarm or agent, and deletes it with all that it started: history, conversations and output.
+// The files that it changed stay as they are, and its worktrees' work stays on their branches.
+// If it is interrupted, what is left is refused until a second call has finished the removal.
+func (c *Client) Remove(ctx context.Context, id ID) error { return removal.Remove(ctx, c.conn, id) }
+
+// WithIgnoredFiles lists the agents under id whose worktrees have files that git ignores. No branch has those files,
+// so [Client.Remove] deletes them for good.
+func (c *Client) WithIgnoredFiles(id ID) []ID { return removal.WithIgnoredFiles(c.home, id) }
+
+// PruneOptions picks the sessions to remove.
+type PruneOptions struct {
+	// OlderThan is how long a session must have been idle.
+	OlderThan time.Duration
+	// Resumable also removes those with a turn, agent or swarm that did not complete.
+	Resumable bool
+}
+
+// Prune removes old sessions and swarms, and lists those that it spared because they can be resumed, are damaged, or
+// have files in a worktree that git ignores. It also finishes any removal that was interrupted.
+func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spared []ID, err error) {
+	return removal.Prune(ctx, c.conn, options.OlderThan, options.Resumable)
+}

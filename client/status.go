@@ -1,0 +1,63 @@
+package client
+
+import (
+	"context"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/inspect"
+	"github.com/skep/skep/internal/tools"
+)
+
+// Status reports on a session, swarm, agent or task as it is now.
+func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
+	return inspect.Status(ctx, c.conn, id)
+}
+
+// Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
+func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
+	return inspect.Wait(ctx, c.conn, receipt)
+}
+
+// WaitTurn returns when the turn that read a prompt has ended. Unlike [Client.Wait], it does not wait for
+// later prompts, nor for agents and swarms that a person has started in the session.
+func (c *Client) WaitTurn(ctx context.Context, receipt Receipt) (Turn, error) {
+	return inspect.WaitTurn(ctx, c.conn, receipt)
+}
+
+// List reports on every session, newest first.
+func (c *Client) List(ctx context.Context) ([]Session, error) { return session.List(ctx, c.conn) }
+
+// Session reports on the session that id belongs to.
+func (c *Client) Session(ctx context.Context, id ID) (Session, error) {
+	if _, err := session.KindOf(c.home, id); err != nil {
+		return Session{}, err
+	}
+	return runs.Get(ctx, c.conn, func(r runs.Client) (Session, error) { return session.Status(ctx, r, id) })
+}
+
+// Notifications reports on what has been sent for the session that id belongs to. It first waits for
+// that session to be idle, since only then has it sent all that it will.
+func (c *Client) Notifications(ctx context.Context, id ID) ([]Notification, error) {
+	record, err := session.Find(c.home, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.conn.Do(ctx, func(r runs.Client) error { return r.Await(ctx, record.ID) }); err != nil {
+		return nil, err
+	}
+	return session.Notifications(c.home, id)
+}
+
+// Conversation reads id's conversation. Given what it last returned for id, it reads only what is new.
+func (c *Client) Conversation(ctx context.Context, id ID, last Conversation) (Conversation, error) {
+	if _, err := session.KindOf(c.home, id); err != nil {
+		return last, err
+	}
+	return inspect.Conversation(ctx, c.conn, id, last, tools.Summary)
+}
+
+// Log is the whole conversation of a session or an agent so far. For a swarm it is those of its agents, one after another.
+func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
+	return inspect.Log(ctx, c.conn, id, tools.Summary)
+}

@@ -1,0 +1,95 @@
+package conversation
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Summariser puts a tool call in one line. Only the tools know how, and they are in a higher layer.
+type Summariser func(model.ToolCall) string
+
+// Transcript reads the whole conversation up to a checkpoint, as people are shown it. Given what it last
+// returned, it reads only the nodes that are new. It also counts the messages of last that it has kept.
+func (c Conversation) Transcript(
+	at wire.Checkpoint, last skeptype.Conversation, summarise Summariser,
+) (_ skeptype.Conversation, kept int, err error) {
+	var head wire.Hash
+	_, _ = fmt.Sscan(last.Cursor, &kept, &head)
+	nodes, err := c.nodesAfter(head, at)
+	if err != nil {
+		return last, 0, err
+	}
+	if nodes[0].Parent != head || kept < 0 || kept > len(last.Messages) {
+		return c.Transcript(at, skeptype.Conversation{}, summarise)
+	}
+	t := transcript{summarise: summarise, source: c}
+	t.Messages, t.Context, t.InTurn = slices.Clip(last.Messages[:kept]), last.Context, at.Turn != nil
+	for _, node := range nodes {
+		// The last node has the pending messages, which the next reading must read again.
+		t.Cursor = fmt.Sprint(len(t.Messages), " ", at.Head)
+		if err := t.add(node); err != nil {
+			return last, 0, err
+		}
+	}
+	for _, unread := range at.Inbox {
+		t.Unread = append(t.Unread, unread.Text.Excerpt)
+	}
+	return t.Conversation, kept, nil
+}
+
+type transcript struct {
+	skeptype.Conversation
+	source    Conversation
+	summarise Summariser
+}
+
+func (t *transcript) add(node Node) error {
+	for _, said := range node.Messages {
+		expanded, err := t.source.expand(said)
+		if err != nil {
+			return err
+		}
+		first := expanded.Parts[0] // skep's note is for the model alone
+		message := skeptype.Message{ID: t.source.id, Role: said.Role, Origin: expanded.Origin.Kind, Content: first.Text}
+		if result := first.Result; result != nil {
+			call := t.lastCalls()[result.Position]
+			message.Content, message.IsError = result.Text, result.IsError
+			message.Tool, message.CallID = call.Name, call.ID
+		}
+		t.Messages = append(t.Messages, message)
+	}
+	if node.Summary != nil {
+		t.Context = node.Summary.Tokens
+	}
+	if node.Reply != nil {
+		t.addReply(*node.Reply, node.Time)
+	}
+	return nil
+}
+
+func (t *transcript) addReply(reply model.Reply, stored time.Time) {
+	message := skeptype.Message{
+		ID: t.source.id, Role: reply.Role, Origin: reply.Origin.Kind,
+		Content: reply.Text(), Reasoning: reply.ReasoningText(), Time: stored,
+	}
+	for _, call := range reply.Calls() {
+		message.ToolCalls = append(message.ToolCalls, skeptype.ToolCall{
+			ID: call.ID, Name: call.Name, Summary: t.summarise(call), Arguments: call.Arguments,
+		})
+	}
+	t.Messages, t.Context = append(t.Messages, message), reply.Usage.Total()
+}
+
+func (t *transcript) lastCalls() []skeptype.ToolCall {
+	for _, message := range slices.Backward(t.Messages) {
+		if message.Role == skeptype.RoleAssistant {
+			return message.ToolCalls
+		}
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package mcphub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/sys/text"
+)
+
+const (
+	startTimeout = time.Minute      // npx may have to download it
+	startWait    = 15 * time.Second // that a model call is held up for
+	restartPause = 5 * time.Second
+	pingTimeout  = 3 * time.Second
+	idleTimeout  = 30 * time.Minute
+)
+
+// server is one server, through all its starts.
+type server struct {
+	name, dir string
+	config    config.MCPServer
+	env       []string
+
+	mu     sync.Mutex
+	latest *connection
+}
+
+// connection is one start of a server.
+type connection struct {
+	began   time.Time
+	waitFor time.Duration // zero after a start that failed, so that a broken server holds up nothing twice
+	ctx     context.Context
+	end     context.CancelFunc
+	idle    *time.Timer
+	ready   chan struct{} // closed once session or err is set
+	gone    chan struct{}
+	session *mcp.ClientSession
+	err     error
+	failed  time.Time
+	tools   atomic.Pointer[[]Tool]
+}
+
+// current starts the server if it is not running.
+func (s *server) current() *connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last, waitFor := s.latest, startWait
+	if last != nil && last.ctx.Err() == nil {
+		last.idle.Reset(idleTimeout + s.config.CallTimeout())
+		return last
+	}
+	if last != nil {
+		<-last.ready
+		if time.Since(last.failed) < restartPause {
+			return last
+		} else if last.err != nil {
+			waitFor = 0
+		}
+	}
+	c := &connection{began: time.Now(), waitFor: waitFor, ready: make(chan struct{}), gone: make(chan struct{})}
+	c.ctx, c.end = context.WithCancel(context.Background())
+	c.idle, s.latest = time.AfterFunc(idleTimeout, c.end), c
+	go s.run(c)
+	return c
+}
+
+func (s *server) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest != nil {
+		s.latest.end()
+		<-s.latest.gone
+	}
+}
+
+func (s *server) run(c *connection) {
+	defer close(c.gone)
+	slow := time.AfterFunc(startTimeout, c.end)
+	transport, stop, err := s.open()
+	if err == nil {
+		client := mcp.NewClient(&mcp.Implementation{Name: "skep", Version: "1"}, &mcp.ClientOptions{
+			ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
+				go func() { <-c.ready; _ = s.listTools(c) }()
+			},
+		})
+		context.AfterFunc(c.ctx, func() { stop() })
+		c.session, err = client.Connect(c.ctx, transport, nil)
+		if err == nil {
+			err = s.listTools(c)
+		}
+	}
+	if !slow.Stop() {
+		err = fmt.Errorf("it did not answer within %v", startTimeout)
+	}
+	if err != nil {
+		c.err, c.failed = errors.New(strings.TrimSpace(text.OneLine(err.Error(), 300)+" "+stop())), time.Now()
+		c.end()
+	}
+	close(c.ready)
+	if c.session != nil {
+		go func() { _ = c.session.Wait(); c.end() }()
+		<-c.ctx.Done()
+		stop()
+		go func() { _ = c.session.Close() }()
+	}
+}
+
+func (s *server) listTools(c *connection) error {
+	const most = 2000 // against a list that never ends
+	if c.session == nil {
+		return nil
+	}
+	var tools []Tool
+	for listed, err := range c.session.Tools(c.ctx, nil) {
+		if err != nil {
+			return err
+		}
+		tools = append(tools, s.describeTool(listed))
+		if len(tools) == most {
+			break
+		}
+	}
+	slices.SortFunc(tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	c.tools.Store(new(slices.CompactFunc(tools, func(a, b Tool) bool { return a.Name == b.Name })))
+	return nil
+}
+
+func (c *connection) list() []Tool { return *c.tools.Load() }
+
+func (c *connection) awaitBriefly(ctx context.Context) (up bool) {
+	ctx, cancel := context.WithDeadline(ctx, c.began.Add(c.waitFor))
+	defer cancel()
+	select {
+	case <-c.ready:
+	case <-ctx.Done():
+	}
+	select {
+	case <-c.ready:
+		return c.err == nil
+	default:
+		return false
+	}
+}
+
+func (s *server) await(ctx context.Context) (*connection, error) {
+	c := s.current()
+	select {
+	case <-c.ready:
+		return c, c.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// The SDK makes up errors with these codes when a connection fails. Any other is the server's answer.
+var transportCodes = []int64{-32003, -32004, -32005}
+
+// ErrCutOff is the error of a call that may or may not have taken effect.
+var ErrCutOff = errors.New("the call was cut off")
+
+// Call makes a call. A server that has died or hangs is started again for the next.
+func (t Tool) Call(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
+	c, err := t.server.await(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, t.server.config.CallTimeout())
+	defer cancel()
+	result, err := c.session.CallTool(bounded, &mcp.CallToolParams{Name: t.serverName, Arguments: arguments})
+	if err == nil || ctx.Err() != nil {
+		return result, cmp.Or(context.Cause(ctx), err)
+	}
+	if refusal, answered := errors.AsType[*jsonrpc.Error](err); answered && !slices.Contains(transportCodes, refusal.Code) {
+		return nil, err
+	}
+	probe, cancelProbe := context.WithTimeout(c.ctx, pingTimeout)
+	defer cancelProbe()
+	if _, probeErr := c.session.ListTools(probe, nil); probeErr != nil {
+		c.end()
+	}
+	if bounded.Err() != nil {
+		return nil, fmt.Errorf("%w after %v with no answer: %w", ErrCutOff, t.server.config.CallTimeout(), context.DeadlineExceeded)
+	}
+	return nil, fmt.Errorf("%w: %s", ErrCutOff, text.OneLine(err.Error(), 300))
+}

@@ -1,0 +1,43 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// FailureKind sorts failures by what can be done about them.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	Unreachable   FailureKind = "unreachable"   // no connection
+	Transient     FailureKind = "transient"     // a 5xx, or a stream that was cut, stalled or garbled
+	Empty         FailureKind = "empty"         // a whole reply with nothing in it
+	RateLimited   FailureKind = "rate_limited"  // passes by itself, soon
+	OutOfQuota    FailureKind = "out_of_quota"  // passes when someone pays, or a period ends
+	Overflow      FailureKind = "overflow"      // the conversation is longer than the model's window
+	Rejected      FailureKind = "rejected"      // this request, and only it
+	Misconfigured FailureKind = "misconfigured" // a bad key, address or model: every request
+)
+
+// Failure is the error of a model call. It never holds the key.
+type Failure struct {
+	Kind       FailureKind
+	Status     int // zero if there was no HTTP error
+	Message    string
+	RetryAfter time.Duration // zero if the provider did not say
+}
+
+func (f *Failure) Error() string {
+	if f.Status == 0 {
+		return f.Message
+	}
+	return fmt.Sprintf("HTTP %d: %s", f.Status, f.Message)
+}
+
+// IsFailure reports whether an error is a Failure of one kind.
+func IsFailure(err error, kind FailureKind) bool {
+	failure, failed := errors.AsType[*Failure](err)
+	return failed && failure.Kind == kind
+}

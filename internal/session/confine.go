@@ -1,0 +1,50 @@
+package session
+
+import (
+	"os"
+	"slices"
+
+	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
+)
+
+// IsReadOnly reports whether an agent of a built-in type can change nothing.
+func IsReadOnly(agent skeptype.AgentType) bool {
+	return agent != skeptype.TypeLead && agent != skeptype.TypeCoder
+}
+
+// Guard holds the scope's agent to its permissions.
+func (s Scope) Guard() permission.Guard {
+	agent := permission.Agent{Home: s.Home, Session: s.Session.ID, Dir: s.Dir, ReadOnly: IsReadOnly(s.Type)}
+	return permission.New(agent, s.Policy, s.Caller.Config, s.Caller.Env)
+}
+
+// CommandSpec says how the keeper is to run a command that has been allowed: with no keys, and in any sandbox.
+func (s Scope) CommandSpec(command permission.RunCommand) keeper.Spec {
+	spec := keeper.Spec{Script: command.Line, Dir: command.Dir, Env: s.Caller.CommandEnv()}
+	if profile, temp := s.Guard().Sandbox(command); profile != nil {
+		_ = os.MkdirAll(temp, 0o700) // Without the folder, only a command that needs it fails.
+		spec.Sandbox, spec.Env = profile, append(spec.Env, "TMPDIR="+temp)
+	}
+	return spec
+}
+
+// Git runs skep's own git commands on the session's behalf, confined as the agent's commands are.
+func (s Scope) Git() worktree.Git {
+	spec := s.CommandSpec(permission.RunCommand{Dir: s.Dir})
+	if spec.Sandbox != nil {
+		spec.Sandbox.Write = append(slices.Clip(spec.Sandbox.Write), sandbox.Resolve(s.Home.Worktrees(s.Session.ID)))
+	}
+	return worktree.Git{Env: spec.Env, Sandbox: spec.Sandbox}
+}
+
+// MCPWorkspace is the session's MCP servers. They run in the session's directory, even for an agent in a worktree.
+func (s Scope) MCPWorkspace() mcphub.Workspace {
+	return mcphub.Workspace{
+		Servers: s.Caller.Config.MCP, Dir: s.Session.Dir, Env: s.Caller.CommandEnv(), Lookup: s.Caller.Env.Get,
+	}
+}

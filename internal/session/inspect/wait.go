@@ -1,0 +1,78 @@
+package inspect
+
+import (
+	"context"
+	"time"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
+func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt) (skeptype.Report, error) {
+	id, kind, err := Resolve(conn.Home, receipt.ID)
+	if err != nil {
+		return skeptype.Report{}, err
+	}
+	return runs.Get(ctx, conn, func(r runs.Client) (skeptype.Report, error) {
+		for {
+			if err := r.Await(ctx, id); err != nil {
+				return skeptype.Report{}, err
+			}
+			if _, _, err := Resolve(r.Home, id); err != nil {
+				return skeptype.Report{}, wire.Invalidf("%s was removed", id)
+			}
+			if kind == wire.KindSession {
+				turn, err := session.TurnResult(ctx, r, receipt)
+				return skeptype.Report{Turn: &turn}, err
+			}
+			// An agent that is queued has no run to wait for, and anything may have just been resumed.
+			if report, err := statusOf(ctx, r, id, kind); err != nil || hasEnded(report) {
+				return report, err
+			}
+			if err := proc.Sleep(ctx, 200*time.Millisecond); err != nil {
+				return skeptype.Report{}, err
+			}
+		}
+	})
+}
+
+func hasEnded(report skeptype.Report) bool {
+	switch {
+	case report.Swarm != nil:
+		return report.Swarm.Status.Ended()
+	case report.Task != nil:
+		return report.Task.Status.Ended()
+	}
+	return report.Agent.Status.Ended()
+}
+
+// WaitTurn returns when the turn that read a prompt has ended, even if its session has more to do.
+func WaitTurn(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt) (skeptype.Turn, error) {
+	_, kind, err := Resolve(conn.Home, receipt.ID)
+	if err != nil {
+		return skeptype.Turn{}, err
+	}
+	if kind != wire.KindSession || wire.CheckName(string(receipt.Message)) != nil {
+		return skeptype.Turn{}, wire.Invalidf("the receipt names no prompt: pass the one that Send returned, or use Wait")
+	}
+	return runs.Get(ctx, conn, func(r runs.Client) (skeptype.Turn, error) {
+		err := proc.Poll(ctx, func() (bool, error) {
+			if answered, err := session.HasAnswered(r.Home, receipt.ID, receipt.Message); answered || err != nil {
+				return true, err
+			}
+			open, err := r.IsOpen(ctx, receipt.ID)
+			return !open, err
+		})
+		if err != nil {
+			return skeptype.Turn{}, err
+		}
+		if _, _, err := Resolve(r.Home, receipt.ID); err != nil {
+			return skeptype.Turn{}, wire.Invalidf("%s was removed", receipt.ID)
+		}
+		return session.TurnResult(ctx, r, receipt)
+	})
+}

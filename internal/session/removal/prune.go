@@ -1,0 +1,94 @@
+package removal
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/inspect"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Prune removes the sessions that have been idle for a length of time. Unless evenResumable is set, it spares those
+// that can be resumed, are damaged, or have files in a worktree that git ignores. It first finishes any removal
+// that was interrupted.
+func Prune(
+	ctx context.Context, conn runs.Connection, olderThan time.Duration, evenResumable bool,
+) (removed, spared []skeptype.ID, err error) {
+	var failures error // One session's failure holds up no other.
+	remove := func(id skeptype.ID) {
+		if err := Remove(ctx, conn, id); err != nil {
+			failures = errors.Join(failures, err)
+		} else {
+			removed = append(removed, id)
+		}
+	}
+	interrupted, err := session.Removals(conn.Home)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, removal := range interrupted {
+		remove(removal.ID)
+	}
+	reports, err := session.List(ctx, conn)
+	if err != nil {
+		return removed, nil, errors.Join(failures, err)
+	}
+	for _, report := range reports {
+		since, err := runs.Get(ctx, conn, func(r runs.Client) (time.Time, error) { return idleSince(ctx, r, report) })
+		if err != nil {
+			return removed, spared, err
+		}
+		if since.IsZero() || time.Since(since) < olderThan {
+			continue
+		}
+		id := wire.Root(report.SessionID)
+		switch unfinished, err := isUnfinished(ctx, conn, report); {
+		case err != nil:
+			failures = errors.Join(failures, err)
+		case unfinished && !evenResumable:
+			spared = append(spared, id)
+		default:
+			remove(id)
+		}
+	}
+	return removed, spared, failures
+}
+
+// idleSince is zero for a session that is at work.
+func idleSince(ctx context.Context, r runs.Client, report skeptype.Session) (time.Time, error) {
+	closed, err := r.ClosedAt(ctx, report.SessionID)
+	if err != nil || !closed.IsZero() || report.Status != skeptype.Idle {
+		return closed, err
+	}
+	// Temporal no longer has its history, so go by when it was last given work or showed progress.
+	progress, _ := runs.ProgressFile(r.Home, report.SessionID).Read()
+	return slices.MaxFunc([]time.Time{report.UpdatedAt, progress.Since}, time.Time.Compare), nil
+}
+
+func isUnfinished(ctx context.Context, conn runs.Connection, report skeptype.Session) (bool, error) {
+	if report.Damage != "" || len(WithIgnoredFiles(conn.Home, wire.Root(report.SessionID))) > 0 {
+		return true, nil
+	}
+	for _, id := range slices.Concat(report.Agents, report.Swarms, []skeptype.ID{report.SessionID}) {
+		found, err := inspect.Status(ctx, conn, id)
+		if err != nil || isResumable(found) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func isResumable(found skeptype.Report) bool {
+	switch {
+	case found.Agent != nil:
+		return found.Agent.Status != skeptype.Completed
+	case found.Swarm != nil:
+		return found.Swarm.Status != skeptype.Completed || found.Swarm.ResumeHint != "" || found.Swarm.Remaining > 0
+	}
+	return found.Session.LastTurn != nil && found.Session.LastTurn.Status != skeptype.Completed
+}

@@ -1,0 +1,109 @@
+// Package removal deletes sessions, swarms, agents and tasks, in steps that are safe to interrupt.
+package removal
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
+)
+
+// Remove stops a session, swarm or agent, and deletes it with all that it started. Its worktrees' work stays on
+// their branches. If it is interrupted, what is left is refused until a second call has finished the removal.
+func Remove(ctx context.Context, conn runs.Connection, id skeptype.ID) error {
+	h := conn.Home
+	removal, err := findOrMake(h, id)
+	if err != nil {
+		return err
+	}
+	id = removal.ID
+	stopped := id
+	if id == wire.Root(id) {
+		stopped = removal.Session
+		conn.StopBeforeEngineStarts(stopped)
+	}
+	err = conn.Do(ctx, func(r runs.Client) error {
+		if err := checkUnneeded(ctx, r, removal); err != nil {
+			return err
+		}
+		if err := r.Stop(ctx, stopped); err != nil {
+			return err
+		}
+		return disk.IgnoreDamage(keeper.StopAll(ctx, h, "removed", 0, within(id)))
+	})
+	if err != nil {
+		return err
+	}
+	record, _, _ := session.RecordFile(h, id).Read()
+	if err := (worktree.Git{Env: os.Environ()}).Release(ctx, record.Dir, h.Worktrees(id), within(id)); err != nil {
+		return fmt.Errorf("%s was not removed: %w", id, err)
+	}
+	return carryOut(ctx, conn, removal)
+}
+
+func within(id skeptype.ID) func(skeptype.ID) bool {
+	return func(part skeptype.ID) bool { return wire.Within(part, id) }
+}
+
+// WithIgnoredFiles lists the agents under id whose worktrees have files that git ignores, which a removal deletes.
+func WithIgnoredFiles(h home.Home, id skeptype.ID) []skeptype.ID {
+	if !wire.WellFormed(id) {
+		return nil
+	}
+	return worktree.Git{Env: os.Environ()}.WithIgnored(h.Worktrees(id), within(id))
+}
+
+// findOrMake finds the removal that was begun for id, or else makes one.
+func findOrMake(h home.Home, id skeptype.ID) (session.Removal, error) {
+	begun, err := session.Removals(h)
+	for _, removal := range begun {
+		if id == removal.ID || id == removal.Session && removal.ID == wire.Root(id) {
+			return removal, nil
+		}
+	}
+	if err != nil {
+		return session.Removal{}, err
+	}
+	id, _, err = session.Resolve(h, id)
+	if err != nil {
+		return session.Removal{}, err
+	}
+	owner, err := session.IDOf(h, id)
+	return session.Removal{ID: id, Session: owner}, err
+}
+
+// checkUnneeded keeps a part from vanishing under a session that is about to report on it.
+func checkUnneeded(ctx context.Context, r runs.Client, removal session.Removal) error {
+	root := wire.Root(removal.ID)
+	if removal.ID == root {
+		return nil
+	}
+	open, err := r.IsOpen(ctx, removal.Session)
+	if open {
+		return wire.Invalidf(`%s is a part of session %s, which is at work: wait for it, or "skep stop" it, first`,
+			removal.ID, root)
+	}
+	return err
+}
+
+// carryOut deletes what has been stopped, under a record that outlasts an interruption.
+func carryOut(ctx context.Context, conn runs.Connection, removal session.Removal) error {
+	if err := removal.Begin(conn.Home); err != nil {
+		return err
+	}
+	if err := conn.Do(ctx, func(r runs.Client) error { return r.Delete(ctx, removal.ID, removal.Session) }); err != nil {
+		return err
+	}
+	if err := deleteFiles(conn.Home, removal.ID); err != nil {
+		return err
+	}
+	return removal.End(conn.Home)
+}

@@ -1,0 +1,67 @@
+// Package session owns sessions: their records, settings, turns, approvals, budgets and notifications.
+// Every swarm, agent and task belongs to one.
+//
+// Settings have three shapes. A caller asks for skeptype.Settings, the session stores a wire.Policy, and an
+// activity resolves that, with its host's config and the caller's variables, into a Scope.
+package session
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Record is what a session starts with. Only its title and, if that is moved, its directory change later.
+type Record struct {
+	ID      skeptype.ID     `json:"id"`
+	Dir     string          `json:"cwd"`
+	Title   string          `json:"title"`
+	Created time.Time       `json:"created"`
+	Cron    skeptype.CronID `json:"cron,omitempty"`  // the cron that started it
+	Queue   string          `json:"queue,omitempty"` // of the host that has its directory
+	// FormerDirs lists where its project was before, since its system prompts may name those paths.
+	FormerDirs []string `json:"former_cwds,omitempty"`
+}
+
+// RecordFile is that of the session that id belongs to. The client that creates the session writes it.
+func RecordFile(h home.Home, id skeptype.ID) store.File[Record] {
+	return store.FileAt[Record](store.Of(h, id).At("session.json"))
+}
+
+// PolicyFile is written by the session's workflow.
+func PolicyFile(h home.Home, id skeptype.ID) store.File[wire.Policy] {
+	return store.FileAt[wire.Policy](store.Of(h, id).At("policy.json"))
+}
+
+// turnFile has the outcome of the turn that read a message.
+func turnFile(h home.Home, id skeptype.ID, message skeptype.MessageID) store.File[wire.Outcome] {
+	return store.FileAt[wire.Outcome](store.Of(h, id).At("turns", string(message)))
+}
+
+func (r Record) taskQueue() string { return cmp.Or(r.Queue, wire.TaskQueue) }
+
+// isHostedBy reports whether the session's directory is on a home's machine.
+func (r Record) isHostedBy(h home.Home) bool { return r.taskQueue() == h.Queue() }
+
+// Relocate is where a path leads now, if it was in a directory that the session has since left.
+func (r Record) Relocate(path string) string {
+	for _, former := range r.FormerDirs {
+		if inside, moved := strings.CutPrefix(path, former+"/"); moved && !disk.Exists(former) {
+			return filepath.Join(r.Dir, inside)
+		}
+	}
+	return path
+}
+
+// ErrDirGone is the error for a session whose directory no longer exists.
+func (r Record) ErrDirGone() error {
+	return wire.Invalidf(`cannot work in %s: there is no such folder any more. `+
+		`If it was moved, "skep resume %s -C DIR" follows it`, r.Dir, wire.Root(r.ID))
+}

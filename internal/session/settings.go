@@ -1,0 +1,81 @@
+package session
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/skeptype"
+)
+
+// CheckSettings turns what a caller asks for into a change of policy. The caller keeps any URLs to notify,
+// since they may be secrets.
+func CheckSettings(asked skeptype.Settings, caller *Caller) (wire.Policy, error) {
+	change := wire.Policy{
+		Mode: asked.Permission, Swarm: asked.SwarmMode, Model: asked.Model, MaxWait: asked.MaxWait,
+		Budget: wire.Budget{Session: asked.BudgetTokens, Agent: asked.AgentBudgetTokens}, Attendance: wire.Attended,
+	}
+	if asked.Unattended {
+		change.Attendance = wire.Unattended
+	}
+	for _, written := range asked.Allow {
+		change.Allow = append(change.Allow, skeptype.Rule(written))
+	}
+	if err := checkChange(change); err != nil {
+		return change, err
+	}
+	channels, err := caller.AddTargets(asked.Notify)
+	change.Notify = channels
+	return change, err
+}
+
+func checkChange(change wire.Policy) error {
+	switch {
+	case change.Mode != "" && wire.CheckMode(change.Mode) != nil:
+		return wire.CheckMode(change.Mode)
+	case change.MaxWait < 0:
+		return wire.Invalidf("the longest wait cannot be negative")
+	case change.Swarm != "" && change.Swarm != skeptype.SwarmManual && change.Swarm != skeptype.SwarmOff:
+		return wire.Invalidf("unknown swarm mode %q: use manual or off", change.Swarm)
+	case change.Budget.Session < 0 || change.Budget.Agent < 0:
+		return wire.Invalidf("a budget cannot be negative")
+	}
+	if err := rule.Check(change.Allow...); err != nil {
+		return wire.Invalidf("%w", err)
+	}
+	return nil
+}
+
+// EnvOf is the variables that settings give, or else this program's.
+func EnvOf(asked skeptype.Settings) config.Env {
+	if asked.Env == nil {
+		return os.Environ()
+	}
+	return asked.Env
+}
+
+// FindDir makes the path of a working directory absolute, and checks that it is there.
+func FindDir(path string) (string, error) {
+	dir, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", wire.Invalidf("cannot work in %s: there is no such folder", dir)
+	}
+	return dir, nil
+}
+
+// CheckPrompt refuses a prompt that is empty or too long.
+func CheckPrompt(prompt string) error {
+	if strings.TrimSpace(prompt) == "" {
+		return wire.Invalidf("the prompt is empty: say what is to be done")
+	}
+	if len(prompt) > config.MaxPromptBytes {
+		return wire.Invalidf("the prompt is over %d MB: put the bulk in a file, and name the file", config.MaxPromptBytes>>20)
+	}
+	return nil
+}

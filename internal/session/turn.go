@@ -1,0 +1,165 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/skep/skep/internal/conversation"
+	"github.com/skep/skep/internal/extension/prompt"
+	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// BeginRun enters a session's run in its record, and finds where the earlier runs left off.
+func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wire.ResumePoint, err error) {
+	err = run.Enter(start, func(record *runs.Record) (err error) {
+		point, record.Runs, err = conversation.FindResumePoint(ctx, run.Client, run.ID, *record)
+		if err != nil {
+			return err
+		}
+		err = amendPolicy(run, func(policy *wire.Policy) {
+			policy.Notify, policy.Attendance = nil, ""
+			leaveSwarmMode(policy) // A Terminate may have ended the last turn.
+		})
+		if err == nil && point.Checkpoint.System == "" {
+			point.Checkpoint.System, err = storeLeadPrompt(ctx, run)
+		}
+		return err
+	})
+	return point, err
+}
+
+func storeLeadPrompt(ctx context.Context, run runs.Run) (wire.Hash, error) {
+	scope, err := ScopeForCleanup(run) // A run that waited here for a broken config could not be stopped.
+	if err != nil {
+		return "", err
+	}
+	system := prompt.System(ctx, skeptype.TypeLead, "", scope.Session.Dir, time.Now().In(scope.Caller.Env.Zone()))
+	return store.Of(run.Home, run.ID).Put(scope.Caller.Redact(system))
+}
+
+// Admit applies a delivery's change of policy, and turns its prompt into a message for the model.
+func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Message, error) {
+	// A run that is being stopped would swallow the message. The client gives it to the next one.
+	if by, err := run.StoppedBy(ctx, run.ID, run.RunID, ""); by != "" || err != nil {
+		return wire.Message{}, cmp.Or(err, runs.Fault(wire.FaultStopping, "the session is stopping"))
+	}
+	scope, err := ScopeOf(run)
+	if err != nil {
+		return wire.Message{}, err
+	}
+	change, own := delivery.Change, scope.Caller.Config
+	scope.Policy = scope.Policy.With(change)
+	scope.Policy.Host = wire.HostRules{Allow: own.Permissions.Allow, Deny: own.Permissions.Deny, Offline: !own.Sandbox.Network}
+	message := wire.Message{
+		Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, ID: delivery.ID, Text: delivery.Prompt,
+		Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,
+	}
+	if err := PolicyFile(run.Home, run.ID).Write(scope.Policy); err != nil {
+		return message, err
+	}
+	if change.Mode == "" && change.Swarm == "" && len(change.Allow)+len(change.Grants) == 0 {
+		return message, nil
+	}
+	return message, signalPolicyChange(ctx, run.Client, run.ID)
+}
+
+// noteFor is what skep adds to a prompt, about the modes that are on and the date.
+func noteFor(scope Scope, delivery wire.Delivery, now time.Time) string {
+	var notes []string
+	if delivery.Note != "" {
+		notes = append(notes, "["+delivery.Note+"]")
+	}
+	if scope.Policy.Swarm != skeptype.SwarmOff {
+		notes = append(notes, prompt.SwarmMode())
+	}
+	if scope.Policy.Mode == skeptype.ModePlan {
+		notes = append(notes, prompt.PlanMode())
+	}
+	zone := scope.Caller.Env.Zone()
+	if delivery.ID == wire.FireMessage && scope.Session.Cron != "" {
+		notes = append(notes, prompt.Fire(now.In(zone)))
+	}
+	// The system prompt keeps its first date, so that the provider's cache stays valid.
+	if today := prompt.Today(now.In(zone)); today != prompt.Today(scope.Session.Created.In(zone)) {
+		notes = append(notes, "["+today+"]")
+	}
+	return strings.Join(notes, "\n")
+}
+
+// EndTurn stores a turn's last messages and its outcome, tells whoever should know, and returns the new head.
+func EndTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, error) {
+	between, err := conversation.Open(run.Home, run.ID).EndTurn(end.Checkpoint)
+	if err != nil {
+		return "", err
+	}
+	outcome, _ := AddLostTokens(run, end)
+	defer run.Publish(skeptype.Event{Type: skeptype.EventTurnEnded, Status: outcome.Status, Text: outcome.Error})
+	if err := reportToSenders(ctx, run, end.Checkpoint.Turn, outcome); err != nil {
+		return "", err
+	}
+	if !slices.ContainsFunc(end.Checkpoint.Inbox, func(next wire.Message) bool { return next.Swarm }) {
+		if err := amendPolicy(run, leaveSwarmMode); err != nil {
+			return "", err
+		}
+	}
+	return between.Head, run.RecordOutcome(outcome, runs.Work{}, &between)
+}
+
+// AddLostTokens completes a turn's outcome with the calls that were paid for and gave no reply, of which the
+// workflow never hears. It also returns all that the conversation has lost.
+func AddLostTokens(run runs.Run, end wire.TurnEnd) (wire.Outcome, LostTokens) {
+	lost, _ := LostTokensFile(run.Home, run.ID).Read()
+	end.Outcome.Tally.Usage = end.Outcome.Tally.Usage.Plus(lost.InTurn(end.Checkpoint.Turn.ID()))
+	return end.Outcome, lost
+}
+
+// reportToSenders files the outcome under each prompt that the turn read, and sends it to the session's channels.
+func reportToSenders(ctx context.Context, run runs.Run, turn *wire.Turn, outcome wire.Outcome) error {
+	if err := runs.RemoveStop(run.Home, runs.StopRecord{ID: run.ID, Turn: turn.ID()}); err != nil {
+		return err
+	}
+	for _, message := range turn.Prompts {
+		if err := turnFile(run.Home, run.ID, message).Write(outcome); err != nil {
+			return err
+		}
+	}
+	record, _, recordErr := RecordFile(run.Home, run.ID).Read()
+	output, outputErr := store.Of(run.Home, run.ID).LoadText(outcome.Output)
+	if err := errors.Join(outputErr, recordErr); err != nil {
+		return err
+	}
+	if record.Cron != "" && slices.Contains(turn.Prompts, wire.FireMessage) {
+		return nil // The cron reports its own fire, since only it knows of a timeout.
+	}
+	return Notify(ctx, run.Client, fmt.Sprint("turn ", turn.Started.UnixNano(), turn.Prompts), notify.Message{
+		Type: notify.TurnEnded, Subject: run.ID, Status: outcome.Status, Output: output, Error: outcome.Error,
+	})
+}
+
+func leaveSwarmMode(policy *wire.Policy) {
+	if policy.Swarm == skeptype.SwarmTask {
+		policy.Swarm = skeptype.SwarmOff
+	}
+}
+
+// amendPolicy writes the policy only if it has changed, since a write costs a flush.
+func amendPolicy(run runs.Run, amend func(*wire.Policy)) error {
+	file := PolicyFile(run.Home, run.ID)
+	before, _, err := file.Read()
+	after := before
+	amend(&after)
+	if err != nil || reflect.DeepEqual(before, after) {
+		return err
+	}
+	return file.Write(after)
+}

@@ -1,0 +1,126 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/task"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// byAge orders the ids of a session's children, whose numbers count up.
+func byAge(a, b skeptype.ID) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
+// readTasks reads the tasks that are new, that have not ended, or that the news has named.
+func (r *reading) readTasks(ctx context.Context) (err error) {
+	known, due := map[skeptype.ID]skeptype.Task{}, maps.Clone(r.touched)
+	if due == nil {
+		due = map[skeptype.ID]bool{}
+	}
+	var listed []skeptype.ID
+	if r.relist {
+		listed, err = store.Of(r.conn.Home, r.id).TaskIDs()
+		if err != nil {
+			return err
+		}
+	}
+	for _, old := range r.snapshot.Tasks {
+		known[old.TaskID] = old
+		_, stillListed := slices.BinarySearch(listed, old.TaskID)
+		if r.everything || !old.Status.Ended() || r.relist && !stillListed {
+			due[old.TaskID] = true
+		}
+	}
+	for _, id := range listed {
+		if _, isKnown := known[id]; !isKnown {
+			due[id] = true
+		}
+	}
+	for id := range due {
+		old, isKnown := known[id]
+		state, err := task.Status(ctx, r.runs, id)
+		switch isGone := errors.Is(err, wire.ErrInvalid); {
+		case isGone && isKnown:
+			r.change.RemovedTasks = append(r.change.RemovedTasks, id)
+		case isGone:
+		case err != nil:
+			return err
+		case !equal(state, old):
+			r.change.Tasks = append(r.change.Tasks, state)
+		}
+	}
+	slices.SortFunc(r.change.Tasks, func(a, b skeptype.Task) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return nil
+}
+
+// readAgents does the same for the agents that belong to no swarm, or for the one that was subscribed to.
+func (r *reading) readAgents(ctx context.Context) error {
+	var ids []skeptype.ID
+	switch r.kind {
+	case wire.KindAgent:
+		ids = []skeptype.ID{r.id}
+	case wire.KindSession:
+		ids = slices.SortedFunc(slices.Values(r.agents), byAge)
+	}
+	known := map[skeptype.ID]skeptype.Agent{}
+	for _, old := range r.snapshot.Agents {
+		known[old.AgentID] = old
+	}
+	for _, id := range ids {
+		old := known[id]
+		delete(known, id)
+		if old.Status.Ended() && !r.everything && !r.touched[id] {
+			continue
+		}
+		state, err := subagent.Status(ctx, r.runs, id)
+		if err != nil {
+			return err
+		}
+		if !equal(state, old) {
+			r.change.Agents = append(r.change.Agents, state)
+		}
+	}
+	r.change.Removed = slices.AppendSeq(r.change.Removed, maps.Keys(known))
+	return nil
+}
+
+// readSwarm reads the swarm that was subscribed to, or the session's newest.
+func (r *reading) readSwarm(ctx context.Context) error {
+	var id skeptype.ID
+	if r.kind == wire.KindSwarm {
+		id = r.id
+	} else if r.kind == wire.KindSession && len(r.swarms) > 0 {
+		id = slices.MaxFunc(r.swarms, byAge)
+	}
+	old := r.snapshot.Swarm
+	if id == "" {
+		if old != nil {
+			r.change.Removed = append(r.change.Removed, old.SwarmID)
+		}
+		return nil
+	}
+	if r.everything || old == nil || old.SwarmID != id {
+		r.swarm = &swarm.Reader{ID: id}
+	}
+	changed, err := r.swarm.Update(ctx, r.runs, r.touched)
+	if err != nil {
+		return err
+	}
+	state := r.swarm.ReportWith(changed)
+	if old != nil && len(changed) == 0 {
+		unchanged := *old
+		unchanged.Agents = nil
+		if equal(state, unchanged) {
+			return nil
+		}
+	}
+	r.change.Swarm = &state
+	return nil
+}

@@ -1,0 +1,103 @@
+package swarm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/swarm/sheet"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/keylock"
+	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/owned"
+	"github.com/skep/skep/skeptype"
+)
+
+// exportNotes is what a person should know of a swarm's results file.
+type exportNotes struct {
+	SetAside []string `json:"set_aside,omitempty"` // where the files that were in its place are now
+	Error    string   `json:"error,omitempty"`     // of the last write
+}
+
+func exportFile(h home.Home, id skeptype.ID) store.BestEffort[exportNotes] {
+	return store.BestEffortAt[exportNotes](store.Work(h, id).At("export.json"))
+}
+
+func (n exportNotes) warnings() (warnings []string) {
+	for _, path := range n.SetAside {
+		warnings = append(warnings,
+			fmt.Sprintf("The results file held something that skep has no record of writing. That is now in %s.", path))
+	}
+	if n.Error != "" {
+		warnings = append(warnings,
+			fmt.Sprintf("The results file was not written (%s). The same command writes it, at no cost.", n.Error))
+	}
+	return warnings
+}
+
+// KeepExporting keeps a swarm's results file up with its agents until ctx ends, at a pace that costs a large swarm little.
+func KeepExporting(ctx context.Context, r runs.Client, id skeptype.ID) error {
+	for {
+		began := time.Now()
+		_ = export(ctx, r, id, true) // The next write makes up for one that fails.
+		if proc.Sleep(ctx, max(500*time.Millisecond, 30*time.Since(began))) != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+// ExportAfterResume writes the results file again, if an agent that was resumed alone belongs to a swarm that has one.
+func ExportAfterResume(ctx context.Context, r runs.Client, agent skeptype.ID) {
+	if id, _, member := wire.Member(agent); member {
+		_ = export(ctx, r, id, false) // The agent's own result does not depend on it.
+	}
+}
+
+var exportLocks keylock.Set[skeptype.ID]
+
+// export replaces the file whole, so that a reader never sees half a row. Until the swarm ends, the file has only
+// the agents that have ended. A file that cannot be written becomes one of the swarm's warnings.
+func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning bool) error {
+	unlock, err := exportLocks.Lock(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	stored, err := plan.File(r.Home, id).Require()
+	record, _, _ := runs.RecordFile(r.Home, id).Read()
+	hasEnded := record.Outcome != nil
+	if err != nil || stored.Out == "" || hasEnded && onlyWhileRunning {
+		return err
+	}
+	report, err := readAsEnded(ctx, r, id)
+	if err != nil {
+		return err
+	}
+	agents := slices.DeleteFunc(report.Agents, func(agent skeptype.SwarmAgent) bool {
+		return !hasEnded && (!agent.Started || !agent.Status.Ended())
+	})
+	owner, _, _ := session.RecordFile(r.Home, id).Read()
+	path := owner.Relocate(stored.Out)
+	aside, err := owned.Write(r.Home, path, sheet.Encode(path, stored.Columns, agents))
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG) {
+		return err // A full disk is waited out.
+	}
+	notes, _ := exportFile(r.Home, id).Read()
+	notes.Error = ""
+	if err != nil {
+		notes.Error = err.Error()
+	}
+	if aside != "" {
+		notes.SetAside = append(notes.SetAside, aside)
+	}
+	exportFile(r.Home, id).Write(notes)
+	return nil
+}

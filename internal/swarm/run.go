@@ -1,0 +1,99 @@
+package swarm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// BeginRun enters a swarm's run in its record.
+func BeginRun(run runs.Run, start wire.RunStart) error {
+	err := run.Enter(start, func(record *runs.Record) error {
+		record.Outcome = nil
+		return nil
+	})
+	if err == nil && !start.Continued {
+		run.Publish(skeptype.Event{Type: skeptype.EventSwarmStarted})
+	}
+	return err
+}
+
+const afterRefusals = "Some of your calls were refused, with nobody to ask. You have been resumed, " +
+	"and may have more rights now: make those calls again, finish your task, and answer again."
+
+// NextAgents reads a page of a swarm's plan, from an index on. The agents that need not run again are left empty.
+func NextAgents(h home.Home, id skeptype.ID, from int) ([]wire.PageEntry, error) {
+	entries, err := plan.EntriesFrom(h, id, from)
+	if err != nil || len(entries) == 0 {
+		return nil, cmp.Or(err, runs.Fault(wire.FaultRequest, "the swarm's plan has been deleted"))
+	}
+	page := make([]wire.PageEntry, len(entries))
+	for i, entry := range entries {
+		agent := &entry.Agent
+		record, _, err := runs.RecordFile(h, agent.ID).Read()
+		if disk.IgnoreDamage(err) != nil { // A damaged agent fails by itself, and holds up no other.
+			return nil, err
+		}
+		switch done := entry.IsDone(record); {
+		case done && subagent.RefusalsMayPass(h, agent.ID, *record.Outcome):
+			agent.Instruction, agent.FollowUp = wire.InlineText(afterRefusals), true
+		case done:
+			continue
+		case record.Launches > entry.After: // It has had the plan's instruction already.
+			agent.Instruction, agent.FollowUp = wire.Text{}, false
+		}
+		page[i].Agent = agent
+	}
+	return page, nil
+}
+
+// End settles a swarm's status from its agents' own records, and writes its results file for the last time.
+func End(ctx context.Context, run runs.Run, outcome wire.Outcome) (wire.Outcome, error) {
+	report, err := readAsEnded(ctx, run.Client, run.ID)
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Status = finalStatus(report, outcome.Error != "")
+	defer run.Publish(skeptype.Event{
+		Type: skeptype.EventSwarmEnded, Status: outcome.Status,
+		Progress: &skeptype.SwarmProgress{Total: len(report.Agents), Summary: report.Summary},
+	})
+	if err := run.RecordOutcome(outcome, runs.Work{}, nil); err != nil {
+		return outcome, err
+	}
+	return outcome, export(ctx, run.Client, run.ID, false)
+}
+
+// NotifyOfEnd tells the session's channels how a swarm that a person started has ended.
+func NotifyOfEnd(ctx context.Context, r runs.Client, id skeptype.ID) error {
+	return session.NotifyOfLaunch(ctx, r, id, func() (notify.Message, error) {
+		report, err := Status(ctx, r, id)
+		return notify.Message{Type: notify.SwarmEnded, Status: report.Status, Error: report.Error, Output: digest(report)}, err
+	})
+}
+
+// digest puts what went wrong first, where no channel's limit cuts it.
+func digest(swarm skeptype.Swarm) string {
+	lines := []string{fmt.Sprintf("%d completed, %d failed, %d aborted.", swarm.Summary.Completed, swarm.Summary.Failed, swarm.Summary.Aborted)}
+	var answers []string
+	for _, agent := range swarm.Agents {
+		if item := text.OneLine(agent.Item, 80); agent.Status == skeptype.Completed {
+			answers = append(answers, item+": "+text.OneLine(agent.Output, 300))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s (%s): %s", item, agent.Status, text.OneLine(agent.Error, 300)))
+		}
+	}
+	return strings.Join(append(lines, answers...), "\n")
+}

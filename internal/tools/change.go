@@ -1,0 +1,43 @@
+package tools
+
+import (
+	"fmt"
+
+	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/workspace/edit"
+)
+
+func (in *Invocation) edit() edit.Effect { return edit.EffectOf(in.Home, in.Agent, in.Key) }
+
+// changeNeeds is permission to write a file, unless an earlier attempt has made the change.
+func (in *Invocation) changeNeeds(path string, change edit.Change) (need, error) {
+	if _, done, err := in.edit().FindEarlier(); done || err != nil {
+		return need{}, err
+	}
+	path = in.abs(path)
+	diff := func() (string, error) { return edit.Preview(path, in.displayPath(path), change) }
+	return need{action: permission.WritePath(path), detail: diff}, nil
+}
+
+// change makes an edit, unless an earlier attempt did, and notes what the agent then knows of the file.
+func (in *Invocation) change(path string, note func(edit.Intent), change edit.Change) (Result, error) {
+	intent, done, err := in.edit().FindEarlier()
+	if err == nil && !done {
+		intent, err = in.edit().Apply(in.abs(path), change)
+	}
+	if err == nil {
+		note(intent)
+	}
+	return Result{Text: intent.Result, Changed: in.displayPath(intent.Path)}, err
+}
+
+func (in *Invocation) concludeChange(path string, note func(edit.Intent)) (Result, error) {
+	intent, done, err := in.edit().FindEarlier()
+	if done {
+		note(intent)
+	} else if err == nil {
+		in.edit().Abandon(in.abs(path))
+		err = fmt.Errorf("%w, and the file was not changed", errInterrupted)
+	}
+	return Result{Text: intent.Result, Changed: in.displayPath(intent.Path)}, err
+}

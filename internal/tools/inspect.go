@@ -1,0 +1,86 @@
+package tools
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+const (
+	// maxCalls bounds the results that a checkpoint carries.
+	maxCalls        = 64
+	maxSummaryChars = 120
+)
+
+// Summary is a call's arguments in one line.
+func Summary(call model.ToolCall) string {
+	return inspect(session.Scope{Type: skeptype.TypeLead}, call).Summary
+}
+
+func inspect(scope session.Scope, call model.ToolCall) wire.CallInfo {
+	decoded, err := decodeCall(scope, call)
+	info := wire.CallInfo{
+		Tool: text.OneLine(call.Name, 64), Summary: text.OneLine(decoded.traits.summary, maxSummaryChars),
+		Quick: decoded.traits.quick, ReadOnly: decoded.traits.readOnly,
+	}
+	if err != nil {
+		info.Refusal = failure(err.Error()).Text
+	}
+	return info
+}
+
+// Inspect tells the workflow how to run a reply's calls, and which not to. before counts the conversation's earlier calls.
+func (Dispatcher) Inspect(scope session.Scope, reply model.Reply, before int) []wire.CallInfo {
+	calls := reply.Calls()
+	refusal := refusalOfReply(scope, reply.CutOff, calls)
+	infos := make([]wire.CallInfo, len(calls))
+	for position, call := range calls {
+		info := inspect(scope, call)
+		if position >= maxCalls {
+			tooMany := fmt.Sprintf("not run, as a reply may make %d calls. Make it again.", maxCalls)
+			info = wire.CallInfo{Tool: info.Tool, Refusal: failure(tooMany).Text}
+		} else if refusal != "" {
+			info.Refusal = failure(refusal).Text
+		}
+		info.Position, info.Number = position, before+position+1
+		infos[position] = info
+	}
+	return infos
+}
+
+// refusalOfReply says why none of a reply's calls may run. It is empty if they may.
+func refusalOfReply(scope session.Scope, cutOff bool, calls []model.ToolCall) string {
+	if cutOff {
+		return "your reply was cut off by the output limit, so none of its calls ran. Do it in smaller pieces."
+	}
+	for _, call := range calls {
+		if t, err := find(scope, call.Name); err == nil && t.define().alone && len(calls) > 1 {
+			return call.Name + " must be the only call of its reply, so none of this reply's calls ran. " +
+				"Make them one reply at a time."
+		}
+	}
+	return ""
+}
+
+// Fingerprint is equal for replies that make the same calls, however they space or order the arguments.
+func (Dispatcher) Fingerprint(reply model.Reply) wire.Hash {
+	if reply.CutOff {
+		return "cut off"
+	}
+	var parts []string
+	for _, call := range reply.Calls() {
+		var arguments map[string]json.RawMessage
+		if json.Unmarshal([]byte(call.Arguments), &arguments) == nil {
+			call.Arguments = toJSON(arguments, "")
+		}
+		parts = append(parts, call.Name+call.Arguments)
+	}
+	slices.Sort(parts)
+	return wire.HashOf(parts...)
+}

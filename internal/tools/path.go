@@ -1,0 +1,61 @@
+package tools
+
+import (
+	"context"
+	"errors"
+
+	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/wire"
+)
+
+// dispatch is the one path of every tool call: decode the arguments, get permission, and run. Its result then goes
+// through finish. No tool checks its own permission. It only says what it needs.
+func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
+	if in.Decision != nil && !in.Decision.Allow {
+		return denial(*in.Decision), nil
+	}
+	call, err := decodeCall(in.Scope, in.ToolCall)
+	if err != nil {
+		return Result{}, err
+	}
+	needed, err := call.needs(ctx, in)
+	if err != nil {
+		return Result{}, err
+	}
+	question, err := in.permit(needed)
+	if err != nil {
+		return Result{}, err
+	}
+	if question != nil {
+		return in.ask(*question), nil
+	}
+	if err := in.Withdraw(); err != nil {
+		return Result{}, err
+	}
+	return call.run(ctx, in)
+}
+
+// conclude needs no permission, since it starts nothing.
+func (in *Invocation) conclude(ctx context.Context) (Result, error) {
+	call, err := decodeCall(in.Scope, in.ToolCall)
+	if err != nil {
+		return Result{}, err
+	}
+	return call.conclude(ctx, in)
+}
+
+// finish turns a model's mistake or a refusal into a result, takes secrets out, and makes the result fit.
+// An error that is left is a fault of the machine.
+func (in *Invocation) finish(result Result, err error) (Result, error) {
+	if _, refused := errors.AsType[*permission.Refusal](err); refused || errors.Is(err, wire.ErrInvalid) {
+		result = failure(err.Error())
+	} else if err != nil {
+		return Result{}, err
+	}
+	result.Text = in.Caller.Redact(result.Text)
+	if result.fitted {
+		return result, nil
+	}
+	result.Text, err = in.fit(result.Text)
+	return result, err
+}

@@ -1,0 +1,105 @@
+package skeptype
+
+// OnError is what a swarm does when an agent fails.
+type OnError string
+
+// These are the error policies of a swarm.
+const (
+	// Continue goes on with the other agents.
+	Continue OnError = "continue"
+	// AbortAll stops the other agents.
+	AbortAll OnError = "abort_all"
+)
+
+// Swarm is a swarm's state or result.
+type Swarm struct {
+	// SwarmID names the swarm.
+	SwarmID ID `json:"swarm_id"`
+	// SessionID names the session that owns it.
+	SessionID ID `json:"session_id"`
+	// Description is a few words on its work.
+	Description string `json:"description"`
+	// Status is its state.
+	Status Status `json:"status"`
+	// Error says why it was aborted.
+	Error string `json:"error,omitempty"`
+	// WaitingFor says what the swarm, or else the first of its agents that waits, is waiting for.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	// Warnings says what else its reader should know.
+	Warnings []string `json:"warnings,omitempty"`
+	// Remaining counts the items that a pilot has left out.
+	Remaining int `json:"remaining,omitempty"`
+	// Usage covers all its agents.
+	Usage Usage `json:"usage"`
+	// CutOffTokens estimates the tokens of calls that did not end, which Usage leaves out.
+	CutOffTokens int `json:"cut_off_tokens,omitempty"`
+	// Summary counts the agents that have ended.
+	Summary Summary `json:"summary"`
+	// ResumeHint says how to rerun the agents that did not complete, or that had calls refused.
+	ResumeHint string `json:"resume_hint"`
+	// TokensUsed is the input and output tokens of Usage.
+	TokensUsed int `json:"tokens_used"`
+	// DurationMS is the length of its latest run, in milliseconds.
+	DurationMS int64 `json:"duration_ms"`
+	// Agents lists the agents that it resumed, and then one for each item, in order.
+	Agents []SwarmAgent `json:"agents"`
+}
+
+// SwarmAgent is an agent in its place in a swarm.
+type SwarmAgent struct {
+	// Index is its place, from 0.
+	Index int `json:"index"`
+	// Item is what it works on.
+	Item string `json:"item"`
+	// Fields is its row by column, if the items came as a table.
+	Fields map[string]string `json:"fields,omitempty"`
+	Agent
+	// Started reports whether the swarm has started it.
+	Started bool `json:"started"`
+	// Resumed reports whether it has run more than once.
+	Resumed bool `json:"resumed"`
+}
+
+// Summary counts a swarm's agents by how they ended.
+type Summary struct {
+	// Completed counts those that succeeded.
+	Completed int `json:"completed"`
+	// Failed counts those that failed or timed out.
+	Failed int `json:"failed"`
+	// Aborted counts those that were stopped, or that never started.
+	Aborted int `json:"aborted"`
+}
+
+// SwarmProgress says how far a swarm has got.
+type SwarmProgress struct {
+	// Total counts all its agents.
+	Total int `json:"total"`
+	// Running counts those that are at work.
+	Running int `json:"running"`
+	// Summary counts those that have ended.
+	Summary Summary `json:"summary"`
+}
+
+// Merge is the result of merging a swarm's branches.
+type Merge struct {
+	// Merged lists the branches that were applied.
+	Merged []Branch `json:"merged"`
+	// Left lists the branches that were not, each with its reason.
+	Left []Branch `json:"left"`
+	// Gone lists the branches that had been merged before, or deleted.
+	Gone []Branch `json:"gone,omitempty"`
+}
+
+// Branch is the work of one agent's worktree.
+type Branch struct {
+	// AgentID names the agent.
+	AgentID ID `json:"agent_id"`
+	// Item is what the agent worked on.
+	Item string `json:"item"`
+	// Branch is git's name for it.
+	Branch string `json:"branch"`
+	// Reason says why it was not merged.
+	Reason string `json:"reason,omitempty"`
+	// Note says why the branch or its worktree stays, though it was merged.
+	Note string `json:"note,omitempty"`
+}
