@@ -12,7 +12,7 @@ var ErrInvalid = wire.ErrInvalid
 // ErrNoModel is the ErrInvalid of an environment that names no model, or no key for it.
 var ErrNoModel = config.ErrNoModel
 
-// Names and states.
+// These are the types of names and states.
 type (
 	// ID names a session, swarm, agent or task. It is also the workflow id in Temporal.
 	ID = skeptype.ID
@@ -36,7 +36,7 @@ type (
 	Consent = skeptype.Consent
 )
 
-// Results. Their JSON is what the command line prints, and docs/commands.md describes it.
+// These are the results. Their JSON is what the command line prints, and docs/commands.md describes it.
 type (
 	// Turn is the result of one prompt.
 	Turn = skeptype.Turn
@@ -74,7 +74,7 @@ type (
 	Report = skeptype.Report
 )
 
-// The states.
+// These are the states.
 const (
 	Queued         = skeptype.Queued
 	Pending        = skeptype.Pending
@@ -91,7 +91,7 @@ const (
 	Stopped        = skeptype.Stopped
 )
 
-// The permission modes.
+// These are the permission modes.
 const (
 	ModePlan   = skeptype.ModePlan
 	ModeManual = skeptype.ModeManual
@@ -99,14 +99,14 @@ const (
 	ModeYolo   = skeptype.ModeYolo
 )
 
-// The swarm modes. SwarmTask is what [Prompt.Swarm] turns on.
+// These are the swarm modes. SwarmTask is what [Prompt.Swarm] turns on.
 const (
 	SwarmOff    = skeptype.SwarmOff
 	SwarmManual = skeptype.SwarmManual
 	SwarmTask   = skeptype.SwarmTask
 )
 
-// The error policies of a swarm.
+// These are the error policies of a swarm.
 const (
 	Continue = skeptype.Continue
 	AbortAll = skeptype.AbortAll

@@ -13,7 +13,7 @@ import (
 // approvals holds the calls of a conversation that wait for a person. Waiting costs no activity and no working time.
 type approvals struct {
 	waiting       map[int]*wire.Decision // by call; nil until it is answered
-	policyChanges int                    // of the policy, that this run has heard of
+	policyChanges int                    // how many this run has heard of
 }
 
 func (a *approvals) listen(ctx workflow.Context) error {

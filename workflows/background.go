@@ -45,7 +45,8 @@ func (c *conversation) onChildEnd(ctx workflow.Context, task wire.Child, outcome
 	}
 }
 
-// dropNotice spares the model news that it has read, whether that has reached this run yet or not.
+// dropNotice keeps the model from being told of a task's end that it has read for itself, even if that end has not
+// reached this run yet.
 func (c *conversation) dropNotice(task skeptype.ID) {
 	c.Inbox = slices.DeleteFunc(c.Inbox, func(m wire.Message) bool { return m.Task == task })
 	if i := c.children.index(task); i >= 0 {

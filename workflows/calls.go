@@ -115,7 +115,8 @@ func (c *conversation) runWithApproval(ctx workflow.Context, call wire.CallInfo)
 	}
 }
 
-// conclude is an activity of its own because one that was cancelled while the engine was down never runs again.
+// conclude gets the result of a call that launched a child or was cut off. It is an activity of its own, because an
+// activity that was cancelled while the engine was down never runs again.
 func conclude(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
 	result, err := execute(detached(ctx), wire.ConcludeTool, request.Call.Label(), request)
 	if err != nil {

@@ -62,7 +62,7 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 	default:
 		input, options.StaticSummary = launch.Agent, launch.Agent.Title
 		attributes = append(attributes, wire.AttrAgentType.ValueSet(string(launch.Agent.Type)))
-		first, _, _ := wire.Member(started.ID) // an agent that is resumed alone still belongs to it
+		first, _, _ := wire.Member(started.ID) // An agent that is resumed alone still belongs to its swarm.
 		if swarm, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrSwarm); cmp.Or(swarm, string(first)) != "" {
 			attributes = append(attributes, wire.AttrSwarm.ValueSet(cmp.Or(swarm, string(first))))
 		}
@@ -109,7 +109,7 @@ func (c child) get(ctx workflow.Context, future workflow.Future, result any) err
 	return future.Get(detached(ctx), result)
 }
 
-// endingOf finds what finish attached to a failure or a cancellation.
+// endingOf finds what closeRun attached to a failure or a cancellation.
 func endingOf(err error, ending *wire.Ending) bool {
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return failed.Details(ending) == nil

@@ -9,7 +9,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// children is the children that a workflow does not wait for in line. Its list is part of a checkpoint.
+// children is those that run while their parent goes on with other work. Its list is part of a checkpoint.
 type children struct {
 	live *[]wire.Child
 	// onEnd is called while the child is still listed, so that a later run would call it if this one does not finish.
@@ -17,7 +17,7 @@ type children struct {
 	starting int
 }
 
-// adopt follows the children that an earlier run left.
+// adopt follows the children that an earlier run started.
 func (b *children) adopt(ctx workflow.Context) {
 	for _, left := range *b.live {
 		workflow.Go(ctx, func(ctx workflow.Context) { b.follow(ctx, child{Child: left}) })
@@ -45,7 +45,7 @@ func (b *children) follow(ctx workflow.Context, c child) {
 	*b.live = slices.Delete(*b.live, i, i+1)
 }
 
-// startWhenSlotIsFree lets a held command start when its turn comes.
+// startWhenSlotIsFree signals a held command once few enough are ahead of it.
 func (b *children) startWhenSlotIsFree(ctx workflow.Context, held wire.Child) {
 	_ = workflow.Await(ctx, func() bool { return countCommands((*b.live)[:max(b.index(held.ID), 0)]) < held.Slots })
 	if ctx.Err() == nil && b.index(held.ID) >= 0 {

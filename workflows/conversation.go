@@ -20,7 +20,7 @@ type conversation struct {
 	agentType skeptype.AgentType
 	tools     wire.Toolset
 	model     string
-	dir       string        // if it is not the session's
+	dir       string        // the working directory, if it is not the session's
 	timeout   time.Duration // of working time in a turn; zero for none
 	// hasCheck reports whether each answer must pass the CheckAnswer activity. Nil means no.
 	hasCheck func(workflow.Context) bool
@@ -28,7 +28,7 @@ type conversation struct {
 	diffstat     string
 	approvals    approvals
 	children     children
-	background   workflow.Context // of the children, which outlast an interrupted turn
+	background   workflow.Context // the children's context, which outlasts an interrupted turn
 	stopChildren workflow.CancelFunc
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// About a day of tries. They are counted, and not timed, so that downtime uses up none.
+// The tries last about a day. They are counted, and not timed, so that downtime uses up none.
 var deliveryRetries = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: 10 * time.Minute, MaximumAttempts: 150}
 
 // runNotify delivers one notification. It has no parent, so that a channel which is down holds up

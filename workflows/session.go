@@ -19,7 +19,7 @@ const (
 // session is one run of a session. It is open while there is work, and the next message starts the next.
 type session struct {
 	conversation
-	ctx       workflow.Context // of the run, which outlasts an update's
+	ctx       workflow.Context // the run's context, which outlasts an update's
 	ready     bool
 	beginErr  error          // why the run could not begin
 	policy    workflow.Mutex // held by whoever may write the policy record
@@ -36,7 +36,7 @@ func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error)
 	s.beginErr = s.begin(ctx, in.Carried)
 	s.ready = true
 	if s.beginErr != nil {
-		awaitUncancelled(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // so that whoever sent a message hears why
+		awaitUncancelled(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // Whoever sent a message must hear why.
 		return wire.Ending{}, s.beginErr
 	}
 	if in.First != nil {
@@ -47,7 +47,8 @@ func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error)
 	return s.run(ctx)
 }
 
-// run decides to close only while no message is on its way in, and does not yield before it returns.
+// run takes turns until there is nothing to do. It decides to close only while no message is on its way in,
+// and does not yield between that decision and its return.
 func (s *session) run(ctx workflow.Context) (wire.Ending, error) {
 	for {
 		quiet := func() bool { return workflow.AllHandlersFinished(ctx) && s.children.allStarted() }
@@ -113,7 +114,7 @@ func (s *session) validateDelivery(wire.Delivery) error {
 	return nil
 }
 
-// receive returns the message that it queued, so that history has it even if the run is terminated.
+// receive takes a delivery. It returns the message that it queued, so that history has it even after a Terminate.
 func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Message, error) {
 	awaitUncancelled(ctx, func() bool { return s.ready })
 	if s.beginErr != nil {

@@ -18,7 +18,7 @@ type swarm struct {
 	table       agentTable
 	page        []wire.PageEntry // from the cursor on
 	abortAgents workflow.CancelFunc
-	stoppedBy   skeptype.ID // if an agent brought the news of a stop
+	stoppedBy   skeptype.ID // the id that a stop names, if an agent brought the news of one
 }
 
 func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
@@ -65,7 +65,8 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	return s.report(ctx)
 }
 
-// recordStop holds all the agents back at once, however the swarm was cancelled. Temporal tells them one by one.
+// recordStop puts a stop on record once the swarm is cancelled, which holds all its agents back at once.
+// Temporal would tell them one by one.
 func (s *swarm) recordStop(work workflow.Context) {
 	_ = workflow.Await(work, func() bool { return false })
 	if !s.agents.empty() && recordSwarmStop.applies(work) {

@@ -47,7 +47,7 @@ func startActivity[In, Out any](ctx workflow.Context, activity wire.Activity[In,
 // hostGrace is how long a host that has a command may be away before the command counts as lost.
 const hostGrace = 20 * time.Second
 
-// execute runs an activity. If another host of the pool has its command, it asks that one.
+// execute runs an activity. If another host of the pool has its command, it runs the activity again on that host.
 func execute[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
 	err = startActivity(ctx, activity, summary, in).Get(ctx, &out)
 	var elsewhere wire.RemoteCommand
@@ -66,7 +66,7 @@ func execute[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out],
 	return execute(ctx, activity, summary, in)
 }
 
-// setState sets the state that operators filter by. Each costs a write, so it is kept for approvals and endings.
+// setState sets the search attribute that operators filter by. It costs a write, so only approvals and endings set it.
 func setState(ctx workflow.Context, state skeptype.Status) {
 	_ = workflow.UpsertTypedSearchAttributes(ctx, wire.AttrState.ValueSet(string(state)))
 }
@@ -80,7 +80,7 @@ func executeLocal[In, Out any](ctx workflow.Context, activity wire.Activity[In, 
 	return out, err
 }
 
-// detached is for what must be done even, or above all, after a cancellation.
+// detached makes a context that no cancellation reaches, for clean-ups.
 func detached(ctx workflow.Context) workflow.Context {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	return ctx
@@ -95,7 +95,7 @@ func historyIsLong(ctx workflow.Context) bool {
 	return workflow.GetInfo(ctx).GetContinueAsNewSuggested()
 }
 
-// versionChange names a change to the order of commands, which runs that began before it must replay without.
+// versionChange names a change to the order of commands. Runs that began before it replay without it.
 type versionChange string
 
 const (
@@ -112,8 +112,8 @@ func ownID(ctx workflow.Context) skeptype.ID {
 	return skeptype.ID(workflow.GetInfo(ctx).WorkflowExecution.ID)
 }
 
-// closeRun closes a run as an operator would expect, with its ending attached whichever way it went.
-// resumable is what a person can resume after a failure, if anything.
+// closeRun gives a run the status in Temporal that an operator would expect, with its ending attached.
+// resumable is the id that a person can resume after a failure, if there is one.
 func closeRun(ctx workflow.Context, ending wire.Ending, resumable skeptype.ID) (wire.Ending, error) {
 	outcome := ending.Outcome
 	setState(ctx, cmp.Or(outcome.Status, skeptype.Idle))

@@ -21,7 +21,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// The most that a swarm can be asked for.
+// These are the most that a swarm can be asked for.
 const (
 	MaxConcurrency = 512
 	MaxItems       = 10_000

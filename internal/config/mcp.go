@@ -22,7 +22,7 @@ var mcpServerName = regexp.MustCompile(`^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$`)
 
 // check refuses a table that could not work.
 func (s MCPServer) check(name string) error {
-	const longest = 30 // leaves a tool's own name room
+	const longest = 30 // This leaves room for a tool's own name.
 	switch limit, err := time.ParseDuration(cmp.Or(s.Timeout, "1s")); {
 	case !mcpServerName.MatchString(name) || len(name) > longest:
 		return fmt.Errorf("its name must be up to %d letters and digits, with single - or _ between them", longest)

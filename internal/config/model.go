@@ -57,8 +57,8 @@ const howToConfigure = `. Type one of these, then run "skep doctor":
 
 Or see it work with no key: skep demo`
 
-// Endpoint finds the model to call. Of the choices, the first that is not empty wins over the
-// variables and the file; a later one only supplies the provider for a bare model name.
+// Endpoint finds the model to call. The first choice that is not empty wins over the variables and the file.
+// If that is a bare name, a later choice may still supply its provider.
 func (c Config) Endpoint(env Env, choices ...string) (Endpoint, error) {
 	endpoint, err := c.endpoint(env, choices)
 	if errors.Is(err, ErrNoModel) && len(c.saved) > 0 {

@@ -32,7 +32,7 @@ func Presets() (all []Choice) {
 	return all
 }
 
-// Env is the variables that make the choice.
+// Env lists the variables that would select this model.
 func (c Choice) Env() Env {
 	model, key := strings.TrimSpace(c.Model), strings.TrimSpace(c.Key)
 	if i := slices.IndexFunc(presets, func(p preset) bool { return p.name == c.Provider }); i >= 0 {

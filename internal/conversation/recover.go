@@ -51,7 +51,7 @@ func (c Conversation) Recover(at wire.Checkpoint) (wire.Checkpoint, error) {
 		level = next
 	}
 	for hash := at.Head; hash != known; hash = nodes[hash].Parent {
-		at.Usage, at.Inbox = at.Usage.Plus(nodes[hash].usage()), nil // the next turn has read the inbox
+		at.Usage, at.Inbox = at.Usage.Plus(nodes[hash].usage()), nil // The next turn has read the inbox.
 		if reply := nodes[hash].Reply; reply != nil {
 			at.Calls += len(reply.Calls())
 		}

@@ -54,7 +54,7 @@ func (t *transcript) add(node Node) error {
 		if err != nil {
 			return err
 		}
-		first := expanded.Parts[0] // skep's note is for the model alone
+		first := expanded.Parts[0] // The later parts, such as skep's note, are for the model alone.
 		message := skeptype.Message{ID: t.source.id, Role: said.Role, Origin: expanded.Origin.Kind, Content: first.Text}
 		if result := first.Result; result != nil {
 			call := t.lastCalls()[result.Position]

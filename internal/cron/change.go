@@ -15,7 +15,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Limits and defaults of crons.
+// These are the limits and defaults of crons.
 const (
 	DefaultTimeout = time.Hour
 	maxCrons       = 1000
@@ -27,7 +27,7 @@ func Draft(c Cron, creator session.Caller) (Cron, error) {
 	_, zoneOfRule := recur.StartOf(c.When.Rule)
 	c.When.Zone, c.When.Created = cmp.Or(c.When.Zone, zoneOfRule, creator.Env.ZoneName()), time.Now()
 	c.Missed, c.Timeout = cmp.Or(c.Missed, skeptype.MissedOnce), cmp.Or(c.Timeout, DefaultTimeout)
-	// The defaults of today, whatever the config says by the time that it fires.
+	// A cron keeps today's defaults, whatever the config says by the time that it fires.
 	c.Policy.Mode = cmp.Or(c.Policy.Mode, creator.Config.Permissions.Mode)
 	if c.Policy.Model == "" {
 		c.Policy.Model = creator.Config.DefaultModel(creator.Env)

@@ -46,7 +46,7 @@ func (cs Crons) file(id skeptype.CronID, names ...string) string {
 const (
 	recordFile = "cron.json"
 	callerFile = "caller.json"
-	maxIDChars = 40 // leaves a session's id room for the time
+	maxIDChars = 40 // A fire's session has the cron's id followed by the time.
 )
 
 func checkID(id skeptype.CronID) error {
@@ -87,9 +87,9 @@ func (cs Crons) All() (all []Cron, err error) {
 
 func (cs Crons) write(c Cron) error { return disk.WriteJSON(cs.file(c.ID, recordFile), c) }
 
-// locked runs a change to a cron. Temporal lets the last of two writers win, so a refill could undo a pause.
+// locked runs a change to a cron under a lock. In Temporal the last writer wins, so a refresh could undo a pause.
 func (cs Crons) locked(ctx context.Context, id skeptype.CronID, change func() error) error {
-	// Sixteen locks for all crons, so that none has to be removed while someone waits for it.
+	// All crons share sixteen locks, so that none has to be removed while someone waits for it.
 	lock, err := disk.Lock(ctx, filepath.Join(cs.Home.Crons(), ".lock-"+string(wire.HashOf(id)[:1])))
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (cs Crons) Delete(ctx context.Context, id skeptype.CronID) error {
 		return err
 	}
 	return cs.locked(ctx, id, func() error {
-		// In this order: a Schedule with no record starts nothing, and deletes itself when it next fires.
+		// The record goes first, since a Schedule with no record starts nothing, and deletes itself when it next fires.
 		if disk.Exists(cs.file(id)) {
 			if err := errors.Join(disk.Remove(cs.file(id, recordFile)), disk.Sync(cs.file(id)), os.RemoveAll(cs.file(id))); err != nil {
 				return err

@@ -18,7 +18,7 @@ import (
 // fireRecord is the record of one fire. It outlasts the fire's session.
 type fireRecord struct {
 	Workflow skeptype.ID     `json:"workflow"`
-	Run      string          `json:"run"` // Temporal's, which has the right to the occurrence
+	Run      string          `json:"run"` // the id of the run that has taken the occurrence
 	Time     time.Time       `json:"time"`
 	Started  time.Time       `json:"started"`
 	Status   skeptype.Status `json:"status"`
@@ -73,7 +73,7 @@ func (cs Crons) recordEnd(fire wire.Fire, turn skeptype.Turn) error {
 	path := cs.file(fire.Cron, runsFolder, string(fire.Session))
 	ended, found, err := disk.ReadJSON[fireRecord](path)
 	if !found {
-		return err // the cron has been deleted
+		return err // The cron has been deleted.
 	}
 	ended.Status, ended.Output, ended.Error = turn.Status, text.ClipMiddle(turn.Output, answerChars), turn.Error
 	names, err := disk.List(cs.file(fire.Cron, runsFolder))

@@ -123,7 +123,7 @@ func (cs Crons) patch(ctx context.Context, id skeptype.CronID, key string, patch
 	return err
 }
 
-// describe gives nil for a Schedule that has vanished.
+// describe returns nil for a Schedule that no longer exists.
 func (cs Crons) describe(ctx context.Context, id skeptype.CronID) (*schedule.ScheduleInfo, error) {
 	description, err := cs.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{Namespace: cs.Home.Namespace(), ScheduleId: string(id)})
 	return description.GetInfo(), runs.IgnoreNotFound(err)

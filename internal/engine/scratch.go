@@ -35,10 +35,10 @@ func Abandoned(h home.Home) bool {
 }
 
 // DiscardOwn is Discard for the home's own engine, whose activities would make files as fast as it deleted them.
-// So the process starts over as itself, with none, and finds the home Abandoned.
+// So the process executes itself again, which ends the activities, and then finds the home Abandoned.
 func DiscardOwn(ctx context.Context, h home.Home) error {
 	if self, err := os.Executable(); err == nil {
-		_ = syscall.Exec(self, os.Args, os.Environ()) // it returns only if the binary has gone
+		_ = syscall.Exec(self, os.Args, os.Environ()) // This returns only if the binary has gone.
 	}
 	return Discard(ctx, h)
 }
@@ -46,7 +46,7 @@ func DiscardOwn(ctx context.Context, h home.Home) error {
 // Discard ends a home's engine and commands, and deletes it.
 func Discard(ctx context.Context, h home.Home) error {
 	if state, _ := Find(h); state.Process != proc.Self() && !state.Embedded {
-		state.Process.Signal(syscall.SIGKILL) // its calls are of no use to anyone
+		state.Process.Signal(syscall.SIGKILL) // Nobody needs its model calls to end.
 	}
 	stopErr := Stop(ctx, h)
 	proc.Tree{Marker: h.ServerMarker()}.End(0)

@@ -53,7 +53,7 @@ func Ensure(ctx context.Context, h home.Home, binary string) (State, error) {
 		return State{}, fmt.Errorf("waiting for another skep to start the engine: %w", err)
 	}
 	defer func() { _ = lock.Unlock() }()
-	thaw(h) // after a backup that was killed
+	thaw(h) // A backup that was killed may have left the engine frozen.
 	if state, ok := current(); ok {
 		return state, nil
 	}
@@ -70,9 +70,9 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 		return state, err
 	}
 	defer stderr.Close()
-	settings, _ := config.Load(h.Config()) // a broken file is reported where it matters
+	settings, _ := config.Load(h.Config()) // A broken file is reported by whatever needs it.
 	process := exec.Command(binary, "engine", "run", "--quiet")
-	if !h.External() { // in a cluster, another machine may resume this one's work at any time
+	if !h.External() { // In a cluster it never exits, since another machine may resume its work at any time.
 		process.Args = append(process.Args, "--idle-exit", idleExit.String())
 	}
 	process.Args[0], process.Dir, process.Stderr = "skep", "/", stderr
@@ -91,7 +91,7 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 		}
 		said, _ := os.ReadFile(stderr.Name())
 		if strings.Contains(string(said), errAlreadyRunning.Error()) {
-			return false, nil // by "engine run", which is still starting
+			return false, nil // An "engine run" has the lock, and is still starting.
 		}
 		return false, errors.New("the engine did not start: " + text.ClipMiddle(ownError(string(said)), 1000))
 	})

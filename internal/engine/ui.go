@@ -27,7 +27,7 @@ func UILink(ctx context.Context, h home.Home, page string) (string, error) {
 		state, running := Find(h)
 		served, _, _ = disk.ReadJSON[UI](uiFile(h))
 		if !running {
-			return false, context.DeadlineExceeded // which has the client start another
+			return false, context.DeadlineExceeded // This error makes the client start another engine.
 		}
 		if served.Process == state.Process || disk.Exists(uiRequestFile(h)) {
 			return served.Process == state.Process, nil

@@ -53,7 +53,7 @@ type Spec struct {
 // Cause is why a command ended.
 type Cause string
 
-// The causes.
+// These are the causes.
 const (
 	Exited     Cause = "exited"
 	TimedOut   Cause = "timed_out"
@@ -72,7 +72,7 @@ type Exit struct {
 	Ended   time.Time `json:"ended"`
 }
 
-// Started is a command that has started and has no exit record.
+// Started describes a command that has started and has no exit record.
 type Started struct {
 	Command
 	Process proc.Process `json:"process"`
@@ -120,7 +120,7 @@ func (c Command) tree() proc.Tree {
 // whole or not at all, and only once.
 func (c Command) claim() (won bool, err error) {
 	if _, err := os.Stat(c.Home.Dir); err != nil {
-		return false, err // a home that has been moved took its claims along
+		return false, err // A home that has been moved took its claims along.
 	}
 	path := c.file(".claim")
 	if err := disk.MakeDir(filepath.Dir(path)); err != nil {
@@ -135,14 +135,14 @@ func (c Command) claim() (won bool, err error) {
 	return true, disk.Sync(filepath.Dir(path))
 }
 
-// claimant is whoever owes the command its exit record.
+// claimant is the process that claimed the command, and so must record its exit.
 func (c Command) claimant() (claimant proc.Process, claimed bool) {
 	target, err := os.Readlink(c.file(".claim"))
 	_ = json.Unmarshal([]byte(target), &claimant)
 	return claimant, err == nil
 }
 
-// record stores the exit. It outwaits a full disk: others wait for the record while its claimant lives.
+// record stores the exit. It keeps trying while the disk is full, since others wait for the record.
 func (c Command) record(exit Exit) Exit { return c.recordIn(c.openFolder(), exit) }
 
 func (c Command) recordIn(files folder, exit Exit) Exit {
@@ -158,7 +158,7 @@ func (c Command) recordIn(files folder, exit Exit) Exit {
 // Exit says how the command ended, if it has. If its keeper died first, it ends what is left of it.
 func (c Command) Exit() (exit Exit, ended bool, err error) {
 	claimant, claimed := c.claimant()
-	abandoned := claimed && !claimant.Alive() // asked first: a keeper records, and then exits
+	abandoned := claimed && !claimant.Alive() // This is asked first, since a keeper records the exit before it ends.
 	exit, ended, err = disk.ReadJSON[Exit](c.file(".exit"))
 	if ended || err != nil || !abandoned {
 		return exit, ended, err

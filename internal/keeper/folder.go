@@ -62,7 +62,7 @@ func (f folder) stopOrder() (order stopOrder, ordered bool) {
 	return order, err == nil
 }
 
-// writeExit is durable, and whole or not at all.
+// writeExit stores the exit durably, and whole or not at all.
 func (f folder) writeExit(exit Exit) error {
 	temp := ".exit-" + rand.Text()
 	file, err := f.create(temp)

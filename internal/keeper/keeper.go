@@ -19,7 +19,7 @@ import (
 // Subcommand makes the skep binary call Serve on its standard input.
 const Subcommand = "keeper"
 
-// resendAfter covers a keeper that died with a request unread. The claim makes a second copy harmless.
+// resendAfter is needed where a keeper died with a request unread. The claim makes a second copy harmless.
 const resendAfter = time.Second
 
 // Keeper is the engine's end of the pipe. It starts the process when the first command needs it.
@@ -37,7 +37,7 @@ func (k *Keeper) Run(ctx context.Context, command Command, spec Spec) (exit Exit
 	err = proc.Poll(ctx, func() (ended bool, err error) {
 		claimed := command.Claimed()
 		if seenClaimed && !claimed {
-			return false, &disk.Damage{Path: command.file(".claim"), Cause: fs.ErrNotExist} // asking again would run it again
+			return false, &disk.Damage{Path: command.file(".claim"), Cause: fs.ErrNotExist} // Sending it again would run it again.
 		}
 		seenClaimed = claimed
 		if !claimed && time.Since(sent) > resendAfter {

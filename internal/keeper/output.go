@@ -15,7 +15,7 @@ import (
 // Stream is one of a command's outputs.
 type Stream string
 
-// The streams. Stdout has both, unless they were kept apart.
+// These are the streams. Stdout has both, unless they were kept apart.
 const (
 	Stdout Stream = ".out"
 	Stderr Stream = ".err"

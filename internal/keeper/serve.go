@@ -41,7 +41,7 @@ func Serve(requests io.Reader) {
 	}
 }
 
-// Nobody is there to answer a prompt or close a pager.
+// nonInteractiveEnv tells programs that nobody is there to answer a prompt or close a pager.
 var nonInteractiveEnv = []string{"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PAGER=cat", "GIT_PAGER=cat"}
 
 // pipeGrace is how long what a command left behind may hold its output open.
@@ -69,7 +69,7 @@ func run(files folder, spec Spec) Exit {
 		return Exit{Cause: NotStarted, Reason: err.Error()}
 	}
 	live := Started{Command: command, Process: proc.Find(shell.Process.Pid), Started: time.Now()}
-	_ = disk.WriteJSONUnsynced(command.liveFile(), live) // without it, the marker still finds the tree
+	_ = disk.WriteJSONUnsynced(command.liveFile(), live) // Without this file, the marker still finds the processes.
 	exit := supervise(files, live, shell, spec.Timeout)
 	exit.Started, exit.Code = live.Started, exitCode(shell.ProcessState)
 	return exit

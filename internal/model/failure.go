@@ -9,7 +9,7 @@ import (
 // FailureKind sorts failures by what can be done about them.
 type FailureKind string
 
-// The kinds of failure.
+// These are the kinds of failure.
 const (
 	Unreachable   FailureKind = "unreachable"   // no connection
 	Transient     FailureKind = "transient"     // a 5xx, or a stream that was cut, stalled or garbled

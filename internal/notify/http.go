@@ -20,7 +20,7 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 )
 
-// Characters of an answer that each kind takes. Feishu allows 20 KB a request, at up to 6 bytes
+// These are how many characters of an answer each kind takes. Feishu allows 20 KB a request, at up to 6 bytes
 // a character; Slack cuts at 40,000 characters, and an escape is up to 5.
 const (
 	webhookChars = 100_000
@@ -94,7 +94,7 @@ func sendFeishu(ctx context.Context, c config.Channel, message Message) error {
 	switch verdict.Code {
 	case 0:
 		return nil
-	case 19001, 19021, 19022, 19024: // the address, the signature, the IP list, the keywords
+	case 19001, 19021, 19022, 19024: // These are for a wrong address, signature, IP or keyword.
 		return refusedf("Feishu's error %d: %s", verdict.Code, verdict.Message)
 	}
 	return fmt.Errorf("error %d from Feishu: %s", verdict.Code, text.OneLine(verdict.Message, 200))
@@ -132,7 +132,7 @@ func post(ctx context.Context, c config.Channel, header http.Header, body []byte
 	client := http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the URL
+		return nil, errors.Unwrap(err) // The outer error would show the URL.
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))

@@ -17,7 +17,7 @@ import (
 // Event says what a message is about.
 type Event string
 
-// The events.
+// These are the events.
 const (
 	TurnEnded      Event = "turn.ended"
 	AgentEnded     Event = "agent.ended"

@@ -18,7 +18,7 @@ import (
 	"github.com/skep/skep/internal/wire/rule"
 )
 
-// bounds is where an agent may read and write, by a command or by a file tool.
+// bounds says where an agent may read and write, by a command or by a file tool.
 type bounds struct {
 	sandbox.Profile
 	places rule.Roots
@@ -61,7 +61,8 @@ func boundsOf(agent Agent, settings config.Config, env config.Env) bounds {
 	return b
 }
 
-// caches makes those that a first build would, since it may not write to the folder above them.
+// caches lists the build tools' cache folders. It makes those that a first build would, since the sandbox will not
+// let that build write to the folder above them.
 func caches(env config.Env, user, dir string) []string {
 	in := func(variable string, usual ...string) string {
 		return cmp.Or(env.Get(variable), filepath.Join(append([]string{user}, usual...)...))
@@ -80,7 +81,7 @@ func caches(env config.Env, user, dir string) []string {
 	}
 }
 
-// gitFolders is what a commit writes, where dir is deep in a repository, a worktree or a submodule.
+// gitFolders lists the folders that a commit writes to, where dir is deep in a repository, a worktree or a submodule.
 // An agent can write a .git file, so one counts only if it names what git itself would have made.
 func gitFolders(dir string) []string {
 	root := walk.FoldersFromRoot(dir)[0]
@@ -112,7 +113,7 @@ func pathIn(file string) string {
 	return sandbox.Resolve(path)
 }
 
-// unenforceable says why commands cannot be confined, if they cannot.
+// unenforceable says why commands cannot be confined. It is nil if they can.
 func (b bounds) unenforceable() error {
 	for _, writable := range b.Write {
 		if hidden := b.HiddenIn(writable); hidden != "" {

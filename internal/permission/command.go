@@ -60,7 +60,8 @@ func (g Guard) allowedByRule(c RunCommand) bool {
 	return g.allow.CoversAll(tool) || err == nil && g.inWorkspace(c.Dir) && g.allowsScript(tool, script, c.Dir)
 }
 
-// Sandbox is what confines a command that has been allowed, or nil. Its temp is the folder for TMPDIR.
+// Sandbox returns the profile that confines a command which has been allowed, and the folder for its TMPDIR.
+// The profile is nil if the command runs with no sandbox.
 func (g Guard) Sandbox(c RunCommand) (profile *sandbox.Profile, temp string) {
 	if !g.readOnly && (c.Unsandboxed || g.inMode(skeptype.ModeYolo)) {
 		return nil, ""
@@ -72,7 +73,7 @@ func (g Guard) Sandbox(c RunCommand) (profile *sandbox.Profile, temp string) {
 	return nil, ""
 }
 
-// These name a file without reading it.
+// namingCommands name a file without reading it.
 var namingCommands = []string{"echo", "printf", "find", "ls", "stat", "test", "["}
 
 func (g Guard) deniesCommand(c RunCommand) error {
@@ -108,7 +109,7 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 		for _, dir := range dirs {
 			matches, _ := filepath.Glob(joinUnclean(dir, strings.TrimSuffix(word, rule.Unknown)))
 			all = append(append(all, joinUnclean(dir, word)), slices.DeleteFunc(matches, func(match string) bool {
-				return filepath.Base(match)[0] == '.' && filepath.Base(word)[0] != '.' // as the shell has it
+				return filepath.Base(match)[0] == '.' && filepath.Base(word)[0] != '.' // The shell's globs skip hidden files too.
 			})...)
 		}
 		return all
@@ -135,7 +136,7 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 	return err
 }
 
-// joinUnclean leaves ".." in place, since the kernel follows a link before it.
+// joinUnclean leaves ".." in place, since the kernel follows a link before it goes up.
 func joinUnclean(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -154,7 +155,7 @@ func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool
 	if script.Dynamic || !g.allow.Has(tool) {
 		return false
 	}
-	dirs := []string{dir} // every one that the shell may be in
+	dirs := []string{dir} // These are all the folders that the shell may be in.
 	for _, command := range script.Commands {
 		if words := command.Words; len(command.Assignments) == 0 && len(words) == 2 && words[0] == "cd" {
 			dirs = g.followCd(dirs, words[1])

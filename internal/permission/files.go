@@ -25,7 +25,7 @@ func (g Guard) denies(path string, tools ...rule.Tool) error {
 	return nil
 }
 
-// refusePath is the refusal, if any, of a path that is denied or hidden.
+// refusePath fails for a path that a rule denies, or that is hidden from agents.
 func (g Guard) refusePath(path string, tools ...rule.Tool) error {
 	if err := g.denies(path, tools...); err != nil || g.inMode(skeptype.ModeYolo) {
 		return err

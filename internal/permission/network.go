@@ -16,7 +16,7 @@ import (
 func hostNames(address *url.URL) []string {
 	host := strings.TrimSuffix(strings.ToLower(address.Hostname()), ".")
 	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
-		host = ascii // as the request will have it
+		host = ascii // The request will have this form.
 	}
 	return []string{host, net.JoinHostPort(host, cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))}
 }
@@ -34,7 +34,7 @@ func (g Guard) checkFetch(address *url.URL) error {
 	if allowed || g.inMode(skeptype.ModeAuto) && g.online {
 		return nil
 	}
-	if g.inMode(skeptype.ModePlan) { // it only reads, but what it sends is the person's business
+	if g.inMode(skeptype.ModePlan) { // A fetch only reads, but the person should see what it sends.
 		g.policy.Mode = skeptype.ModeManual
 	}
 	return g.ask("no rule allows that host", "fetching from "+names[0])

@@ -25,7 +25,7 @@ func denied(by skeptype.Rule) error {
 	return refusef("the rule %s denies this. Do not work around it: go on without, and say what you left out", by)
 }
 
-// Question is a call that needs a person's word.
+// Question is a call that needs a person's approval.
 type Question struct {
 	Reason string
 	Always string // what "always" would cover from then on; empty if it cannot be given
@@ -39,10 +39,10 @@ type Guard struct {
 	policy           wire.Policy
 	readOnly, online bool
 	allow, deny      rule.Set
-	bounds           func() bounds // costs system calls, which yolo seldom needs
+	bounds           func() bounds // They are worked out lazily, since yolo seldom needs them.
 }
 
-// Agent is whom a guard is for.
+// Agent is the agent that a guard is for.
 type Agent struct {
 	Home     home.Home
 	Session  skeptype.ID
@@ -63,7 +63,8 @@ func (g Guard) inMode(modes ...skeptype.Mode) bool { return slices.Contains(mode
 
 var errPlanning = refusef("permission mode plan lets you only read. Show your plan with exit_plan_mode, or if you lack that tool, answer with it")
 
-// ask is for what neither the mode nor a rule allows. exactly tells apart what always does not.
+// ask decides on what neither the mode nor a rule allows. always says what an answer of "always" would cover,
+// and exactly narrows that, for instance to one command line.
 func (g Guard) ask(reason, always string, exactly ...string) error {
 	grant := wire.HashOf(append(exactly, always)...)
 	switch {
@@ -79,7 +80,7 @@ func (g Guard) askByMode(what, always string, exactly ...string) error {
 	return g.ask(fmt.Sprintf("permission mode %s asks before %s", g.policy.Mode, what), always, exactly...)
 }
 
-// checkNamed checks a tool whose rules match one name. modeAllows says that the mode allows it.
+// checkNamed checks a tool whose rules match one name, such as a type of agent.
 func (g Guard) checkNamed(tool rule.Tool, name string, modeAllows bool, what, always string) error {
 	if by, found := g.deny.MatchName(tool, name); found {
 		return denied(by)

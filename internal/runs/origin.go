@@ -11,7 +11,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// origin is where a run comes from. It never changes.
+// origin says which run and which turn started a run. It never changes.
 type origin struct {
 	firstRun  string // of the chain that continue-as-new has made
 	parent    skeptype.ID
@@ -19,10 +19,10 @@ type origin struct {
 	turn      wire.TurnID // of the parent, if one waits for this run
 }
 
-// origins is by run id. It is needed only while a stop is on record.
+// origins caches them by run id. It is needed only while a stop is on record.
 var origins, _ = lru.New[string, origin](4 * config.MaxConcurrency)
 
-// originOf is empty for a run that Temporal no longer has.
+// originOf reads a run's origin. That is empty for a run that Temporal no longer has.
 func (c Client) originOf(ctx context.Context, id skeptype.ID, run string) (origin, error) {
 	if known, cached := origins.Get(run); cached {
 		return known, nil

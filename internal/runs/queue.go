@@ -22,7 +22,7 @@ type QueueState struct {
 	Backlog int64
 }
 
-// A poll lasts a minute, and Temporal remembers a poller for five.
+// pollerFresh is a little longer than one poll. Temporal remembers a poller for five minutes, which is too long.
 const pollerFresh = 75 * time.Second
 
 // Queue describes a task queue.
@@ -43,7 +43,7 @@ func (c Client) Served(ctx context.Context, queue string) (bool, error) {
 	return state.Served, err
 }
 
-// A server that has restarted knows no poller, and a worker pauses for up to ten seconds before it polls again.
+// pollerReturn is needed after a server restarts. It then knows no poller, and a worker may pause for ten seconds.
 const pollerReturn = 15 * time.Second
 
 // AwaitServed is Served, but gives a worker the time to come back before it says no.
@@ -59,7 +59,8 @@ func (c Client) AwaitServed(ctx context.Context, queue string) (served bool, err
 // QueryQueue selects the open runs of a task queue.
 func QueryQueue(name string) string { return fmt.Sprintf("%s AND TaskQueue = '%s'", QueryOpen, name) }
 
-// MissingAttributes lists the search attributes that the namespace cannot be asked about. A query tells that with the fewest rights.
+// MissingAttributes lists the search attributes that the namespace lacks. It tries a query on each, which needs
+// fewer rights than listing them.
 func (c Client) MissingAttributes(ctx context.Context) (missing []string, err error) {
 	for _, key := range wire.Attributes {
 		_, err := c.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: key.GetName() + " = 'none'"})

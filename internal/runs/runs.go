@@ -31,7 +31,7 @@ func (c Client) Status(ctx context.Context, id skeptype.ID) (enums.WorkflowExecu
 	return description.GetWorkflowExecutionInfo().GetStatus(), IgnoreNotFound(err)
 }
 
-// ClosedAt is when id's last run closed; zero if it is open, or there is none.
+// ClosedAt is when id's last run closed. It is zero if that run is open, or if there is none.
 func (c Client) ClosedAt(ctx context.Context, id skeptype.ID) (time.Time, error) {
 	description, err := c.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if info := description.GetWorkflowExecutionInfo(); info.GetCloseTime() != nil && !isOpen(info.GetStatus()) {

@@ -59,7 +59,7 @@ func (c Client) StopOpen(ctx context.Context, ids ...skeptype.ID) (stopped []ske
 			return nil, err
 		}
 		stopped = append(stopped, stop.ID)
-		_ = RemoveStop(c.Home, stop) // FinishStops does otherwise
+		_ = RemoveStop(c.Home, stop) // If this fails, FinishStops removes it.
 	}
 	return stopped, nil
 }
@@ -71,11 +71,11 @@ func (c Client) beginStop(ctx context.Context, id skeptype.ID) (stop StopRecord,
 		return stop, false, IgnoreNotFound(err)
 	}
 	stop = StopRecord{ID: id, Run: info.GetExecution().GetRunId()}
-	_ = AddStop(c.Home, stop) // without the record the stop is only slower
+	_ = AddStop(c.Home, stop) // Without the record, the stop is only slower.
 	return stop, true, c.cancel(ctx, id, info.GetFirstRunId())
 }
 
-// cancel reaches the latest run that continues the first one, and no later launch.
+// cancel cancels the latest run that continues the first one. It never reaches a later launch.
 func (c Client) cancel(ctx context.Context, id skeptype.ID, firstRun string) error {
 	_, err := c.Temporal.WorkflowService().RequestCancelWorkflowExecution(ctx, &workflowservice.RequestCancelWorkflowExecutionRequest{
 		Namespace:           c.Home.Namespace(),
@@ -137,7 +137,8 @@ func (c Client) stillOpen(ctx context.Context, stop StopRecord) (firstRun string
 	return named.firstRun, named.firstRun == info.GetFirstRunId(), err
 }
 
-// awaitCancelled terminates what is left on a pool with no worker, where nothing would ever hear of the cancellation.
+// awaitCancelled waits for a stopped run to close. It terminates the agents on a pool with no worker, since nothing
+// would ever tell them of the cancellation.
 func (c Client) awaitCancelled(ctx context.Context, stop StopRecord) error {
 	const lookEvery = 3 * time.Second
 	for {
@@ -149,7 +150,7 @@ func (c Client) awaitCancelled(ctx context.Context, stop StopRecord) error {
 		if err == nil || !expired || ctx.Err() != nil {
 			return err
 		}
-		if _, open, err := c.stillOpen(ctx, stop); !open { // what runs now is a resume
+		if _, open, err := c.stillOpen(ctx, stop); !open { // What runs now is a resume, which the stop does not cover.
 			return err
 		}
 		c.terminateUnserved(ctx, stop.ID)

@@ -29,7 +29,7 @@ func IDOf(h home.Home, id skeptype.ID) (skeptype.ID, error) {
 	case err != nil && !disk.IsDamage(err):
 		return "", err
 	case err == nil && !found:
-		if ran, err := PolicyFile(h, id).Exists(); !ran { // otherwise the file has been lost
+		if ran, err := PolicyFile(h, id).Exists(); !ran { // With a policy, the session exists and has lost its record.
 			return "", cmp.Or(err, errUnknown(id))
 		}
 	}

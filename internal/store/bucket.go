@@ -45,7 +45,7 @@ func (f folder) read(key string) ([]byte, error)       { return os.ReadFile(f.pa
 func (f folder) removeAll(prefix string) error         { return disk.RemoveAll(f.path(prefix)) }
 func (f folder) names(prefix string) ([]string, error) { return disk.List(f.path(prefix)) }
 
-// write does not bring back a home that has been moved or deleted.
+// write fails once the home has been moved or deleted, and does not make it again.
 func (f folder) write(key string, data []byte) error {
 	if _, err := os.Stat(f.home); err != nil {
 		return err

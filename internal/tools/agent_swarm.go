@@ -97,7 +97,7 @@ func (in *Invocation) swarmID() skeptype.ID { return wire.ChildID(in.Agent, wire
 
 func (a swarmArgs) request(in *Invocation) (request swarm.Request, err error) {
 	request = swarm.Request{Options: a.options(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
-	request.Schema, request.Worktree = []byte(items.Cell(a.Schema)), a.Worktree // a schema may come as a string
+	request.Schema, request.Worktree = []byte(items.Cell(a.Schema)), a.Worktree // A model may send the schema as a string.
 	request.Jobs, err = a.jobs(in.Caller.Config.Swarm.MaxItems)
 	return request, err
 }

@@ -28,7 +28,7 @@ type readArgs struct {
 
 const (
 	defaultReadLines = 2000
-	pageChars        = maxResultChars - 1000 // so that a page is never itself cut
+	pageChars        = maxResultChars - 1000 // A page must never itself be cut.
 	maxLineBytes     = 64 << 20
 )
 

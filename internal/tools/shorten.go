@@ -87,7 +87,8 @@ func (in *Invocation) taskResult(task skeptype.TaskOutput) (Result, error) {
 
 func someFiles(files []string, room int) []string { return files[:min(len(files), room/charsPerFile)] }
 
-// shorten gives each output the most room that lets the result fit.
+// shorten returns a report whole if it fits. Otherwise it saves it, and renders it with the most room for each output
+// that lets the result fit.
 func shorten[T any](in *Invocation, whole T, render func(path string, room int) string) (Result, error) {
 	if result := toJSON(whole, ""); fits(result) {
 		return Result{Text: result}, nil

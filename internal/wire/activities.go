@@ -10,10 +10,10 @@ import (
 // Activity names an activity and fixes its types, so that the compiler checks both ends.
 type Activity[In, Out any] struct{ Name string }
 
-// None is the result of an activity that has nothing to say.
+// None stands for the argument or the result of an activity that has none.
 type None struct{}
 
-// The activities.
+// These are the activities. Their names are in history, and never change.
 var (
 	BeginRun      = Activity[RunStart, ResumePoint]{"BeginRun"}
 	Admit         = Activity[Delivery, Message]{"Admit"}
@@ -44,10 +44,10 @@ var (
 
 // RunStart is the argument of a run's first activity.
 type RunStart struct {
-	Continued bool `json:"continued,omitempty"` // as new, so the checkpoint is at hand
+	Continued bool `json:"continued,omitempty"` // The run continues another as new, so it has its checkpoint.
 }
 
-// ResumePoint is where the earlier runs left off.
+// ResumePoint is where the earlier runs of a conversation left off.
 type ResumePoint struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
 	Unanswered []CallInfo `json:"open,omitempty"` // the calls that a Terminate cut off
@@ -58,7 +58,7 @@ type ModelRequest struct {
 	Type       skeptype.AgentType `json:"type"`
 	Tools      Toolset            `json:"tools,omitzero"`
 	Model      string             `json:"model,omitempty"`
-	Dir        string             `json:"cwd,omitempty"`       // if it is not the session's
+	Dir        string             `json:"cwd,omitempty"`       // the working directory, if it is not the session's
 	TimeLeft   time.Duration      `json:"time_left,omitempty"` // zero: no limit
 	Checkpoint Checkpoint         `json:"checkpoint"`
 }
@@ -70,7 +70,7 @@ type ModelReply struct {
 	Calls       []CallInfo    `json:"calls,omitempty"`
 	Fingerprint Hash          `json:"fingerprint,omitempty"` // equal for replies that make the same calls
 	Failure     string        `json:"failure,omitempty"`     // why a reply with no calls is no answer
-	Compacted   bool          `json:"compacted,omitempty"`   // the head is a summary, and no reply
+	Compacted   bool          `json:"compacted,omitempty"`   // The head is a summary, and not a reply.
 	Usage       Usage         `json:"usage,omitzero"`
 	Worked      time.Duration `json:"worked,omitempty"`
 }
@@ -81,8 +81,8 @@ type CallInfo struct {
 	Number   int    `json:"number"`   // in its conversation, from 1
 	Tool     string `json:"tool"`
 	Summary  string `json:"summary,omitempty"`
-	Quick    bool   `json:"quick,omitempty"`     // fit for a local activity
-	ReadOnly bool   `json:"read_only,omitempty"` // may run beside its like
+	Quick    bool   `json:"quick,omitempty"`     // The call is short enough for a local activity.
+	ReadOnly bool   `json:"read_only,omitempty"` // The call may run beside others that only read.
 	Refusal  string `json:"refusal,omitempty"`   // the result, if it is not to run
 }
 
@@ -90,15 +90,15 @@ type CallInfo struct {
 type ToolRequest struct {
 	Type         skeptype.AgentType `json:"type"`
 	Tools        Toolset            `json:"tools,omitzero"`
-	Dir          string             `json:"cwd,omitempty"` // if it is not the session's
+	Dir          string             `json:"cwd,omitempty"` // the working directory, if it is not the session's
 	Turn         TurnID             `json:"turn,omitempty"`
 	Reply        Hash               `json:"reply"`
 	Call         CallInfo           `json:"call"`
 	TimeLeft     time.Duration      `json:"time_left,omitempty"`
-	Tasks        int                `json:"tasks,omitempty"`  // of this agent, that have not ended
-	WaitsForSlot bool               `json:"held,omitempty"`   // the task that this call launched waits for a slot
-	WasAsked     bool               `json:"asked,omitempty"`  // the call has waited for a person
-	Decision     *Decision          `json:"answer,omitempty"` // to what the call asked
+	Tasks        int                `json:"tasks,omitempty"`  // how many of the agent's tasks have not ended
+	WaitsForSlot bool               `json:"held,omitempty"`   // The task that this call launched has yet to be let start.
+	WasAsked     bool               `json:"asked,omitempty"`  // The call has waited for a person before.
+	Decision     *Decision          `json:"answer,omitempty"` // the person's answer, if the call has asked
 }
 
 // Key names the call's effect. Providers' own call ids repeat, so they are no part of it.
@@ -111,16 +111,16 @@ type ToolResult struct {
 	Text    Text          `json:"text,omitzero"`
 	IsError *bool         `json:"is_error,omitempty"` // nil in the histories of formats 1 and 2
 	Changed string        `json:"changed,omitempty"`
-	Refused bool          `json:"refused,omitempty"` // for want of someone to ask
+	Refused bool          `json:"refused,omitempty"` // The call needed a person, and there was nobody to ask.
 	Launch  *Launch       `json:"launch,omitempty"`
 	Wait    *ApprovalWait `json:"ask,omitempty"`
 	Worked  time.Duration `json:"worked,omitempty"`
 
-	Background   bool        `json:"background,omitempty"` // the answer does not wait for the child
+	Background   bool        `json:"background,omitempty"` // The answer does not wait for the child.
 	ReportedTask skeptype.ID `json:"read,omitempty"`       // the task whose ending the answer shows
 }
 
-// TurnEnd has a turn's outcome and its last messages stored.
+// TurnEnd asks for a turn's outcome and its last messages to be stored.
 type TurnEnd struct {
 	Outcome    Outcome    `json:"outcome"`
 	Checkpoint Checkpoint `json:"checkpoint"`
@@ -142,7 +142,7 @@ type Candidate struct {
 	Answer Text `json:"answer"`
 }
 
-// CheckResult says what is wrong with an answer, if anything is.
+// CheckResult says what is wrong with an answer. It is zero if the answer has passed.
 type CheckResult struct {
 	Problem Text `json:"problem,omitzero"`
 }

@@ -16,12 +16,12 @@ func ApprovalOf(agent skeptype.ID, call int) skeptype.ApprovalID {
 // Asker is the agent whose call an approval is for.
 func Asker(id skeptype.ApprovalID) skeptype.ID { return Parent(skeptype.ID(id)) }
 
-// ApprovalWait tells a workflow to wait for an Answer, and then to make the call again.
+// ApprovalWait tells a workflow to wait for a Decision, and then to make the call again.
 type ApprovalWait struct {
 	Lapses time.Time `json:"lapses,omitzero"`
 }
 
-// Decision is the argument of UpdateAnswer.
+// Decision is a person's answer to an approval, and the argument of UpdateAnswer.
 type Decision struct {
 	Call   int    `json:"call"`
 	Allow  bool   `json:"allow"`
@@ -32,5 +32,5 @@ type Decision struct {
 
 var hunkHeader = regexp.MustCompile(`(?m)^@@ [-+\d, ]+ @@$`)
 
-// DigestDetail digests what a person is shown. A diff that has only moved in its file is the same.
+// DigestDetail hashes what a person is shown. A diff that has only moved in its file has the same hash.
 func DigestDetail(detail string) Hash { return HashOf(hunkHeader.ReplaceAllString(detail, "")) }

@@ -18,12 +18,12 @@ type Checkpoint struct {
 	Head               Hash                 `json:"head,omitempty"`    // the newest stored node
 	Pending            []Message            `json:"pending,omitempty"` // since the head
 	Inbox              []Message            `json:"inbox,omitempty"`   // not yet shown to the model
-	Seen               []skeptype.MessageID `json:"seen,omitempty"`    // recent; Temporal drops duplicates only within a run
+	Seen               []skeptype.MessageID `json:"seen,omitempty"`    // the latest ids, since Temporal drops duplicates only within a run
 	Calls              int                  `json:"calls,omitempty"`   // tool calls so far
 	Usage              Usage                `json:"usage,omitzero"`    // of all turns, children included
 	Turn               *Turn                `json:"turn,omitempty"`    // nil between turns
 	Children           []Child              `json:"children,omitempty"`
-	Compact            bool                 `json:"compact,omitempty"`  // has been asked for
+	Compact            bool                 `json:"compact,omitempty"`  // A person has asked for a compaction.
 	CompactionAttempts int                  `json:"squeezes,omitempty"` // compactions since the last reply
 }
 
@@ -42,7 +42,7 @@ type Turn struct {
 // TurnID tells the turns of one conversation apart.
 type TurnID string
 
-// ID is empty between turns.
+// ID names the turn. It is empty for a nil turn, which is the state between turns.
 func (t *Turn) ID() TurnID {
 	if t == nil {
 		return ""
@@ -74,13 +74,13 @@ type Image struct {
 	MediaType string `json:"media_type"`
 }
 
-// Text travels whole if it is short, and otherwise as an excerpt and the hash of the whole.
+// Text is a text in history. A short one travels whole, and a long one as an excerpt with the hash of the whole.
 type Text struct {
 	Excerpt string `json:"text,omitempty"`
 	Hash    Hash   `json:"whole,omitempty"`
 }
 
-// InlineText is a Text for words known to be few.
+// InlineText makes a Text of words that are known to be few.
 func InlineText(text string) Text { return Text{Excerpt: text} }
 
 // Usage counts tokens. Cached is a part of Input.
@@ -99,7 +99,7 @@ func (u Usage) Plus(v Usage) Usage {
 // Total is all the tokens paid for.
 func (u Usage) Total() int { return u.Input + u.Output }
 
-// Tally is what a child adds to its parent's account.
+// Tally is what a piece of work has used. A child's is added to its parent's.
 type Tally struct {
 	Usage   Usage `json:"usage,omitzero"`
 	Refused int   `json:"refused,omitempty"` // calls that needed a person's approval
@@ -110,7 +110,7 @@ func (t Tally) Plus(u Tally) Tally {
 	return Tally{Usage: t.Usage.Plus(u.Usage), Refused: t.Refused + u.Refused}
 }
 
-// ApplyReply moves the conversation on to a reply, or to a summary, after which the same messages still want one.
+// ApplyReply moves the conversation on to a reply. After a summary, the pending messages still need their reply.
 func (c *Checkpoint) ApplyReply(reply ModelReply) {
 	c.Head = reply.Head
 	c.Charge(Tally{Usage: reply.Usage})
@@ -124,7 +124,7 @@ func (c *Checkpoint) ApplyReply(reply ModelReply) {
 	c.Pending, c.CompactionAttempts, c.Calls = nil, 0, c.Calls+len(reply.Calls)
 }
 
-// Charge adds to the account of the conversation and of its open turn.
+// Charge adds to the usage of the conversation, and of its open turn.
 func (c *Checkpoint) Charge(tally Tally) {
 	c.Usage = c.Usage.Plus(tally.Usage)
 	if c.Turn != nil {

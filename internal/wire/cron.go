@@ -20,7 +20,7 @@ type Occurrence struct {
 	Time time.Time       `json:"time"`
 }
 
-// Fire is an occurrence that is ready to run. Its session is empty if it is not to.
+// Fire is an occurrence that is ready to run. If it must not run, its Session is empty.
 type Fire struct {
 	Occurrence
 	Session  skeptype.ID   `json:"session,omitempty"`
@@ -29,7 +29,7 @@ type Fire struct {
 	Timeout  time.Duration `json:"timeout,omitempty"`
 }
 
-// FireEnd has a fire's result recorded and sent.
+// FireEnd asks for a fire's result to be recorded and sent.
 type FireEnd struct {
 	Fire
 	TimedOut bool `json:"timed_out,omitempty"`

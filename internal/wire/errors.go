@@ -16,16 +16,16 @@ func (e invalid) Unwrap() error      { return e.error }
 // Invalidf makes an error that matches ErrInvalid.
 func Invalidf(format string, args ...any) error { return invalid{fmt.Errorf(format, args...)} }
 
-// Fault is the type of a Temporal application error.
+// Fault is the Type of a Temporal application error, by which workflows and clients tell errors apart.
 type Fault string
 
-// The faults that workflows and clients tell apart.
+// These are the faults that workflows and clients tell apart.
 const (
 	FaultRequest   Fault = "RequestFailed"  // this conversation cannot go on; others can
 	FaultEndpoint  Fault = "EndpointFailed" // no conversation on this endpoint can go on
-	FaultBudget    Fault = "OutOfBudget"    // nor can any other of the session
-	FaultWorkspace Fault = "WorkspaceGone"  // nor can any other in that directory
-	FaultStopped   Fault = "Stopped"        // by a stop on record; the message is the id that the stop names
+	FaultBudget    Fault = "OutOfBudget"    // no conversation of the session can go on
+	FaultWorkspace Fault = "WorkspaceGone"  // no conversation in that directory can go on
+	FaultStopped   Fault = "Stopped"        // a stop is on record; the message is the id that it names
 	FaultElsewhere Fault = "Elsewhere"      // its details say which host has the command
 	FaultTimeout   Fault = "OutOfTime"
 	FaultStopping  Fault = "Stopping" // the session's run is closing; send to the next one

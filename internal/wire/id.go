@@ -78,7 +78,7 @@ func Member(id skeptype.ID) (swarm skeptype.ID, index int, ok bool) {
 // HostSessionID names the session that owns a swarm which has no lead.
 func HostSessionID(swarm skeptype.ID) skeptype.ID { return swarm + ".session" }
 
-// HashOf digests parts, keeping their boundaries.
+// HashOf hashes a list of parts. Moving a byte from one part to the next changes the hash.
 func HashOf[T ~string | ~[]byte](parts ...T) Hash {
 	digest := sha256.New()
 	for _, part := range parts {

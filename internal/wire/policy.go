@@ -23,7 +23,7 @@ func CheckMode(mode skeptype.Mode) error {
 // Attendance says what becomes of a call that needs a person.
 type Attendance string
 
-// The kinds of attendance.
+// These are the kinds of attendance.
 const (
 	Attended   Attendance = "wait"
 	Unattended Attendance = "refuse"
@@ -39,7 +39,7 @@ func (b Budget) with(change Budget) Budget {
 	return Budget{Session: cmp.Or(change.Session, b.Session), Agent: cmp.Or(change.Agent, b.Agent)}
 }
 
-// HostRules is the config of a session's host, as of its last message, for the workers of a pool.
+// HostRules is the config of a session's host as of its last message. The workers of a pool go by it.
 type HostRules struct {
 	Allow   []skeptype.Rule `json:"allow,omitempty"`
 	Deny    []skeptype.Rule `json:"deny,omitempty"`
@@ -96,16 +96,16 @@ func (p Policy) With(change Policy) Policy {
 	if change.Swarm != skeptype.SwarmTask || p.Swarm != skeptype.SwarmManual {
 		p.Swarm = cmp.Or(change.Swarm, p.Swarm)
 	}
-	if p.Attendance != Attended { // a script that joins in takes nobody's questions away
+	if p.Attendance != Attended { // A script that joins in must not take a person's questions away.
 		p.Attendance = cmp.Or(change.Attendance, p.Attendance)
 	}
 	return p
 }
 
-// RightsHash is equal for policies that allow the same calls unasked.
+// RightsHash is equal for policies that allow the same calls without asking.
 func (p Policy) RightsHash() Hash { return HashOf(fmt.Sprint(p.Mode, p.Allow, p.Grants, p.Host.Allow)) }
 
-// ForCron is what a cron gets from the session that makes it.
+// ForCron is the part of a session's policy that a cron which it makes inherits.
 func (p Policy) ForCron() Policy {
 	return Policy{Mode: p.Mode, Model: p.Model, MaxWait: p.MaxWait, Allow: p.Allow, Budget: p.Budget}
 }
@@ -114,7 +114,7 @@ func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// LimitedTo is the policy on a worker that allows no more than a mode. Below yolo no rule can pass that.
+// LimitedTo is the policy on a worker that allows no more than a mode. It drops the rules that would allow more.
 func (p Policy) LimitedTo(ceiling skeptype.Mode) Policy {
 	p.Mode = Modes[min(slices.Index(Modes, p.Mode), slices.Index(Modes, ceiling))]
 	p.Allow = slices.Concat(p.Allow, p.Host.Allow)

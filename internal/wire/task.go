@@ -10,7 +10,7 @@ type TaskInput struct {
 	Held  bool        `json:"held,omitempty"` // until SignalStart
 }
 
-// TaskSnapshot is a task's heartbeat, and its answer to QueryState.
+// TaskSnapshot is a command's state and last lines. It is the task's heartbeat, and its answer to QueryState.
 type TaskSnapshot struct {
 	Status      skeptype.Status `json:"status"`
 	ExitCode    *int            `json:"exit_code,omitempty"`
@@ -20,7 +20,7 @@ type TaskSnapshot struct {
 	Stderr      string          `json:"stderr_tail"`
 }
 
-// TaskReader looks at a task on this host.
+// TaskReader takes a snapshot of a task on this host.
 type TaskReader func(skeptype.ID) (TaskSnapshot, error)
 
 // RemoteCommand is a command that another host of the cluster has.

@@ -8,7 +8,7 @@ import (
 
 // Toolset narrows the tools of an agent's type. Its zero value takes none away.
 type Toolset struct {
-	Limited bool     `json:"limited,omitempty"` // to Only
+	Limited bool     `json:"limited,omitempty"` // Only those in Only are left.
 	Only    []string `json:"only,omitempty"`
 	Except  []string `json:"except,omitempty"`
 }

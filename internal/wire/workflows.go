@@ -11,7 +11,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Where the work runs.
+// These name where the work runs.
 const (
 	Namespace = "default"
 	TaskQueue = "skep"
@@ -38,7 +38,7 @@ const WorkflowTaskTimeout = 2500 * time.Millisecond
 // Kind is a workflow type.
 type Kind string
 
-// The workflow types.
+// These are the workflow types.
 const (
 	KindSession Kind = "Session"
 	KindAgent   Kind = "Agent"
@@ -48,21 +48,21 @@ const (
 	KindNotify  Kind = "Notify"
 )
 
-// Messages that workflows take.
+// These name the updates, signals and queries that workflows take.
 const (
 	UpdateSend      = "send"
 	UpdateAnswer    = "answer"
-	SignalInterrupt = "interrupt" // ends the turn that it names, or else the present one, and leaves the tasks
-	SignalPolicy    = "policy"    // it has changed, so a call that waits should look again
+	SignalInterrupt = "interrupt" // ends the turn that it names, or else the present one
+	SignalPolicy    = "policy"    // has a call that waits look at the policy again
 	QueryProgress   = "progress"
 	QueryState      = "state"
 	SignalStart     = "start"
 )
 
-// MemoTurn is the key, in a child's memo, of the turn that waits for it.
+// MemoTurn is a key in a child's memo. Its value names the parent's turn that waits for the child.
 const MemoTurn = "turn"
 
-// Search attributes.
+// These are the search attributes, by which the Temporal UI filters runs.
 var (
 	AttrSession   = temporal.NewSearchAttributeKeyKeyword("SkepSession")
 	AttrSwarm     = temporal.NewSearchAttributeKeyKeyword("SkepSwarm")
@@ -72,7 +72,7 @@ var (
 	AttrCron      = temporal.NewSearchAttributeKeyKeyword("SkepCron")
 )
 
-// Attributes lists those that a namespace must have.
+// Attributes lists the search attributes that a namespace must have.
 var Attributes = []temporal.SearchAttributeKey{AttrSession, AttrSwarm, AttrAgentType, AttrState, AttrHost, AttrCron}
 
 // Outcome is how a turn, an agent or a swarm ended.
@@ -80,12 +80,12 @@ type Outcome struct {
 	Status   skeptype.Status `json:"status"`
 	Output   Text            `json:"output,omitzero"`
 	Error    string          `json:"error,omitempty"`
-	Fatal    bool            `json:"fatal,omitempty"`    // the endpoint would fail its siblings too
+	Fatal    bool            `json:"fatal,omitempty"`    // The same cause would fail the swarm's other agents too.
 	Diffstat string          `json:"diffstat,omitempty"` // of its worktree, if that has changes
 	Tally    Tally           `json:"tally,omitzero"`
 	Duration time.Duration   `json:"duration,omitempty"`
 
-	StoppedBy skeptype.ID `json:"stopped_by,omitempty"` // it met the record of this one's stop before any cancellation reached it
+	StoppedBy skeptype.ID `json:"stopped_by,omitempty"` // It met this id's stop on record before any cancellation reached it.
 }
 
 // Ending is the result of a run, or the details of its failure or cancellation.
@@ -97,7 +97,7 @@ type Ending struct {
 // SessionInput starts a run of a session.
 type SessionInput struct {
 	Carried *Checkpoint `json:"carried,omitempty"` // only across continue-as-new
-	First   *Delivery   `json:"first,omitempty"`   // from a parent, which cannot send an update
+	First   *Delivery   `json:"first,omitempty"`   // the first delivery of a parent, which cannot send an update
 }
 
 // Delivery is the argument of UpdateSend: a prompt for the model, work to own, or only settings.
@@ -117,7 +117,7 @@ type Launch struct {
 	Task  *TaskInput  `json:"task,omitempty"`
 	Fire  *Fire       `json:"fire,omitempty"`
 
-	Turn TurnID `json:"turn,omitempty"` // that waits for the child, if one does
+	Turn TurnID `json:"turn,omitempty"` // the turn that waits for the child, if one does
 }
 
 // Child is a child workflow that has not ended.
@@ -125,9 +125,9 @@ type Child struct {
 	ID   skeptype.ID `json:"id"`
 	Kind Kind        `json:"kind"`
 
-	Background bool `json:"background,omitempty"` // the model is told when it ends
-	Reported   bool `json:"read,omitempty"`       // unless it has read that for itself
-	Slots      int  `json:"slots,omitempty"`      // it is held until fewer commands than this are ahead of it
+	Background bool `json:"background,omitempty"` // The model is told when it ends.
+	Reported   bool `json:"read,omitempty"`       // The model has read of its end, and needs no notice.
+	Slots      int  `json:"slots,omitempty"`      // It is held until fewer commands than this are ahead of it.
 }
 
 // AgentSpec is what an agent keeps through every resume.
@@ -143,7 +143,7 @@ type AgentSpec struct {
 	Timeout    time.Duration      `json:"timeout"`
 	ParentCall string             `json:"parent_tool_call_id,omitempty"`
 	Index      int                `json:"index"`
-	Schema     Hash               `json:"schema,omitempty"` // that its answer must fit
+	Schema     Hash               `json:"schema,omitempty"` // the schema that its answer must fit
 	Verify     Hash               `json:"verify,omitempty"` // the command that must pass
 	Worktree   *Worktree          `json:"worktree,omitempty"`
 	Pool       string             `json:"pool,omitempty"`
@@ -152,7 +152,7 @@ type AgentSpec struct {
 // Worktree is an agent's own checkout.
 type Worktree struct {
 	Path   string `json:"path"`
-	Folder string `json:"folder,omitempty"` // in it, that the agent works in
+	Folder string `json:"folder,omitempty"` // the folder in it that the agent works in
 	Branch string `json:"branch"`
 	Base   string `json:"base"`
 }
@@ -172,7 +172,7 @@ func (s AgentSpec) BuiltIn() skeptype.AgentType { return cmp.Or(s.Base, s.Type) 
 type AgentInput struct {
 	AgentSpec
 	Instruction Text        `json:"instruction,omitzero"`
-	FollowUp    bool        `json:"follow_up,omitempty"` // run even if the last run completed
+	FollowUp    bool        `json:"follow_up,omitempty"` // The agent runs even if its last run completed.
 	Carried     *Checkpoint `json:"carried,omitempty"`
 }
 
@@ -183,9 +183,9 @@ type SwarmInput struct {
 	Size        int              `json:"size"`
 	Concurrency int              `json:"concurrency"`
 	OnError     skeptype.OnError `json:"on_error"`
-	Out         bool             `json:"out,omitempty"`        // its results go to a file
+	Out         bool             `json:"out,omitempty"`        // Its results go to a file.
 	Instruction Text             `json:"instruction,omitzero"` // for the agents of a rerun
-	Timeout     time.Duration    `json:"timeout,omitempty"`    // likewise
+	Timeout     time.Duration    `json:"timeout,omitempty"`    // for the agents of a rerun
 	Carried     *SwarmProgress   `json:"carried,omitempty"`
 }
 

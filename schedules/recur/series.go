@@ -78,7 +78,7 @@ func (s *Series) recur(written string, created time.Time) (err error) {
 	s.earliest = wall(anchor)
 	if anchor.IsZero() {
 		anchor = created.In(s.Zone).Truncate(time.Second)
-		s.earliest = wall(anchor) + 1 // so that COUNT=3 fires three times
+		s.earliest = wall(anchor) + 1 // This makes COUNT=3 fire three times.
 		if len(s.rule.Byhour)+len(s.rule.Byminute) > 0 {
 			anchor = anchor.Add(-time.Duration(anchor.Minute()*60+anchor.Second()) * time.Second)
 		}

@@ -56,7 +56,7 @@ func Home(ctx context.Context, h home.Home, path string) (warnings []string, err
 			err = add(writer, root, name)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil // commands go on, and may remove their files
+			return nil // Commands go on during a backup, and may remove their files.
 		}
 		if errors.Is(err, fs.ErrPermission) && strings.HasPrefix(name, "files/") {
 			warnings, err = append(warnings, fmt.Sprintf("%s cannot be read, and is not in the backup.", filepath.Join(h.Dir, name))), nil
@@ -92,7 +92,7 @@ func add(writer *tar.Writer, root fs.FS, name string) error {
 	}
 	defer file.Close()
 	info, err = file.Stat()
-	if err != nil { // of this very file, which a rename may since have replaced
+	if err != nil { // The size must be that of the open file, since a rename may have replaced the path.
 		return err
 	}
 	header.Typeflag, header.Size = tar.TypeReg, info.Size()

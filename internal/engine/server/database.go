@@ -69,7 +69,7 @@ func createDatabase(path string) error {
 	return errors.Join(os.Rename(aside, path), disk.Sync(filepath.Dir(path)))
 }
 
-// Temporal indexes every kind of search attribute that a namespace could have. Each index slows every write, more as it grows.
+// spareIndex matches the indexes of search attributes that skep never uses. Each one slows every write.
 var spareIndex = regexp.MustCompile(`^by_(temporal_)?(bool|datetime|double|int)_\d+$|^by_temporal_\w*keyword_\d+$|^by_keyword_(0[7-9]|10)$`)
 
 func dropSpareIndexes(path string) error {

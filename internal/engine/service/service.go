@@ -83,7 +83,7 @@ func inXML(s string) string {
 	return escaped.String()
 }
 
-// The note in the home is what tells an engine, which may have another HOME, that it is installed.
+// noteFile tells an engine that it is installed. The engine may have another HOME, and so cannot find the service.
 func noteFile(h home.Home) string { return h.Engine("service.json") }
 
 // Installed reports whether the system starts a home's engine.

@@ -67,7 +67,7 @@ var (
 	layout = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(?:\n(.*))?\z`)
 	// Claude Code writes a description on one line with no quotes, whatever colons it has.
 	bareDescription = regexp.MustCompile(`(?m)^description:[ \t]+[^"'|>\s].*(: | #).*$`)
-	// Its names for models mean nothing to other providers.
+	// Claude Code's names for models mean nothing to other providers.
 	claudeModels = []string{"inherit", "sonnet", "opus", "haiku"}
 	readers      = []string{"read_file", "glob", "grep", "todo", "fetch_url", "websearch", "notebookread"}
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/skep/skep/internal/wire/rule"
 )
 
-// Workspace is the servers of a session, and where they run.
+// Workspace is a session's servers, and where they run.
 type Workspace struct {
 	Servers map[string]config.MCPServer
 	Dir     string
@@ -29,13 +29,13 @@ type Workspace struct {
 type Tool struct {
 	model.Tool
 	ReadOnly   bool
-	Repeatable bool // by the server's word, a second call does no harm
+	Repeatable bool // The server claims that a second call does no harm.
 
 	serverName string // the server's name for it
 	server     *server
 }
 
-// Hub's zero value is ready.
+// Hub keeps the connections. Its zero value is ready.
 type Hub struct {
 	Marker  string // a variable for each server's process
 	servers sync.Map
@@ -54,7 +54,7 @@ func (h *Hub) server(site Workspace, name string) *server {
 // MaxTools keeps a request within what providers take.
 const MaxTools = 100
 
-// Tools lists those of the servers that are up, in a fixed order. It waits a little for one that is starting.
+// Tools lists the tools of the servers that are up, in a fixed order. It waits a little for one that is starting.
 func (h *Hub) Tools(ctx context.Context, site Workspace) (all []Tool) {
 	var servers []*server
 	for _, name := range slices.Sorted(maps.Keys(site.Servers)) {

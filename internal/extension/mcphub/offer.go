@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxNameBytes   = 64 // that providers take
+	maxNameBytes   = 64 // Providers take no longer name.
 	maxSchemaDepth = 10
 	maxSchemaNodes = 2000
 )

@@ -20,14 +20,14 @@ import (
 )
 
 const (
-	startTimeout = time.Minute      // npx may have to download it
-	startWait    = 15 * time.Second // that a model call is held up for
+	startTimeout = time.Minute      // This is long because npx may have to download the server.
+	startWait    = 15 * time.Second // A model call waits so long for a server that is starting.
 	restartPause = 5 * time.Second
 	pingTimeout  = 3 * time.Second
 	idleTimeout  = 30 * time.Minute
 )
 
-// server is one server, through all its starts.
+// server is one configured server, through all its starts.
 type server struct {
 	name, dir string
 	config    config.MCPServer
@@ -118,7 +118,7 @@ func (s *server) run(c *connection) {
 }
 
 func (s *server) listTools(c *connection) error {
-	const most = 2000 // against a list that never ends
+	const most = 2000 // This stops a list that never ends.
 	if c.session == nil {
 		return nil
 	}

@@ -15,13 +15,13 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 )
 
-// open gives the way to a server, and what ends its processes and returns their last words.
+// open makes the transport to a server. stop ends its processes, and returns the end of their standard error.
 func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	nothing := func() string { return "" }
 	if s.config.URL != "" {
 		return &mcp.StreamableClientTransport{Endpoint: s.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
 			Transport:     withHeaders(s.config.Headers),
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the headers may hold a key
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // No redirect is followed, since the headers may hold a key.
 		}}, nothing, nil
 	}
 	// The shell looks the program up on the session's PATH, which is not the engine's.
@@ -40,7 +40,7 @@ func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	if err := command.Start(); err != nil {
 		return nil, nothing, err
 	}
-	tree := proc.Tree{Leader: proc.Find(command.Process.Pid), Reaped: true} // it is not waited for until it is ended
+	tree := proc.Tree{Leader: proc.Find(command.Process.Pid), Reaped: true} // Its pid stays taken, since it is not waited for until it has been ended.
 	return &mcp.IOTransport{Reader: answers, Writer: requests}, sync.OnceValue(func() string {
 		tree.End(time.Second)
 		_ = command.Wait()

@@ -52,7 +52,7 @@ func Today(now time.Time) string { return "Today is " + now.Format("Monday, 2006
 // most comes last, so that providers can cache its start across steps, agents and days.
 func System(ctx context.Context, agent skeptype.AgentType, role, dir string, now time.Time) string {
 	parts := []string{page("lead"), page("conduct")}
-	if role != "" { // from a file
+	if role != "" { // A file defines this type.
 		parts = []string{page("subagent"), page("conduct"), "# Your role\n\n" + role}
 	} else if agent != skeptype.TypeLead {
 		parts = []string{page("subagent"), page("conduct"), page(string(agent))}

@@ -15,7 +15,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// chunk is lenient where go-openai's own is not, and keeps the fields that it drops.
+// chunk is one event of a stream. Unlike go-openai's type, it takes what servers really send, and keeps every field.
 type chunk struct {
 	Error   json.RawMessage `json:"error"`
 	Usage   *usage          `json:"usage"`

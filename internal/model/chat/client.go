@@ -96,10 +96,10 @@ func complete(ctx context.Context, endpoint target, request model.Request, obser
 	return model.Reply{}, err
 }
 
-// outcome is the error of a call, given how its stream ended.
+// outcome is the error of a call, or nil, given how its stream ended.
 func outcome(ctx context.Context, streamErr error, builder *replyBuilder, reply model.Reply) error {
 	switch failure, failed := errors.AsType[*model.Failure](streamErr); {
-	case streamErr == nil, builder.finish != "" && !failed: // then only the usage can be missing, which is not worth paying again for
+	case streamErr == nil, builder.finish != "" && !failed: // After a finish reason only the usage can be missing, which is not worth paying again for.
 		return builder.checkComplete(reply)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Dialect is the ways in which a provider departs from the others.
+// Dialect lists the ways in which a provider departs from the others.
 type Dialect struct {
 	CompletionTokens bool // the cap is max_completion_tokens, not max_tokens
 	DefaultCap       int  // sent because the provider's own default is too small for code
@@ -18,7 +18,7 @@ type Dialect struct {
 // Echo says which past replies must carry reasoning_content, even where the model gave none.
 type Echo int
 
-// The demands that providers make.
+// These are the demands that providers make.
 const (
 	EchoIfGiven Echo = iota
 	EchoOnCalls      // and it may not be empty

@@ -64,7 +64,7 @@ func classify(status int, header http.Header, body []byte, key string) *model.Fa
 	return failure
 }
 
-// kindOf goes by the status first and by words second: a bare "quota" or "tokens" would misfire.
+// kindOf goes by the status first and by the words second. Matching a bare "quota" or "tokens" would often be wrong.
 func kindOf(status int, body string, delayGiven bool) model.FailureKind {
 	outOfQuota := containsAny(body, "insufficient_quota", "exceeded_current_quota_error", "spend_limit", "credit balance",
 		"usage limit", "perday", "limit: 0", "(tpd)", " tpd ", "billing cycle", "insufficient balance")

@@ -15,23 +15,23 @@ type Limiter struct {
 	mu        sync.Mutex
 	width     int // zero until the first 429
 	ceiling   int // from the settings; zero for none
-	step      int // of the next widening
+	step      int // how much the next widening adds
 	successes int // at full width, since the last change
 	inFlight  int
 	queues    [2][]chan struct{} // by Priority
-	paused    time.Time          // until
+	paused    time.Time          // when the endpoint's pause ends
 }
 
 // Priority lets a person's turn pass a swarm's queue.
 type Priority int
 
-// The priorities.
+// These are the priorities.
 const (
 	Person Priority = iota
 	Agent
 )
 
-// Acquire waits for a place. If the endpoint has asked to be left alone, it says for how long instead.
+// Acquire waits for a place. If the endpoint has asked for a pause, it returns the time left of that, and no place.
 func (l *Limiter) Acquire(ctx context.Context, priority Priority, ceiling int) (pause time.Duration, err error) {
 	admitted := make(chan struct{})
 	l.mu.Lock()
@@ -71,7 +71,7 @@ func (l *Limiter) admit() {
 	}
 }
 
-// Release gives a place back. A whole width of successes widens it, by twice as much each time.
+// Release gives a place back. After as many successes as the width, the width grows, by twice as much each time.
 func (l *Limiter) Release(succeeded bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -22,7 +22,7 @@ const (
 	readWrite = all &^ (unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR)
 )
 
-// The versions of Landlock that brought what skep uses.
+// These are the versions of Landlock that brought what skep uses.
 const (
 	abiTruncate = 3
 	abiNetwork  = 4

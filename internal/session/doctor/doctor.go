@@ -58,7 +58,7 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 		checkTemporal(ctx, runs.Client{Home: h, Temporal: temporal}, options, report)
 	}
 	if options.Fix {
-		return // a job that prepares a cluster has no model
+		return // A job that prepares a cluster has no model.
 	}
 	if h.External() {
 		startEngine()

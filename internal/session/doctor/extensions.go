@@ -21,7 +21,7 @@ func checkExtensions(ctx context.Context, h home.Home, caller session.Caller, re
 	var hub mcphub.Hub
 	defer hub.Close()
 	workspace, total := session.Scope{Session: session.Record{Dir: dir}, Caller: caller}.MCPWorkspace(), 0
-	go hub.Tools(ctx, workspace) // so that they start side by side
+	go hub.Tools(ctx, workspace) // This starts all the servers at once.
 	for _, name := range slices.Sorted(maps.Keys(workspace.Servers)) {
 		listed, err := hub.ServerTools(ctx, workspace, name)
 		total += len(listed)

@@ -135,7 +135,7 @@ var notInAName = regexp.MustCompile(`[^A-Z0-9]+`)
 // itemVariables gives a command its item, and each cell of its row, where no shell reads them as code.
 // SKEP_CUT names those that were too long to be passed whole.
 func (c checker) itemVariables() ([]string, error) {
-	const longest = 30_000 // characters, so that the kernel takes it
+	const longest = 30_000 // The kernel refuses a variable with many more characters.
 	item, itemErr := c.texts().LoadText(c.entry.Item)
 	swarm, _, err := plan.File(c.Home, wire.Parent(c.ID)).Read()
 	var cut []string

@@ -11,7 +11,7 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// The pauses between two readings of the state. It is also never read for more than a fifth of the time.
+// These are the pauses between two readings of the state. It is also never read for more than a fifth of the time.
 const (
 	pauseAfterNews = 80 * time.Millisecond
 	pauseWhileBusy = 400 * time.Millisecond

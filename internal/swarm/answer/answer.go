@@ -70,7 +70,7 @@ func (s Schema) Check(answer string) error {
 
 var fenced = regexp.MustCompile("(?s)```(?:json)?\\s*\n(.*?)\n\\s*```")
 
-// Data is the JSON in an answer, which models like to put in a fence or after a sentence. It is nil if there is none.
+// Data finds the JSON in an answer, which models often put in a fence or after a sentence. It is nil if there is none.
 func Data(answer string) json.RawMessage {
 	candidates := []string{answer}
 	for _, block := range slices.Backward(fenced.FindAllStringSubmatch(answer, -1)) {

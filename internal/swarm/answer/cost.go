@@ -154,7 +154,7 @@ func (n *node) countBranches() error {
 	switch {
 	case n.branches > 0:
 		return nil
-	case n.branches < 0: // validating against it would overflow the stack, which ends the whole engine
+	case n.branches < 0: // Validating against it would overflow the stack, which ends the whole engine.
 		return fmt.Errorf("#%s refers to itself without end", n.pointer)
 	}
 	n.branches = -1

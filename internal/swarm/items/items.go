@@ -36,12 +36,12 @@ func Parse(name, content string, template Template) (List, error) {
 	}
 	list, err := parseTable(content, template)
 	if err != nil && template.uses(itemName) {
-		return parseLines(content) // the other braces are a part of the prompt
+		return parseLines(content) // The other braces are a part of the prompt.
 	}
 	return list, err
 }
 
-// The limits of a file of items. Each is checked while the file is read, before it costs memory.
+// These are the limits of a file of items. Each is checked while the file is read, before it costs memory.
 const (
 	MaxItemBytes = 8 << 20
 	maxColumns   = 16_384 // a spreadsheet's width
@@ -60,10 +60,10 @@ func errTooWide(unit string, place int) error {
 	return wire.Invalidf("by %s %d there are over %d columns, or over %d cells: keep the columns that matter", unit, place, maxColumns, maxCells)
 }
 
-// collector gathers items, and refuses those that a swarm would, while it still knows where they came from.
+// collector gathers items. It refuses those that a swarm would refuse, while it can still name their line.
 type collector struct {
 	List
-	unit  string // that places are counted in
+	unit  string // what places are counted in, such as "line"
 	first map[wire.Hash]int
 }
 

@@ -25,7 +25,7 @@ func (t *table) add(line int, cells []string) error {
 	switch {
 	case len(kept) == 0:
 		return nil
-	case len(t.records) > config.MaxItems: // the heading is one of them
+	case len(t.records) > config.MaxItems: // The heading is one of the records.
 		return errTooMany("row", line)
 	case len(cells) > maxColumns, t.cells > maxCells+maxColumns:
 		return errTooWide("row", line)
@@ -47,7 +47,7 @@ func readRecords(content string, separator rune, skipped int) ([]record, error) 
 		cells, err := reader.Read()
 		broken, isBroken := errors.AsType[*csv.ParseError](err)
 		switch {
-		case isBroken && separator == '\t': // most programs write tabs with no quoting at all
+		case isBroken && separator == '\t': // Most programs write tabs with no quoting at all.
 			return readUnquoted(content, skipped)
 		case isBroken:
 			return nil, wire.Invalidf("row %d: %v. Put the cell in quotes, and double each quote inside it", skipped+broken.StartLine, broken.Err)
@@ -72,7 +72,7 @@ func checkRecordSize(rest string, separator byte) func(unit string, place int) e
 		case cells > maxColumns:
 			return errTooWide
 		case b == '"' && (quoted || atStart):
-			quoted, atStart = !quoted, true // a doubled quote opens the cell again
+			quoted, atStart = !quoted, true // A doubled quote opens the cell again.
 		case quoted:
 		case b == '\n':
 			return nil

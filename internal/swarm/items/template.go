@@ -46,7 +46,7 @@ func (t Template) wantsColumns() bool {
 // BoundTemplate is a template whose placeholders have been matched with columns.
 type BoundTemplate struct {
 	columns []string
-	texts   []string // around the slots
+	texts   []string // the texts around the slots
 	slots   []int    // columns, or wholeRow
 }
 
@@ -114,12 +114,12 @@ func (b BoundTemplate) used(row []string) (values []string) {
 	return values
 }
 
-// Label is a row's item.
+// Label is the item that a row is known by: the cells that the template uses.
 func (b BoundTemplate) Label(row []string) string {
 	return strings.Join(slices.DeleteFunc(b.used(row), func(value string) bool { return strings.TrimSpace(value) == "" }), ", ")
 }
 
-// Prompt fills the template in. A row's own text is never expanded. It stops soon after most bytes.
+// Prompt fills the template in. A row's own text is never expanded. It stops soon after passing most bytes.
 func (b BoundTemplate) Prompt(row []string, most int) string {
 	var prompt strings.Builder
 	for i, slot := range b.slots {

@@ -41,7 +41,7 @@ func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte 
 	}
 	var heading []string
 	place, rows := map[string]int{}, make([]map[int]string, len(agents)+1)
-	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) { // the first gives an empty swarm its heading
+	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) { // The blank first agent gives even an empty swarm its heading.
 		rows[i] = map[int]string{}
 		row := rowOf(columns, agent)
 		for _, member := range items.ObjectOf(agent.Data) {

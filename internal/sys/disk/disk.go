@@ -139,13 +139,13 @@ func replace(path string, data []byte, flush func(*os.File) error) error {
 	return err
 }
 
-// WriteInPlace overwrites a small JSON value in place, which is much cheaper than NoteJSON. A reader may catch it half written.
+// WriteInPlace overwrites a small JSON value in place, which is much cheaper than WriteJSONUnsynced. A reader may catch it half written.
 func WriteInPlace(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
-	// Padding, because some file systems flush a file that is truncated or replaced.
+	// The value is padded, because some file systems flush a file that is truncated or replaced.
 	size, _ := file.Seek(0, io.SeekEnd)
 	_, err = file.WriteAt(append(data, bytes.Repeat([]byte(" "), max(int(size)-len(data), 0))...), 0)
 	return errors.Join(err, file.Close())

@@ -21,7 +21,7 @@ type Cluster struct {
 	Store     string `json:"store"` // a folder, or s3://BUCKET/PREFIX
 }
 
-// VarTemporal is "external" where the TEMPORAL_* settings are to be used.
+// VarTemporal is the variable that is set to "external" to use the cluster that the TEMPORAL_* settings name.
 const VarTemporal = "SKEP_TEMPORAL"
 
 func (h Home) findCluster() (Cluster, error) {
@@ -60,7 +60,8 @@ func (h Home) Queue() string {
 	return wire.TaskQueue + "@" + h.Name
 }
 
-// name is stored, since a laptop's own changes with its network. The suffix tells two homes on one machine apart.
+// name reads this host's name in a cluster, or makes one up. It is stored, since a laptop's host name changes with
+// its network. Its suffix tells two homes on one machine apart.
 func (h Home) name() (string, error) {
 	name, found, err := disk.ReadJSON[string](h.Engine("name.json"))
 	if found || err != nil {

@@ -77,13 +77,13 @@ func (h Home) prepare() error {
 	if err := os.Chmod(h.Dir, 0o700); err != nil {
 		return h.unusable(err)
 	}
-	if stamped.Format == Format { // an older one needs no migration, only a stamp that keeps older binaries out
+	if stamped.Format == Format { // An older home needs no migration, only a stamp that keeps older binaries out.
 		return nil
 	}
 	return disk.WriteJSON(path, formatStamp{Format: Format})
 }
 
-// foreignFolder finds a folder that is not skep's, in a place where "skep rm" deletes.
+// foreignFolder finds a folder that skep did not make, in a place where "skep rm" would delete files.
 func (h Home) foreignFolder() string {
 	for _, name := range []string{"files", "host", "store", "crons"} {
 		folder := filepath.Join(h.Dir, name)
@@ -106,18 +106,18 @@ func (h Home) Config() string { return filepath.Join(h.Dir, "config.toml") }
 // Engine is one of the engine's own files.
 func (h Home) Engine(name string) string { return filepath.Join(h.Dir, "engine", name) }
 
-// Store is where the store is: a folder, or a bucket's URL.
+// Store is where the store is: a folder, or the URL of a bucket.
 func (h Home) Store() string { return cmp.Or(h.Cluster.Store, filepath.Join(h.Dir, "store")) }
 
 // Backups holds the copies that are made before an upgrade, or on request.
 func (h Home) Backups() string { return filepath.Join(h.Dir, "backups") }
 
-// Files holds what that session's model is pointed to, such as long results.
+// Files is the folder for files that the model of id's session is pointed to, such as long results.
 func (h Home) Files(id skeptype.ID) string {
 	return filepath.Join(h.Dir, "files", string(wire.Root(id)))
 }
 
-// Host holds what never leaves this machine: that session's environment, commands and live events.
+// Host is the folder for what never leaves this machine: the variables, commands and events of id's session.
 func (h Home) Host(id skeptype.ID) string { return filepath.Join(h.Dir, "host", string(wire.Root(id))) }
 
 // Commands holds the output and exit records of id's commands.
@@ -147,14 +147,15 @@ func (h Home) Relocate(id skeptype.ID, path string) string {
 	return path
 }
 
-// ScratchOwnerFile names the process whose scratch home this is, if it is one.
+// ScratchOwnerFile names the process that a scratch home belongs to. No other home has it.
 func (h Home) ScratchOwnerFile() string { return h.Engine("tenant.json") }
 
-// IsScratch reports whether the home goes with the command that made it.
+// IsScratch reports whether the home is deleted when the command that made it ends.
 func (h Home) IsScratch() bool { return disk.Exists(h.ScratchOwnerFile()) }
 
 // Agents holds the person's own agent types.
 func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
 
-// ServerMarker is in the environment of the MCP servers that the engine starts, so that none outlives it for long.
+// ServerMarker is a variable in the environment of the MCP servers that the engine starts.
+// The next engine finds and ends them by it.
 func (h Home) ServerMarker() string { return "SKEP_MCP=" + string(wire.HashOf(h.Dir)) }

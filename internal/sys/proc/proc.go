@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Process is one process for all time. Its zero value is never alive.
+// Process identifies one process, even after its pid has been given to another. Its zero value is never alive.
 type Process struct {
 	PID   int    `json:"pid"`
 	Start string `json:"start"`
@@ -51,7 +51,7 @@ func (p Process) Signal(signal syscall.Signal) {
 type Tree struct {
 	Leader Process
 	Marker string // NAME=value, in the environment
-	Reaped bool   // the leader has only just been waited for, so its pid still names its session
+	Reaped bool   // The leader's pid still names its session, though it may have ended.
 }
 
 // Members lists the living processes of the tree.
@@ -82,7 +82,7 @@ func (t Tree) Members() []Process {
 	return members
 }
 
-// killRounds bounds the chase of a process that cannot be killed, such as another user's.
+// killRounds bounds the attempts on a process that cannot be killed, such as another user's.
 const killRounds = 50
 
 // End sends the tree SIGTERM, and SIGKILL to whatever is left after grace.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// From sys/proc.h.
+// These values are from sys/proc.h.
 const (
 	stateStopped = 4
 	stateZombie  = 5

@@ -8,13 +8,13 @@ import (
 	"sync"
 )
 
-// Start times count from boot, so they mean nothing without it. Wall time would move with the clock.
+// bootID tells one boot from another, since start times count from the boot. Wall time would move with the clock.
 var bootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(id))
 })
 
-// Places in what statFields returns: see proc_pid_stat(5).
+// These are indexes into what statFields returns. See proc_pid_stat(5).
 const (
 	stateField   = 0
 	parentField  = 1
@@ -22,7 +22,7 @@ const (
 	startField   = 19
 )
 
-// statFields are those after the command's name, which may hold anything.
+// statFields splits /proc/PID/stat after the command's name, which may hold any character.
 func statFields(pid int) []string {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
@@ -31,7 +31,7 @@ func statFields(pid int) []string {
 func inspect(pid int) (entry, bool) {
 	fields := statFields(pid)
 	if len(fields) > startField && fields[threadsField] == "0" {
-		fields = statFields(pid) // the main thread went while it was read, and an exec may have put another in its place
+		fields = statFields(pid) // The main thread ended while it was read, and an exec may have replaced it.
 	}
 	if len(fields) <= startField {
 		return entry{}, false

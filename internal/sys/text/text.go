@@ -60,12 +60,12 @@ func ClipMiddle(s string, n int) string {
 	return fmt.Sprintf("%s\n[… %d characters cut …]\n%s", Head(s, n-n/3), cut, Tail(s, n/3))
 }
 
-// OneLine squeezes s into one inert line of up to n characters.
+// OneLine squeezes s into one printable line of up to n characters.
 func OneLine(s string, n int) string {
 	return Clip(Printable(strings.Join(strings.Fields(Head(s, 8*n)), " ")), n)
 }
 
-// Printable shows the control characters of s, other than line ends and tabs, so that no terminal obeys them.
+// Printable replaces the control characters of s, other than line ends and tabs, so that no terminal obeys them.
 func Printable(s string) string {
 	return strings.Map(printable, strings.ReplaceAll(s, "\r\n", "\n"))
 }
@@ -93,7 +93,7 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// isSecret keeps a placeholder key, such as the "not-needed" that local servers accept, from being hunted.
+// isSecret is false for a placeholder key, such as the "not-needed" that local servers accept, which is not redacted.
 func isSecret(key string) bool {
 	return len(key) > 12 || len(key) >= 8 && strings.ContainsAny(key, "0123456789")
 }

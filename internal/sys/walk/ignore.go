@@ -45,7 +45,7 @@ func (r rules) with(dir, path string) rules {
 	return r
 }
 
-// Git has no {a,b}.
+// literalBraces escapes braces, since git has no {a,b}.
 var literalBraces = strings.NewReplacer("{", `\{`, "}", `\}`)
 
 func parseRule(line string) (r rule, ok bool) {
@@ -61,7 +61,7 @@ func parseRule(line string) (r rule, ok bool) {
 		line = "**/" + line
 	}
 	if strings.HasSuffix(line, "/**") {
-		line += "/*" // what is inside, and not the folder itself
+		line += "/*" // This matches what is inside, and not the folder itself.
 	}
 	r.glob = literalBraces.Replace(strings.TrimPrefix(line, "/"))
 	return r, doublestar.ValidatePattern(r.glob)
@@ -83,7 +83,7 @@ func inherited(dir string) rules {
 	for i, parent := range lineage[:len(lineage)-1] {
 		above = above.with(parent, filepath.Join(parent, ".gitignore"))
 		if above.ignore(lineage[i+1], true) {
-			return nil // whoever names an ignored folder wants to see into it
+			return nil // Whoever names an ignored folder wants to see into it.
 		}
 	}
 	return above

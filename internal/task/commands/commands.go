@@ -18,7 +18,7 @@ import (
 // Runner is one worker's way to its commands.
 type Runner struct {
 	Keeper *keeper.Keeper
-	Queue  string // that reaches this host alone
+	Queue  string // the task queue that reaches only this host
 }
 
 // sharedState is what the other hosts of a cluster know of a command.
@@ -70,7 +70,7 @@ func (r Runner) Run(ctx context.Context, command keeper.Command, spec keeper.Spe
 		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			return exit, cmp.Or(err, publishState(command))
 		}
-		_ = publishState(command) // the next does as well
+		_ = publishState(command) // The next write makes up for one that fails.
 	}
 }
 

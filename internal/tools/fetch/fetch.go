@@ -60,7 +60,7 @@ func (f Fetcher) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil
 	}}
 	proxy, err := f.Proxy(request.URL)
-	if err == nil && proxy != nil { // which does the dialling, so only the name can be checked
+	if err == nil && proxy != nil { // The proxy does the dialling, so only the name can be checked.
 		dialer.Control = nil
 		if ips, _ := net.DefaultResolver.LookupNetIP(request.Context(), "ip", request.URL.Hostname()); slices.ContainsFunc(ips, private) {
 			err = f.Private(request.URL)

@@ -21,7 +21,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			waiting, err := c.Approvals(ctx, client.ID(append(args, "")[0]))
 			switch {
-			case err != nil && len(waiting) == 0: // a damaged one hides no other
+			case err != nil && len(waiting) == 0: // A damaged approval hides no other.
 				return err
 			case a.json:
 				return cmp.Or(printJSON(a.console, waiting), err)

@@ -14,7 +14,7 @@ import (
 	"github.com/skep/skep/internal/engine"
 )
 
-// exitCode is an exit code. As an error, it means that all there is to say has been said.
+// exitCode is the code that skep exits with. As an error, it means that nothing more is to be printed.
 type exitCode int
 
 const (
@@ -31,13 +31,13 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 type app struct {
 	console
 	json          bool
-	flagsAreValid bool // past cobra's own checks of the command line
+	flagsAreValid bool // The command line has passed cobra's own checks.
 }
 
 // Main runs a command line, and returns the exit code.
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the command at once
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the command at once.
 	a := &app{console: newConsole()}
 	root := a.root()
 	root.SetArgs(args)

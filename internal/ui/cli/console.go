@@ -15,7 +15,7 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 )
 
-// console is the three streams. Nothing reaches a terminal through it without being made inert.
+// console is the three standard streams. It makes all text printable before that reaches a terminal.
 type console struct {
 	in               io.Reader
 	out, err         io.Writer
@@ -73,7 +73,7 @@ func (c console) table(rows [][]string) {
 	aligned := tabwriter.NewWriter(&lines, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		longest := 200
-		if len(row) == 2 { // a label and its value, such as an error that ends with the way out
+		if len(row) == 2 { // A label's value may be an error, whose end says the way out.
 			longest = 2000
 		}
 		for i, cell := range row {

@@ -61,7 +61,7 @@ func (a *app) stopEngine(command *cobra.Command, args []string) error {
 
 type engineStatus struct {
 	Running bool   `json:"running"`
-	Paused  bool   `json:"paused,omitempty"` // by a backup
+	Paused  bool   `json:"paused,omitempty"` // A backup has frozen it.
 	PID     int    `json:"pid"`
 	Address string `json:"address"`
 	Version string `json:"version"`

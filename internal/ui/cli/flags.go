@@ -26,7 +26,7 @@ func (l *durationFlag) String() string {
 	return time.Duration(*l).String()
 }
 
-// countFlag is a flag for a number that means nothing at zero, which must not pass for "no limit".
+// countFlag is a flag for a number from 1 up. It refuses zero, which people would take for "no limit".
 type countFlag int
 
 func (c *countFlag) Set(written string) error {

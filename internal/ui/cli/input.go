@@ -30,7 +30,7 @@ func (c console) read(path string, limit int) (string, error) {
 		path = "standard input"
 	}
 	var content lineFeeds
-	content.Grow(limit + 1) // what is never written to takes no memory
+	content.Grow(limit + 1) // The part that is never written to takes no memory.
 	size, err := io.Copy(&content, io.LimitReader(text.RawReader(source), int64(limit)+1))
 	switch {
 	case err != nil:

@@ -49,7 +49,7 @@ func (a *app) workerCommand() *cobra.Command {
 		Use: "worker --pool NAME", Short: "Run the agents of a pool, with this shell's model and key", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM)
-			context.AfterFunc(ctx, stop) // a second signal does not wait for the drain
+			context.AfterFunc(ctx, stop) // A second signal does not wait for the drain.
 			options.Binary, err = os.Executable()
 			if err != nil {
 				return err

@@ -25,7 +25,7 @@ func subjectOf(r client.Report) any {
 	return r.Agent
 }
 
-// result is what the results of turns, agents and swarms have in common.
+// result is what the results of turns, agents, swarms and tasks have in common.
 type result struct {
 	id              client.ID
 	status          client.Status
@@ -89,7 +89,7 @@ type resultEvent struct {
 	Result any       `json:"result"`
 }
 
-// printEnd prints a result, but for an answer that has just been streamed, and returns the exit code.
+// printEnd prints a result and returns the exit code. It leaves out an answer that has just been streamed.
 func (a *app) printEnd(r client.Report, options workOptions, streamed string) (err error) {
 	end := resultOf(r)
 	switch {

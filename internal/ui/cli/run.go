@@ -32,7 +32,7 @@ func (a *app) runCommand() *cobra.Command {
 			}
 			prompt.Note = a.noteUnreadInput(args, inputWait)
 			if prompt.Note == "" {
-				defer a.noteUnreadInput(args, 0) // from a program that was slow to print
+				defer a.noteUnreadInput(args, 0) // A slow program may have printed by then.
 			}
 			prompt.Settings, prompt.Session = a.settings(options), cmp.Or(prompt.Session, client.NewID())
 			return a.work(command.Context(), options, prompt.Session, func(ctx context.Context, c *client.Client) (client.Receipt, error) {

@@ -54,7 +54,7 @@ func (o *workOptions) addFlags(command *cobra.Command, ephemeral bool) {
 	}
 }
 
-// settings has calls refused where there is no terminal to ask on, and nobody has said that they will come back.
+// settings makes a session unattended if there is no terminal to ask on, unless --detach says that someone will come.
 func (a *app) settings(options workOptions) client.Settings {
 	options.Unattended = !options.detach && a.keyboard() == nil
 	return options.Settings
@@ -62,7 +62,7 @@ func (a *app) settings(options workOptions) client.Settings {
 
 type starter func(context.Context, *client.Client) (client.Receipt, error)
 
-// work starts something under an id that is known beforehand, and sees it through.
+// work starts something under an id that is known beforehand, and follows it to its end.
 func (a *app) work(ctx context.Context, options workOptions, id client.ID, start starter) error {
 	if !options.ephemeral {
 		return a.workIn(ctx, "", options, id, start)
@@ -98,7 +98,7 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 	return a.follow(ctx, c, options, id, start)
 }
 
-// withWarning has a starter say what of its request had no effect.
+// withWarning has a starter print which part of its request had no effect.
 func (a *app) withWarning(start starter) starter {
 	return func(ctx context.Context, c *client.Client) (client.Receipt, error) {
 		receipt, err := start(ctx, c)
@@ -198,15 +198,15 @@ func (a *app) interrupt(ctx context.Context, c *client.Client, options workOptio
 	return exitInterrupted
 }
 
-// inScratchHome lends a home, and discards it with all its processes however the command ends.
+// inScratchHome calls use with a new home, and discards that with all its processes however the command ends.
 func inScratchHome(ctx context.Context, use func(context.Context, home.Home) error) error {
 	endings := []os.Signal{syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // listening for it would undo nohup
+	if !signal.Ignored(syscall.SIGHUP) { // Listening for it would undo nohup.
 		endings = append(endings, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(ctx, endings...)
 	defer stop()
-	_ = os.Unsetenv(home.VarTemporal) // on a cluster, the work would outlive the command
+	_ = os.Unsetenv(home.VarTemporal) // On a cluster, the work would outlive the command.
 	scratch, err := engine.Scratch()
 	if err != nil {
 		return err

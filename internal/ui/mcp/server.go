@@ -54,7 +54,7 @@ func newServer(c *client.Client, settings client.Settings) (*server, error) {
 	}
 	own, configErr := config.Load(h.Config())
 	settings.Dir, err = filepath.Abs(settings.Dir)
-	// Named outright, so that resuming work that was started in a freer mode gives the client no more.
+	// The mode is named outright, so that resuming work that was started in a freer mode gives the client no more.
 	settings.Permission = cmp.Or(settings.Permission, own.Permissions.Mode)
 	s := &server{client: c, settings: settings, own: tools.Export(h, own, settings.Dir)}
 	return s, cmp.Or(configErr, err, wire.CheckMode(settings.Permission))

@@ -51,7 +51,7 @@ func (m *model) noticeOnSuccess(words string) func(error) {
 	}
 }
 
-// settings gives a new session those of the command line too.
+// settings adds the command line's settings to a change, if the session is new.
 func (m *model) settings(change client.Settings) client.Settings {
 	if m.exists {
 		return change
@@ -83,7 +83,7 @@ func (m *model) submit(typed string) tea.Cmd {
 	return m.send(client.Prompt{Text: typed}, typed)
 }
 
-// send gives back what was typed if the session does not take it.
+// send sends a prompt. If the session does not take it, what was typed is put back in the field.
 func (m *model) send(prompt client.Prompt, typed string) tea.Cmd {
 	prompt.Session, prompt.Settings = m.id, m.settings(prompt.Settings)
 	m.sending, m.chat.top = append(m.sending, prompt.Text), nil

@@ -39,7 +39,7 @@ func (m *model) syncApprovalDialog() {
 	}
 }
 
-// answer raises no other dialog until it has been taken, since it may release those too.
+// answer sends an answer. No other dialog opens meanwhile, since the answer may release those calls too.
 func (m *model) answer(id client.ApprovalID, give func(context.Context) error) tea.Cmd {
 	m.answering++
 	return m.act(give, func(error) {

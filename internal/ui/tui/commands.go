@@ -85,7 +85,7 @@ func modeChoices(pick func(client.Mode) tea.Cmd, modes ...client.Mode) (choices 
 	for _, mode := range modes {
 		key := string(mode[:1])
 		if mode == client.ModeYolo {
-			key = "!" // y means "once" in the other dialogs, and is pressed from habit
+			key = "!" // In the other dialogs y means "once", so people press it from habit.
 		}
 		label := fmt.Sprintf("%-6s  %s", mode, about[mode])
 		choices = append(choices, choice{key: key, label: label, pick: func(string) tea.Cmd { return pick(mode) }})
@@ -138,7 +138,7 @@ func (m *model) uiCommand(string) tea.Cmd {
 	return m.act(func(ctx context.Context) (err error) {
 		link, err = m.backend.UI(ctx, id)
 		if err == nil {
-			_ = webui.Open(link) // the link shows either way
+			_ = webui.Open(link) // The link is shown either way.
 		}
 		return err
 	}, func(err error) { m.noticeOnSuccess(link)(err) })

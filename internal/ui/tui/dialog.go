@@ -30,7 +30,7 @@ type dialog struct {
 
 type choice struct {
 	key, label string
-	asks       string // for a text, under this label
+	asks       string // If it is set, the choice asks for a text under this label.
 	pick       func(written string) tea.Cmd
 }
 

@@ -16,7 +16,7 @@ import (
 // input is the field for prompts, with its history and completion.
 type input struct {
 	area    textarea.Model
-	pastes  []string // that a label stands for
+	pastes  []string // the texts that labels in the field stand for
 	typedAt time.Time
 
 	recalled int // how far back in the history; 0 is the draft

@@ -75,7 +75,7 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 		}
 	}
 	left = time.Duration((done/int64(max(swarm.Summary.Completed, 1))*unfinished-spent)/max(running, 1)) * time.Millisecond
-	return left, running > 0 && left >= time.Second // those that have outlasted the average could take any time
+	return left, running > 0 && left >= time.Second // Agents that have outlasted the average could take any time.
 }
 
 func swarmHeader(swarm client.Swarm, width int) []string {
@@ -184,7 +184,7 @@ func agentsOf(state skeptype.Snapshot) (all []client.SwarmAgent) {
 	return all
 }
 
-// resumable prefers the swarm, once it has ended, since that keeps to its concurrency.
+// resumable lists what to resume. It prefers the swarm, once that has ended, since a swarm keeps to its concurrency.
 func resumable(swarm *client.Swarm, agents []client.SwarmAgent) (ids []client.ID) {
 	if swarm != nil && swarm.Status.Ended() && swarm.Status != client.Completed {
 		return []client.ID{swarm.SwarmID}

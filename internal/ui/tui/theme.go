@@ -44,7 +44,7 @@ func newTheme(dark bool) *theme { return &theme{dark: dark} }
 
 const (
 	maxRendered      = 2000
-	maxMarkdownBytes = 32 << 10 // of one piece; more would hold up the keyboard
+	maxMarkdownBytes = 32 << 10 // Rendering more at once would hold up the keyboard.
 )
 
 func (t *theme) markdown(source string, width int) []string {
@@ -115,13 +115,13 @@ func trimBlank(lines []string) []string {
 	return lines[slices.IndexFunc(lines, said):]
 }
 
-// wrap makes inert lines of any text.
+// wrap makes printable lines of any text.
 func wrap(s string, width int) []string {
 	s = strings.ReplaceAll(text.Printable(strings.TrimRight(s, "\r\n")), "\t", "    ")
 	return strings.Split(ansi.Hardwrap(ansi.Wrap(s, max(width, 2), ""), max(width, 2), true), "\n")
 }
 
-// cell is a text on one inert line of exactly this width.
+// cell is a text on one printable line of exactly this width.
 func cell(s string, width int) string { return pad(text.OneLine(s, 2*max(width, 1)), width) }
 
 func pad(styled string, width int) string {
@@ -129,7 +129,7 @@ func pad(styled string, width int) string {
 	return styled + strings.Repeat(" ", max(width-ansi.StringWidth(styled), 0))
 }
 
-// spread puts one styled text at each end of a line. The left gives way.
+// spread puts one styled text at each end of a line. The left one is cut if both do not fit.
 func spread(left, right string, width int) string {
 	return pad(left, width-ansi.StringWidth(right)-1) + " " + right
 }

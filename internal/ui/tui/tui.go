@@ -51,7 +51,7 @@ func Run(ctx context.Context, backend Backend, options Options) (client.ID, erro
 	}
 	_, err = tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(120)).Run()
 	select {
-	case <-m.lastAction: // what was typed must reach the session
+	case <-m.lastAction: // What was typed must reach the session before the program exits.
 	case <-ctx.Done():
 	}
 	if found, _ := backend.Status(ctx, m.id); found.Session != nil {
@@ -90,7 +90,7 @@ type model struct {
 	answering int
 }
 
-// notice is the interface's own last word, such as an error.
+// notice is the interface's own latest message, such as an error.
 type notice struct {
 	text     string
 	failed   bool
@@ -123,7 +123,7 @@ func newModel(ctx context.Context, backend Backend, options Options) (*model, er
 	return m, nil
 }
 
-// open turns to a session, or with no id to a new one, which exists from its first prompt or setting on.
+// open switches to a session. With no id it switches to a new one, which exists from its first prompt or setting on.
 func (m *model) open(id client.ID) error {
 	exists, preview := id != "", client.Session{}
 	if !exists {
@@ -158,7 +158,7 @@ func (m *model) Init() tea.Cmd {
 	return tea.Batch(tea.RequestBackgroundColor, m.opening, m.firstSnapshot(), tick())
 }
 
-// applyMsg is the end of something that ran outside the loop. It is applied inside.
+// applyMsg carries the result of something that ran outside the loop, and is called inside it.
 type applyMsg func() tea.Cmd
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {

@@ -17,7 +17,7 @@ import (
 // Tool is what a rule is about.
 type Tool string
 
-// The tools that rules can name, beside those of MCP servers.
+// These are the tools that rules can name, beside those of MCP servers.
 const (
 	Bash        Tool = "bash"
 	Unsandboxed Tool = "unsandboxed" // a command that asks to leave the sandbox
@@ -45,7 +45,7 @@ func parse(r skeptype.Rule) (tool Tool, pattern string) {
 	return cmp.Or(synonyms[tool], tool), strings.TrimSpace(match[2])
 }
 
-// Check refuses a rule that could never match: as a deny rule, it would protect nothing.
+// Check refuses a rule that could never match, since as a deny rule it would protect nothing.
 func Check(rules ...skeptype.Rule) error {
 	for _, r := range rules {
 		switch tool, pattern := parse(r); {
@@ -124,7 +124,7 @@ func (s Set) MatchWords(tool Tool, words []string) (skeptype.Rule, bool) {
 	})
 }
 
-// Roots is what the patterns of paths are relative to.
+// Roots has the folders that path patterns are relative to.
 type Roots struct {
 	Workspace, Home string
 	// Resolve follows links, as it has in the paths that are matched.
@@ -145,7 +145,7 @@ func (s Set) MatchPath(tool Tool, path string, at Roots) (skeptype.Rule, bool) {
 	})
 }
 
-// split parts a pattern into a folder and a glob under it.
+// split divides a pattern into a folder and a glob under it.
 func (at Roots) split(pattern string) (base, glob string) {
 	switch rest, inHome := strings.CutPrefix(pattern, "~/"); {
 	case inHome:
@@ -159,7 +159,7 @@ func (at Roots) split(pattern string) (base, glob string) {
 	}
 	fixed, glob := doublestar.SplitPattern(pattern)
 	if at.ForDeny && !strings.ContainsAny(glob, `*?[{\`) {
-		fixed, glob = pattern, "" // so that it is resolved, if it is a link itself
+		fixed, glob = pattern, "" // The whole path is then resolved, in case it is a link itself.
 	}
 	return filepath.Join(base, fixed), glob
 }

@@ -11,10 +11,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Unknown stands in a word for a part that only running the command would tell. Only * matches it.
+// Unknown marks the part of a word that is known only when the command runs. Only * matches it.
 const Unknown = "\x00"
 
-// Script is all that a command line would start and open.
+// Script lists all that a command line would start and open.
 type Script struct {
 	Commands  []SimpleCommand
 	Redirects []Redirect
@@ -135,8 +135,8 @@ const (
 	maxWrapped = 32 // words of a wrapper that may begin its command
 )
 
-// Unwrapped adds the commands that others would start, as env and sh -c do, and names each by its base name too.
-// It is for deny rules, since it adds more than would run. It fails if it cannot tell what would.
+// Unwrapped adds the commands that others would start, as env and sh -c do, and lists each by its base name too.
+// It may list more than would run, so it is only for deny rules. It fails if it cannot tell what would run.
 func (s Script) Unwrapped() (Script, error) { return s.unwrap(maxShells) }
 
 func (s Script) unwrap(depth int) (Script, error) {

@@ -47,7 +47,7 @@ func (e Effect) FindEarlier() (intent Intent, done bool, err error) {
 	if !intended || !disk.Exists(intent.Temp) {
 		return intent, intended, err
 	}
-	// In this order: an intent with no temporary file means done.
+	// The intent goes first, since an intent with no temporary file means done.
 	if err := e.Intent.Remove(); err != nil {
 		return intent, false, err
 	}
@@ -63,7 +63,7 @@ func (e Effect) Apply(path string, change Change) (Intent, error) {
 	}
 	if !disk.Exists(filepath.Dir(target)) {
 		if _, _, err := change(nil, false); err != nil {
-			return Intent{}, err // before it leaves empty folders behind
+			return Intent{}, err // Failing now leaves no empty folders behind.
 		}
 	}
 	folder, err := lockFolder(filepath.Dir(target))
@@ -144,7 +144,7 @@ func stage(target string, intent *Intent, change Change) error {
 	}
 	if info != nil {
 		owner := info.Sys().(*syscall.Stat_t)
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // as far as this user may
+		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // An ordinary user may not be allowed to.
 		err = file.Chmod(info.Mode())
 	}
 	_, writeErr := file.Write(content)

@@ -49,7 +49,7 @@ func encodingOf(content []byte) encoding.Encoding {
 }
 
 func replaceText(raw, before, after string) (string, int) {
-	if strings.Contains(before, "\r") { // whoever writes line ends out means them
+	if strings.Contains(before, "\r") { // A model that writes CR itself means those line ends.
 		return strings.ReplaceAll(raw, before, after), strings.Count(raw, before)
 	}
 	// What the two share at either end is context. It keeps its own bytes, mixed line ends included.

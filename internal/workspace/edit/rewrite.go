@@ -14,7 +14,7 @@ func Rewrite(old []byte, written string) ([]byte, error) {
 	codec := encodingOf(old)
 	decoded, _ := codec.NewDecoder().Bytes(old)
 	again, _ := codec.NewEncoder().Bytes(decoded)
-	if bytes.IndexByte(decoded, 0) >= 0 { // it is no text, and has no form to keep
+	if bytes.IndexByte(decoded, 0) >= 0 { // The file is not text, and has no form to keep.
 		return []byte(written), nil
 	}
 	if !utf8.Valid(decoded) || !bytes.Equal(again, old) {
@@ -23,7 +23,7 @@ func Rewrite(old []byte, written string) ([]byte, error) {
 	}
 	const mark = "\uFEFF"
 	before, marked := strings.CutPrefix(string(decoded), mark)
-	if !strings.Contains(written, "\r") { // whoever writes line ends out means them
+	if !strings.Contains(written, "\r") { // A model that writes CR itself means those line ends.
 		written = withLineEndsOf(before, written)
 	}
 	if marked && !strings.HasPrefix(written, mark) {

@@ -121,7 +121,8 @@ func (c checkout) touched(changes []change, args ...string) ([]change, error) {
 	}), err
 }
 
-// removeWritten goes by what git sees as changed or untracked, and so spares a file that the person has told it to overlook.
+// removeWritten deletes the files that an interrupted step has written. It goes by what git sees as changed or
+// untracked, and so spares a file that the person has told git to overlook.
 func (c checkout) removeWritten(s step, changes []change) error {
 	differing, err := c.touched(changes, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", s.From, "--")
 	if err != nil {

@@ -26,7 +26,7 @@ type Git struct {
 	// Sandbox, if set, confines it: a repository's config can name programs, and agents can write that config.
 	Sandbox *sandbox.Profile
 
-	marker string // in the environment, so that a git which has outlived its skep can be waited for
+	marker string // a variable by which a git that has outlived its skep is found
 	input  string
 }
 
@@ -35,7 +35,7 @@ var safeOptions = []string{
 	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "-c", "core.ignoreStat=false", "--literal-pathspecs",
 }
 
-// hookVariables has the variables with which a hook that runs skep would point git elsewhere.
+// hookVariables are set when a git hook runs skep, and would point git at another repository.
 var hookVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
 
 // output runs git, with further variables, and returns all that it printed.
@@ -49,7 +49,7 @@ func (g Git) output(dir string, variables []string, args ...string) (string, err
 	})
 	always := []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C", cmp.Or(g.marker, "SKEP_GIT=")}
 	command.Env = slices.Concat(env, variables, always)
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of the reach of Ctrl-C, so that it finishes what it has begun
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C cannot reach it, so it finishes what it has begun.
 	start := (*exec.Cmd).Start
 	if g.Sandbox != nil {
 		start = g.Sandbox.Start
@@ -104,7 +104,7 @@ func (g Git) paths(dir string, names ...string) ([]string, error) {
 	return paths, nil
 }
 
-// commitAt is empty if a name has no commit.
+// commitAt resolves a name to a commit. That is empty if the name has none.
 func (g Git) commitAt(dir, name string) (string, error) {
 	return g.run(dir, "rev-list", "--max-count=1", "--ignore-missing", name, "--")
 }
@@ -113,7 +113,7 @@ func (g Git) isAncestor(dir, older, newer string) bool {
 	return g.do(dir, "merge-base", "--is-ancestor", older, newer) == nil
 }
 
-// withIdentity signs as skep where git knows nobody.
+// withIdentity has commits made as skep where git has no user configured.
 func (g Git) withIdentity(dir string) Git {
 	if g.do(dir, "var", "GIT_COMMITTER_IDENT") != nil {
 		g.Env = append(slices.Clip(g.Env), "GIT_AUTHOR_NAME=skep", "GIT_AUTHOR_EMAIL=skep@localhost", "GIT_COMMITTER_NAME=skep", "GIT_COMMITTER_EMAIL=skep@localhost")
@@ -121,7 +121,7 @@ func (g Git) withIdentity(dir string) Git {
 	return g
 }
 
-// withMarker tells the gits that work on one thing from all others.
+// withMarker marks the git processes that work on one thing, so that they can be told from all others.
 func (g Git) withMarker(subject string) Git {
 	g.marker = "SKEP_GIT=" + string(wire.HashOf(subject))
 	return g

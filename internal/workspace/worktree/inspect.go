@@ -116,7 +116,7 @@ const submoduleMode = "160000"
 func (t Tree) hasWorkIn(submodule string) bool {
 	dir := filepath.Join(t.Path, submodule)
 	if !disk.Exists(filepath.Join(dir, ".git")) {
-		inside, _ := os.ReadDir(dir) // git does not look into one that has not been checked out
+		inside, _ := os.ReadDir(dir) // Git does not look into a submodule that is not checked out.
 		return len(inside) > 0
 	}
 	changes, statusErr := t.git.run(dir, "status", "--porcelain", "--untracked-files=normal")

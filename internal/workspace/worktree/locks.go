@@ -60,7 +60,7 @@ func (g Git) clearLocksAfter(note, dir string, names []string) error {
 
 const deletingSuffix = ".deleting"
 
-// deleteBranch is for one whose commits are all on another.
+// deleteBranch deletes a branch whose commits are all on another.
 func (t Tree) deleteBranch(ctx context.Context) error {
 	if err := inOrder(func() error { return t.settleDeletion(ctx) }, func() error { return t.clearBranchLock(ctx) }); err != nil {
 		return err

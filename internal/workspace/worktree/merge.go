@@ -74,7 +74,7 @@ func (m *Merger) Merge(ctx context.Context, planned wire.Worktree) (note string,
 		return "", cmp.Or(err, ErrGone)
 	}
 	if tree.ready() {
-		_ = tree.reconnect(ctx) // if that fails, so does the next step
+		_ = tree.reconnect(ctx) // If this fails, so does the next step.
 	}
 	left, unknown := tree.leftovers()
 	if len(left.submodules) > 0 {

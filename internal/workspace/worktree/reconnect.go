@@ -32,7 +32,7 @@ func (t Tree) reconnect(ctx context.Context) error {
 		return wire.Invalidf("it is no longer a worktree")
 	}
 	if t.repository != "" && !t.registered() {
-		_ = t.git.do(t.repository, "worktree", "repair", t.Path) // it also fails for other worktrees' sake
+		_ = t.git.do(t.repository, "worktree", "repair", t.Path) // Its error may be about other worktrees.
 		if t.Branch != "" && !t.registered() {
 			if err := t.register(); err != nil {
 				return err

@@ -48,7 +48,7 @@ func (t Tree) readyFile() string { return t.Path + ".ready" }
 func (t Tree) ready() bool       { return disk.Exists(t.readyFile()) && disk.Exists(t.Path) }
 func (t Tree) ref() string       { return "refs/heads/" + t.Branch }
 
-// Use gives this process's only access to the worktree to a function, unless ctx has ended first.
+// Use calls a function while nothing else in this process uses the worktree, unless ctx has ended first.
 func (t Tree) Use(ctx context.Context, use func(Tree) error) error {
 	unlock, err := trees.Lock(ctx, t.Path)
 	if err != nil {
@@ -64,7 +64,7 @@ func (t Tree) Open(ctx context.Context) error {
 		if err := t.reconnect(ctx); err != nil {
 			return err
 		}
-		return t.dropSnapshot() // of a run that was terminated: what has changed since may be a person's
+		return t.dropSnapshot() // A terminated run may have left one, and a person may have changed files since.
 	}
 	unlock, err := lists.Lock(ctx, t.repository)
 	if err != nil {
@@ -161,7 +161,7 @@ func (t Tree) Close(ctx context.Context, message string) (diffstat string, err e
 	if err := t.remove(); err != nil {
 		return "", err
 	}
-	_ = t.deleteBranch(ctx) // it holds no commit, and may be gone already
+	_ = t.deleteBranch(ctx) // The branch holds no commit, and may be gone already.
 	return "", nil
 }
 

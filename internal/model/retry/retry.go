@@ -18,13 +18,13 @@ const DefaultMaxWait = 24 * time.Hour
 const (
 	maxTries         = 10 // for a request that fails while others pass
 	fewTries         = 3  // where more would cost money, or hide a typing mistake
-	triesBeforeProbe = 5  // of maxTries; each later one counts only if a probe passes beside it
+	triesBeforeProbe = 5  // Each later try counts only if a probe passes beside it.
 	firstDelay       = 250 * time.Millisecond
 	quotaDelay       = time.Minute
 )
 
-// State is one call's history of real failures. It rides in heartbeat details, since
-// Temporal's own attempt count includes crashes.
+// State is one call's history of real failures. It travels in heartbeat details, since
+// Temporal's own count of attempts includes crashes.
 type State struct {
 	Tries  int           `json:"tries,omitempty"` // failures that may be this request's own fault
 	Waits  int           `json:"waits,omitempty"` // failures that are the endpoint's
@@ -35,12 +35,12 @@ type State struct {
 // Facts is what is known of the endpoint.
 type Facts struct {
 	Endpoint    config.Endpoint
-	HasAnswered bool // ever
+	HasAnswered bool // The endpoint has given this home a reply before.
 	MaxWait     time.Duration
-	Probe       func() bool // may call the endpoint
+	Probe       func() bool // It makes a small call, and reports whether that passed.
 }
 
-// Decision is a fault, or else a delay before the next try.
+// Decision is a fault that ends the work, or else a delay before the next try.
 type Decision struct {
 	Fault  wire.Fault
 	Delay  time.Duration
@@ -89,7 +89,7 @@ func (s *State) decideTransient(failure *model.Failure, facts Facts) Decision {
 	s.Tries++
 	switch {
 	case facts.HasAnswered && s.Tries > triesBeforeProbe && !facts.Probe():
-		s.Tries = triesBeforeProbe // so that a stumble as the outage ends is not the last
+		s.Tries = triesBeforeProbe // A failure just as the outage ends must not be the last try.
 		return s.wait("an outage", failure, facts, 0)
 	case s.Tries < maxTries:
 		return s.retry(failure, facts)
