@@ -49,7 +49,9 @@ type adapter struct {
 }
 
 // register gives an activity the run that it serves and a heartbeat, and classifies its error.
-func register[In, Out any](a adapter, name wire.Activity[In, Out], do func(context.Context, runs.Run, In) (Out, error)) {
+func register[In, Out any](
+	a adapter, name wire.Activity[In, Out], do func(context.Context, runs.Run, In) (Out, error),
+) {
 	a.registry.RegisterActivityWithOptions(func(ctx context.Context, in In) (Out, error) {
 		a.OnActivity()
 		a.Home.BlockIfGone()
@@ -63,7 +65,9 @@ func register[In, Out any](a adapter, name wire.Activity[In, Out], do func(conte
 }
 
 // registerEffect is register for an activity that has no result.
-func registerEffect[In any](a adapter, name wire.Activity[In, wire.None], do func(context.Context, runs.Run, In) error) {
+func registerEffect[In any](
+	a adapter, name wire.Activity[In, wire.None], do func(context.Context, runs.Run, In) error,
+) {
 	register(a, name, func(ctx context.Context, run runs.Run, in In) (wire.None, error) {
 		return wire.None{}, do(ctx, run, in)
 	})

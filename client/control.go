@@ -41,8 +41,9 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 	case wire.KindSwarm:
 		return swarm.Resume(ctx, c.conn, resume, request.Settings, request.Timeout)
 	case wire.KindTask:
-		return Receipt{}, wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew",
-			id, wire.Root(id))
+		return Receipt{},
+			wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew",
+				id, wire.Root(id))
 	}
 	instruction := cmp.Or(request.Instruction, "Continue: go on from where you stopped.")
 	receipt, err := c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: instruction})

@@ -24,7 +24,8 @@ type CronRequest struct {
 	Prompt string
 	// RRule makes a cron that recurs, and At one that fires once. At may also be a time from now, such as "+20m".
 	RRule, At string
-	// From is the rule's anchor, by default the moment of creation. Until is inclusive. In a change, "none" clears either.
+	// From is the rule's anchor, by default the moment of creation. Until is inclusive.
+	// In a change, "none" clears either.
 	From, Until string
 	// Timezone is an IANA name, by default that of Env.
 	Timezone string
@@ -48,8 +49,10 @@ func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, err
 		return Cron{}, err
 	}
 	draft, err := cron.Draft(cron.Cron{
-		ID: cmp.Or(request.ID, CronID("c"+NewID())), Prompt: request.Prompt, When: request.when(), Paused: request.Paused,
-		Missed: skeptype.Missed(request.Missed), Timeout: request.Timeout, Dir: checked.Scope.Dir, Policy: checked.Policy,
+		ID: cmp.Or(request.ID, CronID("c"+NewID())), Prompt: request.Prompt, When: request.when(),
+		Paused: request.Paused,
+		Missed: skeptype.Missed(request.Missed), Timeout: request.Timeout, Dir: checked.Scope.Dir,
+		Policy: checked.Policy,
 	}, checked.Scope.Caller)
 	if err != nil {
 		return Cron{}, err
@@ -79,7 +82,9 @@ func (c *Client) PauseCron(ctx context.Context, id CronID, paused bool) (Cron, e
 	})
 }
 
-func (c *Client) updateCron(ctx context.Context, id CronID, change func(*cron.Cron, *session.Caller) error) (Cron, error) {
+func (c *Client) updateCron(
+	ctx context.Context, id CronID, change func(*cron.Cron, *session.Caller) error,
+) (Cron, error) {
 	return withCrons(ctx, c, func(crons cron.Crons) (Cron, error) {
 		if err := crons.Update(ctx, id, change); err != nil {
 			return Cron{}, err
@@ -102,7 +107,8 @@ func (c *Client) CronHistory(ctx context.Context, id CronID) (CronHistory, error
 	return withCrons(ctx, c, func(crons cron.Crons) (CronHistory, error) { return crons.Show(ctx, id) })
 }
 
-// TriggerCron fires a cron now, even a paused or finished one. Like any fire, it is skipped if the last is still running.
+// TriggerCron fires a cron now, even a paused or finished one.
+// Like any fire, it is skipped if the last is still running.
 func (c *Client) TriggerCron(ctx context.Context, id CronID) error {
 	now := time.Now()
 	return c.conn.Do(ctx, func(r runs.Client) error { return cron.Crons{Client: r}.Trigger(ctx, id, now) })
@@ -117,7 +123,8 @@ func (c *Client) DeleteCron(ctx context.Context, id CronID) error {
 	return c.conn.Do(ctx, func(r runs.Client) error { return cron.Crons{Client: r}.Delete(ctx, id) })
 }
 
-// NextTimes lists up to n times at which a request's rule would fire, from its From on, or else from now. It needs no engine.
+// NextTimes lists up to n times at which a request's rule would fire, from its From on, or else from now.
+// It needs no engine.
 func NextTimes(request CronRequest, n int) ([]time.Time, error) {
 	return cron.NextTimes(request.when(), session.EnvOf(request.Settings), n)
 }

@@ -38,7 +38,8 @@ func (c *Client) Configure(ctx context.Context, id ID, settings Settings) error 
 	return change.Deliver(ctx, c.conn, wire.Delivery{})
 }
 
-// Preview reports on a session as settings would leave it, whether it exists or not. It stores nothing, and needs no engine.
+// Preview reports on a session as settings would leave it, whether it exists or not.
+// It stores nothing, and needs no engine.
 // With no model, the error is [ErrNoModel].
 func (c *Client) Preview(id ID, settings Settings) (Session, error) {
 	change, err := session.PrepareOwn(c.home, session.Request{ID: id, Settings: settings})

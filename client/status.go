@@ -57,7 +57,8 @@ func (c *Client) Conversation(ctx context.Context, id ID, last Conversation) (Co
 	return inspect.Conversation(ctx, c.conn, id, last, tools.Summary)
 }
 
-// Log is the whole conversation of a session or an agent so far. For a swarm it is those of its agents, one after another.
+// Log is the whole conversation of a session or an agent so far.
+// For a swarm it is those of its agents, one after another.
 func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
 	return inspect.Log(ctx, c.conn, id, tools.Summary)
 }

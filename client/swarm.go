@@ -30,7 +30,8 @@ type SwarmRequest struct {
 	Rows    [][]string
 	// Tasks takes the place of Template and Items, where each agent has a prompt of its own.
 	Tasks []SwarmJob
-	// Resume has agents of one earlier swarm go on, ahead of the new ones. The new swarm then joins their session, and ID is ignored.
+	// Resume has agents of one earlier swarm go on, ahead of the new ones.
+	// The new swarm then joins their session, and ID is ignored.
 	Resume []SwarmResume
 	// Description is a few words for whoever watches, by default the template's first.
 	Description string
@@ -68,7 +69,8 @@ type SwarmResume struct {
 func (r SwarmRequest) expand() (request swarm.Request, err error) {
 	request = swarm.Request{
 		Options: subagent.Options{
-			Description: r.Description, Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify, Worktree: r.Worktree, Pool: r.Pool,
+			Description: r.Description, Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify,
+			Worktree: r.Worktree, Pool: r.Pool,
 		},
 		Concurrency: r.Concurrency, OnError: r.OnError, Columns: r.Columns, Limit: r.Limit,
 	}
@@ -82,7 +84,9 @@ func (r SwarmRequest) expand() (request swarm.Request, err error) {
 		request.Resume = append(request.Resume, subagent.Resumption(resume))
 	}
 	for _, task := range r.Tasks {
-		request.Jobs = append(request.Jobs, swarm.Job{Item: cmp.Or(task.Item, task.Prompt), Prompt: task.Prompt, Type: task.Type})
+		request.Jobs = append(request.Jobs, swarm.Job{
+			Item: cmp.Or(task.Item, task.Prompt), Prompt: task.Prompt, Type: task.Type,
+		})
 	}
 	switch listed := len(r.Tasks) + len(r.Resume); {
 	case listed > config.MaxItems, len(r.Tasks) > 0 && r.Template != "":
@@ -117,7 +121,9 @@ func (r SwarmRequest) Prompts() ([]string, error) {
 // The file's name picks the format. Where it does not, the request's Template does, so set that first.
 func (r *SwarmRequest) ReadItems(name, content string) error {
 	list, err := items.Parse(name, content, items.Template(r.Template))
-	r.Items, r.Columns, r.Rows = list.Items, list.Columns, list.Rows
+	r.Items = list.Items
+	r.Columns = list.Columns
+	r.Rows = list.Rows
 	return err
 }
 

@@ -52,7 +52,9 @@ func (w *world) mayLog(pattern string) {
 func (b *books) note(session skeptype.ID, created time.Time, usage skeptype.Usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = standin.Tokens{Input: usage.InputTokens, Cached: usage.CachedTokens, Output: usage.OutputTokens}
+	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = standin.Tokens{
+		Input: usage.InputTokens, Cached: usage.CachedTokens, Output: usage.OutputTokens,
+	}
 }
 
 // noteUsage reads what each session has counted, which must be done before one is removed.
@@ -69,7 +71,9 @@ func (b *books) counted() (total standin.Tokens) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, each := range b.usage {
-		total = standin.Tokens{Input: total.Input + each.Input, Cached: total.Cached + each.Cached, Output: total.Output + each.Output}
+		total = standin.Tokens{
+			Input: total.Input + each.Input, Cached: total.Cached + each.Cached, Output: total.Output + each.Output,
+		}
 	}
 	return total
 }
@@ -84,7 +88,9 @@ func (w *world) restore(archive, dir string) {
 	w.books.restored++
 	w.noteUsage()
 	after := w.books.counted()
-	w.books.usage[fmt.Sprint("restore ", w.books.restored)] = standin.Tokens{Input: before.Input - after.Input, Cached: before.Cached - after.Cached, Output: before.Output - after.Output}
+	w.books.usage[fmt.Sprint("restore ", w.books.restored)] = standin.Tokens{
+		Input: before.Input - after.Input, Cached: before.Cached - after.Cached, Output: before.Output - after.Output,
+	}
 }
 
 // audit ends every test.
@@ -93,7 +99,8 @@ func (w *world) audit() {
 	bill := w.model.Bill()
 	answered := bill.Of(standin.Answered)
 	abandoned, repeated := len(bill.Of(standin.Abandoned)), max(bill.Repeats()-w.books.twins, 0)
-	assert.LessOrEqual(w, abandoned+repeated, w.books.cuts, "AUDIT: %d calls were abandoned, and %d sent twice", abandoned, repeated)
+	assert.LessOrEqual(w, abandoned+repeated, w.books.cuts, "AUDIT: %d calls were abandoned, and %d sent twice",
+		abandoned, repeated)
 
 	// A kill or a stop can also come between a call's last byte and its counting.
 	slices.SortFunc(answered, func(a, b standin.Charge) int { return b.Input + b.Output - a.Input - a.Output })
@@ -108,10 +115,12 @@ func (w *world) audit() {
 	catchingUp, giveUp := context.WithTimeout(context.Background(), 20*time.Second)
 	defer giveUp()
 	if proc.Poll(catchingUp, balanced) != nil {
-		w.Errorf("AUDIT: the provider billed %+v for %d calls, and skep counted %+v", billed, len(answered), w.books.counted())
+		w.Errorf("AUDIT: the provider billed %+v for %d calls, and skep counted %+v", billed, len(answered),
+			w.books.counted())
 	}
 	if unexpected := w.books.unexpectedErrors(); len(unexpected) > 0 {
-		w.Errorf("AUDIT: %d errors were logged, the first of them:\n%s", len(unexpected), strings.Join(unexpected[:min(len(unexpected), 5)], "\n"))
+		w.Errorf("AUDIT: %d errors were logged, the first of them:\n%s", len(unexpected),
+			strings.Join(unexpected[:min(len(unexpected), 5)], "\n"))
 	}
 }
 
@@ -119,7 +128,8 @@ var (
 	loggedError = regexp.MustCompile(`"level":"(?i:warn|error|fatal)"`)
 	// routine has what Temporal logs in the ordinary course of things, each with the reason that it is no fault.
 	routine = []*regexp.Regexp{
-		// A request was given up by its caller, which has gone or asks again. Only the server writes its level in lower case.
+		// A request was given up by its caller, which has gone or asks again.
+		// Only the server writes its level in lower case.
 		regexp.MustCompile(`"level":"error".*context (canceled|deadline exceeded)`),
 		// The same, when the caller went just as the server answered.
 		regexp.MustCompile(`"level":"error".*SendHeader called multiple times`),
@@ -134,7 +144,8 @@ var (
 		// Whoever asked has stopped waiting, as a watcher does when its work ends.
 		regexp.MustCompile(`failed to set query completion state.*query does not exist`),
 		// The run was stopped or terminated, or the attempt given up on, so nobody wants its sign of life.
-		regexp.MustCompile(`RecordActivityHeartbeat with error.*("canceled"|already completed|already timed out|not found)`),
+		regexp.MustCompile(
+			`RecordActivityHeartbeat with error.*("canceled"|already completed|already timed out|not found)`),
 		// A Schedule that a kill caught at work answers only after ten seconds, and is asked again.
 		regexp.MustCompile(`maintaining the crons failed.*(query buffer is full|deadline exceeded)`)}
 )

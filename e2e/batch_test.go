@@ -24,7 +24,10 @@ func TestAPilotThenTheWholeRunPaysOnce(t *testing.T) {
 		return say("=SUM(%s)", r.Prompt())
 	})
 	w.write("in.csv", "\ufeffFile Name;Status\r\na;new\r\n;\r\nb;-1\r\nc;{{file name}}\r\n")
-	command := []string{"swarm", "--id", "s", "--json", "--items", "in.csv", "--out", "out.csv", "--template", "{{file_name}} {{STATUS}}"}
+	command := []string{
+		"swarm", "--id", "s", "--json", "--items", "in.csv", "--out", "out.csv", "--template",
+		"{{file_name}} {{STATUS}}",
+	}
 	with := func(flags ...string) *process { return w.start(slices.Concat(command, flags)...) }
 	assert.JSONEq(t, `{"count":3,"prompts":["a new","b -1","c {{file name}}"]}`, with("--dry-run").wait().stdout)
 	assert.NoFileExists(t, w.home.Engine("state.json"))
@@ -35,7 +38,8 @@ func TestAPilotThenTheWholeRunPaysOnce(t *testing.T) {
 	close(release)
 	assert.Equal(t, 3, result[client.Swarm](w, first, 0).Summary.Completed)
 	assert.Equal(t, 3, result[client.Swarm](w, second, 0).Summary.Completed)
-	assert.Regexp(t, `^File Name,Status,index,item,agent_id,skep_status,output,error,tokens_used\n.*\nb,-1,1,"b, -1",s.1,completed,'=SUM\(b -1\),,\d+\n.*\n$`, w.read("out.csv"))
+	assert.Regexp(t,
+		`^File Name,Status,index,item,agent_id,skep_status,output,error,tokens_used\n.*\nb,-1,1,"b, -1",s.1,completed,'=SUM\(b -1\),,\d+\n.*\n$`, w.read("out.csv"))
 
 	result[client.Swarm](w, with("--out", "out.jsonl"), 0)
 	assert.Contains(t, w.read("out.jsonl"), `{"File Name":"a","Status":"new","index":0,`)
@@ -50,10 +54,12 @@ func TestAnswersAreHeldToASchemaAndACommand(t *testing.T) {
 		if r.Prompt() == "never" {
 			return say(`{"n":"one"}`)
 		}
-		return steps(say("no JSON"), say(`{"n":1}`), use("write_file", args{"path": r.Prompt(), "content": ""}), say("```json\n{\"n\": 2}\n```"))(r)
+		return steps(say("no JSON"), say(`{"n":1}`), use("write_file", args{"path": r.Prompt(), "content": ""}),
+			say("```json\n{\"n\": 2}\n```"))(r)
 	})
 	w.write("schema.json", `{"type":"object","properties":{"n":{"type":"integer"}}}`)
-	swarm := result[client.Swarm](w, w.startWith("$(touch m)\nnever", "swarm", "--json", "--items", "-", "--template", "{{item}}",
+	swarm := result[client.Swarm](w, w.startWith("$(touch m)\nnever", "swarm", "--json", "--items", "-", "--template",
+		"{{item}}",
 		"--permission", "auto", "--schema", "schema.json", "--verify", `echo ran >> log; ls "$SKEP_ITEM"`), 3)
 	assert.JSONEq(t, `{"n":2}`, string(swarm.Agents[0].Data))
 	told := w.asked("$(touch m)")
@@ -87,7 +93,8 @@ func TestWorktreesAreCommittedResumedAndMerged(t *testing.T) {
 	w.mayCut(6)
 	w.repository()
 	for _, hook := range []string{"pre-commit", "post-checkout", "post-merge"} {
-		require.NoError(t, os.WriteFile(filepath.Join(w.dir, ".git/hooks", hook), []byte("#!/bin/sh\ntouch "+w.dir+"/hooked"), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(w.dir, ".git/hooks", hook),
+			[]byte("#!/bin/sh\ntouch "+w.dir+"/hooked"), 0o700))
 	}
 	w.write("untracked", "")
 	w.write(".git/info/exclude", "ignored")
@@ -96,19 +103,24 @@ func TestWorktreesAreCommittedResumedAndMerged(t *testing.T) {
 	w.killEngine()
 	swarm := result[client.Swarm](w, running, 3)
 	assert.Contains(t, swarm.Warnings[0], "not committed")
-	assert.Equal(t, []string{"1 file changed, 1 insertion(+), 1 deletion(-)", ""}, []string{swarm.Agents[0].Diffstat, swarm.Agents[3].Branch})
+	assert.Equal(t, []string{"1 file changed, 1 insertion(+), 1 deletion(-)", ""}, []string{
+		swarm.Agents[0].Diffstat, swarm.Agents[3].Branch,
+	})
 	assert.Equal(t, "one\n", w.read("README"))
 	assert.Equal(t, 5, strings.Count(w.git("worktree", "list"), "\n"))
 
 	merge := result[client.Merge](w, w.start("merge", "s", "--json"), 3)
-	assert.Equal(t, []string{"it conflicts in README", "its agent did not complete (failed)"}, []string{merge.Left[0].Reason, merge.Left[1].Reason})
+	assert.Equal(t, []string{"it conflicts in README", "its agent did not complete (failed)"}, []string{
+		merge.Left[0].Reason, merge.Left[1].Reason,
+	})
 	mended.Store(true)
 	w.ok("resume", "s")
 	assert.Len(t, result[client.Merge](w, w.start("merge", "s", "--json"), 3).Merged, 2)
 	assert.FileExists(t, filepath.Join(w.home.Worktrees("s"), "s.5", "ignored"))
 	assert.Equal(t, "item0own\nearly\nlate\n", w.read("README")+w.read("own")+w.read("new"))
 
-	assert.Contains(t, w.skep("rm", "s").stderr, "The files that git ignores went with the worktrees of s.5.\nRemoved s.")
+	assert.Contains(t, w.skep("rm", "s").stderr,
+		"The files that git ignores went with the worktrees of s.5.\nRemoved s.")
 	assert.Equal(t, "item1", w.git("show", swarm.Agents[1].Branch+":README"), "work that is not merged stays")
 	assert.NotContains(t, w.git("worktree", "list"), "\n")
 	assert.False(t, w.exists("hooked"))
@@ -125,7 +137,8 @@ func TestABudgetStopsWorkResumably(t *testing.T) {
 	calls := len(w.model.Requests())
 	assert.Equal(t, 1, w.skep("resume", "s").code)
 	assert.Len(t, w.model.Requests(), calls)
-	each := result[client.Swarm](w, w.start("resume", "s", "--json", "--budget-tokens", "1000000", "--agent-budget-tokens", "1"), 3)
+	each := result[client.Swarm](w, w.start("resume", "s", "--json", "--budget-tokens", "1000000",
+		"--agent-budget-tokens", "1"), 3)
 	assert.Contains(t, each.Agents[19].Error, "a larger --agent-budget-tokens")
 	whole := result[client.Swarm](w, w.start("resume", "s", "--json", "--agent-budget-tokens", "100000"), 0)
 	assert.Len(t, w.model.Requests(), 40)
@@ -140,7 +153,8 @@ func TestTheLimiterNarrowsToWhatTheEndpointTakes(t *testing.T) {
 	running := w.swarm(16)
 	w.untilRequests(4)
 	w.until("the wait shows", func() bool {
-		return strings.Contains(status[client.Swarm](w, "s").WaitingFor, "its turn under a rate limit (3 calls at once), since")
+		return strings.Contains(status[client.Swarm](w, "s").WaitingFor,
+			"its turn under a rate limit (3 calls at once), since")
 	})
 	assert.LessOrEqual(t, len(w.model.Bill().Of(standin.Refused)), 13)
 	close(release)

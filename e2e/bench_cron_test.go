@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -27,9 +29,13 @@ func BenchmarkCrons(b *testing.B) {
 			slowest = max(slowest, time.Since(began))
 			continue
 		}
-		_, err := skep.CreateCron(w.ctx, client.CronRequest{Settings: w.settings(), Prompt: fmt.Sprint(i), RRule: c.RRule, From: c.Start, Timezone: c.TZ})
+		_, err := skep.CreateCron(w.ctx, client.CronRequest{
+			Settings: w.settings(), Prompt: fmt.Sprint(i), RRule: c.RRule, From: c.Start, Timezone: c.TZ,
+		})
 		require.NoError(b, err)
 	}
 	due := w.cron("create", "now", "--at", "+3s").ScheduledAt
-	publish(b, map[string]float64{"slowest-create-s": slowest.Seconds(), "late-s": receive(w, asked).Sub(*due).Seconds()})
+	publish(b, map[string]float64{
+		"slowest-create-s": slowest.Seconds(), "late-s": receive(w, asked).Sub(*due).Seconds(),
+	})
 }

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -16,7 +18,8 @@ import (
 	"github.com/skep/skep/internal/standin"
 )
 
-// A step is timed from a reply to the next request's arrival, so the stand-in's own work on a long request does not count.
+// A step is timed from a reply to the next request's arrival, so the stand-in's own work on a long request does not
+// count.
 func BenchmarkStep(b *testing.B) {
 	const last = 1020
 	bare := floor(b, "-agents", "1", "-steps", "200", "-latency", "0s").Seconds() / 200
@@ -35,7 +38,8 @@ func BenchmarkStep(b *testing.B) {
 	w.ok("run", "go")
 	median := func(around int) float64 { return slices.Sorted(slices.Values(took[around-8 : around+9]))[8] }
 	publish(b, map[string]float64{
-		"floor-ms": 1000 * bare, "x-at-10": median(10) / bare, "x-at-1000": median(1000) / bare, "KB-at-1000": float64(len(w.lastRequest().Body) >> 10),
+		"floor-ms": 1000 * bare, "x-at-10": median(10) / bare, "x-at-1000": median(1000) / bare,
+		"KB-at-1000": float64(len(w.lastRequest().Body) >> 10),
 	})
 }
 
@@ -50,7 +54,8 @@ func BenchmarkRateLimit(b *testing.B) {
 	const needed = 2 * agents
 	refused := len(w.model.Bill().Of(standin.Refused))
 	publish(b, map[string]float64{
-		"x-ideal": took / (needed * seconds / atOnce), "x-calls-needed": float64(w.model.Count()-refused) / needed, "429s": float64(refused),
+		"x-ideal": took / (needed * seconds / atOnce), "x-calls-needed": float64(w.model.Count()-refused) / needed,
+		"429s": float64(refused),
 	})
 }
 
@@ -72,13 +77,17 @@ func BenchmarkItems(b *testing.B) {
 	perItem := func(count int) (seconds, peak float64) {
 		w := newWorld(b, steps(say("done")))
 		w.ok("engine", "start")
-		seconds = timed(func() { result[client.Swarm](w, w.swarm(count, "--concurrency", "64", "--out", "out.csv"), 0) })
+		seconds = timed(func() {
+			result[client.Swarm](w, w.swarm(count, "--concurrency", "64", "--out", "out.csv"), 0)
+		})
 		defer w.ok("engine", "stop")
 		return seconds / float64(count), megabytes(b, w.engine().Process, "status", "VmHWM")
 	}
 	few, _ := perItem(1000)
 	many, peak := perItem(10_000)
-	publish(b, map[string]float64{"ms-at-1000": 1000 * few, "ms-at-10000": 1000 * many, "x": many / few, "peak-MB": peak})
+	publish(b, map[string]float64{
+		"ms-at-1000": 1000 * few, "ms-at-10000": 1000 * many, "x": many / few, "peak-MB": peak,
+	})
 }
 
 func BenchmarkOneReply(b *testing.B) {
@@ -89,7 +98,9 @@ func BenchmarkOneReply(b *testing.B) {
 		down, up = append(down, timed(func() { w.ok("run", "go") })), append(up, timed(func() { w.ok("run", "go") }))
 		w.ok("engine", "stop")
 	}
-	publish(b, map[string]float64{"up-s": slices.Sorted(slices.Values(up))[2], "down-s": slices.Sorted(slices.Values(down))[2]})
+	publish(b, map[string]float64{
+		"up-s": slices.Sorted(slices.Values(up))[2], "down-s": slices.Sorted(slices.Values(down))[2],
+	})
 }
 
 func BenchmarkIdle(b *testing.B) {

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -44,7 +46,8 @@ func floor(b *testing.B, flags ...string) time.Duration {
 func megabytes(b *testing.B, process proc.Process, file, field string) float64 {
 	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", process.PID, file))
 	require.NoError(b, err, "memory is measured on Linux only")
-	kilobytes, err := strconv.ParseFloat(regexp.MustCompile(field + `:\s+(\d+)`).FindStringSubmatch(string(content))[1], 64)
+	kilobytes, err := strconv.ParseFloat(
+		regexp.MustCompile(field + `:\s+(\d+)`).FindStringSubmatch(string(content))[1], 64)
 	require.NoError(b, err)
 	return kilobytes / 1024
 }
@@ -64,7 +67,8 @@ func BenchmarkSwarmOf128(b *testing.B) {
 	result[client.Swarm](w, w.swarm(128, "--concurrency", "128"), 0)
 	took := time.Since(began)
 	publish(b, map[string]float64{
-		"s": took.Seconds(), "floor-s": bare.Seconds(), "x-floor": took.Seconds() / bare.Seconds(), "peak-MB": megabytes(b, w.engine().Process, "status", "VmHWM"),
+		"s": took.Seconds(), "floor-s": bare.Seconds(), "x-floor": took.Seconds() / bare.Seconds(),
+		"peak-MB": megabytes(b, w.engine().Process, "status", "VmHWM"),
 	})
 }
 
@@ -111,5 +115,7 @@ func historyPerStep(t testing.TB) (sizes []int) {
 
 func BenchmarkHistoryGrowth(b *testing.B) {
 	sizes := historyPerStep(b)
-	publish(b, map[string]float64{"B-at-10": float64(sizes[9]), "B-at-100": float64(sizes[99]), "x": float64(sizes[99]) / float64(sizes[9])})
+	publish(b, map[string]float64{
+		"B-at-10": float64(sizes[9]), "B-at-100": float64(sizes[99]), "x": float64(sizes[99]) / float64(sizes[9]),
+	})
 }

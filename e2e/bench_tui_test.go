@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -27,7 +29,10 @@ func BenchmarkInterface(b *testing.B) {
 			return say("the end")
 		}
 		time.Sleep(time.Second)
-		return reply{Text: strings.Repeat("word ", 200), Calls: use("read_file", args{"path": "file", "limit": 1 + r.Step()}).Calls}
+		return reply{
+			Text:  strings.Repeat("word ", 200),
+			Calls: use("read_file", args{"path": "file", "limit": 1 + r.Step()}).Calls,
+		}
 	})
 	w.write("file", "text\n")
 	figures := map[string]float64{"cold-frame-s": timed(func() { w.terminal(80, 24).until("swarm off") })}

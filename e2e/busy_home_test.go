@@ -59,15 +59,19 @@ func TestRecordingABusyHome(t *testing.T) {
 	require.NoError(t, sendErr)
 	assert.Equal(t, "counted 30\n", w.ok("wait", "long"))
 	_, swarmErr := skep.StartSwarm(w.ctx, client.SwarmRequest{
-		Settings: settings, ID: "s", Template: "{{item}}", Items: items(3), Concurrency: 1, Worktree: true, Verify: `test -e "$SKEP_ITEM"`,
+		Settings: settings, ID: "s", Template: "{{item}}", Items: items(3), Concurrency: 1, Worktree: true,
+		Verify: `test -e "$SKEP_ITEM"`,
 	})
 	require.NoError(t, swarmErr)
-	w.until("the second agent has edited its worktree", func() bool { return itemOf(w.lastRequest()) == "item1" && w.lastRequest().Step() == 1 })
+	w.until("the second agent has edited its worktree", func() bool {
+		return itemOf(w.lastRequest()) == "item1" && w.lastRequest().Step() == 1
+	})
 	assert.True(t, slices.ContainsFunc(w.model.Requests(), summarising))
 
 	copied := t.TempDir()
 	w.unpack(strings.TrimSpace(w.ok("backup", filepath.Join(t.TempDir(), "home.tar"))), filepath.Join(copied, "home"))
-	packed, err := exec.Command("tar", "-c", "--exclude", "*.sample", "-C", copied, "home", "-C", busyPlace, "project").Output()
+	packed, err := exec.Command("tar", "-c", "--exclude", "*.sample", "-C", copied, "home", "-C", busyPlace,
+		"project").Output()
 	require.NoError(t, err)
 	if *busyFixture != "" {
 		writeGzip(t, *busyFixture, packed)
@@ -92,8 +96,10 @@ func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
 
 			spent := status[client.Session](w, "long")
 			assert.Equal(t, 1_000_000, spent.BudgetTokens)
-			assert.Contains(t, w.skep("run", "--session", "long", "--budget-tokens", strconv.Itoa(spent.Usage.InputTokens), "more").stderr, "a larger --budget-tokens")
-			assert.Contains(t, w.ok("run", "--session", "long", "--budget-tokens", "1000000", "again"), "A summary with no ids.")
+			assert.Contains(t, w.skep("run", "--session", "long", "--budget-tokens",
+				strconv.Itoa(spent.Usage.InputTokens), "more").stderr, "a larger --budget-tokens")
+			assert.Contains(t, w.ok("run", "--session", "long", "--budget-tokens", "1000000", "again"),
+				"A summary with no ids.")
 			assert.Equal(t, 30, strings.Count(w.ok("log", "long"), strings.Repeat("x", 1000)))
 		})
 	}

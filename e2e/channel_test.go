@@ -106,7 +106,9 @@ func TestANotificationIsRetriedAcrossAKillAndKeepsItsSecret(t *testing.T) {
 	first := receive(w, h.posts)
 	w.killEngine()
 	h.status.Store(http.StatusOK)
-	w.until("it is delivered", func() bool { return status[client.Session](w, "s").Notifications[0].Status == client.Completed })
+	w.until("it is delivered", func() bool {
+		return status[client.Session](w, "s").Notifications[0].Status == client.Completed
+	})
 	last := receive(w, h.posts)
 	assert.Equal(t, first.Message, last.Message)
 	assert.Equal(t, []string{"the answer", last.ID}, []string{last.Output, last.header.Get("Webhook-Id")})

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -27,7 +29,8 @@ func TestChaosFullDisk(t *testing.T) {
 	w.untilRequests(2 * count)
 	engine := w.engine().Process
 	limit := func(bytes uint64) {
-		require.NoError(t, unix.Prlimit(engine.PID, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+		require.NoError(t, unix.Prlimit(engine.PID, unix.RLIMIT_FSIZE,
+			&unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 	}
 	limit(0)
 	close(full)

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -51,7 +53,8 @@ func (s saboteur) killKeeper() {
 	}
 }
 
-// killCommand starts a command, and kills it within so long. withChildren kills its gits too. It reports whether the command got to its end.
+// killCommand starts a command, and kills it within so long. withChildren kills its gits too.
+// It reports whether the command got to its end.
 func (s saboteur) killCommand(within time.Duration, withChildren bool, arguments ...string) (got outcome, ended bool) {
 	marker := "SKEP_TEST_VICTIM=" + strconv.FormatUint(s.dice.Uint64(), 36)
 	running := s.with(marker).start(arguments...)
@@ -110,7 +113,9 @@ func migrate(ran string) func(*request) reply {
 		switch {
 		case r.Step() == 0:
 			return sh("echo " + item + " >> " + ran + "; sleep 0.3")
-		case !slices.ContainsFunc(r.Results(), func(result string) bool { return strings.HasPrefix(result, "Made 1 replacement") }):
+		case !slices.ContainsFunc(r.Results(), func(result string) bool {
+			return strings.HasPrefix(result, "Made 1 replacement")
+		}):
 			return use("edit_file", args{"path": item, "old_string": "END", "new_string": "migrated END"})
 		case strings.HasPrefix(r.Results()[0], "Error:"):
 			return say("interrupted")
@@ -137,20 +142,23 @@ func TestChaosMigration(t *testing.T) {
 		}
 		w.git("add", ".")
 		w.git("commit", "-qm", "the files to migrate")
-		w.startWith(strings.Join(list, "\n"), "swarm", "--id", "s", "--template", "{{item}}", "--items", "-", "--worktree", "--permission", "yolo",
+		w.startWith(strings.Join(list, "\n"), "swarm", "--id", "s", "--template", "{{item}}", "--items", "-",
+			"--worktree", "--permission", "yolo",
 			"--verify", "touch report; ln -s "+w.dir+`/vendor vendor; grep -q migrated "$SKEP_ITEM"`, "--detach").wait()
 		swarm := s.harass()
 
 		merge := s.finishThroughKills("merge", "s")
 		require.Zero(t, merge.code, "%s%s", merge.stdout, merge.stderr)
 		if removal := s.finishThroughKills("rm", "s"); removal.code != 0 {
-			require.Contains(t, removal.stderr, `nothing has the id "s"`, "only a kill after its last step leaves it nothing to do")
+			require.Contains(t, removal.stderr, `nothing has the id "s"`,
+				"only a kill after its last step leaves it nothing to do")
 		}
 
 		lines, _ := os.ReadFile(ran)
 		for _, agent := range swarm.Agents {
 			times := strings.Count("\n"+string(lines), "\n"+agent.Item+"\n")
-			assert.True(t, times == 1 || times == 0 && agent.Output == "interrupted", "the command of %s ran %d times", agent.Item, times)
+			assert.True(t, times == 1 || times == 0 && agent.Output == "interrupted", "the command of %s ran %d times",
+				agent.Item, times)
 			assert.Equal(t, "migrated END", w.read(agent.Item))
 		}
 		assert.Equal(t, "real", w.read("vendor/file"))
@@ -167,7 +175,8 @@ func (s saboteur) harass() (swarm client.Swarm) {
 	skep := s.client()
 	for swarm.Status != client.Completed {
 		// The longest of these outlasts the stall timeout, and a batch of heartbeats.
-		pace := []time.Duration{300 * time.Millisecond, 300 * time.Millisecond, 600 * time.Millisecond, time.Second, time.Second, 9 * time.Second}[s.dice.IntN(6)]
+		pace := []time.Duration{300 * time.Millisecond, 300 * time.Millisecond, 600 * time.Millisecond, time.Second,
+			time.Second, 9 * time.Second}[s.dice.IntN(6)]
 		s.model.Behave(standin.Provider{ReplyTime: pace, MaxCalls: chaosCallsAtOnce})
 		wanted := len(s.model.Bill().Of(standin.Answered)) + 1 + s.dice.IntN(3)
 		s.until("more calls have been answered, or the swarm has ended", func() bool {
@@ -183,7 +192,8 @@ func (s saboteur) harass() (swarm client.Swarm) {
 		case swarm.Status != client.Completed:
 			for _, agent := range swarm.Agents {
 				if agent.Status == client.Failed {
-					require.Contains(s, agent.Error, "it was interrupted", "only a check that was killed three times may fail an agent")
+					require.Contains(s, agent.Error, "it was interrupted",
+						"only a check that was killed three times may fail an agent")
 				}
 			}
 			s.ok("resume", "s", "--detach")

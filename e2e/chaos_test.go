@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -16,7 +18,6 @@ import (
 )
 
 var (
-	fullChaos = flag.Bool("chaos", false, "run the chaos tests at full size")
 	chaosSeed = flag.Uint64("seed", 1, "of the chaos tests")
 )
 
@@ -71,7 +72,8 @@ func TestChaosSwarm(t *testing.T) {
 			return sky.spoil(r, say("OK"))
 		}
 		return sky.spoil(r, steps(
-			sh("echo "+item+" >> ran"), use("edit_file", args{"path": "edited", "old_string": "END", "new_string": item + "\nEND"}), say("done"),
+			sh("echo "+item+" >> ran"), use("edit_file",
+				args{"path": "edited", "old_string": "END", "new_string": item + "\nEND"}), say("done"),
 		)(r))
 	})
 	w.mayCut(16 * kills)

@@ -1,4 +1,4 @@
-//go:build cluster
+//go:build slow && cluster
 
 package e2e
 
@@ -86,7 +86,9 @@ func (w *world) postgres() (address string) {
 	require.NoError(w, err, "%s", said)
 	port := freePort()
 	connect := []string{"-h", "127.0.0.1", "-p", strconv.Itoa(port)}
-	w.daemon(port, program("postgres", append(connect, "-D", "data", "-k", "", "-c", "max_connections=200", "-c", "shared_memory_type=mmap", "-c", "dynamic_shared_memory_type=mmap")...))
+	w.daemon(port, program("postgres",
+		append(connect, "-D", "data", "-k", "", "-c", "max_connections=200", "-c", "shared_memory_type=mmap", "-c",
+			"dynamic_shared_memory_type=mmap")...))
 	w.until("PostgreSQL is ready", func() bool { return program("pg_isready", connect...).Run() == nil })
 
 	for name, version := range map[string]string{"temporal": v12.Version, "visibility": v12.VisibilityVersion} {
@@ -94,7 +96,8 @@ func (w *world) postgres() (address string) {
 		require.NoError(w, err)
 		psql := program("psql", append(connect, "-U", "temporal", "-v", "ON_ERROR_STOP=1", "postgres")...)
 		psql.Stdin = strings.NewReader(fmt.Sprintf("CREATE DATABASE %[1]s;\n\\c %[1]s\n%[2]s\n"+
-			"CREATE TABLE schema_version AS SELECT 0 AS version_partition, '%[1]s' AS db_name, '%[3]s' AS curr_version;", name, tables, version))
+			"CREATE TABLE schema_version AS SELECT 0 AS version_partition, '%[1]s' AS db_name, '%[3]s' AS "+
+			"curr_version;", name, tables, version))
 		said, err := psql.CombinedOutput()
 		require.NoError(w, err, "%s", said)
 	}
@@ -103,25 +106,34 @@ func (w *world) postgres() (address string) {
 
 func (w *world) s3() (variables []string) {
 	dir, port := w.TempDir(), freePort()
-	require.NoError(w, disk.Write(dir+"/s3.json", []byte(`{"identities":[{"name":"skep","credentials":[{"accessKey":"id","secretKey":"secret"}],"actions":["Admin","Read","List","Write"]}]}`)))
-	arguments := []string{"server", "-dir=" + dir, "-ip=127.0.0.1", "-s3", "-s3.config=" + dir + "/s3.json", "-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-volume.max=32",
+	require.NoError(w, disk.Write(dir+"/s3.json",
+		[]byte(`{"identities":[{"name":"skep","credentials":[{"accessKey":"id","secretKey":"secret"}],"actions":["Admin","Read","List","Write"]}]}`)))
+	arguments := []string{"server", "-dir=" + dir, "-ip=127.0.0.1", "-s3", "-s3.config=" + dir + "/s3.json",
+		"-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-volume.max=32",
 		"-s3.port.iceberg=0", fmt.Sprint("-s3.port=", port)}
-	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
+	for _, name := range []string{
+		"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc",
+		"s3.port.grpc",
+	} {
 		arguments = append(arguments, fmt.Sprintf("-%s=%d", name, freePort()))
 	}
 	weed := exec.Command("weed", arguments...)
 	weed.Dir = dir
 	w.daemon(port, weed)
 	address := fmt.Sprint("http://127.0.0.1:", port)
-	bucket := s3.New(s3.Options{Region: "us-east-1", BaseEndpoint: &address, UsePathStyle: true, Credentials: aws.CredentialsProviderFunc(
-		func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{AccessKeyID: "id", SecretAccessKey: "secret"}, nil
-		})})
+	bucket := s3.New(s3.Options{Region: "us-east-1", BaseEndpoint: &address, UsePathStyle: true,
+		Credentials: aws.CredentialsProviderFunc(
+			func(context.Context) (aws.Credentials, error) {
+				return aws.Credentials{AccessKeyID: "id", SecretAccessKey: "secret"}, nil
+			})})
 	w.until("the bucket is made", func() bool {
 		_, err := bucket.CreateBucket(w.ctx, &s3.CreateBucketInput{Bucket: new("skep")})
 		return err == nil
 	})
-	return []string{"SKEP_STORE=s3://skep/team", "AWS_ENDPOINT_URL=" + address, "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=secret", "AWS_EC2_METADATA_DISABLED=true"}
+	return []string{
+		"SKEP_STORE=s3://skep/team", "AWS_ENDPOINT_URL=" + address, "AWS_ACCESS_KEY_ID=id",
+		"AWS_SECRET_ACCESS_KEY=secret", "AWS_EC2_METADATA_DISABLED=true",
+	}
 }
 
 // temporal returns the settings of a server, and what starts it.
@@ -133,10 +145,13 @@ func (w *world) temporal() (variables []string, start func() (kill func())) {
 	ports := []int{freePort(), freePort(), freePort(), freePort()}
 	listed, _ := json.Marshal(ports)
 	return []string{
-			"SKEP_TEMPORAL=external", fmt.Sprint("TEMPORAL_ADDRESS=127.0.0.1:", ports[0]), "TEMPORAL_NAMESPACE=team", "TEMPORAL_API_KEY=the-api-key",
-			"TEMPORAL_TLS_CLIENT_CERT_PATH=" + identity, "TEMPORAL_TLS_CLIENT_KEY_PATH=" + identity, "TEMPORAL_TLS_SERVER_CA_CERT_PATH=" + identity, "TEMPORAL_TLS_SERVER_NAME=localhost",
+			"SKEP_TEMPORAL=external", fmt.Sprint("TEMPORAL_ADDRESS=127.0.0.1:", ports[0]), "TEMPORAL_NAMESPACE=team",
+			"TEMPORAL_API_KEY=the-api-key",
+			"TEMPORAL_TLS_CLIENT_CERT_PATH=" + identity, "TEMPORAL_TLS_CLIENT_KEY_PATH=" + identity,
+			"TEMPORAL_TLS_SERVER_CA_CERT_PATH=" + identity, "TEMPORAL_TLS_SERVER_NAME=localhost",
 		}, func() func() {
-			return w.daemon(ports[0], exec.Command(program, "-database", database, "-identity", identity, "-key", "the-api-key", "-ports", string(listed)))
+			return w.daemon(ports[0], exec.Command(program, "-database", database, "-identity", identity, "-key",
+				"the-api-key", "-ports", string(listed)))
 		}
 }
 
@@ -185,10 +200,12 @@ func TestClusterSwarmOutlivesAWorkerAndTheServer(t *testing.T) {
 	assert.Equal(t, "no key\n", visitor.ok("task", "output", "asks.t1"))
 	assert.Contains(t, visitor.ok("log", "asks"), "no key")
 	assert.Len(t, parse[[]client.Session](t, visitor.ok("ls", "--json")), 2)
-	assert.Contains(t, visitor.with("TEMPORAL_API_KEY=wrong").skep("permission", "asks", "yolo").stderr, "wrong API key")
+	assert.Contains(t, visitor.with("TEMPORAL_API_KEY=wrong").skep("permission", "asks", "yolo").stderr,
+		"wrong API key")
 	link, _ := url.Parse(visitor.uiLink())
 	jar, _ := cookiejar.New(nil)
-	page, err := (&http.Client{Jar: jar}).Get("http://" + link.Host + "/api/v1/namespaces/team/workflows/asks?" + link.RawQuery)
+	page, err := (&http.Client{Jar: jar}).Get(
+		"http://" + link.Host + "/api/v1/namespaces/team/workflows/asks?" + link.RawQuery)
 	require.NoError(t, err)
 	defer page.Body.Close()
 	assert.Equal(t, http.StatusOK, page.StatusCode)

@@ -108,9 +108,11 @@ func TestCompactingOnRequestAndGivingUp(t *testing.T) {
 	assert.Contains(t, w.lastRequest().Last(), "answer 4")
 	w.ok("run", "--session", "s", "three")
 	assert.Zero(t, w.lastRequest().Step())
-	assert.Regexp(t, `(?s)^one,two,\[The conversation.*answer 2,three$`, strings.Join(w.lastRequest().From("user"), ","))
+	assert.Regexp(t, `(?s)^one,two,\[The conversation.*answer 2,three$`,
+		strings.Join(w.lastRequest().From("user"), ","))
 
-	assert.Contains(t, w.startWith(strings.Repeat("word ", 40_000), "run", "--session", "s", "-").wait().stderr, "compacting cannot shorten it enough")
+	assert.Contains(t, w.startWith(strings.Repeat("word ", 40_000), "run", "--session", "s", "-").wait().stderr,
+		"compacting cannot shorten it enough")
 	w.ok("run", "--session", "s", "and the session still works")
 	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=1000")
 	assert.Contains(t, w.skep("run", "go").stderr, "the system prompt and the tools take about")

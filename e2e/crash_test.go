@@ -19,7 +19,9 @@ func TestTheMainJobSurvivesAKill(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
 		switch {
 		case r.IsLead() && r.Step() == 0:
-			return use("agent_swarm", args{"prompt_template": "{{item}}", "items": []string{"a/a.go", "b/b.go"}, "subagent_type": "Explore"})
+			return use("agent_swarm", args{
+				"prompt_template": "{{item}}", "items": []string{"a/a.go", "b/b.go"}, "subagent_type": "Explore",
+			})
 		case r.IsLead():
 			swarm := parse[client.Swarm](t, r.Last())
 			return say("%s+%s", swarm.Agents[0].Output, swarm.Agents[1].Output)
@@ -89,7 +91,9 @@ func TestFinishedAgentsAreNotAskedAgain(t *testing.T) {
 	require.Equal(t, 70, during.Summary.Completed)
 	assert.Equal(t, client.Running, during.Status)
 	assert.Equal(t, "done item70", during.Agents[70].Output)
-	assert.Equal(t, []client.Status{client.Running, client.Queued}, []client.Status{during.Agents[0].Status, during.Agents[89].Status})
+	assert.Equal(t, []client.Status{client.Running, client.Queued}, []client.Status{
+		during.Agents[0].Status, during.Agents[89].Status,
+	})
 
 	w.killEngine()
 	close(release)
@@ -121,7 +125,8 @@ func TestDowntimeUsesUpNoTimeout(t *testing.T) {
 					return say("thought")
 				}
 				// The command itself says when more than the timeout has passed.
-				return steps(sh("echo $$ > pid; sleep 7; touch late; until [ -e go ]; do sleep 0.05; done; echo survived"))(r)
+				return steps(sh(
+					"echo $$ > pid; sleep 7; touch late; until [ -e go ]; do sleep 0.05; done; echo survived"))(r)
 			})
 			w.mayCut(1)
 			w.swarm(2, "--permission", "yolo", "--timeout", timeout.String(), "--detach").wait()

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -30,7 +32,9 @@ func (c slowClient) WorkflowService() workflowservice.WorkflowServiceClient {
 	return slowService{c.Client.WorkflowService(), c.before, c.after}
 }
 
-func (s slowService) UpdateSchedule(ctx context.Context, update *workflowservice.UpdateScheduleRequest, options ...grpc.CallOption) (*workflowservice.UpdateScheduleResponse, error) {
+func (s slowService) UpdateSchedule(
+	ctx context.Context, update *workflowservice.UpdateScheduleRequest, options ...grpc.CallOption,
+) (*workflowservice.UpdateScheduleResponse, error) {
 	s.before()
 	defer s.after()
 	return s.WorkflowServiceClient.UpdateSchedule(ctx, update, options...)
@@ -44,7 +48,9 @@ func TestWhatFallsDueDuringAChangeIsOfferedOnce(t *testing.T) {
 
 			var due time.Time
 			table := cron.Crons{Client: w.operator()}
-			slow := slowClient{Client: table.Temporal, before: func() { w.passing(due.Add(time.Second)) }, after: func() {}}
+			slow := slowClient{
+				Client: table.Temporal, before: func() { w.passing(due.Add(time.Second)) }, after: func() {},
+			}
 			if temporalKnows {
 				slow.before, slow.after = slow.after, slow.before
 			}

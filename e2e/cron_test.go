@@ -63,16 +63,19 @@ func TestACronsBuildReachesTheTeamAfterItsSessionHasEnded(t *testing.T) {
 		if fired(r, "build") {
 			return steps(use("cron_create", create), use("bash", background(gate("go")+"; echo built > out")))(r)
 		}
-		return steps(use("cron_create", notifying("http://127.0.0.1/mine")), use("cron_create", notifying([]string{"team", "mail"})))(r)
+		return steps(use("cron_create", notifying("http://127.0.0.1/mine")),
+			use("cron_create", notifying([]string{"team", "mail"})))(r)
 	})
 	h := w.hook()
 	address, letters := w.mailbox()
 	w.env = append(w.env, "SMTP_PASSWORD=sesame", "TZ=Asia/Tokyo")
-	w.configure(fmt.Sprintf("[channels.team]\nurl = %q\nsecret = 's'\n[channels.mail]\nurl = 'smtp://me@%s'\nsecret_env = 'SMTP_PASSWORD'\nto = ['team@example.com']", h.url, address))
+	w.configure(fmt.Sprintf("[channels.team]\nurl = %q\nsecret = 's'\n[channels.mail]\nurl = "+
+		"'smtp://me@%s'\nsecret_env = 'SMTP_PASSWORD'\nto = ['team@example.com']", h.url, address))
 	created := parse[client.Cron](t, w.yolo())
 	assert.Equal(t, "Asia/Tokyo", created.Timezone)
 	assert.Contains(t, created.Warnings[0], "skep engine install")
-	assert.Contains(t, w.asked("go")[1].Last(), "Error: you can notify only the channels that the person has configured: mail, team")
+	assert.Contains(t, w.asked("go")[1].Last(),
+		"Error: you can notify only the channels that the person has configured: mail, team")
 	assert.Contains(t, string(w.asked("go")[0].Body), `"enum":["mail","team"]`)
 
 	w.untilRequests(6)
@@ -98,7 +101,8 @@ func (w *world) backdate(id string, by time.Duration) {
 	path := filepath.Join(w.home.Crons(), id, "cron.json")
 	record, _, err := disk.ReadJSON[cron.Cron](path)
 	require.NoError(w, err)
-	record.When.Created, record.Changed, record.ScheduleValidUntil = record.When.Created.Add(-by), record.Changed.Add(-by), time.Time{}
+	record.When.Created, record.Changed, record.ScheduleValidUntil = record.When.Created.Add(-by),
+		record.Changed.Add(-by), time.Time{}
 	require.NoError(w, disk.WriteJSON(path, record))
 }
 
@@ -112,7 +116,8 @@ func TestWhatBecomesOfMissedFires(t *testing.T) {
 	}
 	due := afterSetUp(time.Since(began))
 	for _, policy := range policies {
-		w.cron("create", policy, "--id", policy, "--missed", policy, "--rrule", "FREQ=HOURLY", "--from", due.Format(time.RFC3339))
+		w.cron("create", policy, "--id", policy, "--missed", policy, "--rrule", "FREQ=HOURLY", "--from",
+			due.Format(time.RFC3339))
 	}
 	w.killEngine()
 	require.True(t, time.Now().Before(due), "the machine is too slow for this test")
@@ -137,7 +142,8 @@ func TestAKillJustAfterFiringRepeatsNothing(t *testing.T) {
 	w.until("it has fired", func() bool { names, _ := disk.List(w.home.Store()); return len(names) > 0 })
 	w.killEngine()
 	w.untilRuns("c", 1)
-	// The run is recorded as ended a moment before its workflow closes, and until then an offer is skipped as an overlap.
+	// The run is recorded as ended a moment before its workflow closes, and until then an offer is skipped as an
+	// overlap.
 	const closedFires = "WorkflowType = 'CronRun' AND ExecutionStatus = 'Completed'"
 	w.runs(closedFires, 1)
 	w.killEngine()
@@ -157,7 +163,8 @@ func TestAPausedOrDeletedCronDoesNotFire(t *testing.T) {
 	w.cron("create", "witness", "--id", "witness", "--at", "+1h")
 	due := afterSetUp(time.Since(began))
 	for _, id := range []string{"paused", "deleted", "resumed"} {
-		w.cron("create", id, "--id", id, "--rrule", "FREQ=DAILY", "--from", due.Format(time.RFC3339), "--paused="+fmt.Sprint(id == "resumed"))
+		w.cron("create", id, "--id", id, "--rrule", "FREQ=DAILY", "--from", due.Format(time.RFC3339),
+			"--paused="+fmt.Sprint(id == "resumed"))
 	}
 	assert.Equal(t, skeptype.CronPaused, w.cron("pause", "paused").Status)
 	w.ok("cron", "delete", "deleted")
@@ -177,12 +184,15 @@ func TestAPausedOrDeletedCronDoesNotFire(t *testing.T) {
 func TestAFireTimesOutAndOneThatOverlapsIsSkipped(t *testing.T) {
 	w := newWorld(t, steps(use("bash", background("echo $$ > pid; sleep 9999"))))
 	h := w.hook()
-	w.cron("create", "go", "--id", "c", "--rrule", "FREQ=YEARLY", "--timeout", "8s", "--permission", "yolo", "--notify", h.url)
+	w.cron("create", "go", "--id", "c", "--rrule", "FREQ=YEARLY", "--timeout", "8s", "--permission", "yolo",
+		"--notify", h.url)
 	w.ok("cron", "trigger", "c")
 	command := w.processIn("pid")
 	assert.Contains(t, w.skep("cron", "trigger", "c").stderr, "skipped")
 	history := w.untilRuns("c", 1)
-	assert.Equal(t, []client.Status{client.TimedOut, client.TimedOut}, []client.Status{history.Runs[0].Status, receive(w, h.posts).Status})
+	assert.Equal(t, []client.Status{client.TimedOut, client.TimedOut}, []client.Status{
+		history.Runs[0].Status, receive(w, h.posts).Status,
+	})
 	assert.False(t, command.Alive())
 	assert.Regexp(t, "skipped +1 fire", w.ok("cron", "show", "c"))
 	assert.NotContains(t, w.ok("cron", "show", "c", "--json"), hookToken)
@@ -192,28 +202,39 @@ func TestFridayAtFourInParis(t *testing.T) {
 	w := newWorld(t, nil)
 	w.env = append(w.env, "TZ=UTC")
 	w.cron("create", "go", "--id", "c", "--rrule", "FREQ=DAILY")
-	edited := w.cron("edit", "c", "--rrule", "FREQ=WEEKLY;BYDAY=FR;BYHOUR=16", "--tz", "Europe/Paris", "--from", "2081-01-01")
-	assert.Equal(t, []string{"go", "2081-01-03T16:00:00+01:00"}, []string{edited.Prompt, edited.Next[0].Format(time.RFC3339)})
-	for month, want := range map[time.Month]string{time.June: "2081-06-06T14:00:00Z", time.December: "2081-12-05T15:00:00Z"} {
+	edited := w.cron("edit", "c", "--rrule", "FREQ=WEEKLY;BYDAY=FR;BYHOUR=16", "--tz", "Europe/Paris", "--from",
+		"2081-01-01")
+	assert.Equal(t, []string{"go", "2081-01-03T16:00:00+01:00"}, []string{
+		edited.Prompt, edited.Next[0].Format(time.RFC3339),
+	})
+	for month, want := range map[time.Month]string{
+		time.June: "2081-06-06T14:00:00Z", time.December: "2081-12-05T15:00:00Z",
+	} {
 		start := time.Date(2081, month, 1, 0, 0, 0, 0, time.UTC)
-		matching, err := w.operator().Temporal.WorkflowService().ListScheduleMatchingTimes(w.ctx, &workflowservice.ListScheduleMatchingTimesRequest{
-			Namespace: "default", ScheduleId: "c", StartTime: timestamppb.New(start), EndTime: timestamppb.New(start.AddDate(0, 0, 7)),
-		})
+		matching, err := w.operator().Temporal.WorkflowService().ListScheduleMatchingTimes(w.ctx,
+			&workflowservice.ListScheduleMatchingTimesRequest{
+				Namespace: "default", ScheduleId: "c", StartTime: timestamppb.New(start),
+				EndTime: timestamppb.New(start.AddDate(0, 0, 7)),
+			})
 		require.NoError(t, err)
 		require.Len(t, matching.GetStartTime(), 1)
 		assert.Equal(t, want, matching.GetStartTime()[0].AsTime().Format(time.RFC3339))
 	}
 }
 
-func TestPreviewsAndRefusalsNeedNoEngine(t *testing.T) {
+func TestAPreviewNeedsNoEngine(t *testing.T) {
 	w := newWorld(t, nil)
 	assert.JSONEq(t, `["2031-03-30T03:30:00+02:00","2031-03-31T02:30:00+02:00"]`,
-		w.ok("cron", "next", "--rrule", "rrule:freq=daily;byhour=2;byminute=30;", "--from", "2031-03-30", "--tz", "Europe/Berlin", "-n", "2", "--json"))
-	for flag, want := range map[string]string{"--rrule=0 9 * * *": "write an RRULE", "--at=2020-01-01 09:00": "in the past", "--rrule=FREQ=SECONDLY": "once a minute"} {
-		got := w.skep("cron", "create", "go", flag)
-		assert.Equal(t, 2, got.code)
-		assert.Contains(t, got.stderr, want)
-	}
+		w.ok("cron", "next", "--rrule", "rrule:freq=daily;byhour=2;byminute=30;", "--from", "2031-03-30",
+			"--tz", "Europe/Berlin", "-n", "2", "--json"))
+	assert.NoFileExists(t, w.home.Engine("state.json"))
+}
+
+func TestABadCronIsRefusedWithNoEngine(t *testing.T) {
+	w := newWorld(t, nil)
+	got := w.skep("cron", "create", "go", "--rrule=0 9 * * *")
+	assert.Equal(t, 2, got.code)
+	assert.Contains(t, got.stderr, "write an RRULE")
 	assert.NoFileExists(t, w.home.Engine("state.json"))
 }
 

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -180,10 +182,13 @@ func TestADamagedFileOfTheEngineIsNamedWithAWayOutThatWorks(t *testing.T) {
 	w.mayLog(`"level":"error"`) // the server's own, as it fails to start
 	w.ok("run", "--session", "s", "one")
 	for file, remedy := range map[string]func(){
-		"temporal.db": w.deleteHistory, "visibility.db": w.deleteHistory, "identity.pem": func() { require.NoError(t, os.Remove(w.home.Engine("identity.pem"))) },
+		"temporal.db": w.deleteHistory, "visibility.db": w.deleteHistory, "identity.pem": func() {
+			require.NoError(t, os.Remove(w.home.Engine("identity.pem")))
+		},
 	} {
 		w.ok("engine", "stop")
-		require.NoError(t, errors.Join(os.WriteFile(w.home.Engine(file), []byte("garbage"), 0o600), disk.Remove(w.home.Engine(file+"-wal"))))
+		require.NoError(t, errors.Join(os.WriteFile(w.home.Engine(file), []byte("garbage"), 0o600),
+			disk.Remove(w.home.Engine(file+"-wal"))))
 		assert.Contains(t, w.skep("ls").stderr, w.home.Engine(file)+" is damaged")
 		remedy()
 		assert.Contains(t, w.ok("run", "--session", "s", file), "heard one,")

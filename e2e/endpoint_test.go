@@ -15,7 +15,10 @@ import (
 func TestPassingFailuresAreRetried(t *testing.T) {
 	var calls atomic.Int32
 	w := newWorld(t, func(r *request) reply {
-		failures := []reply{{Reasoning: "stalls", Until: r}, fail(500, "oops"), standin.Fail(429, "slow down"), standin.Fail(529, "busy")}
+		failures := []reply{
+			{Reasoning: "stalls", Until: r}, fail(500, "oops"), standin.Fail(429, "slow down"),
+			standin.Fail(529, "busy"),
+		}
 		if n := int(calls.Add(1)); n <= len(failures) {
 			return failures[n-1]
 		}
@@ -49,7 +52,8 @@ func TestWaitingShowsAndUsesUpNoTimeout(t *testing.T) {
 
 func TestMaxWaitEndsAWait(t *testing.T) {
 	w := newWorld(t, func(*request) reply { return fail(http.StatusTooManyRequests, "slow down") })
-	assert.Contains(t, result[client.Turn](w, w.start("run", "--json", "--max-wait", "300ms", "go"), 1).Error, "gave up after waiting 300ms")
+	assert.Contains(t, result[client.Turn](w, w.start("run", "--json", "--max-wait", "300ms", "go"), 1).Error,
+		"gave up after waiting 300ms")
 }
 
 func TestABadKeyHaltsASwarmAndAResumeTakesTheNewOne(t *testing.T) {

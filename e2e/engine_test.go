@@ -49,7 +49,8 @@ func TestTenCommandsStartOneEngine(t *testing.T) {
 	assert.Contains(t, second.stderr, "already running")
 
 	running := w.engine()
-	assert.Equal(t, engineStatus{Running: true, PID: running.Process.PID, Address: running.Address}, parse[engineStatus](t, w.ok("engine", "status", "--json")))
+	assert.Equal(t, engineStatus{Running: true, PID: running.Process.PID, Address: running.Address},
+		parse[engineStatus](t, w.ok("engine", "status", "--json")))
 	w.ok("engine", "stop")
 	assert.False(t, running.Process.Alive())
 }
@@ -64,7 +65,9 @@ func listening(w *world) []string {
 	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", state.Process.PID))
 	require.NoError(w, err)
 	var addresses []string
-	for _, row := range regexp.MustCompile(`(?m)^\s*\d+: (\w+):(\w+) \S+ 0A(?:\s+\S+){5}\s+(\d+)`).FindAllStringSubmatch(string(table), -1) {
+	for _, row := range regexp.MustCompile(
+		`(?m)^\s*\d+: (\w+):(\w+) \S+ 0A(?:\s+\S+){5}\s+(\d+)`).FindAllStringSubmatch(
+		string(table), -1) {
 		for _, socket := range sockets {
 			if target, _ := os.Readlink(socket); target == "socket:["+row[3]+"]" {
 				require.Equal(w, "0100007F", row[1], "listens beyond loopback")

@@ -20,9 +20,12 @@ func TestATypeFromAFileNarrowsAndOutlastsItsFile(t *testing.T) {
 		}
 		return steps(sh("touch m"))(r)
 	})
-	w.write(".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Finds faults.\ntools: Read, Grep, Task, agent_swarm\nmodel: small\n---\nBe strict.")
+	w.write(".claude/agents/reviewer.md",
+		"---\nname: reviewer\ndescription: Finds faults.\ntools: Read, Grep, Task, agent_swarm\nmodel: "+
+			"small\n---\nBe strict.")
 	w.write(".skep/agents/broken.md", "---\nname: broken\ntools: [\n---\n")
-	assert.Regexp(t, `Warning: .*broken\.md: line \d`, w.skep("run", "--session", "s", "--permission", "yolo", "go").stderr)
+	assert.Regexp(t, `Warning: .*broken\.md: line \d`,
+		w.skep("run", "--session", "s", "--permission", "yolo", "go").stderr)
 	assert.Contains(t, string(w.asked("go")[0].Body), "reviewer: Finds faults.")
 	assert.Contains(t, w.asked("look")[1].Last(), `Error: you have no tool "bash"`)
 
@@ -70,7 +73,10 @@ func TestFetchingPages(t *testing.T) {
 	assert.Contains(t, w.lastRequest().Results()[0], "is a private address, which needs a rule of its own")
 
 	w.ok("run", "--permission", "auto", "--allow", "fetch_url("+site.Listener.Addr().String()+")", "go")
-	for i, want := range []string{`^# Café\n\n\[on\]\(` + site.URL + `/next\)$`, "^Error: .*private address", "Only the first 5 MB", "^Error: it is image/png", "^Error: HTTP 404", "^Error: .*not an http"} {
+	for i, want := range []string{
+		`^# Café\n\n\[on\]\(` + site.URL + `/next\)$`, "^Error: .*private address", "Only the first 5 MB",
+		"^Error: it is image/png", "^Error: HTTP 404", "^Error: .*not an http",
+	} {
 		assert.Regexp(t, want, w.lastRequest().Results()[i])
 	}
 	assert.False(t, reached.Load())

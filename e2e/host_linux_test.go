@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -33,9 +35,12 @@ func (w *world) asOrdinaryUser() {
 }
 
 func TestAnOrdinaryUserBacksUpAndRemovesWhatAgentsLockedAway(t *testing.T) {
-	w := newWorld(t, steps(sh("mkdir -p cache/module; touch cache/module/file cache/secret; chmod 0 cache/secret; chmod 555 cache/module cache")))
+	w := newWorld(t,
+		steps(sh("mkdir -p cache/module; touch cache/module/file cache/secret; chmod 0 cache/secret; "+
+			"chmod 555 cache/module cache")))
 	w.asOrdinaryUser()
-	setUp := "git init -q project; cd project; echo cache > .gitignore; git add .; git -c user.name=T -c user.email=t@example.com commit -qm first"
+	setUp := "git init -q project; cd project; echo cache > .gitignore; git add .; " +
+		"git -c user.name=T -c user.email=t@example.com commit -qm first"
 	require.Zero(t, w.launch(exec.Command("sh", "-ec", setUp), "").wait().code)
 	result[client.Swarm](w, w.swarm(1, "-C", "project", "--worktree", "--permission", "yolo"), 0)
 
@@ -90,14 +95,20 @@ func TestASwarmGoesOnUnderALowLimitOnOpenFiles(t *testing.T) {
 	}
 }
 
-// BenchmarkOversizeItems is the peak memory of a refusal. It must run alone, since Linux starts a child's peak at its parent's.
+// BenchmarkOversizeItems is the peak memory of a refusal. It must run alone, since Linux starts a child's peak at its
+// parent's.
 func BenchmarkOversizeItems(b *testing.B) {
 	const size = 60 << 20
 	w, worst := newWorld(b, nil), 0.0
 	for name, parts := range map[string][3]string{
-		"numbers.json": {"[", "1,", "1]"}, "string.json": {`["`, "x", `"]`}, "objects.jsonl": {"", `{"a":"` + strings.Repeat("x", 6000) + `"}\n`, ""},
-		"keys.json": {"[{", `"a":1,`, `"a":1}]`}, "heading.csv": {"", "a,", "a"}, "cells.csv": {"", strings.Repeat("a,", 3000) + "a\n", ""},
-		"rows.csv": {"a,b\r\n", strings.Repeat("x", 3000) + "," + strings.Repeat("x", 3000) + "\r\n", ""}, "lines.txt": {"", "\n", "a\na"}, "array.txt": {"[", "1,", "1]"},
+		"numbers.json": {"[", "1,", "1]"}, "string.json": {`["`, "x", `"]`}, "objects.jsonl": {
+			"", `{"a":"` + strings.Repeat("x", 6000) + `"}\n`, "",
+		},
+		"keys.json": {"[{", `"a":1,`, `"a":1}]`}, "heading.csv": {"", "a,", "a"}, "cells.csv": {
+			"", strings.Repeat("a,", 3000) + "a\n", "",
+		},
+		"rows.csv":  {"a,b\r\n", strings.Repeat("x", 3000) + "," + strings.Repeat("x", 3000) + "\r\n", ""},
+		"lines.txt": {"", "\n", "a\na"}, "array.txt": {"[", "1,", "1]"},
 	} {
 		file, err := os.Create(filepath.Join(w.dir, name))
 		require.NoError(b, err)

@@ -37,7 +37,9 @@ func TestTheManualsExamplesWork(t *testing.T) {
 			assert.NoError(t, err, page)
 		}
 		if script != "" {
-			t.Run(filepath.Base(page), func(t *testing.T) { runExamples(t, strings.ReplaceAll(script, "go run ./cmd/skep", "skep")) })
+			t.Run(filepath.Base(page), func(t *testing.T) {
+				runExamples(t, strings.ReplaceAll(script, "go run ./cmd/skep", "skep"))
+			})
 		}
 	}
 }
@@ -61,7 +63,8 @@ func runExamples(t *testing.T, script string) {
 	w.repository()
 	shell := exec.CommandContext(w.ctx, "bash", "-euxo", "pipefail", "-c", script)
 	cache, _ := exec.Command("go", "env", "GOCACHE").Output()
-	shell.Dir, shell.Env = w.dir, w.with("PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "GOCACHE="+strings.TrimSpace(string(cache))).env
+	shell.Dir, shell.Env = w.dir, w.with("PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"),
+		"GOCACHE="+strings.TrimSpace(string(cache))).env
 	said, err := shell.CombinedOutput()
 	assert.NoError(t, err, "%s", said)
 }

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -42,7 +44,8 @@ const everything = "node_modules/@modelcontextprotocol/server-everything/dist/in
 
 func (w *world) lend(tool string, arguments args) *exec.Cmd {
 	encoded, _ := json.Marshal(arguments)
-	node := exec.CommandContext(w.ctx, "node", w.peer("client.js"), tool, string(encoded), binary, "mcp", "--permission", "auto")
+	node := exec.CommandContext(w.ctx, "node", w.peer("client.js"), tool, string(encoded), binary, "mcp",
+		"--permission", "auto")
 	node.Dir, node.Env, node.SysProcAttr = w.dir, w.env, &syscall.SysProcAttr{Setsid: true}
 	return node
 }
@@ -59,8 +62,11 @@ func TestASwarmOutlivesTheMCPClientThatStartedIt(t *testing.T) {
 		}
 		return say("did %s", r.Last())
 	})
-	assert.Contains(t, w.lent("swarm_start", args{"prompt_template": "{{item}}", "items": []string{"a", "b"}, "permission": "yolo"}), `Error: there is no argument "permission"`)
-	id := parse[client.Swarm](t, w.lent("swarm_start", args{"prompt_template": "{{item}}", "items": []string{"a", "b"}})).SwarmID
+	assert.Contains(t, w.lent("swarm_start",
+		args{"prompt_template": "{{item}}", "items": []string{"a", "b"}, "permission": "yolo"}),
+		`Error: there is no argument "permission"`)
+	id := parse[client.Swarm](t, w.lent("swarm_start",
+		args{"prompt_template": "{{item}}", "items": []string{"a", "b"}})).SwarmID
 	waiting := w.lend("swarm_wait", args{"swarm_id": id})
 	require.NoError(t, waiting.Start())
 	w.until("it hears of progress", func() bool { return strings.Contains(w.read("progress"), "1/2") })
@@ -69,43 +75,22 @@ func TestASwarmOutlivesTheMCPClientThatStartedIt(t *testing.T) {
 	_ = waiting.Wait()
 
 	assert.Contains(t, w.lent("swarm_status", args{}), id)
-	assert.Equal(t, client.Running, parse[client.Swarm](t, w.lent("swarm_wait", args{"swarm_id": id, "timeout": 1})).Status)
+	assert.Equal(t, client.Running, parse[client.Swarm](t,
+		w.lent("swarm_wait", args{"swarm_id": id, "timeout": 1})).Status)
 	assert.Equal(t, client.Aborted, parse[client.Swarm](t, w.lent("swarm_stop", args{"swarm_id": id})).Status)
 	w.lent("swarm_resume", args{"swarm_id": id})
 	assert.Equal(t, client.Completed, parse[client.Swarm](t, w.lent("swarm_wait", args{"swarm_id": id})).Status)
-	again := parse[client.Swarm](t, w.lent("swarm_start", args{"resume_agent_ids": args{string(id) + ".0": "more"}})).SwarmID
+	again := parse[client.Swarm](t, w.lent("swarm_start",
+		args{"resume_agent_ids": args{string(id) + ".0": "more"}})).SwarmID
 	assert.Equal(t, "did more", parse[client.Swarm](t, w.lent("swarm_wait", args{"swarm_id": again})).Agents[0].Output)
 
-	created := parse[client.Cron](t, w.lent("cron_create", args{"prompt": "later", "schedule_type": "once", "scheduled_at": "+1h"}))
+	created := parse[client.Cron](t, w.lent("cron_create", args{
+		"prompt": "later", "schedule_type": "once", "scheduled_at": "+1h",
+	}))
 	assert.Equal(t, client.ModeAuto, created.Permission)
 	assert.Contains(t, w.lent("cron_list", args{}), created.ID)
 	w.lent("cron_delete", args{"id": created.ID})
 	assert.Equal(t, "[]\n", w.lent("cron_list", args{}))
-}
-
-func TestToolsOfServerEverythingOnStdioAndHTTP(t *testing.T) {
-	w := newWorld(t, steps(use("mcp__local__echo", args{"message": "hi"}).And("mcp__remote__get-sum", args{"a": 1, "b": 2}).And("mcp__local__get-tiny-image", args{}).
-		And("mcp__local__get-resource-links", args{"count": 1}).And("mcp__local__get-env", args{}).And("mcp__local__echo", args{}).
-		And("mcp__remote__echo", args{"message": "hi"}).And("mcp__broken__any", args{})))
-	port := freePort()
-	remote := exec.Command("node", w.peer(everything), "streamableHttp")
-	remote.Env = []string{fmt.Sprint("PORT=", port)}
-	require.NoError(t, remote.Start())
-	t.Cleanup(func() { _ = remote.Process.Kill(); _ = remote.Wait() })
-	w.until("it listens", func() bool { return get(fmt.Sprint("http://127.0.0.1:", port)) != "" })
-	w.configure(fmt.Sprintf("[permissions]\ndeny = ['mcp__remote__echo']\n[mcp.local]\ncommand = ['node', %q]\nenv = {GREETING = 'from ${HOME}'}\n"+
-		"[mcp.remote]\nurl = 'http://127.0.0.1:%d/mcp'\n[mcp.broken]\ncommand = ['no-such-program']", w.peer(everything), port))
-
-	w.yolo()
-	results := w.lastRequest().Results()
-	for i, want := range []string{"^Echo: hi$", "is 3", `image/png, \d+ bytes, saved to /`, "a link: ", "from /", "^Error: .*message", "^Error: the rule", "^Error: the MCP server broken is down.*not found"} {
-		assert.Regexp(t, "(?s)"+want, results[i])
-	}
-	w.mayRepeat(1)
-	w.maySpendElsewhere(2) // the doctor
-	assert.NotContains(t, results[4], "SKEP_API_KEY")
-	assert.Equal(t, 4, w.skep("run", "go").code, "in manual they ask")
-	assert.Regexp(t, `FAIL mcp +broken: .*not found.*\nok +mcp +local has \d+ tools\nok +mcp +remote has`, w.skep("doctor").stdout)
 }
 
 func (w *world) configureAwkwardServer(more string) {
@@ -113,7 +98,9 @@ func (w *world) configureAwkwardServer(more string) {
 }
 
 func TestOnlyAHarmlessCallIsRepeatedAfterACrash(t *testing.T) {
-	for name, crash := range map[string]func(*world){"server": func(w *world) { w.processIn("server").Signal(syscall.SIGKILL) }, "engine": (*world).killEngine} {
+	for name, crash := range map[string]func(*world){
+		"server": func(w *world) { w.processIn("server").Signal(syscall.SIGKILL) }, "engine": (*world).killEngine,
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, steps(use("mcp__x__pay", args{}), use("mcp__x__look", args{})))
 			w.configureAwkwardServer("")
@@ -145,4 +132,38 @@ func TestAgentsShareAServerThatIsStartedAgainWhenItHangs(t *testing.T) {
 	w.processIn("server").Signal(syscall.SIGSTOP)
 	assert.Contains(t, w.ok("run", "--permission", "yolo", "go"), "with no answer")
 	assert.Equal(t, "done\n", w.ok("run", "--permission", "yolo", "go"))
+}
+
+func TestToolsOfServerEverythingOnStdioAndHTTP(t *testing.T) {
+	w := newWorld(t,
+		steps(use("mcp__local__echo", args{"message": "hi"}).And("mcp__remote__get-sum", args{"a": 1, "b": 2}).And(
+			"mcp__local__get-tiny-image", args{}).
+			And("mcp__local__get-resource-links", args{"count": 1}).And("mcp__local__get-env", args{}).And(
+			"mcp__local__echo", args{}).
+			And("mcp__remote__echo", args{"message": "hi"}).And("mcp__broken__any", args{})))
+	port := freePort()
+	remote := exec.Command("node", w.peer(everything), "streamableHttp")
+	remote.Env = []string{fmt.Sprint("PORT=", port)}
+	require.NoError(t, remote.Start())
+	t.Cleanup(func() { _ = remote.Process.Kill(); _ = remote.Wait() })
+	w.until("it listens", func() bool { return get(fmt.Sprint("http://127.0.0.1:", port)) != "" })
+	w.configure(fmt.Sprintf("[permissions]\ndeny = ['mcp__remote__echo']\n[mcp.local]\ncommand = ['node', %q]\nenv "+
+		"= {GREETING = 'from ${HOME}'}\n"+
+		"[mcp.remote]\nurl = 'http://127.0.0.1:%d/mcp'\n[mcp.broken]\ncommand = ['no-such-program']",
+		w.peer(everything), port))
+
+	w.yolo()
+	results := w.lastRequest().Results()
+	for i, want := range []string{
+		"^Echo: hi$", "is 3", `image/png, \d+ bytes, saved to /`, "a link: ", "from /", "^Error: .*message",
+		"^Error: the rule", "^Error: the MCP server broken is down.*not found",
+	} {
+		assert.Regexp(t, "(?s)"+want, results[i])
+	}
+	w.mayRepeat(1)
+	w.maySpendElsewhere(2) // the doctor
+	assert.NotContains(t, results[4], "SKEP_API_KEY")
+	assert.Equal(t, 4, w.skep("run", "go").code, "in manual they ask")
+	assert.Regexp(t, `FAIL mcp +broken: .*not found.*\nok +mcp +local has \d+ tools\nok +mcp +remote has`,
+		w.skep("doctor").stdout)
 }

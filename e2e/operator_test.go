@@ -48,9 +48,10 @@ func (w *world) runs(query string, least int) (all []run) {
 		// A run is listed as soon as it is started, before any of its code has run.
 		w.until(next.id+" has taken its first step", func() bool {
 			next.history = w.historyOf(operator, info.GetExecution())
-			return info.GetCloseTime() != nil || slices.ContainsFunc(next.history.GetEvents(), func(event *history.HistoryEvent) bool {
-				return event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
-			})
+			return info.GetCloseTime() != nil ||
+				slices.ContainsFunc(next.history.GetEvents(), func(event *history.HistoryEvent) bool {
+					return event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
+				})
 		})
 		all = append(all, next)
 	}
@@ -59,7 +60,8 @@ func (w *world) runs(query string, least int) (all []run) {
 
 func (w *world) historyOf(operator runs.Client, execution *common.WorkflowExecution) *history.History {
 	whole := &history.History{}
-	events := operator.Temporal.GetWorkflowHistory(w.ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	events := operator.Temporal.GetWorkflowHistory(w.ctx, execution.GetWorkflowId(), execution.GetRunId(), false,
+		enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
 		event, err := events.Next()
 		require.NoError(w, err)

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -31,12 +33,15 @@ func TestTheMainJobAtARealModelsPaceIsBilledForItsWork(t *testing.T) {
 	w.model.Behave(standin.Provider{ReplyTime: 8 * time.Second, MaxCalls: 4, CachesPrefixes: true})
 	w.repository()
 
-	turn := result[client.Turn](w, w.start("run", "--session", "s", "--swarm", "--permission", "auto", "--json", "Review each package"), 0)
+	turn := result[client.Turn](w, w.start("run", "--session", "s", "--swarm", "--permission", "auto", "--json",
+		"Review each package"), 0)
 	bill := w.model.Bill()
 	assert.Equal(t, "12 done", turn.Output)
 	assert.Len(t, bill.Of(standin.Answered), 2+2*packages)
 	assert.NotEmpty(t, bill.Of(standin.Refused), "the limit was met")
-	assert.Equal(t, bill.Total(), standin.Tokens{Input: turn.Usage.InputTokens, Cached: turn.Usage.CachedTokens, Output: turn.Usage.OutputTokens})
+	assert.Equal(t, bill.Total(), standin.Tokens{
+		Input: turn.Usage.InputTokens, Cached: turn.Usage.CachedTokens, Output: turn.Usage.OutputTokens,
+	})
 	assert.Positive(t, turn.Usage.CachedTokens)
 	assert.Len(t, result[client.Merge](w, w.start("merge", "s.s1", "--json"), 0).Merged, packages)
 }
@@ -73,7 +78,9 @@ func TestACallOutlivesItsAttempt(t *testing.T) {
 			w.passing(time.Now().Add(pastHeartbeatTimeout))
 			engine.Signal(syscall.SIGCONT)
 		},
-		"Temporal gives up on the attempt": func(w *world) { require.NoError(w, w.operator().Revive(w.ctx, "s", time.Now())) },
+		"Temporal gives up on the attempt": func(w *world) {
+			require.NoError(w, w.operator().Revive(w.ctx, "s", time.Now()))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			release := make(chan struct{})
@@ -93,7 +100,9 @@ func TestACallOutlivesItsAttempt(t *testing.T) {
 func TestCallsThatAreCutOffSpendTheBudget(t *testing.T) {
 	t.Run("by the provider", func(t *testing.T) {
 		w := newWorld(t, func(*request) reply { return reply{Text: "half a rep", Cut: true} })
-		assert.Contains(t, result[client.Turn](w, w.start("run", "--session", "s", "--json", "--budget-tokens", "1000", "go"), 1).Error, "in calls that were cut off")
+		assert.Contains(t, result[client.Turn](w,
+			w.start("run", "--session", "s", "--json", "--budget-tokens", "1000", "go"), 1).Error,
+			"in calls that were cut off")
 		assert.Equal(t, 1, w.model.Count())
 		assert.InEpsilon(t, w.model.Bill().Total().Input, status[client.Session](w, "s").CutOffTokens, 0.25)
 	})

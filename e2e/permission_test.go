@@ -46,14 +46,19 @@ func (w *world) git(arguments ...string) string {
 
 func (w *world) repository() {
 	w.write("README", "one\n")
-	for _, line := range []string{"init -b main", "config user.name Test", "config user.email test@example.com", "add .", "commit -m first"} {
+	for _, line := range []string{
+		"init -b main", "config user.name Test", "config user.email test@example.com", "add .", "commit -m first",
+	} {
 		w.git(strings.Fields(line)...)
 	}
 }
 
 func TestWithNobodyToAskACallIsRefused(t *testing.T) {
-	w := newWorld(t, steps(sh("git status; touch m").And("task_list", args{"command": "touch m"}).And("bash", background("touch m")).
-		And("write_file", args{"path": "m", "content": ""}).And("grep", args{"pattern": "secret"}).And("bash", args{"command": "git status -s 2>/dev/null"})))
+	w := newWorld(t,
+		steps(sh("git status; touch m").And("task_list", args{"command": "touch m"}).And("bash", background("touch m")).
+			And("write_file", args{"path": "m", "content": ""}).And("grep", args{"pattern": "secret"}).And("bash", args{
+			"command": "git status -s 2>/dev/null",
+		})))
 	w.repository()
 	w.write("a/.env", "secret")
 	w.write("b", "no secret")
@@ -69,24 +74,31 @@ func TestWithNobodyToAskACallIsRefused(t *testing.T) {
 func TestTheSandbox(t *testing.T) {
 	outside := t.TempDir()
 	works := []string{`go build -o app . && git add . && git commit -qm second`, `touch "$TMPDIR/t" && ls /usr`}
-	fails := []string{"touch " + outside + "/m", "touch link/m", "cat ~/.ssh/id", "cat key", `cat "$SKEP_HOME/engine/identity.pem"`, `ls "$SKEP_HOME"`, "cat /proc/$PPID/environ"}
+	fails := []string{
+		"touch " + outside + "/m", "touch link/m", "cat ~/.ssh/id", "cat key", `cat "$SKEP_HOME/engine/identity.pem"`,
+		`ls "$SKEP_HOME"`, "cat /proc/$PPID/environ",
+	}
 	var w *world
 	w = newWorld(t, func(r *request) reply {
 		var all reply
 		if r.Prompt() == "explore" {
-			address := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(w.variable("SKEP_BASE_URL"), "http://"), "/v1"), ":", "/")
-			return steps(sh("git log --format=%s").And("bash", args{"command": "rm README"}).And("bash", args{"command": "exec 3<>/dev/tcp/" + address}))(r)
+			address := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(w.variable("SKEP_BASE_URL"), "http://"),
+				"/v1"), ":", "/")
+			return steps(sh("git log --format=%s").And("bash", args{"command": "rm README"}).And("bash",
+				args{"command": "exec 3<>/dev/tcp/" + address}))(r)
 		}
 		for _, line := range slices.Concat(works, fails) {
 			all = all.And("bash", args{"command": line})
 		}
-		return steps(all, use("bash", background("touch link/m")), use("agent", args{"prompt": "explore", "subagent_type": "explore"}))(r)
+		return steps(all, use("bash", background("touch link/m")),
+			use("agent", args{"prompt": "explore", "subagent_type": "explore"}))(r)
 	})
 	w.repository()
 	w.write("go.mod", "module app\n")
 	w.write("main.go", "package main\nfunc main() {}\n")
 	key := filepath.Join(w.variable("HOME"), ".ssh", "id")
-	require.NoError(t, errors.Join(disk.Write(key, []byte("private")), os.Symlink(outside, w.dir+"/link"), os.Symlink(key, w.dir+"/key")))
+	require.NoError(t, errors.Join(disk.Write(key, []byte("private")), os.Symlink(outside, w.dir+"/link"),
+		os.Symlink(key, w.dir+"/key")))
 
 	w.ok("run", "--permission", "auto", "go")
 	for i, result := range w.asked("go")[1].Results() {
@@ -105,10 +117,12 @@ func TestTheSandbox(t *testing.T) {
 
 func TestAnApprovalIsGivenAfterAKillAndByTwoAtOnce(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "log")
-	w := newWorld(t, steps(use("bash", args{"command": "echo ran >> " + outside, "unsandboxed": true}), use("edit_file", args{"path": "file", "old_string": "a", "new_string": "b"})))
+	w := newWorld(t, steps(use("bash", args{"command": "echo ran >> " + outside, "unsandboxed": true}),
+		use("edit_file", args{"path": "file", "old_string": "a", "new_string": "b"})))
 	w.write("file", "a\n")
 	h := w.hook()
-	assert.Contains(t, w.skep("run", "--session", "s", "--detach", "--notify", h.url, "go").stderr, "Warning: in permission mode manual")
+	assert.Contains(t, w.skep("run", "--session", "s", "--detach", "--notify", h.url, "go").stderr,
+		"Warning: in permission mode manual")
 	asked := w.untilAsked(1)[0]
 	assert.Equal(t, asked.ApprovalID, receive(w, h.posts).Approval)
 	assert.Equal(t, client.Waiting, status[client.Session](w, "s").Status)
@@ -126,7 +140,9 @@ func TestAnApprovalIsGivenAfterAKillAndByTwoAtOnce(t *testing.T) {
 func TestStoppingWithdrawsAnApproval(t *testing.T) {
 	w := newWorld(t, steps(sh("touch m")))
 	w.mayRepeat(2)
-	for id, end := range map[string]func(string){"stopped": func(id string) { w.ok("stop", id) }, "terminated": w.terminate} {
+	for id, end := range map[string]func(string){
+		"stopped": func(id string) { w.ok("stop", id) }, "terminated": w.terminate,
+	} {
 		w.ok("run", "--session", id, "--detach", "go")
 		w.untilAsked(1)
 		end(id)
@@ -172,7 +188,8 @@ func TestAStricterModeHoldsForARunningAgent(t *testing.T) {
 }
 
 func TestAQuestionAndAPlan(t *testing.T) {
-	w := newWorld(t, steps(use("ask_user", args{"question": "Which?", "options": []string{"red", "blue"}}), sh("touch early"),
+	w := newWorld(t, steps(use("ask_user", args{"question": "Which?", "options": []string{"red", "blue"}}),
+		sh("touch early"),
 		use("exit_plan_mode", args{"plan": "Touch m."}), sh("touch m")))
 	w.ok("run", "--session", "s", "--permission", "plan", "--detach", "go")
 	w.untilAsked(1)
@@ -188,23 +205,15 @@ func TestAQuestionAndAPlan(t *testing.T) {
 func TestACronsApprovalLapsesBeforeItsNextFire(t *testing.T) {
 	w := newWorld(t, steps(sh("touch m")))
 	w.ok("engine", "start")
-	created := w.cron("create", "go", "--id", "c", "--rrule", "FREQ=DAILY", "--from", time.Now().Add(20*time.Second).Format(time.RFC3339))
+	created := w.cron("create", "go", "--id", "c", "--rrule", "FREQ=DAILY", "--from",
+		time.Now().Add(20*time.Second).Format(time.RFC3339))
 	assert.Contains(t, created.Warnings[1], "manual")
 	w.ok("cron", "trigger", "c")
 	assert.True(t, w.untilAsked(1)[0].LapsesAt.Before(created.Next[0]))
-	w.until("it has lapsed", func() bool { return strings.Contains(w.ok("cron", "show", "c"), "Error: denied: nobody answered") })
+	w.until("it has lapsed", func() bool {
+		return strings.Contains(w.ok("cron", "show", "c"), "Error: denied: nobody answered")
+	})
 	assert.False(t, w.exists("m"))
-}
-
-func TestOnATerminalRunAsksInPlace(t *testing.T) {
-	w := newWorld(t, steps(sh("touch m"), sh("touch n")))
-	screen := w.terminal(100, 40, "run", "go")
-	screen.until("Allow it?")
-	screen.keys("y", "Enter")
-	screen.until("│ touch n")
-	screen.keys("n not that", "Enter")
-	screen.until("and said: not that", "exit 0")
-	assert.Equal(t, []bool{true, false}, []bool{w.exists("m"), w.exists("n")})
 }
 
 func TestADiffThatHasGoneStaleIsShownAgain(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -5,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,15 +34,6 @@ func get(address string) string {
 	return string(body)
 }
 
-// with is the same world from a shell that has further variables.
-func (w *world) with(variables ...string) *world {
-	other := *w
-	other.env = slices.Concat(w.env, variables)
-	return &other
-}
-
-func (w *world) withNoModel() *world { return w.with("SKEP_BASE_URL=", "SKEP_API_KEY=", "SKEP_MODEL=") }
-
 // machine is another host of the cluster, which sees the same project.
 func (w *world) machine(name string) *world {
 	other := w.with("SKEP_HOME="+filepath.Join(w.TempDir(), name), "MACHINE="+name)
@@ -53,10 +45,14 @@ func (w *world) machine(name string) *world {
 
 func TestAPoolHasItsOwnKeyACeilingAndMetricsAndDrains(t *testing.T) {
 	outside := t.TempDir()
-	w := newWorld(t, steps(sh("touch "+outside+"/m").And("bash", args{"command": "rmdir x"}), sh("echo $$ > pid; "+gate("go")+"; echo whole")))
+	w := newWorld(t, steps(sh("touch "+outside+"/m").And("bash", args{"command": "rmdir x"}),
+		sh("echo $$ > pid; "+gate("go")+"; echo whole")))
 	w.configure("[permissions]\ndeny = ['bash(rmdir *)']")
-	assert.Contains(t, w.withNoModel().swarm(1, "--pool", "p", "--permission", "yolo", "--detach").wait().stderr, "pool p has no worker")
-	w.until("the doctor misses a worker", func() bool { return strings.Contains(w.withNoModel().skep("doctor").stdout, "pool p has no worker") })
+	assert.Contains(t, w.withNoModel().swarm(1, "--pool", "p", "--permission", "yolo", "--detach").wait().stderr,
+		"pool p has no worker")
+	w.until("the doctor misses a worker", func() bool {
+		return strings.Contains(w.withNoModel().skep("doctor").stdout, "pool p has no worker")
+	})
 
 	w.ok("stop", "s")
 	assert.Equal(t, client.Aborted, status[client.Swarm](w, "s").Status, "though no worker could hear of it")
@@ -69,7 +65,9 @@ func TestAPoolHasItsOwnKeyACeilingAndMetricsAndDrains(t *testing.T) {
 	w.until("the agent is counted", func() bool {
 		return strings.Contains(get("http://"+address+"/metrics"), `skep_agents{state="running"} 1`)
 	})
-	assert.Regexp(t, `(?s)skep_limiter_width.*skep_model_latency_seconds_count\S+ 2.*skep_model_rate_limited_total\S+ 0.*skep_queue_depth.*kind="output"\S+ 2`, get("http://"+address+"/metrics"))
+	assert.Regexp(t, `(?s)skep_limiter_width.*skep_model_latency_seconds_count\S+ `+
+		`2.*skep_model_rate_limited_total\S+ 0.*skep_queue_depth.*kind="output"\S+ 2`,
+		get("http://"+address+"/metrics"))
 
 	require.NoError(t, first.Process.Signal(syscall.SIGTERM))
 	w.write("go", "")
@@ -91,7 +89,9 @@ func BenchmarkWorkers(b *testing.B) {
 		}
 		skep := w.client()
 		w.until("the pool is served", func() bool { served, _ := skep.PoolServed(w.ctx, "p"); return served })
-		return count / timed(func() { result[client.Swarm](w, w.swarm(count, "--pool", "p", "--concurrency", "32"), 0) })
+		return count / timed(func() {
+			result[client.Swarm](w, w.swarm(count, "--pool", "p", "--concurrency", "32"), 0)
+		})
 	}
 	one, two := rate(1), rate(2)
 	publish(b, map[string]float64{"items/s-1": one, "items/s-2": two, "x": two / one})

@@ -1,14 +1,12 @@
+//go:build slow
+
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,11 +41,15 @@ func TestEveryWorkflowReplays(t *testing.T) {
 		switch r.Prompt() {
 		case "lead":
 			return steps(
-				use("read_file", args{"path": "file"}).And("glob", args{"pattern": "*"}).And("write_file", args{"path": "new", "content": "x"}),
+				use("read_file", args{"path": "file"}).And("glob", args{"pattern": "*"}).And("write_file", args{
+					"path": "new", "content": "x",
+				}),
 				use("agent", args{"prompt": "answer"}),
 				use("bash", background("false")).And("bash", background("sleep 9999")).And("bash", background("true")).
 					And("agent", args{"prompt": "answer", "run_in_background": true}),
-				use("agent_swarm", args{"prompt_template": "{{item}}", "items": []string{"answer", "fail", "sleep"}, "concurrency": 1}),
+				use("agent_swarm", args{
+					"prompt_template": "{{item}}", "items": []string{"answer", "fail", "sleep"}, "concurrency": 1,
+				}),
 			)(r)
 		case "ask":
 			return steps(sh("true"), sh("false"))(r)
@@ -79,7 +81,8 @@ func TestEveryWorkflowReplays(t *testing.T) {
 	require.NoError(t, w.client().Compact(w.ctx, "asks"))
 	w.repository()
 	w.write("schema", "{}")
-	w.startWith("checked", "swarm", "--id", "w", "--template", "{{item}}", "--items", "-", "--worktree", "--schema", "schema", "--out", "out.csv").wait()
+	w.startWith("checked", "swarm", "--id", "w", "--template", "{{item}}", "--items", "-", "--worktree", "--schema",
+		"schema", "--out", "out.csv").wait()
 	w.processIn("fired")
 	w.runs("WorkflowType = 'CronRun' AND ExecutionStatus = 'Completed'", 1)
 	w.replay("short", w.runs("", 24))
@@ -90,7 +93,8 @@ func (w *world) replay(scenario string, runs []run) {
 	for i, run := range runs {
 		replayer := worker.NewWorkflowReplayer()
 		workflows.Register(replayer, nil)
-		assert.NoError(w, replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), run.history,
+		assert.NoError(w, replayer.ReplayWorkflowHistoryWithOptions(
+			log.NewStructuredLogger(slog.New(slog.DiscardHandler)), run.history,
 			worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: run.id}}), run.id)
 		if *record == "" {
 			continue
@@ -100,14 +104,6 @@ func (w *world) replay(scenario string, runs []run) {
 		name := fmt.Sprintf("%s-%s-%d-%s.json.gz", scenario, run.kind, i, strings.ReplaceAll(run.id, ":", ""))
 		writeGzip(w, filepath.Join(*record, name), encoded)
 	}
-}
-
-func writeGzip(t testing.TB, path string, content []byte) {
-	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
-	_, err := writer.Write(content)
-	require.NoError(t, errors.Join(err, writer.Close(), os.MkdirAll(filepath.Dir(path), 0o755)))
-	require.NoError(t, os.WriteFile(path, packed.Bytes(), 0o644))
 }
 
 // having picks the runs whose history has an event that matches. There must be some.
@@ -192,12 +188,14 @@ func TestTimersAndAChildThatHadStartedReplay(t *testing.T) {
 	w.ok("cron", "trigger", "answered")
 	w.ok("approve", string(w.untilAsked(1)[0].ApprovalID))
 	w.untilRuns("answered", 1)
-	w.cron("create", "lapses", "--id", "lapses", "--rrule", "FREQ=DAILY", "--from", time.Now().Add(20*time.Second).Format(time.RFC3339))
+	w.cron("create", "lapses", "--id", "lapses", "--rrule", "FREQ=DAILY", "--from",
+		time.Now().Add(20*time.Second).Format(time.RFC3339))
 	w.ok("cron", "trigger", "lapses")
 	w.until("it has lapsed", func() bool { return strings.Contains(w.ok("cron", "show", "lapses"), "nobody answered") })
 
 	runs := w.runs("", 8)
-	w.replay("started", w.having(runs, "a child that had started", ofType(enums.EVENT_TYPE_START_CHILD_WORKFLOW_EXECUTION_FAILED)))
+	w.replay("started", w.having(runs, "a child that had started",
+		ofType(enums.EVENT_TYPE_START_CHILD_WORKFLOW_EXECUTION_FAILED)))
 	w.having(runs, "a timer that fired", ofType(enums.EVENT_TYPE_TIMER_FIRED))
 	w.replay("timer", w.having(runs, "a timer", ofType(enums.EVENT_TYPE_TIMER_STARTED)))
 }
@@ -218,7 +216,8 @@ func TestARetryOnAnotherHostReplays(t *testing.T) {
 	cluster.machine("survivor").start("worker", "--pool", "p")
 
 	assert.Contains(t, result[client.Swarm](w, running, 0).Agents[0].Output, "the command was interrupted")
-	w.replay("elsewhere", w.having(w.runs("WorkflowId = 's.0'", 1), "asked another host", ofType(enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT)))
+	w.replay("elsewhere", w.having(w.runs("WorkflowId = 's.0'", 1), "asked another host",
+		ofType(enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT)))
 }
 
 func TestHistoryGrowsByTheSameAtEveryStep(t *testing.T) {

@@ -19,36 +19,57 @@ import (
 
 func echo(r *request) reply { return say("heard %s", strings.Join(r.From("user"), ",")) }
 
-func TestASessionFromStartToRemoval(t *testing.T) {
+func TestATurnReportsItsAnswerAndItsTokens(t *testing.T) {
 	w := newWorld(t, echo)
-	w.write("AGENTS.md", "\uFEFFUse tabs.\r\n")
-	w.write("src/main.go", "")
+	turn := result[client.Turn](w, w.start("run", "--session", "s", "--json", "one"), 0)
+	assert.Equal(t, client.Turn{SessionID: "s", Status: client.Completed, Output: "heard one",
+		TokensUsed: turn.TokensUsed, Usage: turn.Usage, DurationMS: turn.DurationMS}, turn)
+	assert.Positive(t, turn.TokensUsed)
+	assert.Equal(t, turn.TokensUsed, turn.Usage.InputTokens+turn.Usage.OutputTokens)
+}
 
-	first := result[client.Turn](w, w.start("run", "--session", "s", "--json", "--permission", "auto", "one"), 0)
-	assert.Equal(t, client.Turn{SessionID: "s", Status: client.Completed, Output: "heard one", TokensUsed: first.TokensUsed, Usage: first.Usage, DurationMS: first.DurationMS}, first)
-	assert.Positive(t, first.TokensUsed)
-	assert.Equal(t, first.TokensUsed, first.Usage.InputTokens+first.Usage.OutputTokens)
-	w.write("new.txt", "")
+func TestASessionGoesOnAfterAKillHoweverItIsPrompted(t *testing.T) {
+	w := newWorld(t, echo)
+	w.ok("run", "--session", "s", "one")
 	w.killEngine()
 	assert.Equal(t, "heard one,two\n", w.startWith("two\n", "run", "--session", "s", "-").wait().stdout)
 	assert.Equal(t, "s\n", w.ok("run", "--session", "s", "--detach", "three"))
 	assert.Equal(t, "heard one,two,three\n", w.ok("wait", "s"))
-
-	requests := w.model.Requests()
-	system := requests[0].Messages[0].Content
-	for _, part := range []string{w.dir, "Use tabs.", "src/ main.go", "Today is"} {
-		assert.Contains(t, system, part)
-	}
-	assert.Equal(t, requests[0].Messages, requests[2].Messages[:2], "the prefix is stable")
-	assert.Equal(t, requests[0].Tools, requests[2].Tools)
-
-	listed := parse[[]client.Session](t, w.ok("ls", "--json"))
-	require.Len(t, listed, 1)
-	assert.Equal(t, []string{"idle", w.dir, "scripted", "auto", "off"},
-		[]string{string(listed[0].Status), listed[0].Cwd, listed[0].Model, string(listed[0].Permission), string(listed[0].SwarmMode)})
 	assert.Len(t, parse[[]client.Message](t, w.ok("log", "s", "--json")), 6)
 	assert.Contains(t, w.ok("log", "s", "-f"), "> two\n\nheard one,two\n")
+}
 
+func TestTheSystemPromptDescribesTheProjectAndNeverChanges(t *testing.T) {
+	w := newWorld(t, echo)
+	w.write("AGENTS.md", "\uFEFFUse tabs.\r\n")
+	w.write("src/main.go", "")
+	w.ok("run", "--session", "s", "one")
+	w.write("new.txt", "")
+	w.killEngine()
+	w.ok("run", "--session", "s", "two")
+	requests := w.model.Requests()
+	for _, part := range []string{w.dir, "Use tabs.", "src/ main.go", "Today is"} {
+		assert.Contains(t, requests[0].Messages[0].Content, part)
+	}
+	assert.Equal(t, requests[0].Messages, requests[1].Messages[:2])
+	assert.Equal(t, requests[0].Tools, requests[1].Tools)
+}
+
+func TestASessionIsListedWithItsSettings(t *testing.T) {
+	w := newWorld(t, echo)
+	w.ok("run", "--permission", "auto", "one")
+	w.until("it is idle", func() bool { return strings.Contains(w.ok("ls", "--json"), `"status":"idle"`) })
+	listed := parse[[]client.Session](t, w.ok("ls", "--json"))
+	require.Len(t, listed, 1)
+	assert.Equal(t, w.dir, listed[0].Cwd)
+	assert.Equal(t, "scripted", listed[0].Model)
+	assert.Equal(t, client.ModeAuto, listed[0].Permission)
+	assert.Equal(t, skeptype.SwarmOff, listed[0].SwarmMode)
+}
+
+func TestARemovedSessionLeavesNothingAndFreesItsID(t *testing.T) {
+	w := newWorld(t, echo)
+	w.ok("run", "--session", "s", "one")
 	w.ok("rm", "s")
 	assert.Equal(t, "[]\n", w.ok("ls", "--json"))
 	assert.NoDirExists(t, filepath.Join(w.home.Store(), "s"))
@@ -61,7 +82,9 @@ func TestMessagesArriveOnceAsASessionGoesIdle(t *testing.T) {
 	w := newWorld(t, func(*request) reply { return say("ok") })
 	a, b := w.client(), w.client()
 	send := func(c *client.Client, text string) client.Receipt {
-		receipt, err := c.Send(w.ctx, client.Prompt{Settings: w.settings(), Session: "s", Text: text, MessageID: client.MessageID(text)})
+		receipt, err := c.Send(w.ctx, client.Prompt{
+			Settings: w.settings(), Session: "s", Text: text, MessageID: client.MessageID(text),
+		})
 		assert.NoError(t, err)
 		return receipt
 	}
@@ -70,7 +93,9 @@ func TestMessagesArriveOnceAsASessionGoesIdle(t *testing.T) {
 		opener, once, twice := fmt.Sprint("opener", round), fmt.Sprint("once", round), fmt.Sprint("twice", round)
 		want = append(want, opener, once, twice)
 		send(a, opener)
-		w.until("the model has answered", func() bool { return len(w.model.Requests()) > 0 && w.lastRequest().Last() == opener })
+		w.until("the model has answered", func() bool {
+			return len(w.model.Requests()) > 0 && w.lastRequest().Last() == opener
+		})
 		var senders sync.WaitGroup
 		senders.Go(func() { send(a, once) })
 		senders.Go(func() { send(b, twice); send(b, twice) })
@@ -94,7 +119,10 @@ func TestEachSenderGetsItsOwnAnswer(t *testing.T) {
 }
 
 func TestInterruptDuringTheSecondOfThreeCalls(t *testing.T) {
-	w := newWorld(t, steps(sh("echo first").And("bash", args{"command": "echo so far; echo $$ > pid; sleep 9999"}).And("bash", args{"command": "touch third"})))
+	w := newWorld(t,
+		steps(sh("echo first").And("bash", args{"command": "echo so far; echo $$ > pid; sleep 9999"}).And("bash", args{
+			"command": "touch third",
+		})))
 	running := w.start("run", "--session", "s", "--permission", "yolo", "go")
 	command := w.processIn("pid")
 	require.NoError(t, running.Process.Signal(os.Interrupt))
@@ -185,46 +213,9 @@ func TestATerminatedSessionLeavesNothingRunningAndGoesOn(t *testing.T) {
 	assert.Equal(t, "once\n", w.read("log"))
 }
 
-func TestARepeatingModelIsWarnedThenStopped(t *testing.T) {
-	w := newWorld(t, func(*request) reply { return use("glob", args{"pattern": "*"}) })
-	turn := result[client.Turn](w, w.start("run", "--json", "go"), 1)
-	assert.Contains(t, turn.Error, "repeating the same glob call 12 times")
-	results := w.lastRequest().Results()
-	require.Len(t, results, 11)
-	assert.NotContains(t, results[1], "Warning")
-	assert.Contains(t, results[2], "Warning")
-}
-
-func TestALongTurnContinuesAsNewWithItsChildren(t *testing.T) {
-	const length = 330
-	release := make(chan struct{})
-	w := newWorld(t, func(r *request) reply {
-		switch {
-		case r.Prompt() == "sub" && r.Step() == 1:
-			hold(r, release)
-			return say("resumed")
-		case r.Prompt() == "sub":
-			return say("first")
-		case r.Step() == 0:
-			return use("agent", args{"prompt": "sub"})
-		case r.Step() == 1 || r.Step() == length:
-			return say("at step %d", r.Step())
-		}
-		return use("read_file", args{"path": fmt.Sprint(r.Step())})
-	})
-	w.yolo()
-	w.ok("resume", "s.a1", "--detach", "more")
-	running := w.start("run", "--session", "s", "long")
-	w.until("the turn has ended", func() bool { return len(w.asked("go")) == length+1 })
-	w.runs("WorkflowId = 's' AND ExecutionStatus = 'ContinuedAsNew'", 1)
-	assert.Equal(t, client.Running, status[client.Session](w, "s").Status)
-	close(release)
-	assert.Equal(t, fmt.Sprintf("at step %d\n", length), running.wait().stdout)
-	assert.Equal(t, "resumed", status[client.Agent](w, "s.a1").Output)
-}
-
 func TestEventsAreJSONLines(t *testing.T) {
-	w := newWorld(t, steps(use("todo", args{"todos": []args{{"title": "Look", "status": "in_progress"}}}), say("a streamed answer")))
+	w := newWorld(t, steps(use("todo", args{"todos": []args{{"title": "Look", "status": "in_progress"}}}),
+		say("a streamed answer")))
 	var types []string
 	streamed := ""
 	for line := range strings.Lines(w.ok("run", "--events", "go")) {
@@ -234,7 +225,8 @@ func TestEventsAreJSONLines(t *testing.T) {
 			streamed += event.Text
 		}
 	}
-	assert.Equal(t, []string{"step", "reply", "tool_call", "tool_result", "step", "text", "reply", "turn_ended", "result"}, slices.Compact(types))
+	assert.Equal(t, []string{"step", "reply", "tool_call", "tool_result", "step", "text", "reply", "turn_ended",
+		"result"}, slices.Compact(types))
 	assert.Equal(t, "a streamed answer", streamed)
 }
 

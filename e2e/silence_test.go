@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -18,11 +20,14 @@ import (
 
 func TestPipedInputIsReadOrSaidToBeLeft(t *testing.T) {
 	w := newWorld(t, echo)
-	assert.Equal(t, "heard Review this\n\nthe diff\n", w.startWith("the diff\n", "run", "Review this", "-").wait().stdout)
+	assert.Equal(t, "heard Review this\n\nthe diff\n",
+		w.startWith("the diff\n", "run", "Review this", "-").wait().stdout)
 
 	w.write("lines", "one\ntwo\n")
-	loop := w.launch(exec.CommandContext(w.ctx, "sh", "-c", `cat lines | while read -r line; do "$0" run "$line"; done`, binary), "").wait()
-	assert.Regexp(t, `(?s)^heard one\n\n\[Something was piped to skep, and it was not read.*\nheard two\n$`, loop.stdout)
+	loop := w.launch(exec.CommandContext(w.ctx, "sh", "-c", `cat lines | while read -r line; do "$0" run "$line"; done`,
+		binary), "").wait()
+	assert.Regexp(t, `(?s)^heard one\n\n\[Something was piped to skep, and it was not read.*\nheard two\n$`,
+		loop.stdout)
 	assert.Equal(t, 1, strings.Count(loop.stderr, "standard input was not read"))
 }
 
@@ -55,12 +60,15 @@ func TestAFlagThatHasNoEffectSaysSo(t *testing.T) {
 	w.ok("run", "--session", "chat", "one")
 	assert.Contains(t, w.skep("resume", "chat", "--timeout", "1h").stderr, "the timeout has no effect on a session")
 	assert.Contains(t, w.skep("run", "--max-wait", "0s", "two").stderr, "--max-wait 0 has no effect")
-	assert.Contains(t, w.skep("run", "--permission", "plan", "--allow", "bash(make)", "three").stderr, "no rule allows a change")
-	assert.Contains(t, w.skep("run", "--permission", "yolo", "--allow", "bash(make)", "four").stderr, "allow rules have no effect")
+	assert.Contains(t, w.skep("run", "--permission", "plan", "--allow", "bash(make)", "three").stderr,
+		"no rule allows a change")
+	assert.Contains(t, w.skep("run", "--permission", "yolo", "--allow", "bash(make)", "four").stderr,
+		"allow rules have no effect")
 
 	w.swarm(2, "--concurrency", "1", "--permission", "auto", "--detach").wait()
 	assert.NotContains(t, w.swarm(2, "--concurrency", "1", "--detach").wait().stderr, "Warning")
-	assert.Contains(t, w.swarm(2, "--concurrency", "2", "--detach").wait().stderr, "swarm s is running, and keeps its concurrency")
+	assert.Contains(t, w.swarm(2, "--concurrency", "2", "--detach").wait().stderr,
+		"swarm s is running, and keeps its concurrency")
 	close(release)
 	w.ok("wait", "s")
 }
@@ -68,7 +76,8 @@ func TestAFlagThatHasNoEffectSaysSo(t *testing.T) {
 func TestResultsDoNotOverwriteThePersonsFile(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
 	w.write("out.csv", "my notes")
-	assert.Contains(t, w.swarm(1, "--out", "out.csv").wait().stderr, "That is now in "+filepath.Join(w.dir, "out.csv.~1~"))
+	assert.Contains(t, w.swarm(1, "--out", "out.csv").wait().stderr,
+		"That is now in "+filepath.Join(w.dir, "out.csv.~1~"))
 	assert.Equal(t, "my notes", w.read("out.csv.~1~"))
 	assert.Contains(t, w.read("out.csv"), "item0")
 }
@@ -79,7 +88,8 @@ func TestAFileThatIsReplacedUnreadOutlastsItsSession(t *testing.T) {
 	w.mayRepeat(1)
 	w.write("notes", "mine")
 	assert.Contains(t, w.ok("run", "--ephemeral", "--permission", "auto", "go"), "read it first")
-	said := regexp.MustCompile(`Warning: s replaced notes .* kept in (.*)`).FindStringSubmatch(w.skep("run", "--session", "s", "--permission", "auto", "go").stderr)
+	said := regexp.MustCompile(`Warning: s replaced notes .* kept in (.*)`).FindStringSubmatch(
+		w.skep("run", "--session", "s", "--permission", "auto", "go").stderr)
 	require.NotEmpty(t, said)
 	w.ok("rm", "s")
 	kept, _ := os.ReadFile(said[1])

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -33,7 +35,9 @@ func TestNothingStartsOnceAStopIsRecorded(t *testing.T) {
 	for name, stop := range map[string]func(*world){
 		"by the command":                    func(w *world) { w.start("stop", "s") },
 		"by a command that was then killed": func(w *world) { runs.StopLastRun(w.home, "s") },
-		"in the Temporal UI":                func(w *world) { require.NoError(w, w.operator().Temporal.CancelWorkflow(w.ctx, "s", "")) },
+		"in the Temporal UI": func(w *world) {
+			require.NoError(w, w.operator().Temporal.CancelWorkflow(w.ctx, "s", ""))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var resumed atomic.Bool
@@ -54,7 +58,8 @@ func TestNothingStartsOnceAStopIsRecorded(t *testing.T) {
 			begun := w.linesOf("ran") + w.model.Count()
 
 			swarm := result[client.Swarm](w, w.start("wait", "s", "--json"), 1)
-			assert.LessOrEqual(t, w.linesOf("ran")+w.model.Count(), begun+agents, "each agent may have been past the check with one call or command")
+			assert.LessOrEqual(t, w.linesOf("ran")+w.model.Count(), begun+agents,
+				"each agent may have been past the check with one call or command")
 			assert.Equal(t, "stopped", swarm.Error)
 			assert.Equal(t, 2*agents, swarm.Summary.Aborted)
 			assert.False(t, swarm.Agents[agents].Started)
@@ -124,7 +129,8 @@ func TestAnInterruptEndsTheTurnsSwarmAndSparesTasks(t *testing.T) {
 		case !r.IsLead():
 			return looping(r)
 		}
-		return steps(use("agent", args{"prompt": "aside", "run_in_background": true}), use("agent_swarm", args{"prompt_template": "{{item}}", "items": items(agents)}))(r)
+		return steps(use("agent", args{"prompt": "aside", "run_in_background": true}),
+			use("agent_swarm", args{"prompt_template": "{{item}}", "items": items(agents)}))(r)
 	})
 	w.mayCut(agents)
 	w.detach()
@@ -147,7 +153,8 @@ func TestAnInterruptWithNoTurnSparesTheNextPrompt(t *testing.T) {
 			close(release)
 			return say("answered")
 		case r.IsLead():
-			return steps(use("agent_swarm", args{"prompt_template": "{{item}}", "items": items(2)}), say("they failed"))(r)
+			swarm := use("agent_swarm", args{"prompt_template": "{{item}}", "items": items(2)})
+			return steps(swarm, say("they failed"))(r)
 		case !mended.Load():
 			return fail(400, "no")
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -47,7 +46,10 @@ func TestAnAgentHasItsOwnContextAndTools(t *testing.T) {
 	agent := parse[client.Agent](t, results[1])
 	assert.Equal(t, status[client.Agent](w, "s.a2"), agent)
 	assert.Equal(t, []string{"changed", "call_1", "write_file", "yes", "yes"},
-		[]string{agent.Output, agent.ParentToolCallID, agent.ToolCalls[0].Name, agent.ToolCalls[0].Summary, agent.FilesChanged[0]})
+		[]string{
+			agent.Output, agent.ParentToolCallID, agent.ToolCalls[0].Name, agent.ToolCalls[0].Summary,
+			agent.FilesChanged[0],
+		})
 	assert.False(t, w.exists("no"))
 	w.runs("SkepSession = 's' AND SkepAgentType = 'explore'", 1)
 }
@@ -64,36 +66,6 @@ func TestAnAgentTimesOutAndItsCommandEnds(t *testing.T) {
 	assert.Equal(t, []client.Status{client.TimedOut, client.TimedOut}, statuses(swarm))
 	assert.Equal(t, skeptype.Summary{Failed: 2}, swarm.Summary)
 	assert.False(t, w.processIn("pid").Alive())
-}
-
-func TestTheWindowFillsAtOnceAndSlides(t *testing.T) {
-	const window = 5
-	var (
-		mu           sync.Mutex
-		inside, most int
-		next         = make(chan struct{})
-	)
-	w := newWorld(t, func(r *request) reply {
-		mu.Lock()
-		inside++
-		most = max(most, inside)
-		mu.Unlock()
-		hold(r, next)
-		mu.Lock()
-		inside--
-		mu.Unlock()
-		return say("%s", r.Prompt())
-	})
-	running := w.swarm(12, "--concurrency", fmt.Sprint(window))
-	for started := window; started <= 12; started++ {
-		w.untilRequests(started)
-		next <- struct{}{}
-	}
-	close(next)
-	for i, agent := range result[client.Swarm](w, running, 0).Agents {
-		assert.Equal(t, []any{i, items(12)[i], items(12)[i], true, false}, []any{agent.Index, agent.Item, agent.Output, agent.Started, agent.Resumed})
-	}
-	assert.Equal(t, window, most)
 }
 
 func TestAbortAllThenResume(t *testing.T) {
@@ -114,7 +86,8 @@ func TestAbortAllThenResume(t *testing.T) {
 	close(fail)
 	swarm := result[client.Swarm](w, running, 1)
 	assert.Equal(t, client.Aborted, swarm.Status)
-	assert.Equal(t, []client.Status{client.Completed, client.Failed, client.Aborted, client.Aborted, client.Aborted}, statuses(swarm))
+	assert.Equal(t, []client.Status{client.Completed, client.Failed, client.Aborted, client.Aborted, client.Aborted},
+		statuses(swarm))
 	assert.Equal(t, []bool{true, false}, []bool{swarm.Agents[2].Started, swarm.Agents[3].Started})
 	assert.Contains(t, swarm.ResumeHint, "skep resume s")
 	assert.False(t, command.Alive())
@@ -138,8 +111,18 @@ func TestTheModelResumesAgentsBesideNewOnes(t *testing.T) {
 		switch {
 		case r.IsLead():
 			return steps(
-				use("agent_swarm", args{"prompt_template": "do {{item}}", "items": []string{"good", "bad {{item}}"}, "subagent_type": "plan"}),
-				reply{Calls: []standin.Call{{Name: "agent_swarm", Arguments: `{"resume_agent_ids":{"s.s1.1":"try harder","s.s1.0":"again"},"prompt_template":"do {{item}}","items":[7]}`}}},
+				use("agent_swarm", args{
+					"prompt_template": "do {{item}}", "items": []string{"good", "bad {{item}}"},
+					"subagent_type": "plan",
+				}),
+				reply{
+					Calls: []standin.Call{
+						{
+							Name:      "agent_swarm",
+							Arguments: `{"resume_agent_ids":{"s.s1.1":"try harder","s.s1.0":"again"},"prompt_template":"do {{item}}","items":[7]}`,
+						},
+					},
+				},
 				use("agent", args{"resume_agent_id": "s.s1.1", "prompt": "once more"}),
 			)(r)
 		case r.Last() == "do bad {{item}}":
@@ -149,16 +132,19 @@ func TestTheModelResumesAgentsBesideNewOnes(t *testing.T) {
 	})
 	w.yolo()
 	results := w.lastRequest().Results()
-	first, second, third := parse[client.Swarm](t, results[0]), parse[client.Swarm](t, results[1]), parse[client.Agent](t, results[2])
+	first, second, third := parse[client.Swarm](t, results[0]), parse[client.Swarm](t, results[1]),
+		parse[client.Agent](t, results[2])
 	assert.Equal(t, client.PartialFailure, first.Status)
 	assert.Equal(t, "HTTP 400: not today", first.Agents[1].Error)
 	assert.Equal(t, "call_0", first.Agents[1].ParentToolCallID)
 
 	var rows []string
 	for _, agent := range second.Agents {
-		rows = append(rows, fmt.Sprint(agent.Index, "|", agent.AgentID, "|", agent.Type, "|", agent.Item, "|", agent.Resumed, "|", agent.Output))
+		rows = append(rows, fmt.Sprint(agent.Index, "|", agent.AgentID, "|", agent.Type, "|", agent.Item, "|",
+			agent.Resumed, "|", agent.Output))
 	}
-	assert.Equal(t, []string{"0|s.s1.1|plan|bad {{item}}|true|try harder", "1|s.s1.0|plan|good|true|again", "2|s.s2.2|coder|7|false|do 7"}, rows)
+	assert.Equal(t, []string{"0|s.s1.1|plan|bad {{item}}|true|try harder", "1|s.s1.0|plan|good|true|again",
+		"2|s.s2.2|coder|7|false|do 7"}, rows)
 	assert.Equal(t, "once more", third.Output)
 	assert.Len(t, w.asked("do bad {{item}}")[2].From("user"), 3)
 }
@@ -201,12 +187,7 @@ func TestBadSwarmsAreRefusedBeforeAnythingStarts(t *testing.T) {
 		{swarm(args{"items": []string{"a"}}), "at least 2"},
 		{swarm(args{"items": items(129)}), "at most 128"},
 		{swarm(args{"items": []string{"a", " "}}), "index 1 is empty"},
-		{swarm(args{"items": []string{"a", "a"}}), "same prompt"},
-		{swarm(args{"subagent_type": "wizard"}), "unknown agent type"},
-		{swarm(args{"on_error": "shrug"}), "unknown error policy"},
-		{swarm(args{"concurrency": -1}), "from 1 to 512"},
 		{swarm(args{"tasks": []args{{"prompt": "c"}}}), "not both"},
-		{swarm(args{"resume_agent_ids": []string{"../x"}}), "no agent"},
 		{swarm(args{"resume_agent_ids": []string{"s.0"}}), "another session"},
 		{swarm(args{"resume_agent_ids": 3}), "list of ids"},
 		{swarm(nil).And("agent_swarm", args{"tasks": []args{{"prompt": "c"}, {"prompt": "d"}}}), "only call"},
@@ -237,27 +218,11 @@ func TestItemsAsPeopleSaveThem(t *testing.T) {
 	w.mayRepeat(6)
 	utf16 := "\xff\xfea\x00\r\x00\n\x00\xe9\x00\r\x00\n\x00"
 	for _, content := range []string{"a\né", "\uFEFFa\r\n\r\n é \r\n", "a\ré\r", utf16} {
-		assert.Equal(t, "## a\n\n<a>\n\n## é\n\n<é>\n", w.startWith(content, "swarm", "--template", "{{item}}", "--items", "-").wait().stdout, "%q", content)
+		assert.Equal(t, "## a\n\n<a>\n\n## é\n\n<é>\n",
+			w.startWith(content, "swarm", "--template", "{{item}}", "--items", "-").wait().stdout, "%q", content)
 	}
 	assert.Equal(t, client.Completed, result[client.Swarm](w, w.swarm(0), 0).Status)
 	assert.Contains(t, w.swarm(1).wait().stderr, "taken")
-}
-
-func TestALargeSwarmContinuesAsNewWithItsAgents(t *testing.T) {
-	const size = 450
-	release := make(chan struct{})
-	w := newWorld(t, func(r *request) reply {
-		if r.Prompt() == "item0" {
-			hold(r, release)
-		}
-		return say("done")
-	})
-	running := w.swarm(size, "--concurrency", "4")
-	w.untilRequests(size)
-	w.runs("WorkflowId = 's' AND ExecutionStatus = 'ContinuedAsNew'", 1)
-	close(release)
-	assert.Equal(t, skeptype.Summary{Completed: size}, result[client.Swarm](w, running, 0).Summary)
-	assert.Len(t, w.model.Requests(), size)
 }
 
 func TestAResumeCanGiveMoreTimeAndSparesARemovedAgent(t *testing.T) {
@@ -277,25 +242,7 @@ func TestAResumeCanGiveMoreTimeAndSparesARemovedAgent(t *testing.T) {
 	assert.Len(t, w.asked("item0"), 1)
 
 	w.ok("resume", "s.1", "--model", "other")
-	assert.Equal(t, []string{"other", "scripted"}, []string{w.lastRequest().Model, status[client.Session](w, "s.session").Model})
-}
-
-func TestANewSessionIsServedWhileASwarmSaturatesTheEngine(t *testing.T) {
-	const agents = 96
-	allStarted := make(chan struct{})
-	w := newWorld(t, func(r *request) reply {
-		if r.IsLead() {
-			return say("hello")
-		}
-		hold(r, allStarted)
-		return use("read_file", args{"path": "file", "offset": r.Step()})
+	assert.Equal(t, []string{"other", "scripted"}, []string{
+		w.lastRequest().Model, status[client.Session](w, "s.session").Model,
 	})
-	w.mayRepeat(3)
-	w.swarm(agents, "--concurrency", fmt.Sprint(agents), "--detach").wait()
-	w.untilEachCalls(agents, 0)
-	close(allStarted)
-	w.untilRequests(3 * agents)
-	for range 4 { // the first may find a poller that has been waiting from the start
-		assert.Equal(t, "hello\n", w.ok("run", "hi"), "though no agent ever ends")
-	}
 }

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -22,24 +24,12 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// gate is a piece of a command that waits for a file.
-func gate(file string) string { return "until [ -e " + file + " ]; do sleep 0.02; done" }
-
-func background(command string) args { return args{"command": command, "run_in_background": true} }
-
 func blockOn(task string) reply { return use("task_output", args{"task_id": task, "block": true}) }
 
 func notices(r *request) []string {
-	return slices.DeleteFunc(r.From("user"), func(m string) bool { return !strings.HasPrefix(m, "[Task Notification]") })
-}
-
-// detach starts the session s with every permission.
-func (w *world) detach() { w.ok("run", "--session", "s", "--permission", "yolo", "--detach", "go") }
-
-func (w *world) yolo() string { return w.ok("run", "--session", "s", "--permission", "yolo", "go") }
-
-func (w *world) untilWaiting(id client.ID) {
-	w.until(string(id)+" waits", func() bool { return status[client.Session](w, id).Status == client.Waiting })
+	return slices.DeleteFunc(r.From("user"), func(m string) bool {
+		return !strings.HasPrefix(m, "[Task Notification]")
+	})
 }
 
 func (w *world) taskOutput(id string) client.TaskOutput {
@@ -67,7 +57,8 @@ func TestATaskEndsWhileTheEngineIsDown(t *testing.T) {
 	w.write("go", "")
 	require.NoError(t, command.Wait(w.ctx))
 
-	const notice = "[Task Notification]\nname: build\ntask_id: s.t1\nstatus: failed\nexit code: 7\noutput: 17 bytes (stdout 12, stderr 5); task_output reads it"
+	const notice = "[Task Notification]\nname: build\ntask_id: s.t1\nstatus: failed\nexit code: 7\noutput: " +
+		"17 bytes (stdout 12, stderr 5); task_output reads it"
 	assert.Equal(t, notice+"\n", w.ok("wait", "s"))
 	assert.Equal(t, outcome{stdout: "1\n2\n3\n4\n5\n6\n", stderr: "oops\n"}, w.skep("task", "output", "s.t1"))
 	assert.Equal(t, "ran\n", w.read("log"))
@@ -76,7 +67,8 @@ func TestATaskEndsWhileTheEngineIsDown(t *testing.T) {
 }
 
 func TestATaskLostInARebootFailsAndAStrangerIsLeftAlone(t *testing.T) {
-	w := newWorld(t, steps(use("bash", background("echo ran >> log; echo $PPID > keeper; echo $$ > pid; exec sleep 9999"))))
+	w := newWorld(t,
+		steps(use("bash", background("echo ran >> log; echo $PPID > keeper; echo $$ > pid; exec sleep 9999"))))
 	w.detach()
 	command, watcher := w.processIn("pid"), w.processIn("keeper")
 	w.untilWaiting("s")
@@ -105,7 +97,8 @@ func TestTasksWaitInOrderAndAPendingOneNeverStarts(t *testing.T) {
 	for i := 1; i <= 8; i++ {
 		start = start.And("task_list", args{"command": fmt.Sprintf("echo %d >> log; %s", i, gate(fmt.Sprint("go", i)))})
 	}
-	w := newWorld(t, steps(start, use("task_stop", args{"task_id": "s.t6"}), use("task_list", args{"status": "pending"})))
+	w := newWorld(t, steps(start, use("task_stop", args{"task_id": "s.t6"}),
+		use("task_list", args{"status": "pending"})))
 	w.detach()
 	w.untilWaiting("s")
 	run, pending := client.Running, client.Pending
@@ -125,10 +118,15 @@ func TestTasksWaitInOrderAndAPendingOneNeverStarts(t *testing.T) {
 }
 
 func TestAwkwardOutput(t *testing.T) {
-	commands := []string{"echo start; yes | head -c 2000000000; echo end", "printf abc", `printf 'a\377b\033[2J'`, "cat; echo read", "seq 20; seq 3 >&2"}
+	commands := []string{
+		"echo start; yes | head -c 2000000000; echo end", "printf abc", `printf 'a\377b\033[2J'`, "cat; echo read",
+		"seq 20; seq 3 >&2",
+	}
 	var start, read reply
 	for i, command := range commands {
-		start, read = start.And("bash", background(command)), read.And("task_output", args{"task_id": fmt.Sprint("s.t", i+1), "block": true})
+		start, read = start.And("bash", background(command)), read.And("task_output", args{
+			"task_id": fmt.Sprint("s.t", i+1), "block": true,
+		})
 	}
 	w := newWorld(t, steps(start, read.
 		And("task_output", args{"task_id": "s.t5", "filter": "^1", "offset": 1, "limit": 2}).
@@ -144,8 +142,12 @@ func TestAwkwardOutput(t *testing.T) {
 	assert.EqualValues(t, 2_000_000_010-1<<20, whole.DroppedBytes)
 	assert.Regexp(t, `(?s)^start\ny\n.* 1998951434 bytes dropped .*y\nend\n$`, whole.Stdout)
 	assert.Equal(t, whole.Stdout, w.ok("task", "output", "s.t1", "-f"))
-	assert.Equal(t, []string{"abc", "a\ufffdb\x1b[2J", "read\n"}, []string{output(1).Stdout, output(2).Stdout, output(3).Stdout})
-	assert.Equal(t, []string{"1\n2\n3\n", "10\n11\n", ""}, []string{output(4).Stderr, output(5).Stdout, output(5).Stderr})
+	assert.Equal(t, []string{"abc", "a\ufffdb\x1b[2J", "read\n"}, []string{
+		output(1).Stdout, output(2).Stdout, output(3).Stdout,
+	})
+	assert.Equal(t, []string{"1\n2\n3\n", "10\n11\n", ""}, []string{
+		output(4).Stderr, output(5).Stdout, output(5).Stderr,
+	})
 	assert.Regexp(t, "^Error: .*missing closing", results[6])
 	assert.Regexp(t, "^Error: there is no task", results[7])
 	assert.Regexp(t, "^Error: there is no task", results[8])
@@ -175,11 +177,15 @@ func TestStoppingAndTimingOut(t *testing.T) {
 		use("bash", stubborn("one")).And("bash", stubborn("two")).
 			And("bash", background("trap 'echo tidied; exit' TERM; touch three; sleep 9999 & wait")).
 			And("bash", args{"command": "sleep 9999", "run_in_background": true, "timeout": 100}),
-		sh(gate("one")+";"+gate("two")+";"+gate("three")).And("task_output", args{"task_id": "s.t1", "block": true, "timeout": 10}),
-		use("task_stop", args{"task_id": "s.t1"}).And("task_stop", args{"task_id": "s.t2", "force": true}).And("task_stop", args{"task_id": "s.t3"}),
+		sh(gate("one")+";"+gate("two")+";"+gate("three")).And("task_output", args{
+			"task_id": "s.t1", "block": true, "timeout": 10,
+		}),
+		use("task_stop", args{"task_id": "s.t1"}).And("task_stop", args{"task_id": "s.t2", "force": true}).And(
+			"task_stop", args{"task_id": "s.t3"}),
 	))
 	w.yolo()
-	assert.Equal(t, client.Running, parse[client.Task](t, w.lastRequest().Results()[5]).Status, "a block that times out gives the state so far")
+	assert.Equal(t, client.Running, parse[client.Task](t, w.lastRequest().Results()[5]).Status,
+		"a block that times out gives the state so far")
 	assert.Equal(t, slices.Repeat([]client.Status{client.Stopped}, 4), w.taskStates())
 	assert.False(t, w.processIn("one").Alive() || w.processIn("two").Alive())
 	assert.Equal(t, []int{137, 137}, []int{*w.taskOutput("s.t1").ExitCode, *w.taskOutput("s.t2").ExitCode})
@@ -192,7 +198,8 @@ func TestTheCombinedFlow(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
 		switch {
 		case !r.IsLead():
-			return steps(use("write_file", args{"path": r.Prompt() + ".seen", "content": ""}), say("%s is fine", r.Prompt()))(r)
+			return steps(use("write_file", args{"path": r.Prompt() + ".seen", "content": ""}),
+				say("%s is fine", r.Prompt()))(r)
 		case r.Step() < 3:
 			return steps(
 				use("bash", background(gate("a.seen")+";"+gate("b.seen")+";"+gate("go")+"; echo PASS")),
@@ -201,7 +208,8 @@ func TestTheCombinedFlow(t *testing.T) {
 			)(r)
 		}
 		swarm := parse[client.Swarm](t, r.Results()[1])
-		return say("%s, %s, %s", swarm.Agents[0].Output, swarm.Agents[1].Output, parse[client.TaskOutput](t, r.Last()).Stdout)
+		return say("%s, %s, %s", swarm.Agents[0].Output, swarm.Agents[1].Output,
+			parse[client.TaskOutput](t, r.Last()).Stdout)
 	})
 	assert.Equal(t, "a is fine, b is fine, PASS\n", w.yolo())
 	assert.Len(t, w.asked("go"), 4, "the model read the ending, so no notice woke it")
@@ -213,20 +221,24 @@ func TestABackgroundAgentIsATask(t *testing.T) {
 			return steps(sh("echo $$ > pid; sleep 9999"), say("found it"))(r)
 		}
 		return steps(
-			use("agent", args{"prompt": "look", "run_in_background": true}), sh(gate("pid")), use("task_stop", args{"task_id": "s.a1"}),
+			use("agent", args{"prompt": "look", "run_in_background": true}), sh(gate("pid")),
+			use("task_stop", args{"task_id": "s.a1"}),
 			use("agent", args{"resume_agent_id": "s.a1", "run_in_background": true}),
 		)(r)
 	})
 	assert.Contains(t, w.yolo(), "task_id: s.a1\nstatus: completed")
 	results := w.lastRequest().Results()
-	assert.Equal(t, []client.Status{client.Running, client.Stopped}, []client.Status{parse[client.Task](t, results[0]).Status, parse[client.Task](t, results[2]).Status})
+	assert.Equal(t, []client.Status{client.Running, client.Stopped}, []client.Status{
+		parse[client.Task](t, results[0]).Status, parse[client.Task](t, results[2]).Status,
+	})
 	assert.Len(t, notices(w.lastRequest()), 1)
 	assert.Equal(t, "found it", w.ok("task", "output", "s.a1"))
 }
 
 func TestAnAgentIsNotDoneUntilItsTasksAre(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
-		return steps(use("bash", background("echo $$ > "+r.Prompt()+"; "+gate("go"))), use("task_stop", args{"task_id": "s.2.t1"}))(r)
+		return steps(use("bash", background("echo $$ > "+r.Prompt()+"; "+gate("go"))),
+			use("task_stop", args{"task_id": "s.2.t1"}))(r)
 	})
 	running := w.swarm(2, "--permission", "yolo")
 	aborted := w.processIn("item1")
@@ -249,13 +261,16 @@ func TestAnOperatorSeesATaskAndCanTerminateIt(t *testing.T) {
 	w.until("a heartbeat has the output", func() bool {
 		description, err := temporal.DescribeWorkflowExecution(w.ctx, "s.t1", "")
 		require.NoError(t, err)
-		require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(description.GetPendingActivities()[0].GetHeartbeatDetails(), &beat))
+		require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(
+			description.GetPendingActivities()[0].GetHeartbeatDetails(), &beat))
 		return beat.StdoutBytes > 0
 	})
 	encoded, err := temporal.QueryWorkflow(w.ctx, "s.t1", "", wire.QueryState)
 	require.NoError(t, err)
 	require.NoError(t, encoded.Get(&answer))
-	want := wire.TaskSnapshot{Status: client.Running, StdoutBytes: 292, Stdout: "91\n92\n93\n94\n95\n96\n97\n98\n99\n100\n"}
+	want := wire.TaskSnapshot{
+		Status: client.Running, StdoutBytes: 292, Stdout: "91\n92\n93\n94\n95\n96\n97\n98\n99\n100\n",
+	}
 	assert.Equal(t, []wire.TaskSnapshot{want, want}, []wire.TaskSnapshot{beat, answer})
 
 	w.terminate("s.t1")
@@ -282,7 +297,8 @@ func TestCleanRemoveAndPruneLeaveNothing(t *testing.T) {
 		if _, err := strconv.Atoi(r.Prompt()); err == nil {
 			return fail(400, "no")
 		}
-		return steps(use("bash", background("seq 99999")), blockOn("s.t1"), use("bash", background("echo $$ > pid; [ -e quick ] || sleep 9999")))(r)
+		return steps(use("bash", background("seq 99999")), blockOn("s.t1"),
+			use("bash", background("echo $$ > pid; [ -e quick ] || sleep 9999")))(r)
 	})
 	w.detach()
 	command := w.processIn("pid")

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -23,7 +25,8 @@ func (w *world) terminal(width, height int, arguments ...string) terminal {
 	dir, err := os.MkdirTemp("", "tmux") // a socket's path must be short
 	require.NoError(w, err)
 	s := terminal{w: w, socket: filepath.Join(dir, "socket")}
-	s.tmux(slices.Concat([]string{"new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height), "-c", w.dir,
+	s.tmux(slices.Concat([]string{"new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height),
+		"-c", w.dir,
 		"sh", "-c", `"$@"; echo "exit $?"; read -r line`, "sh", binary}, arguments)...)
 	server, err := strconv.Atoi(strings.TrimSpace(s.tmux("display-message", "-p", "#{pid}")))
 	require.NoError(w, err)

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -19,7 +21,8 @@ func TestASwarmWithAnApprovalADetachAndAnAttach(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
 		switch {
 		case r.IsLead():
-			return steps(use("agent_swarm", args{"description": "Greet", "prompt_template": "{{item}}", "items": []string{"alpha", "beta", "gamma"}}), say("**All** merged"))(r)
+			return steps(use("agent_swarm", args{"description": "Greet", "prompt_template": "{{item}}",
+				"items": []string{"alpha", "beta", "gamma"}}), say("**All** merged"))(r)
 		case r.Prompt() == "gamma" && !mended.Load():
 			return fail(400, "not yet")
 		}
@@ -45,7 +48,9 @@ func TestASwarmWithAnApprovalADetachAndAnAttach(t *testing.T) {
 	w.write("go", "")
 	second.until("All merged", "2 completed, 1 failed", "swarm off")
 	third.until("All merged", "swarm off")
-	w.until("the bell has rung", func() bool { return third.tmux("display-message", "-p", "#{window_bell_flag}") == "1\n" })
+	w.until("the bell has rung", func() bool {
+		return third.tmux("display-message", "-p", "#{window_bell_flag}") == "1\n"
+	})
 
 	mended.Store(true)
 	third.keys("Tab")
@@ -108,4 +113,15 @@ func TestWithNoModelAFormSetsOneUp(t *testing.T) {
 	screen.say(testKey)
 	screen.until("hello back")
 	assert.Equal(t, "hello back\n", w.ok("run", "again"))
+}
+
+func TestOnATerminalRunAsksInPlace(t *testing.T) {
+	w := newWorld(t, steps(sh("touch m"), sh("touch n")))
+	screen := w.terminal(100, 40, "run", "go")
+	screen.until("Allow it?")
+	screen.keys("y", "Enter")
+	screen.until("│ touch n")
+	screen.keys("n not that", "Enter")
+	screen.until("and said: not that", "exit 0")
+	assert.Equal(t, []bool{true, false}, []bool{w.exists("m"), w.exists("n")})
 }

@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -53,10 +55,14 @@ func TestTheUILetsInOnlyItsOwnPages(t *testing.T) {
 	for want, requests := range map[int][][]string{
 		200: {{list, "Cookie", cookie}, {"/", "Cookie", cookie}},
 		401: {{"/"}, {list}, {"/?token=wrong"}, {list, "Cookie", cookie + "x"}},
-		403: {{list, "Cookie", cookie, "Origin", "http://127.0.0.1:1"}, {list, "Cookie", cookie, "Sec-Fetch-Site", "same-site"}, {list, "Cookie", cookie, "Host", "example.com"}},
+		403: {
+			{list, "Cookie", cookie, "Origin", "http://127.0.0.1:1"},
+			{list, "Cookie", cookie, "Sec-Fetch-Site", "same-site"}, {list, "Cookie", cookie, "Host", "example.com"},
+		},
 	} {
 		for _, request := range requests {
-			assert.Equal(t, want, ask("GET", request[0], request[1:]...).StatusCode, request) //nolint:bodyclose // as above
+			//nolint:bodyclose // as above
+			assert.Equal(t, want, ask("GET", request[0], request[1:]...).StatusCode, request)
 		}
 	}
 }
@@ -71,8 +77,10 @@ type browser struct {
 func (w *world) browser() *browser {
 	program, err := exec.LookPath("chromium")
 	require.NoError(w, err, "this test needs Chromium")
-	ctx, closeProgram := chromedp.NewExecAllocator(w.ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox,
-		chromedp.WindowSize(1400, 1100), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	ctx, closeProgram := chromedp.NewExecAllocator(w.ctx,
+		append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox,
+			chromedp.WindowSize(1400, 1100), chromedp.Flag("host-resolver-rules",
+				"MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	w.Cleanup(func() { closeTab(); closeProgram() })
 	b := &browser{w: w, ctx: ctx}
@@ -92,7 +100,8 @@ func (b *browser) open(link string) {
 // until waits for the page, with the frames that hold its Markdown, to show all the texts.
 func (b *browser) until(texts ...string) (shown string) {
 	b.w.Helper()
-	const all = `[document, ...[...document.querySelectorAll("iframe")].map(f => f.contentDocument)].map(d => d?.body?.innerText).join("\n")`
+	const all = `[document, ...[...document.querySelectorAll("iframe")].map(f => f.contentDocument)].map(d => ` +
+		`d?.body?.innerText).join("\n")`
 	err := proc.Poll(b.w.ctx, func() (bool, error) {
 		if read, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](all)); err == nil {
 			shown = read
@@ -100,6 +109,7 @@ func (b *browser) until(texts ...string) (shown string) {
 		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(shown, text) }), nil
 	})
 	require.NoError(b.w, err, "waiting for %q on:\n%s", texts, shown)
+	b.w.waitsEnded.Add(1)
 	return shown
 }
 
@@ -108,7 +118,8 @@ func (b *browser) click(label string) {
 	b.w.Helper()
 	b.w.until(label+" can be clicked", func() bool {
 		clicked, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`(() => {
-			const all = [...document.querySelectorAll("button, a, [role=menuitem]")].filter(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))
+			const all = [...document.querySelectorAll("button, a, [role=menuitem]")]
+				.filter(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))
 			all.at(-1)?.click()
 			return all.length > 0
 		})()`, label)))
@@ -124,7 +135,7 @@ func (b *browser) keep(name string) {
 }
 
 func TestAnOperatorReadsAndEndsASwarmInTheBrowser(t *testing.T) {
-	w := newWorld(t, func(r *request) reply {
+	w := newWorldAlone(t, func(r *request) reply {
 		switch name := strings.TrimPrefix(r.Prompt(), "Review "); name {
 		case "auth":
 			return say("No faults. ![x](http://example.invalid/x.png)")
@@ -134,7 +145,8 @@ func TestAnOperatorReadsAndEndsASwarmInTheBrowser(t *testing.T) {
 			return steps(sh("echo $$ > " + name + "; sleep 9999"))(r)
 		}
 	})
-	w.startWith("auth\nbilling\ncache\ndocs", "swarm", "--id", "review", "--template", "Review {{item}}", "--items", "-", "--permission", "auto", "--detach").wait()
+	w.startWith("auth\nbilling\ncache\ndocs", "swarm", "--id", "review", "--template", "Review {{item}}", "--items",
+		"-", "--permission", "auto", "--detach").wait()
 	commands := []proc.Process{w.processIn("cache"), w.processIn("docs")}
 	w.runs("SkepSwarm = 'review' AND SkepState = 'failed' AND SkepHost = 'local'", 1)
 	b, link := w.browser(), w.uiLink()
@@ -161,7 +173,8 @@ func TestAnOperatorReadsAndEndsASwarmInTheBrowser(t *testing.T) {
 	b.until("Terminate Workflow")
 	b.click("Terminate")
 	require.NoError(t, commands[1].Wait(w.ctx))
-	assert.Equal(t, []client.Status{client.Completed, client.Failed, client.Aborted, client.Aborted}, statuses(result[client.Swarm](w, w.start("wait", "review", "--json"), 3)))
+	assert.Equal(t, []client.Status{client.Completed, client.Failed, client.Aborted, client.Aborted},
+		statuses(result[client.Swarm](w, w.start("wait", "review", "--json"), 3)))
 
 	for address := range b.requested.Range {
 		assert.Regexp(t, `^(data:|blob:|http://127\.0\.0\.1:)`, address)

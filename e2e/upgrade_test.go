@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
 	"database/sql"
 	"errors"
 	"flag"
@@ -70,7 +72,8 @@ func TestAnOlderSchemaIsBackedUpAndMigrated(t *testing.T) {
 	assert.Len(t, backups, 2)
 }
 
-// fixtureWorld names its model in the config, and works in a folder that every machine has, so that its home can travel.
+// fixtureWorld names its model in the config, and works in a folder that every machine has, so that its home can
+// travel.
 func fixtureWorld(t *testing.T, refusing bool) *world {
 	return newWorld(t, func(r *request) reply {
 		if r.Prompt() == "item1" && r.Step() == 1 && refusing {
@@ -83,18 +86,25 @@ func fixtureWorld(t *testing.T, refusing bool) *world {
 }
 
 func (w *world) configureModel() {
-	w.configure(fmt.Sprintf("model = 'own/scripted'\n[providers.own]\nbase_url = %q\napi_key_env = 'OWN_KEY'", config.Env(w.model.Env()).Get("SKEP_BASE_URL")))
+	w.configure(fmt.Sprintf("model = 'own/scripted'\n[providers.own]\nbase_url = %q\napi_key_env = 'OWN_KEY'",
+		config.Env(w.model.Env()).Get("SKEP_BASE_URL")))
 }
 
 func TestRecordingAHome(t *testing.T) {
 	w := fixtureWorld(t, true)
 	w.configureModel()
-	skep, settings := w.client(), client.Settings{Dir: "/usr", Env: []string{"OWN_KEY=" + testKey, "PATH=/usr/bin:/bin", "TZ=UTC"}}
-	swarm, err := skep.StartSwarm(w.ctx, client.SwarmRequest{Settings: settings, ID: "swarm", Template: "{{item}}", Items: items(2)})
+	skep, settings := w.client(), client.Settings{
+		Dir: "/usr", Env: []string{"OWN_KEY=" + testKey, "PATH=/usr/bin:/bin", "TZ=UTC"},
+	}
+	swarm, err := skep.StartSwarm(w.ctx, client.SwarmRequest{
+		Settings: settings, ID: "swarm", Template: "{{item}}", Items: items(2),
+	})
 	require.NoError(t, err)
 	_, waitErr := skep.Wait(w.ctx, swarm)
 	_, sendErr := skep.Send(w.ctx, client.Prompt{Settings: settings, Session: "asking", Text: "ask"})
-	_, cronErr := skep.CreateCron(w.ctx, client.CronRequest{Settings: settings, ID: "cron", Prompt: "fire", RRule: "FREQ=YEARLY", From: "2099-01-01"})
+	_, cronErr := skep.CreateCron(w.ctx, client.CronRequest{
+		Settings: settings, ID: "cron", Prompt: "fire", RRule: "FREQ=YEARLY", From: "2099-01-01",
+	})
 	require.NoError(t, errors.Join(waitErr, sendErr, cronErr))
 	w.untilAsked(1)
 	archive := filepath.Join(t.TempDir(), "home.tar")
@@ -126,4 +136,12 @@ func finishHome(t *testing.T, archive string) {
 	assert.Equal(t, "approved\n", w.ok("wait", "asking"))
 	w.ok("cron", "trigger", "cron")
 	assert.Equal(t, "done", w.untilRuns("cron", 1).Runs[0].Output)
+}
+
+func writeGzip(t testing.TB, path string, content []byte) {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := writer.Write(content)
+	require.NoError(t, errors.Join(err, writer.Close(), os.MkdirAll(filepath.Dir(path), 0o755)))
+	require.NoError(t, os.WriteFile(path, packed.Bytes(), 0o644))
 }

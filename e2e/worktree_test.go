@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -17,7 +19,8 @@ func TestACheckThatLinksToThePersonsFolderDestroysNothing(t *testing.T) {
 	w.write(".gitignore", "vendor/\n")
 	w.repository()
 	w.write("vendor/file", "real")
-	result[client.Swarm](w, w.swarm(2, "--worktree", "--permission", "auto", "--verify", "ln -s "+w.dir+"/vendor vendor && cat vendor/file"), 0)
+	result[client.Swarm](w, w.swarm(2, "--worktree", "--permission", "auto", "--verify",
+		"ln -s "+w.dir+"/vendor vendor && cat vendor/file"), 0)
 	w.ok("merge", "s")
 	assert.Equal(t, ".gitignore\nREADME\nitem0\nitem1", w.git("ls-files"))
 	assert.Equal(t, "real", w.read("vendor/file"))
@@ -78,7 +81,8 @@ func TestAStopDuringChecksKeepsTheAgentsWorkAndNotTheChecks(t *testing.T) {
 	w := newWorld(t, func(r *request) reply { return steps(sh("echo work > " + itemOf(r)))(r) })
 	w.repository()
 	checking := filepath.Join(w.dir, ".git", "checking")
-	w.swarm(agents, "--worktree", "--permission", "yolo", "--verify", "touch report; echo >> "+checking+"; sleep 9999", "--detach").wait()
+	w.swarm(agents, "--worktree", "--permission", "yolo", "--verify", "touch report; echo >> "+checking+"; sleep 9999",
+		"--detach").wait()
 	w.until("every check runs", func() bool { return w.linesOf(".git/checking") == agents })
 	w.ok("stop", "s")
 	swarm := status[client.Swarm](w, "s")

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -33,16 +33,6 @@ import (
 const (
 	testKey = "sk-test-7f3a9c1e5b"
 )
-
-// patience only turns a hang into a failure. No test passes by waiting it out.
-func patience(t testing.TB) time.Duration {
-	if _, measuring := t.(*testing.B); measuring || *fullChaos {
-		return 30 * time.Minute
-	}
-	return *testPatience
-}
-
-var testPatience = flag.Duration("patience", 10*time.Minute, "how long a test may take before it counts as hung")
 
 var binary string
 
@@ -87,12 +77,13 @@ var (
 // world is a home, a project and a model of one test's own.
 type world struct {
 	testing.TB
-	ctx   context.Context
-	home  home.Home
-	dir   string
-	env   []string
-	model *standin.Model
-	books *books
+	ctx        context.Context
+	home       home.Home
+	dir        string
+	env        []string
+	model      *standin.Model
+	books      *books
+	waitsEnded *atomic.Int64 // counts towards the test's progress
 
 	user          *syscall.Credential // of the commands; nil for the test's own
 	afterTeardown func()              // may be nil
@@ -103,15 +94,27 @@ func newWorld(t testing.TB, script func(*request) reply) *world {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience(t))
+	return newWorldAlone(t, script)
+}
+
+// newWorldAlone is for a test that needs the whole machine, and so runs beside no other.
+func newWorldAlone(t testing.TB, script func(*request) reply) *world {
+	t.Helper()
+	ctx, cancel := context.WithCancelCause(context.Background())
 	// Every test has a home whose path would break a careless URI or command line.
-	w := &world{TB: t, ctx: ctx, home: home.Home{Dir: filepath.Join(t.TempDir(), "mön skep #1 100%?")}, dir: t.TempDir()}
+	w := &world{
+		TB: t, ctx: ctx, home: home.Home{Dir: filepath.Join(t.TempDir(), "mön skep #1 100%?")}, dir: t.TempDir(),
+	}
 	w.model = standin.Start(testKey, script)
+	w.waitsEnded = new(atomic.Int64)
 	w.books = &books{usage: map[string]standin.Tokens{}}
 	marker := "SKEP_TEST_WORLD=" + w.dir
-	w.env = append(w.model.Env(), "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(), "SKEP_HOME="+w.home.Dir, marker)
+	w.env = append(w.model.Env(), "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(),
+		"SKEP_HOME="+w.home.Dir, marker)
+	stopWatching := w.watchForHang(cancel)
 	t.Cleanup(func() {
-		cancel()
+		stopWatching()
+		cancel(nil)
 		w.books.homes = append(w.books.homes, w.home)
 		w.audit()
 		if log, _ := os.ReadFile(engine.LogFile(w.home)); t.Failed() {
@@ -174,7 +177,8 @@ func (w *world) startWith(stdin string, arguments ...string) *process {
 
 func (w *world) launch(command *exec.Cmd, stdin string) *process {
 	var stdout, stderr bytes.Buffer
-	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = w.dir, w.env, strings.NewReader(stdin), &stdout, &stderr
+	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = w.dir, w.env, strings.NewReader(stdin),
+		&stdout, &stderr
 	if w.user != nil {
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: w.user}
 	}
@@ -184,6 +188,7 @@ func (w *world) launch(command *exec.Cmd, stdin string) *process {
 	require.NoError(w, command.Start())
 	p := &process{Cmd: command, wait: sync.OnceValue(func() outcome {
 		_ = command.Wait()
+		w.waitsEnded.Add(1)
 		return outcome{stdout: stdout.String(), stderr: stderr.String(), code: command.ProcessState.ExitCode()}
 	})}
 	w.Cleanup(func() {
@@ -202,7 +207,7 @@ func (w *world) skep(arguments ...string) outcome   { return w.start(arguments..
 func (w *world) ok(arguments ...string) string {
 	w.Helper()
 	got := w.skep(arguments...)
-	require.NoError(w, w.ctx.Err(), "the test's patience ran out, during skep %v", arguments)
+	require.NoError(w, w.ctx.Err(), "waiting for skep %v", arguments)
 	require.Zero(w, got.code, "skep %v: %s", arguments, got.stderr)
 	return got.stdout
 }
@@ -228,7 +233,8 @@ func status[T any](w *world, id client.ID) T {
 
 // swarm starts "skep swarm" with the id s, on the items item0, item1 and so on.
 func (w *world) swarm(count int, flags ...string) *process {
-	return w.startWith(strings.Join(items(count), "\n"), slices.Concat([]string{"swarm", "--id", "s", "--json", "--template", "{{item}}", "--items", "-"}, flags)...)
+	return w.startWith(strings.Join(items(count), "\n"),
+		slices.Concat([]string{"swarm", "--id", "s", "--json", "--template", "{{item}}", "--items", "-"}, flags)...)
 }
 
 func items(count int) []string {
@@ -253,6 +259,7 @@ func statuses(swarm client.Swarm) (all []client.Status) {
 func (w *world) until(what string, happened func() bool) {
 	w.Helper()
 	require.NoError(w, proc.Poll(w.ctx, func() (bool, error) { return happened(), nil }), "waiting until %s", what)
+	w.waitsEnded.Add(1)
 }
 
 // asked lists the requests of the conversation that began with a prompt.

@@ -83,8 +83,9 @@ func fold(instants []int64, f field) (calendars []calendar) {
 
 func (c calendar) spec() *schedule.StructuredCalendarSpec {
 	return &schedule.StructuredCalendarSpec{
-		Year: c[year].ranges(firstYear), Month: c[month].ranges(0), DayOfMonth: c[day].ranges(0), DayOfWeek: []*schedule.Range{{End: 6}},
-		Hour: c[hour].ranges(0), Minute: c[minute].ranges(0), Second: c[second].ranges(0),
+		Year: c[year].ranges(firstYear), Month: c[month].ranges(0), DayOfMonth: c[day].ranges(0),
+		DayOfWeek: []*schedule.Range{{End: 6}},
+		Hour:      c[hour].ranges(0), Minute: c[minute].ranges(0), Second: c[second].ranges(0),
 	}
 }
 

@@ -29,9 +29,12 @@ func Spec(series *recur.Series, from time.Time) (spec *schedule.ScheduleSpec, ho
 		return spec, horizon
 	}
 	if every, phases, last := series.Period(); every > 0 {
-		spec.StartTime, spec.EndTime = timestamppb.New(first[0]), timestamppb.New(time.Unix(last, 0))
+		spec.StartTime = timestamppb.New(first[0])
+		spec.EndTime = timestamppb.New(time.Unix(last, 0))
 		for _, phase := range phases {
-			spec.Interval = append(spec.Interval, &schedule.IntervalSpec{Interval: seconds(every), Phase: seconds(phase)})
+			spec.Interval = append(spec.Interval, &schedule.IntervalSpec{
+				Interval: seconds(every), Phase: seconds(phase),
+			})
 		}
 		return spec, horizon
 	}
@@ -46,7 +49,8 @@ func Spec(series *recur.Series, from time.Time) (spec *schedule.ScheduleSpec, ho
 	calendars := fold(instants, year)
 	for len(calendars) > maxCalendars {
 		instants = instants[:max(len(instants)*maxCalendars/len(calendars)/2, minOccurrences)]
-		calendars, horizon = fold(instants, year), time.Unix(instants[len(instants)-1], 0)
+		calendars = fold(instants, year)
+		horizon = time.Unix(instants[len(instants)-1], 0)
 	}
 	for _, c := range calendars {
 		spec.StructuredCalendar = append(spec.StructuredCalendar, c.spec())

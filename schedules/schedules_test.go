@@ -19,12 +19,17 @@ func randomDefinition(random *rand.Rand) recur.Definition {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	maybe := func(name string, values ...string) string { return pick("", "", ";"+name+"="+pick(values...)) }
 	return recur.Definition{
-		Rule: "FREQ=" + pick("YEARLY", "MONTHLY", "WEEKLY", "DAILY", "HOURLY", "MINUTELY") + maybe("INTERVAL", "2", "7", "45") +
-			maybe("BYDAY", "MO,FR", "SU", "-1SU", "2TU,SA") + maybe("BYMONTH", "3,10,11", "2") + maybe("BYMONTHDAY", "1,15", "-1") +
-			maybe("BYHOUR", "1,2,3", "9", "0,23") + maybe("BYMINUTE", "0,30", "15") + maybe("BYSETPOS", "1", "-1") + maybe("COUNT", "5", "500"),
-		From:  fmt.Sprintf("2031-%02d-%02d %02d:%02d:%02d", 1+random.IntN(12), 1+random.IntN(28), random.IntN(24), random.IntN(60), random.IntN(60)),
+		Rule: "FREQ=" + pick("YEARLY", "MONTHLY", "WEEKLY", "DAILY", "HOURLY", "MINUTELY") +
+			maybe("INTERVAL", "2", "7", "45") +
+			maybe("BYDAY", "MO,FR", "SU", "-1SU", "2TU,SA") + maybe("BYMONTH", "3,10,11", "2") +
+			maybe("BYMONTHDAY", "1,15", "-1") +
+			maybe("BYHOUR", "1,2,3", "9", "0,23") + maybe("BYMINUTE", "0,30", "15") + maybe("BYSETPOS", "1", "-1") +
+			maybe("COUNT", "5", "500"),
+		From: fmt.Sprintf("2031-%02d-%02d %02d:%02d:%02d", 1+random.IntN(12), 1+random.IntN(28), random.IntN(24),
+			random.IntN(60), random.IntN(60)),
 		Until: pick("", "2033-05-05", "2045-01-01"),
-		Zone:  pick("UTC", "Europe/Berlin", "America/New_York", "America/Havana", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Nuuk"),
+		Zone: pick("UTC", "Europe/Berlin", "America/New_York", "America/Havana", "Australia/Lord_Howe",
+			"Asia/Kathmandu", "America/Nuuk"),
 	}
 }
 
@@ -44,14 +49,18 @@ func TestTemporalFiresAtExactlyTheOccurrences(t *testing.T) {
 		require.NoError(t, err, "%+v", definition)
 
 		_, change := created.AddDate(1, random.IntN(120), 0).In(series.Zone).ZoneBounds()
-		for _, at := range []time.Time{created, created.AddDate(0, 0, random.IntN(25_000)), change.Add(-time.Hour), created.AddDate(69, 11, 29)} {
+		for _, at := range []time.Time{
+			created, created.AddDate(0, 0, random.IntN(25_000)), change.Add(-time.Hour), created.AddDate(69, 11, 29),
+		} {
 			for _, want := range append(series.Next(at.Add(time.Second), 20), time.Time{}) {
-				if want.IsZero() && len(series.Next(at.Add(time.Second), 1)) > 0 || !horizon.IsZero() && !at.Before(horizon) {
+				if want.IsZero() && len(series.Next(at.Add(time.Second), 1)) > 0 ||
+					!horizon.IsZero() && !at.Before(horizon) {
 					break
 				}
 				got, err := compiled.GetNextTime("", at)
 				require.NoError(t, err)
-				require.True(t, want.Equal(got.Next), "%+v after %v: want %v, got %v", definition, at, want.UTC(), got.Next)
+				require.True(t, want.Equal(got.Next), "%+v after %v: want %v, got %v", definition, at,
+					want.UTC(), got.Next)
 				at, compared = want, compared+1
 			}
 		}
@@ -67,7 +76,9 @@ func TestOnlyAnUnrulySeriesNeedsRefilling(t *testing.T) {
 		_, horizon := schedules.Spec(series, now)
 		return horizon
 	}
-	for _, rule := range []string{"FREQ=MINUTELY;INTERVAL=7", "FREQ=DAILY;INTERVAL=45", "FREQ=MINUTELY;INTERVAL=20;BYHOUR=9,10,11,12,13,14,15,16"} {
+	for _, rule := range []string{
+		"FREQ=MINUTELY;INTERVAL=7", "FREQ=DAILY;INTERVAL=45", "FREQ=MINUTELY;INTERVAL=20;BYHOUR=9,10,11,12,13,14,15,16",
+	} {
 		assert.Zero(t, horizon(rule), rule)
 	}
 	assert.Greater(t, horizon("FREQ=SECONDLY;INTERVAL=61;BYDAY=MO,TU,WE,TH,FR").Sub(now), 16*time.Hour)

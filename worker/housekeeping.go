@@ -73,7 +73,9 @@ func (e *runningEngine) pauseAfter(round int, took time.Duration) time.Duration 
 }
 
 // reviveAll revives each open run that is older than this engine, unless revived has its run id.
-func (e *runningEngine) reviveAll(ctx context.Context, open []*workflow.WorkflowExecutionInfo, revived map[string]bool) error {
+func (e *runningEngine) reviveAll(
+	ctx context.Context, open []*workflow.WorkflowExecutionInfo, revived map[string]bool,
+) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, id := range runs.IDs(open) {

@@ -45,7 +45,8 @@ func Join(ctx context.Context, options PoolOptions) error {
 	if err != nil {
 		return err
 	}
-	options.Ceiling, options.Binary = cmp.Or(options.Ceiling, skeptype.ModeAuto), cmp.Or(options.Binary, "skep")
+	options.Ceiling = cmp.Or(options.Ceiling, skeptype.ModeAuto)
+	options.Binary = cmp.Or(options.Binary, "skep")
 	settings, configErr := config.Load(h.Config())
 	_, modelErr := settings.Endpoint(os.Environ())
 	if err := cmp.Or(wire.CheckName(options.Pool), wire.CheckMode(options.Ceiling), configErr, modelErr); err != nil {
@@ -60,13 +61,15 @@ func Join(ctx context.Context, options PoolOptions) error {
 			return err
 		}
 	}
-	logger, queue := slog.New(slog.NewJSONHandler(cmp.Or(options.Log, io.Discard), nil)), wire.PoolPrefix+options.Pool
+	logger := slog.New(slog.NewJSONHandler(cmp.Or(options.Log, io.Discard), nil))
+	queue := wire.PoolPrefix + options.Pool
 	p, err := connect(ctx, h, logger, options.Binary, locate)
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	p.PoolCeiling, p.Steps.Worker = options.Ceiling, "pool-"+rand.Text()[:8]
+	p.PoolCeiling = options.Ceiling
+	p.Steps.Worker = "pool-" + rand.Text()[:8]
 	p.Tools.Commands.Queue = queue + "@" + cmp.Or(h.Name, "local")
 	metricsCtx, stopMetrics := context.WithCancel(context.WithoutCancel(ctx)) // The metrics stay up through the drain.
 	defer stopMetrics()
@@ -105,5 +108,8 @@ func (p *process) poolWorkers(queue string, options PoolOptions) []sdk.Worker {
 	own.DisableWorkflowWorker = true
 	calls := own
 	calls.MaxConcurrentActivityExecutionSize = cmp.Or(options.MaxCalls, 64)
-	return []sdk.Worker{p.newWorker(queue, shared), p.newWorker(queue+wire.ModelSuffix, calls), p.newWorker(p.Tools.Commands.Queue, own)}
+	return []sdk.Worker{
+		p.newWorker(queue, shared), p.newWorker(queue+wire.ModelSuffix, calls),
+		p.newWorker(p.Tools.Commands.Queue, own),
+	}
 }

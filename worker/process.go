@@ -45,7 +45,9 @@ func connect(
 		return nil, err
 	}
 	p := &process{logger: logger}
-	p.Runs, p.Home, p.OnActivity = runs.Client{Home: h, Temporal: temporal}, h.Watch(), p.noteBusy
+	p.Runs = runs.Client{Home: h, Temporal: temporal}
+	p.Home = h.Watch()
+	p.OnActivity = p.noteBusy
 	p.Tools = tools.Dispatcher{Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}, Hub: &mcphub.Hub{}}
 	p.Steps = &step.Runner{Models: &chat.Client{}, Tools: &p.Tools, Home: p.Home}
 	p.HeartbeatThrottle = 5 * time.Second
@@ -91,7 +93,9 @@ func (p *process) newWorker(queue string, options sdkworker.Options) sdkworker.W
 	worker := sdkworker.New(p.Runs.Temporal, queue, options)
 	activities.Register(worker, &p.Dependencies)
 	if !options.DisableWorkflowWorker {
-		workflows.Register(worker, func(id skeptype.ID) (wire.TaskSnapshot, error) { return task.Snapshot(p.Runs.Home, id) })
+		workflows.Register(worker, func(id skeptype.ID) (wire.TaskSnapshot, error) {
+			return task.Snapshot(p.Runs.Home, id)
+		})
 	}
 	return worker
 }
@@ -99,7 +103,8 @@ func (p *process) newWorker(queue string, options sdkworker.Options) sdkworker.W
 func (p *process) workerOptions() sdkworker.Options {
 	const pollers = 8
 	return sdkworker.Options{
-		// Autoscaling keeps some pollers for new runs. Under a plain maximum, they starve while running ones have a backlog.
+		// Autoscaling keeps some pollers for new runs. Under a plain maximum, they starve while running ones have a
+		// backlog.
 		WorkflowTaskPollerBehavior: sdkworker.NewPollerBehaviorAutoscaling(sdkworker.PollerBehaviorAutoscalingOptions{
 			InitialNumberOfPollers: pollers, MinimumNumberOfPollers: pollers, MaximumNumberOfPollers: pollers,
 		}),

@@ -29,7 +29,8 @@ func reap(ctx context.Context, r runs.Client, open []*workflow.WorkflowExecution
 	commands, err := keeper.Running(r.Home)
 	for _, run := range open {
 		if parent := skeptype.ID(run.GetParentExecution().GetWorkflowId()); parent != "" && gone(parent) {
-			err = errors.Join(err, runs.IgnoreNotFound(r.Temporal.CancelWorkflow(ctx, run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId())))
+			err = errors.Join(err, runs.IgnoreNotFound(
+				r.Temporal.CancelWorkflow(ctx, run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId())))
 		}
 	}
 	for _, command := range commands {

@@ -36,6 +36,8 @@ type Options struct {
 	IdleExit time.Duration
 	// Log receives a copy of the engine's log, as JSON lines.
 	Log io.Writer
+	// Ready is called once the engine takes work. A client that is used before then may start an engine of its own.
+	Ready func()
 	// Dedicated says that the process does nothing else, and exits when Run returns, as "skep engine run" does.
 	// Run then tunes the garbage collector and does not shut Temporal down, and a newer skep replaces the process.
 	Dedicated bool
@@ -86,6 +88,9 @@ func Run(ctx context.Context, options Options) (err error) {
 		})
 		stop()
 	}()
+	if options.Ready != nil {
+		options.Ready()
+	}
 	e.keepHouse(ctx)
 	lock.Drain(e.Steps.InFlight.Drain)
 	e.logger.Info("engine stopped")
@@ -132,8 +137,10 @@ func (e *runningEngine) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	e.Tools.Hub.Marker, e.Tools.Commands.Queue = h.ServerMarker(), h.Queue()
-	e.Steps.Worker, e.Steps.Metrics = cmp.Or(h.Name, "local"), metrics.New(e.Runs, &e.Steps.Limiters, h.Queue())
+	e.Tools.Hub.Marker = h.ServerMarker()
+	e.Tools.Commands.Queue = h.Queue()
+	e.Steps.Worker = cmp.Or(h.Name, "local")
+	e.Steps.Metrics = metrics.New(e.Runs, &e.Steps.Limiters, h.Queue())
 	if settings, _ := config.Load(h.Config()); settings.Metrics.Listen != "" {
 		// The work matters more than its metrics, so a failure here is only logged.
 		listening, err := e.Steps.Metrics.Serve(ctx, settings.Metrics.Listen)

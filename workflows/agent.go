@@ -11,7 +11,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-const resumePrompt = "You were interrupted, and have been resumed. Continue your task: go on from where you stopped, and do not redo what is done."
+const resumePrompt = "You were interrupted, and have been resumed. Continue your task: " +
+	"go on from where you stopped, and do not redo what is done."
 
 // runAgent is one turn of a subagent. A resume is another run of the same workflow id.
 func runAgent(ctx workflow.Context, in wire.AgentInput) (wire.Ending, error) {
@@ -50,7 +51,8 @@ func (a *agent) work(ctx workflow.Context) error {
 	if a.in.Carried != nil {
 		return a.runLoop(ctx)
 	}
-	a.System, a.Inbox = a.in.System, openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
+	a.System = a.in.System
+	a.Inbox = openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
 	a.openTurn(ctx)
 	if worktree := a.in.Worktree; worktree != nil {
 		a.Pending[len(a.Pending)-1].Note += fmt.Sprintf("[Your working directory is %s, a git worktree of your own. "+
@@ -85,7 +87,10 @@ func openingMessages(in wire.AgentInput, first bool) []wire.Message {
 		instruction.Note = "[" + resumePrompt + "]"
 		return []wire.Message{instruction}
 	case in.FollowUp:
-		return []wire.Message{fromSkep(wire.InlineText("You have been resumed. Continue with anything that is left of your task, then answer again."))}
+		return []wire.Message{
+			fromSkep(wire.InlineText(
+				"You have been resumed. Continue with anything that is left of your task, then answer again.")),
+		}
 	}
 	return []wire.Message{fromSkep(wire.InlineText(resumePrompt))}
 }

@@ -23,7 +23,8 @@ func (a *approvals) listen(ctx workflow.Context) error {
 			a.policyChanges++
 		}
 	})
-	return workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateAnswer, a.record, workflow.UpdateHandlerOptions{Validator: a.validate})
+	return workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateAnswer, a.record,
+		workflow.UpdateHandlerOptions{Validator: a.validate})
 }
 
 func (a *approvals) validate(answer wire.Decision) error {
@@ -43,7 +44,9 @@ func (a *approvals) record(_ workflow.Context, answer wire.Decision) error {
 }
 
 // await returns the answer, or nil if the policy has changed since the call looked at it.
-func (a *approvals) await(ctx workflow.Context, call int, ask wire.ApprovalWait, changesSeen int) (*wire.Decision, error) {
+func (a *approvals) await(
+	ctx workflow.Context, call int, ask wire.ApprovalWait, changesSeen int,
+) (*wire.Decision, error) {
 	a.waiting[call] = nil
 	setState(ctx, skeptype.Waiting)
 	defer func() {

@@ -62,7 +62,9 @@ func (c *conversation) awaitTasks(ctx workflow.Context) bool {
 	if len(c.Inbox) == 0 {
 		_, _ = executeLocal(ctx, wire.NoteWait, "", c.tasks())
 	}
-	interrupted := workflow.Await(ctx, func() bool { return len(c.Inbox) > 0 || c.Compact || len(c.tasks()) == 0 }) != nil
+	interrupted := workflow.Await(ctx, func() bool {
+		return len(c.Inbox) > 0 || c.Compact || len(c.tasks()) == 0
+	}) != nil
 	return interrupted || len(c.Inbox) > 0 || c.Compact
 }
 

@@ -44,7 +44,8 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 	}
 	if c.Turn.Repeats >= warnAtRepeat {
 		c.Pending[len(c.Pending)-1].Note = fmt.Sprintf("[Warning: you have repeated this same call %d times in a row. "+
-			"Do something else, or answer with what you have. At %d you will be stopped.]", c.Turn.Repeats, stopAtRepeat)
+			"Do something else, or answer with what you have. At %d you will be stopped.]", c.Turn.Repeats,
+			stopAtRepeat)
 	}
 	return nil
 }
@@ -95,9 +96,11 @@ func (c *conversation) run(ctx workflow.Context, call wire.CallInfo) wire.ToolRe
 
 // runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
 func (c *conversation) runWithApproval(ctx workflow.Context, call wire.CallInfo) (wire.ToolResult, error) {
-	runTool, request := execute[wire.ToolRequest, wire.ToolResult], c.request(call)
+	runTool := execute[wire.ToolRequest, wire.ToolResult]
+	request := c.request(call)
 	if call.IsLocal() {
-		runTool, request.TimeLeft = executeLocal[wire.ToolRequest, wire.ToolResult], 0
+		runTool = executeLocal[wire.ToolRequest, wire.ToolResult]
+		request.TimeLeft = 0
 	}
 	for {
 		changes := c.approvals.policyChanges
@@ -107,7 +110,8 @@ func (c *conversation) runWithApproval(ctx workflow.Context, call wire.CallInfo)
 			return result, err
 		}
 		request.WasAsked = true
-		c.showDetails(ctx, "Waiting for an answer to "+call.Label()+". To give it: skep approve "+string(wire.ApprovalOf(ownID(ctx), call.Number)))
+		c.showDetails(ctx, "Waiting for an answer to "+call.Label()+". To give it: skep approve "+
+			string(wire.ApprovalOf(ownID(ctx), call.Number)))
 		request.Decision, err = c.approvals.await(ctx, call.Number, *result.Wait, changes)
 		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
@@ -128,7 +132,8 @@ func conclude(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
 
 func (c *conversation) request(call wire.CallInfo) wire.ToolRequest {
 	return wire.ToolRequest{
-		Type: c.agentType, Tools: c.tools, Dir: c.dir, Turn: c.Turn.ID(), Reply: c.Head, Call: call, TimeLeft: c.timeLeft(), Tasks: len(c.tasks()),
+		Type: c.agentType, Tools: c.tools, Dir: c.dir, Turn: c.Turn.ID(), Reply: c.Head, Call: call,
+		TimeLeft: c.timeLeft(), Tasks: len(c.tasks()),
 	}
 }
 

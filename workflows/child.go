@@ -37,14 +37,18 @@ func childOf(launch wire.Launch) wire.Child {
 func startChild(ctx workflow.Context, launch wire.Launch) child {
 	started := child{Child: childOf(launch)}
 	session, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrSession)
-	attributes := []temporal.SearchAttributeUpdate{wire.AttrSession.ValueSet(cmp.Or(session, string(started.ID))), wire.AttrState.ValueSet(string(skeptype.Running))}
+	attributes := []temporal.SearchAttributeUpdate{
+		wire.AttrSession.ValueSet(cmp.Or(session, string(started.ID))),
+		wire.AttrState.ValueSet(string(skeptype.Running)),
+	}
 	if cron, fired := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrCron); fired {
 		attributes = append(attributes, wire.AttrCron.ValueSet(cron))
 	}
 	options := workflow.ChildWorkflowOptions{
 		WorkflowID: string(started.ID), WorkflowTaskTimeout: wire.WorkflowTaskTimeout,
-		TaskQueue:         workflow.GetInfo(ctx).TaskQueueName,
-		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+		TaskQueue:             workflow.GetInfo(ctx).TaskQueueName,
+		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 	}
 	if launch.Turn != "" {
 		options.Memo = map[string]any{wire.MemoTurn: launch.Turn}
@@ -52,18 +56,21 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 	var input any
 	switch started.Kind {
 	case wire.KindSession:
-		input, options.StaticSummary = wire.SessionInput{First: &launch.Fire.Delivery}, launch.Fire.Title
+		input = wire.SessionInput{First: &launch.Fire.Delivery}
+		options.StaticSummary = launch.Fire.Title
 	case wire.KindTask:
 		input, options.StaticSummary = launch.Task, launch.Task.Name
 	case wire.KindSwarm:
 		swarm := launch.Swarm
-		input, options.StaticSummary = swarm, fmt.Sprintf("%s (%d agents)", swarm.Description, swarm.Size)
+		input = swarm
+		options.StaticSummary = fmt.Sprintf("%s (%d agents)", swarm.Description, swarm.Size)
 		attributes = append(attributes, wire.AttrSwarm.ValueSet(string(swarm.ID)))
 	default:
 		input, options.StaticSummary = launch.Agent, launch.Agent.Title
 		attributes = append(attributes, wire.AttrAgentType.ValueSet(string(launch.Agent.Type)))
 		first, _, _ := wire.Member(started.ID) // An agent that is resumed alone still belongs to its swarm.
-		if swarm, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrSwarm); cmp.Or(swarm, string(first)) != "" {
+		if swarm, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(wire.AttrSwarm); cmp.Or(swarm,
+			string(first)) != "" {
 			attributes = append(attributes, wire.AttrSwarm.ValueSet(cmp.Or(swarm, string(first))))
 		}
 		if launch.Agent.Pool != "" {
@@ -74,7 +81,8 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 		}
 	}
 	options.StaticSummary = text.EscapeMarkdown(options.StaticSummary)
-	options.TypedSearchAttributes = temporal.NewSearchAttributes(append(attributes, wire.AttrHost.ValueSet(wire.HostOfQueue(options.TaskQueue)))...)
+	options.TypedSearchAttributes = temporal.NewSearchAttributes(
+		append(attributes, wire.AttrHost.ValueSet(wire.HostOfQueue(options.TaskQueue)))...)
 
 	ctx = workflow.WithChildOptions(detached(ctx), options)
 	future := workflow.ExecuteChildWorkflow(ctx, string(started.Kind), input)

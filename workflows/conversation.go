@@ -63,7 +63,8 @@ func fromSkep(text wire.Text) wire.Message {
 	return wire.Message{Role: skeptype.RoleUser, Origin: skeptype.OriginSkep, Text: text}
 }
 
-// runUntilAnswer reads the inbox, asks the model and runs its calls, until it has answered and has nothing more to read.
+// runUntilAnswer reads the inbox, asks the model and runs its calls, until it has answered and has nothing more to
+// read.
 func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 	if c.Turn == nil {
 		c.openTurn(ctx)
@@ -75,7 +76,8 @@ func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 		c.readInbox()
 		c.showDetails(ctx, "Asking the model")
 		reply, err := execute(ctx, wire.CallModel, "after "+text.Plural(c.Calls, "tool call"), wire.ModelRequest{
-			Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(), Checkpoint: c.Checkpoint,
+			Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(),
+			Checkpoint: c.Checkpoint,
 		})
 		if err != nil {
 			return err
@@ -157,24 +159,34 @@ func (c *conversation) readInbox() {
 	c.Pending, c.Inbox = append(c.Pending, c.Inbox...), nil
 }
 
-// endTurn stores how the turn ended, given what converse returned.
+// endTurn stores how the turn ended, given what runLoop returned.
 func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome, error) {
-	outcome := wire.Outcome{Status: skeptype.Completed, Output: c.Turn.Answer, Tally: c.Turn.Tally, Duration: workflow.Now(ctx).Sub(c.Turn.Started)}
-	outcome.Diffstat, c.Compact, c.CompactionAttempts = c.diffstat, false, 0
+	outcome := wire.Outcome{
+		Status: skeptype.Completed, Output: c.Turn.Answer, Tally: c.Turn.Tally,
+		Duration: workflow.Now(ctx).Sub(c.Turn.Started),
+	}
+	outcome.Diffstat = c.diffstat
+	c.Compact = false
+	c.CompactionAttempts = 0
 	switch fault, reason := faultOf(cause); {
 	case cause == nil:
 	case temporal.IsCanceledError(cause):
 		outcome.Status, outcome.Error = skeptype.Aborted, "stopped"
 	case fault == wire.FaultStopped:
-		outcome.Status, outcome.Error, outcome.StoppedBy = skeptype.Aborted, "stopped", skeptype.ID(reason)
+		outcome.Status = skeptype.Aborted
+		outcome.Error = "stopped"
+		outcome.StoppedBy = skeptype.ID(reason)
 	case fault == wire.FaultTimeout:
-		outcome.Status, outcome.Error = skeptype.TimedOut, fmt.Sprintf("timed out after %v of working time", c.timeout)
+		outcome.Status = skeptype.TimedOut
+		outcome.Error = fmt.Sprintf("timed out after %v of working time", c.timeout)
 	default:
 		outcome.Status, outcome.Error = skeptype.Failed, reason
 		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace
 	}
 	c.showDetails(ctx, fmt.Sprintf("%s: %s", outcome.Status, cmp.Or(outcome.Error, outcome.Output.Excerpt)))
-	head, err := executeLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{Outcome: outcome, Checkpoint: c.Checkpoint})
+	head, err := executeLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{
+		Outcome: outcome, Checkpoint: c.Checkpoint,
+	})
 	if err == nil {
 		c.Head, c.Pending, c.Turn = head, nil, nil
 	}

@@ -21,7 +21,8 @@ func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 		return wire.Ending{}, err
 	}
 	session := startChild(ctx, wire.Launch{Fire: &fire})
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as session `%s`. Past runs: `skep cron show %s`", text.EscapeMarkdown(fire.Title), fire.Session, fire.Cron))
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as session `%s`. Past runs: `skep cron show %s`",
+		text.EscapeMarkdown(fire.Title), fire.Session, fire.Cron))
 	work, stop := workflow.WithCancel(ctx)
 	end := wire.FireEnd{Fire: fire}
 	workflow.Go(work, func(ctx workflow.Context) {

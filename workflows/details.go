@@ -16,9 +16,11 @@ import (
 // The Temporal UI asks a workflow for its details, so keeping them current adds nothing to history.
 
 func (c *conversation) showDetails(ctx workflow.Context, doing string) {
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\n**%s** agent · %s · %s · %s running\n\nIts conversation: `skep log %s`",
-		text.EscapeMarkdown(text.OneLine(doing, 600)), text.EscapeMarkdown(string(c.agentType)), text.Plural(c.Calls, "tool call"), text.Plural(c.Usage.Total(), "token"),
-		text.Plural(len(c.tasks()), "task"), ownID(ctx)))
+	workflow.SetCurrentDetails(ctx,
+		fmt.Sprintf("%s\n\n**%s** agent · %s · %s · %s running\n\nIts conversation: `skep log %s`",
+			text.EscapeMarkdown(text.OneLine(doing, 600)), text.EscapeMarkdown(string(c.agentType)),
+			text.Plural(c.Calls, "tool call"), text.Plural(c.Usage.Total(), "token"),
+			text.Plural(len(c.tasks()), "task"), ownID(ctx)))
 }
 
 // agentTable is the agents that a swarm's run has seen, for its table.
@@ -36,9 +38,11 @@ const maxListed = 60
 func (r *agentTable) update(id skeptype.ID, title string, outcome wire.Outcome) {
 	i := slices.IndexFunc(*r, func(agent agentRow) bool { return agent.id == id })
 	if i < 0 {
-		i, *r = len(*r), append(*r, agentRow{id: id, title: text.EscapeMarkdown(title)})
+		i = len(*r)
+		*r = append(*r, agentRow{id: id, title: text.EscapeMarkdown(title)})
 	}
-	(*r)[i].status, (*r)[i].words = outcome.Status, text.EscapeMarkdown(text.OneLine(cmp.Or(outcome.Error, outcome.Output.Excerpt), 80))
+	(*r)[i].status, (*r)[i].words = outcome.Status,
+		text.EscapeMarkdown(text.OneLine(cmp.Or(outcome.Error, outcome.Output.Excerpt), 80))
 	if len(*r) > maxListed {
 		i = max(slices.IndexFunc(*r, func(agent agentRow) bool { return agent.status == skeptype.Completed }), 0)
 		*r = slices.Delete(*r, i, i+1)
@@ -47,7 +51,8 @@ func (r *agentTable) update(id skeptype.ID, title string, outcome wire.Outcome) 
 
 func (s *swarm) showDetails(ctx workflow.Context) {
 	var details strings.Builder
-	fmt.Fprintf(&details, "**%d of %d completed**, %d failed, %d aborted. All of them: `skep status %s`\n\n| Agent | Item | State | Result |\n|---|---|---|---|\n",
+	fmt.Fprintf(&details, "**%d of %d completed**, %d failed, %d aborted. All of them: "+
+		"`skep status %s`\n\n| Agent | Item | State | Result |\n|---|---|---|---|\n",
 		s.Summary.Completed, s.Size, s.Summary.Failed, s.Summary.Aborted, s.in.ID)
 	for _, agent := range s.table {
 		fmt.Fprintf(&details, "| `%s` | %s | %s | %s |\n", agent.id, agent.title, agent.status, agent.words)

@@ -11,7 +11,9 @@ import (
 )
 
 // The tries last about a day. They are counted, and not timed, so that downtime uses up none.
-var deliveryRetries = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: 10 * time.Minute, MaximumAttempts: 150}
+var deliveryRetries = &temporal.RetryPolicy{
+	InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: 10 * time.Minute, MaximumAttempts: 150,
+}
 
 // runNotify delivers one notification. It has no parent, so that a channel which is down holds up
 // neither a session nor a cron's next fire.

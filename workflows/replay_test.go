@@ -28,7 +28,8 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			replayer := worker.NewWorkflowReplayer()
 			workflows.Register(replayer, nil)
-			require.NoError(t, replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), readHistory(t, path)))
+			require.NoError(t, replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+				readHistory(t, path)))
 		})
 	}
 }

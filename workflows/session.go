@@ -29,14 +29,17 @@ type session struct {
 
 func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error) {
 	s := &session{conversation: conversation{agentType: skeptype.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
-	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{Validator: s.validateDelivery}); err != nil {
+	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{
+		Validator: s.validateDelivery,
+	}); err != nil {
 		return wire.Ending{}, err
 	}
 	workflow.Go(ctx, s.handleInterrupts)
 	s.beginErr = s.begin(ctx, in.Carried)
 	s.ready = true
 	if s.beginErr != nil {
-		awaitUncancelled(ctx, func() bool { return workflow.AllHandlersFinished(ctx) }) // Whoever sent a message must hear why.
+		// Whoever sent a message must hear why.
+		awaitUncancelled(ctx, func() bool { return workflow.AllHandlersFinished(ctx) })
 		return wire.Ending{}, s.beginErr
 	}
 	if in.First != nil {
@@ -53,13 +56,16 @@ func (s *session) run(ctx workflow.Context) (wire.Ending, error) {
 	for {
 		quiet := func() bool { return workflow.AllHandlersFinished(ctx) && s.children.allStarted() }
 		rollOver := func() bool { return historyIsLong(ctx) && ctx.Err() == nil }
-		awaitUncancelled(ctx, func() bool { return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver()) })
+		awaitUncancelled(ctx, func() bool {
+			return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver())
+		})
 
 		switch {
 		case !s.hasTurn() && s.children.empty():
 			return closeRun(ctx, wire.Ending{Outcome: s.last, Checkpoint: &s.Checkpoint}, ownID(ctx))
 		case rollOver():
-			return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSession), wire.SessionInput{Carried: &s.Checkpoint})
+			return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSession),
+				wire.SessionInput{Carried: &s.Checkpoint})
 		}
 		if err := s.takeTurn(ctx); err != nil {
 			return wire.Ending{}, err
@@ -109,7 +115,8 @@ func (s *session) validateDelivery(wire.Delivery) error {
 		return temporal.NewApplicationError("the session is stopping", string(wire.FaultStopping))
 	}
 	if len(s.Inbox) >= maxUnread {
-		return temporal.NewApplicationError("the session has too many unread messages: wait for it, or stop it", string(wire.FaultInvalid))
+		return temporal.NewApplicationError("the session has too many unread messages: wait for it, or stop it",
+			string(wire.FaultInvalid))
 	}
 	return nil
 }

@@ -22,12 +22,17 @@ type swarm struct {
 }
 
 func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
-	s := &swarm{in: in, SwarmProgress: wire.SwarmProgress{Phase: skeptype.Initializing, Size: in.Size, Started: workflow.Now(ctx)}}
+	s := &swarm{
+		in: in, SwarmProgress: wire.SwarmProgress{Phase: skeptype.Initializing, Size: in.Size,
+			Started: workflow.Now(ctx)},
+	}
 	if in.Carried != nil {
 		s.SwarmProgress = *in.Carried
 	}
 	s.agents = children{live: &s.Running, onEnd: s.count}
-	if err := workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (wire.SwarmProgress, error) { return s.SwarmProgress, nil }); err != nil {
+	if err := workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (wire.SwarmProgress, error) {
+		return s.SwarmProgress, nil
+	}); err != nil {
 		return wire.Ending{}, err
 	}
 	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: in.Carried != nil}); err != nil {
@@ -90,7 +95,8 @@ func (s *swarm) advance(ctx workflow.Context) {
 		s.Summary.Completed++
 		return
 	}
-	agent.Instruction, agent.Timeout = cmp.Or(s.in.Instruction, agent.Instruction), cmp.Or(s.in.Timeout, agent.Timeout)
+	agent.Instruction = cmp.Or(s.in.Instruction, agent.Instruction)
+	agent.Timeout = cmp.Or(s.in.Timeout, agent.Timeout)
 	launch := wire.Launch{Agent: agent}
 	s.agents.launch(ctx, childOf(launch), launch)
 	s.table.update(agent.ID, agent.Title, wire.Outcome{Status: skeptype.Running})
@@ -102,7 +108,8 @@ func (s *swarm) count(ctx workflow.Context, agent wire.Child, outcome wire.Outco
 	s.Tally = s.Tally.Plus(outcome.Tally)
 	s.table.update(agent.ID, "", outcome)
 	s.showDetails(ctx)
-	abortAll := s.in.OnError == skeptype.AbortAll && (outcome.Status == skeptype.Failed || outcome.Status == skeptype.TimedOut)
+	abortAll := s.in.OnError == skeptype.AbortAll &&
+		(outcome.Status == skeptype.Failed || outcome.Status == skeptype.TimedOut)
 	if abortAll || outcome.Fatal {
 		s.Halted = cmp.Or(s.Halted, fmt.Sprintf("agent %s failed: %s", agent.ID, outcome.Error))
 	}
@@ -120,7 +127,9 @@ func (s *swarm) report(ctx workflow.Context) (wire.Ending, error) {
 		s.Halted = cmp.Or(s.Halted, "stopped")
 	}
 	s.Phase = skeptype.Aggregating
-	outcome, err := execute(detached(ctx), wire.EndSwarm, "", wire.Outcome{Error: s.Halted, Tally: s.Tally, Duration: workflow.Now(ctx).Sub(s.Started)})
+	outcome, err := execute(detached(ctx), wire.EndSwarm, "", wire.Outcome{
+		Error: s.Halted, Tally: s.Tally, Duration: workflow.Now(ctx).Sub(s.Started),
+	})
 	if err != nil {
 		return wire.Ending{}, err
 	}

@@ -13,13 +13,16 @@ import (
 type taskWorkflow struct{ readTask wire.TaskReader }
 
 func (t taskWorkflow) run(ctx workflow.Context, in wire.TaskInput) (wire.Ending, error) {
-	if err := workflow.SetQueryHandler(ctx, wire.QueryState, func() (wire.TaskSnapshot, error) { return t.readTask(in.ID) }); err != nil {
+	if err := workflow.SetQueryHandler(ctx, wire.QueryState, func() (wire.TaskSnapshot, error) {
+		return t.readTask(in.ID)
+	}); err != nil {
 		return wire.Ending{}, err
 	}
 	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{}); err != nil {
 		return wire.Ending{}, err
 	}
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("Its last lines are in the heartbeat, and in the query `state`. All its output: `skep task output %s`", in.ID))
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf(
+		"Its last lines are in the heartbeat, and in the query `state`. All its output: `skep task output %s`", in.ID))
 	if start := workflow.GetSignalChannel(ctx, wire.SignalStart); in.Held {
 		_ = workflow.Await(ctx, func() bool { return start.Len() > 0 })
 		start.ReceiveAsync(nil)

@@ -20,9 +20,11 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Register adds the workflows to a worker. Only queries call peek, so a replayer may pass nil.
-func Register(registry worker.WorkflowRegistry, peek wire.TaskReader) {
-	registry.RegisterWorkflowWithOptions(taskWorkflow{peek}.run, workflow.RegisterOptions{Name: string(wire.KindTask)})
+// Register adds the workflows to a worker. Only queries call readTask, so a replayer may pass nil.
+func Register(registry worker.WorkflowRegistry, readTask wire.TaskReader) {
+	registry.RegisterWorkflowWithOptions(taskWorkflow{readTask}.run, workflow.RegisterOptions{
+		Name: string(wire.KindTask),
+	})
 	registry.RegisterWorkflowWithOptions(runSession, workflow.RegisterOptions{Name: string(wire.KindSession)})
 	registry.RegisterWorkflowWithOptions(runAgent, workflow.RegisterOptions{Name: string(wire.KindAgent)})
 	registry.RegisterWorkflowWithOptions(runSwarm, workflow.RegisterOptions{Name: string(wire.KindSwarm)})
@@ -38,24 +40,33 @@ const (
 )
 
 // A crash counts as an attempt, so attempts are unlimited.
-var retries = &temporal.RetryPolicy{InitialInterval: 50 * time.Millisecond, BackoffCoefficient: 2, MaximumInterval: 10 * time.Second}
+var retries = &temporal.RetryPolicy{
+	InitialInterval: 50 * time.Millisecond, BackoffCoefficient: 2, MaximumInterval: 10 * time.Second,
+}
 
-func startActivity[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) workflow.Future {
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, optionsFor(ctx, activity.Name, summary)), activity.Name, in)
+func startActivity[In, Out any](
+	ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In,
+) workflow.Future {
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, optionsFor(ctx, activity.Name, summary)),
+		activity.Name, in)
 }
 
 // hostGrace is how long a host that has a command may be away before the command counts as lost.
 const hostGrace = 20 * time.Second
 
 // execute runs an activity. If another host of the pool has its command, it runs the activity again on that host.
-func execute[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
+func execute[In, Out any](
+	ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In,
+) (out Out, err error) {
 	err = startActivity(ctx, activity, summary, in).Get(ctx, &out)
 	var elsewhere wire.RemoteCommand
-	if failed, ok := errors.AsType[*temporal.ApplicationError](err); !ok || failed.Type() != string(wire.FaultElsewhere) || failed.Details(&elsewhere) != nil {
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); !ok ||
+		failed.Type() != string(wire.FaultElsewhere) || failed.Details(&elsewhere) != nil {
 		return out, err
 	}
 	there := optionsFor(ctx, activity.Name, summary)
-	there.TaskQueue, there.ScheduleToStartTimeout = elsewhere.Queue, hostGrace
+	there.TaskQueue = elsewhere.Queue
+	there.ScheduleToStartTimeout = hostGrace
 	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, there), activity.Name, in).Get(ctx, &out)
 	if !temporal.IsTimeoutError(err) {
 		return out, err
@@ -72,9 +83,12 @@ func setState(ctx workflow.Context, state skeptype.Status) {
 }
 
 // executeLocal runs a short activity inside the workflow task. It is never cancelled half way.
-func executeLocal[In, Out any](ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In) (out Out, err error) {
+func executeLocal[In, Out any](
+	ctx workflow.Context, activity wire.Activity[In, Out], summary string, in In,
+) (out Out, err error) {
 	ctx = workflow.WithLocalActivityOptions(detached(ctx), workflow.LocalActivityOptions{
-		StartToCloseTimeout: localTimeout, ScheduleToCloseTimeout: forever, RetryPolicy: retries, Summary: text.EscapeMarkdown(summary),
+		StartToCloseTimeout: localTimeout, ScheduleToCloseTimeout: forever, RetryPolicy: retries,
+		Summary: text.EscapeMarkdown(summary),
 	})
 	err = workflow.ExecuteLocalActivity(ctx, activity.Name, in).Get(ctx, &out)
 	return out, err
@@ -132,7 +146,10 @@ func closeRun(ctx workflow.Context, ending wire.Ending, resumable skeptype.ID) (
 }
 
 func optionsFor(ctx workflow.Context, activity, summary string) workflow.ActivityOptions {
-	options := workflow.ActivityOptions{StartToCloseTimeout: forever, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries, Summary: text.EscapeMarkdown(summary)}
+	options := workflow.ActivityOptions{
+		StartToCloseTimeout: forever, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries,
+		Summary: text.EscapeMarkdown(summary),
+	}
 	options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName
 	if activity == wire.CallModel.Name && strings.HasPrefix(options.TaskQueue, wire.PoolPrefix) {
 		options.TaskQueue += wire.ModelSuffix

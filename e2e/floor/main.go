@@ -35,7 +35,9 @@ func model(ctx context.Context) error {
 func tool(context.Context) error { return nil }
 
 func agent(ctx workflow.Context) error {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Hour, HeartbeatTimeout: time.Minute})
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: time.Hour, HeartbeatTimeout: time.Minute,
+	})
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: time.Minute})
 	for step := 1; ; step++ {
 		if err := workflow.ExecuteActivity(ctx, model).Get(ctx, nil); err != nil || step == *steps {
@@ -67,8 +69,12 @@ func main() {
 	must(engine.AcquireLock(ctx, h))
 	address := must(server.Start(h, io.Discard)).Address
 	temporal := must(engine.Dial(h, slog.New(slog.DiscardHandler), func() (string, error) { return address, nil }))
-	pollers := worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{InitialNumberOfPollers: 8, MinimumNumberOfPollers: 8, MaximumNumberOfPollers: 8})
-	w := worker.New(temporal, "floor", worker.Options{WorkflowTaskPollerBehavior: pollers, MaxConcurrentActivityTaskPollers: 8})
+	pollers := worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{
+		InitialNumberOfPollers: 8, MinimumNumberOfPollers: 8, MaximumNumberOfPollers: 8,
+	})
+	w := worker.New(temporal, "floor", worker.Options{
+		WorkflowTaskPollerBehavior: pollers, MaxConcurrentActivityTaskPollers: 8,
+	})
 	w.RegisterWorkflow(swarm)
 	w.RegisterWorkflow(agent)
 	w.RegisterActivity(model)

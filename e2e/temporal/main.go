@@ -29,7 +29,8 @@ var (
 )
 
 func checkKey(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	if strings.HasSuffix(info.FullMethod, "/ExecuteMultiOperation") && !slices.Contains(metadata.ValueFromIncomingContext(ctx, "authorization"), "Bearer "+*apiKey) {
+	if strings.HasSuffix(info.FullMethod, "/ExecuteMultiOperation") &&
+		!slices.Contains(metadata.ValueFromIncomingContext(ctx, "authorization"), "Bearer "+*apiKey) {
 		return nil, serviceerror.NewPermissionDenied("wrong API key", "")
 	}
 	return handle(ctx, request)
@@ -37,16 +38,21 @@ func checkKey(ctx context.Context, request any, info *grpc.UnaryServerInfo, hand
 
 func main() {
 	flag.Parse()
-	persistence := config.Persistence{DefaultStore: "temporal", VisibilityStore: "visibility", NumHistoryShards: 4, DataStores: map[string]config.DataStore{}}
+	persistence := config.Persistence{
+		DefaultStore: "temporal", VisibilityStore: "visibility", NumHistoryShards: 4,
+		DataStores: map[string]config.DataStore{},
+	}
 	for _, name := range []string{persistence.DefaultStore, persistence.VisibilityStore} {
 		persistence.DataStores[name] = config.DataStore{SQL: &config.SQL{
-			PluginName: "postgres12", DatabaseName: name, ConnectAddr: *database, ConnectProtocol: "tcp", User: "temporal", MaxConns: 8, MaxIdleConns: 8,
+			PluginName: "postgres12", DatabaseName: name, ConnectAddr: *database, ConnectProtocol: "tcp",
+			User: "temporal", MaxConns: 8, MaxIdleConns: 8,
 		}}
 	}
 	var numbers []int
 	err := json.Unmarshal([]byte(*ports), &numbers)
 	if err == nil {
-		_, err = server.Serve(persistence, numbers, *identity, os.Stderr, temporal.WithChainedFrontendGrpcInterceptors(checkKey))
+		_, err = server.Serve(persistence, numbers, *identity, os.Stderr,
+			temporal.WithChainedFrontendGrpcInterceptors(checkKey))
 	}
 	if err != nil {
 		log.Fatal(err)

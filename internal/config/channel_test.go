@@ -10,8 +10,9 @@ import (
 
 func TestTheHostPicksTheFormat(t *testing.T) {
 	for address, want := range map[string]config.ChannelKind{
-		"https://open.feishu.cn/x": config.Feishu, "https://open.larksuite.com/x": config.Feishu, "https://hooks.slack.com/x": config.Slack,
-		"smtp://mail.example.com": config.Email, "https://hooks.slack.com.example.com/x": config.Webhook,
+		"https://open.feishu.cn/x": config.Feishu, "https://open.larksuite.com/x": config.Feishu,
+		"https://hooks.slack.com/x": config.Slack,
+		"smtp://mail.example.com":   config.Email, "https://hooks.slack.com.example.com/x": config.Webhook,
 	} {
 		assert.Equal(t, want, config.Channel{URL: address}.Format(), address)
 	}

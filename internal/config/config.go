@@ -97,7 +97,8 @@ func (d *Duration) UnmarshalText(written []byte) (err error) {
 
 // ParseDuration reads Go's durations, and whole days.
 func ParseDuration(written string) (time.Duration, error) {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(written, "d"), 10, 16); err == nil && strings.HasSuffix(written, "d") {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(written, "d"), 10, 16); err == nil &&
+		strings.HasSuffix(written, "d") {
 		return time.Duration(days) * 24 * time.Hour, nil
 	}
 	length, err := time.ParseDuration(written)
@@ -139,7 +140,8 @@ func Load(path string) (Config, error) {
 func explain(err error) string {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Sprintf("line %d: unknown key %q; docs/settings.md lists the keys", line, strings.Join(unknown.Errors[0].Key(), "."))
+		return fmt.Sprintf("line %d: unknown key %q; docs/settings.md lists the keys", line,
+			strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
@@ -160,7 +162,8 @@ func (c Config) check() error {
 		}
 	}
 	for model, price := range c.Prices {
-		if each := price.Of(wire.Usage{Input: 2, Cached: 1, Output: 1}); !(min(price.Input, price.Output, each) >= 0) || math.IsInf(each, 0) {
+		if each := price.Of(wire.Usage{Input: 2, Cached: 1, Output: 1}); !(min(price.Input, price.Output, each) >= 0) ||
+			math.IsInf(each, 0) {
 			return fmt.Errorf("the prices of %s must be numbers from 0 up", model)
 		}
 	}

@@ -53,5 +53,6 @@ type Price struct {
 // Of is the cost of a usage.
 func (p Price) Of(usage wire.Usage) float64 {
 	cached := *cmp.Or(p.Cached, &p.Input)
-	return (float64(usage.Input-usage.Cached)*p.Input + float64(usage.Cached)*cached + float64(usage.Output)*p.Output) / 1e6
+	return (float64(usage.Input-usage.Cached)*p.Input + float64(usage.Cached)*cached +
+		float64(usage.Output)*p.Output) / 1e6
 }

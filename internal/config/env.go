@@ -39,7 +39,8 @@ func (e Env) Zone() *time.Location {
 func (e Env) ZoneName() string {
 	link, _ := os.Readlink("/etc/localtime")
 	written, _ := os.ReadFile("/etc/timezone")
-	name := cmp.Or(strings.TrimPrefix(strings.TrimPrefix(e.Get("TZ"), ":"), "/etc/localtime"), link, strings.TrimSpace(string(written)), "UTC")
+	name := cmp.Or(strings.TrimPrefix(strings.TrimPrefix(e.Get("TZ"), ":"), "/etc/localtime"), link,
+		strings.TrimSpace(string(written)), "UTC")
 	if _, inDatabase, isPath := strings.Cut(name, "zoneinfo/"); isPath {
 		return inDatabase
 	}
@@ -49,7 +50,8 @@ func (e Env) ZoneName() string {
 // Proxy is the shell's choice of proxy for an address.
 func (e Env) Proxy() func(*url.URL) (*url.URL, error) {
 	either := func(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }
-	return (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+	return (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"),
+		NoProxy: either("NO_PROXY")}).ProxyFunc()
 }
 
 // VarNotifySecret signs what is sent to a URL that is no channel of the config.

@@ -47,7 +47,9 @@ func (s MCPServer) Expanded(lookup func(string) string) MCPServer {
 	expand := func(values map[string]string) map[string]string {
 		values = maps.Clone(values)
 		for name, value := range values {
-			values[name] = variableReference.ReplaceAllStringFunc(value, func(used string) string { return lookup(used[2 : len(used)-1]) })
+			values[name] = variableReference.ReplaceAllStringFunc(value, func(used string) string {
+				return lookup(used[2 : len(used)-1])
+			})
 		}
 		return values
 	}

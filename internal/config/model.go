@@ -39,7 +39,10 @@ var presets = []preset{
 	{Provider{BaseURL: "https://api.moonshot.ai/v1", KeyVariable: "MOONSHOT_API_KEY"}, "kimi", "kimi-k2.6"},
 	{Provider{BaseURL: "https://api.openai.com/v1", KeyVariable: "OPENAI_API_KEY"}, "openai", "gpt-5.5"},
 	{Provider{BaseURL: "https://api.deepseek.com", KeyVariable: "DEEPSEEK_API_KEY"}, "deepseek", "deepseek-flash"},
-	{Provider{BaseURL: "https://openrouter.ai/api/v1", KeyVariable: "OPENROUTER_API_KEY"}, "openrouter", "openrouter/auto"},
+	{
+		Provider{BaseURL: "https://openrouter.ai/api/v1", KeyVariable: "OPENROUTER_API_KEY"}, "openrouter",
+		"openrouter/auto",
+	},
 	{Provider{BaseURL: "http://localhost:11434/v1"}, "ollama", "qwen3"},
 }
 
@@ -73,7 +76,9 @@ const (
 )
 
 func (c Config) endpoint(env Env, choices []string) (Endpoint, error) {
-	choices = slices.DeleteFunc(slices.Concat(choices, []string{env.Get(varModel), c.Model}), func(s string) bool { return s == "" })
+	choices = slices.DeleteFunc(slices.Concat(choices, []string{env.Get(varModel), c.Model}), func(s string) bool {
+		return s == ""
+	})
 	provider, model, err := c.choose(env, choices)
 	if err != nil {
 		return Endpoint{}, err
@@ -89,7 +94,8 @@ func (c Config) endpoint(env Env, choices []string) (Endpoint, error) {
 		endpoint.Window, _ = strconv.Atoi(written)
 	}
 	if endpoint.Window < leastWindow {
-		return endpoint, wire.Invalidf("%s, or the provider's context_tokens, must be a number from %d up, such as %d", varWindow, leastWindow, defaultWindow)
+		return endpoint, wire.Invalidf("%s, or the provider's context_tokens, must be a number from %d up, such as %d",
+			varWindow, leastWindow, defaultWindow)
 	}
 	return endpoint, c.checkEndpoint(endpoint)
 }
@@ -103,7 +109,8 @@ func (c Config) choose(env Env, choices []string) (provider preset, model string
 		named, known := c.provider(name)
 		_, inFile := c.Providers[name]
 		// With SKEP_BASE_URL a slash is part of the model's name, as on a gateway.
-		if flag := choice != env.Get(varModel) && choice != c.Model; known && (env.Get(varBaseURL) == "" || inFile && flag) {
+		if flag := choice != env.Get(varModel) && choice != c.Model; known &&
+			(env.Get(varBaseURL) == "" || inFile && flag) {
 			if i > 0 {
 				rest = choices[0]
 			}
@@ -139,8 +146,10 @@ func (c Config) provider(name string) (found preset, known bool) {
 		// A preset's key goes to no other address unless the file says so.
 		found.BaseURL, found.KeyVariable = written.BaseURL, ""
 	}
-	found.KeyVariable, found.MaxOutputTokens = cmp.Or(written.KeyVariable, found.KeyVariable), written.MaxOutputTokens
-	found.ContextTokens, found.MaxCalls = written.ContextTokens, written.MaxCalls
+	found.KeyVariable = cmp.Or(written.KeyVariable, found.KeyVariable)
+	found.MaxOutputTokens = written.MaxOutputTokens
+	found.ContextTokens = written.ContextTokens
+	found.MaxCalls = written.MaxCalls
 	return found, known || inFile
 }
 
@@ -158,9 +167,11 @@ func (c Config) checkEndpoint(endpoint Endpoint) error {
 	case endpoint.Model == "":
 		return wire.Invalidf("%s names no model: export %s=NAME, or pass --model", source, varModel)
 	case endpoint.Provider != "" && endpoint.KeyVariable != "" && endpoint.Key == "":
-		return wire.Invalidf("%w: %s needs a key. Type: export %s=YOUR_KEY", ErrNoModel, endpoint.Name(), endpoint.KeyVariable)
+		return wire.Invalidf("%w: %s needs a key. Type: export %s=YOUR_KEY", ErrNoModel, endpoint.Name(),
+			endpoint.KeyVariable)
 	case strings.ContainsFunc(endpoint.Key, unicode.IsControl):
-		return wire.Invalidf("%s holds a line break or another control character: set it to the key alone", endpoint.KeyVariable)
+		return wire.Invalidf("%s holds a line break or another control character: set it to the key alone",
+			endpoint.KeyVariable)
 	}
 	return nil
 }

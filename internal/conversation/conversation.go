@@ -119,7 +119,9 @@ func (c Conversation) expand(said wire.Message) (model.Message, error) {
 	if err != nil {
 		return model.Message{}, err
 	}
-	message := model.Message{Role: said.Role, Origin: model.Origin{Kind: originOf(said)}, Parts: []model.Part{{Text: content}}}
+	message := model.Message{
+		Role: said.Role, Origin: model.Origin{Kind: originOf(said)}, Parts: []model.Part{{Text: content}},
+	}
 	if said.Role == skeptype.RoleTool {
 		result := model.ToolResult{Position: said.Position, Text: content, IsError: isError(said, content)}
 		message.Parts[0] = model.Part{Result: &result}

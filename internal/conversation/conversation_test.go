@@ -65,7 +65,8 @@ func TestAConversationIsRecoveredFromItsLongestChain(t *testing.T) {
 // replyWith makes a reply of ten input tokens, with a text and some calls.
 func replyWith(text string, calls int) model.Reply {
 	reply := model.Reply{Usage: wire.Usage{Input: 10}}
-	reply.Role, reply.Origin.Kind, reply.Parts = skeptype.RoleAssistant, skeptype.OriginModel, []model.Part{{Text: text}}
+	reply.Role, reply.Origin.Kind, reply.Parts = skeptype.RoleAssistant, skeptype.OriginModel,
+		[]model.Part{{Text: text}}
 	for position := range calls {
 		reply.Parts = append(reply.Parts, model.Part{Call: &model.ToolCall{ID: strconv.Itoa(position), Name: "bash"}})
 	}

@@ -75,20 +75,23 @@ func (s *backwardScan) read(event *history.HistoryEvent) error {
 	case *history.HistoryEvent_WorkflowExecutionCompletedEventAttributes:
 		return s.take(attributes.WorkflowExecutionCompletedEventAttributes.GetResult())
 	case *history.HistoryEvent_WorkflowExecutionFailedEventAttributes:
-		return s.take(attributes.WorkflowExecutionFailedEventAttributes.GetFailure().GetApplicationFailureInfo().GetDetails())
+		failure := attributes.WorkflowExecutionFailedEventAttributes.GetFailure()
+		return s.take(failure.GetApplicationFailureInfo().GetDetails())
 	case *history.HistoryEvent_WorkflowExecutionCanceledEventAttributes:
 		return s.take(attributes.WorkflowExecutionCanceledEventAttributes.GetDetails())
 	case *history.HistoryEvent_WorkflowExecutionContinuedAsNewEventAttributes:
 		return s.take(attributes.WorkflowExecutionContinuedAsNewEventAttributes.GetInput())
 	case *history.HistoryEvent_WorkflowExecutionUpdateCompletedEventAttributes:
-		message, err := decode[wire.Message](attributes.WorkflowExecutionUpdateCompletedEventAttributes.GetOutcome().GetSuccess())
+		message, err := decode[wire.Message](
+			attributes.WorkflowExecutionUpdateCompletedEventAttributes.GetOutcome().GetSuccess())
 		s.accepted = append(s.accepted, message)
 		return err
 	case *history.HistoryEvent_ActivityTaskCompletedEventAttributes:
 		completed := attributes.ActivityTaskCompletedEventAttributes
 		s.replies[completed.GetScheduledEventId()] = completed.GetResult()
 	case *history.HistoryEvent_ActivityTaskScheduledEventAttributes:
-		if scheduled := attributes.ActivityTaskScheduledEventAttributes; scheduled.GetActivityType().GetName() == wire.CallModel.Name {
+		scheduled := attributes.ActivityTaskScheduledEventAttributes
+		if scheduled.GetActivityType().GetName() == wire.CallModel.Name {
 			return s.takeModelCall(scheduled.GetInput(), s.replies[event.GetEventId()])
 		}
 	}

@@ -66,7 +66,8 @@ func TestAReleasedConversationMakesTheSameRequests(t *testing.T) {
 		view, err := said.View(at)
 		require.NoError(t, err)
 		for _, provider := range []string{"local", "kimi", "deepseek", "gemini"} {
-			assert.Equal(t, sentByRelease(t, name, provider), sentFor(t, provider, view.Request), "%s, %s", name, provider)
+			assert.Equal(t, sentByRelease(t, name, provider), sentFor(t, provider, view.Request), "%s, %s",
+				name, provider)
 		}
 	}
 }
@@ -82,7 +83,9 @@ func TestAReleasedConversationIsCompactedInTheSameWay(t *testing.T) {
 
 func TestAReleasedConversationGetsOriginsAndFailures(t *testing.T) {
 	said, points := releasedCheckpoints(t)
-	whole, _, err := said.Transcript(points["turns"], skeptype.Conversation{}, func(model.ToolCall) string { return "" })
+	whole, _, err := said.Transcript(points["turns"], skeptype.Conversation{}, func(model.ToolCall) string {
+		return ""
+	})
 	require.NoError(t, err)
 	var got []string
 	for _, message := range whole.Messages[:9] {

@@ -10,7 +10,8 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// allNodes reads all of a conversation's nodes, whether a checkpoint leads to them or not. With an error, it still returns those that it could read.
+// allNodes reads all of a conversation's nodes, whether a checkpoint leads to them or not.
+// With an error, it still returns those that it could read.
 func (c Conversation) allNodes() (map[wire.Hash]Node, error) {
 	names, err := c.work.List()
 	nodes := map[wire.Hash]Node{}

@@ -28,7 +28,9 @@ func (c Conversation) Transcript(
 		return c.Transcript(at, skeptype.Conversation{}, summarise)
 	}
 	t := transcript{summarise: summarise, source: c}
-	t.Messages, t.Context, t.InTurn = slices.Clip(last.Messages[:kept]), last.Context, at.Turn != nil
+	t.Messages = slices.Clip(last.Messages[:kept])
+	t.Context = last.Context
+	t.InTurn = at.Turn != nil
 	for _, node := range nodes {
 		// The last node has the pending messages, which the next reading must read again.
 		t.Cursor = fmt.Sprint(len(t.Messages), " ", at.Head)
@@ -82,7 +84,8 @@ func (t *transcript) addReply(reply model.Reply, stored time.Time) {
 			ID: call.ID, Name: call.Name, Summary: t.summarise(call), Arguments: call.Arguments,
 		})
 	}
-	t.Messages, t.Context = append(t.Messages, message), reply.Usage.Total()
+	t.Messages = append(t.Messages, message)
+	t.Context = reply.Usage.Total()
 }
 
 func (t *transcript) lastCalls() []skeptype.ToolCall {

@@ -105,7 +105,8 @@ func (c Conversation) View(at wire.Checkpoint) (View, error) {
 	if summary != nil {
 		b.startWith(*summary)
 	}
-	b.History, b.places = slices.Grow(b.History, len(nodes)), make([]place, 0, len(nodes))
+	b.History = slices.Grow(b.History, len(nodes))
+	b.places = make([]place, 0, len(nodes))
 	for _, node := range nodes {
 		if err := b.addNode(c, node); err != nil {
 			return View{}, err
@@ -138,7 +139,8 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 	add := func(exchange model.Exchange) (kept bool) {
 		kept = next.index >= b.skip
 		if kept {
-			b.History, b.places = append(b.History, exchange), append(b.places, next)
+			b.History = append(b.History, exchange)
+			b.places = append(b.places, next)
 		}
 		next.index++
 		return kept
@@ -168,7 +170,9 @@ func (b *viewBuilder) noteReply(reply model.Reply) {
 	if b.JustCompacted {
 		b.resultChars = 0
 	}
-	b.LastReply, b.LastInputTokens, b.JustCompacted = len(b.History)-1, reply.Usage.Input, false
+	b.LastReply = len(b.History) - 1
+	b.LastInputTokens = reply.Usage.Input
+	b.JustCompacted = false
 }
 
 // addResult gives a result to the reply before it, unless the summary has replaced that reply.

@@ -25,8 +25,10 @@ const (
 // Draft fills in what a new cron leaves out, and checks it. What is wrong is wire.ErrInvalid.
 func Draft(c Cron, creator session.Caller) (Cron, error) {
 	_, zoneOfRule := recur.StartOf(c.When.Rule)
-	c.When.Zone, c.When.Created = cmp.Or(c.When.Zone, zoneOfRule, creator.Env.ZoneName()), time.Now()
-	c.Missed, c.Timeout = cmp.Or(c.Missed, skeptype.MissedOnce), cmp.Or(c.Timeout, DefaultTimeout)
+	c.When.Zone = cmp.Or(c.When.Zone, zoneOfRule, creator.Env.ZoneName())
+	c.When.Created = time.Now()
+	c.Missed = cmp.Or(c.Missed, skeptype.MissedOnce)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
 	// A cron keeps today's defaults, whatever the config says by the time that it fires.
 	c.Policy.Mode = cmp.Or(c.Policy.Mode, creator.Config.Permissions.Mode)
 	if c.Policy.Model == "" {
@@ -36,7 +38,9 @@ func Draft(c Cron, creator session.Caller) (Cron, error) {
 }
 
 func (c *Cron) check(creator session.Caller, mustFire bool) error {
-	c.Prompt, c.Changed, c.ScheduleValidUntil = creator.Redact(c.Prompt), time.Now(), time.Time{}
+	c.Prompt = creator.Redact(c.Prompt)
+	c.Changed = time.Now()
+	c.ScheduleValidUntil = time.Time{}
 	if delay, relative := strings.CutPrefix(c.When.At, "+"); relative {
 		length, err := config.ParseDuration(delay)
 		if err != nil {
@@ -46,9 +50,11 @@ func (c *Cron) check(creator session.Caller, mustFire bool) error {
 	}
 	switch {
 	case len(c.Prompt) > maxPromptBytes:
-		return wire.Invalidf("a cron's prompt may be up to %d KB: put the bulk in a file, and name the file", maxPromptBytes>>10)
+		return wire.Invalidf("a cron's prompt may be up to %d KB: put the bulk in a file, and name the file",
+			maxPromptBytes>>10)
 	case c.Missed != skeptype.MissedOnce && c.Missed != skeptype.MissedSkip && c.Missed != skeptype.MissedAll:
-		return wire.Invalidf("unknown policy %q for missed fires: use once, skip or all", text.OneLine(string(c.Missed), 40))
+		return wire.Invalidf("unknown policy %q for missed fires: use once, skip or all",
+			text.OneLine(string(c.Missed), 40))
 	case c.Timeout < 0:
 		return wire.Invalidf("the timeout cannot be negative")
 	}
@@ -70,7 +76,8 @@ func (cs Crons) Create(ctx context.Context, draft Cron, creator session.Caller) 
 			return cs.sync(ctx, stored)
 		}
 		if other, err := cs.describe(ctx, draft.ID); cs.Home.External() && (other != nil || err != nil) {
-			return cmp.Or(err, wire.Invalidf("another machine of the cluster has a cron %s: choose another id", draft.ID))
+			return cmp.Or(err, wire.Invalidf("another machine of the cluster has a cron %s: choose another id",
+				draft.ID))
 		}
 		if ids, err := disk.List(cs.Home.Crons()); err != nil || len(ids) >= maxCrons {
 			return cmp.Or(err, wire.Invalidf("there are %d crons, which is the limit: delete some", len(ids)))

@@ -105,7 +105,8 @@ func (cs Crons) Delete(ctx context.Context, id skeptype.CronID) error {
 	return cs.locked(ctx, id, func() error {
 		// The record goes first, since a Schedule with no record starts nothing, and deletes itself when it next fires.
 		if disk.Exists(cs.file(id)) {
-			if err := errors.Join(disk.Remove(cs.file(id, recordFile)), disk.Sync(cs.file(id)), os.RemoveAll(cs.file(id))); err != nil {
+			if err := errors.Join(disk.Remove(cs.file(id, recordFile)), disk.Sync(cs.file(id)),
+				os.RemoveAll(cs.file(id))); err != nil {
 				return err
 			}
 		}

@@ -39,7 +39,8 @@ func (e Edit) Apply(c *Cron, creator *session.Caller) error {
 		return err
 	}
 	c.Prompt, c.When = cmp.Or(e.Prompt, c.Prompt), editWhen(c.When, e.When)
-	c.Missed, c.Timeout = cmp.Or(e.Missed, c.Missed), cmp.Or(e.Timeout, c.Timeout)
+	c.Missed = cmp.Or(e.Missed, c.Missed)
+	c.Timeout = cmp.Or(e.Timeout, c.Timeout)
 	if e.Settings.Dir != "" {
 		c.Dir, err = session.FindDir(e.Settings.Dir)
 	}
@@ -57,7 +58,9 @@ func editWhen(when, change recur.Definition) recur.Definition {
 		return cmp.Or(given, old)
 	}
 	_, zoneOfRule := recur.StartOf(change.Rule)
-	when.From, when.Until, when.Zone = edit(when.From, change.From), edit(when.Until, change.Until), cmp.Or(change.Zone, zoneOfRule, when.Zone)
+	when.From = edit(when.From, change.From)
+	when.Until = edit(when.Until, change.Until)
+	when.Zone = cmp.Or(change.Zone, zoneOfRule, when.Zone)
 	return when
 }
 

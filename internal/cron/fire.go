@@ -33,7 +33,9 @@ const (
 )
 
 // BeginFire makes an occurrence's session, unless the cron is gone or another run has the occurrence.
-func (cs Crons) BeginFire(ctx context.Context, occurrence wire.Occurrence, workflow skeptype.ID, runID string) (fire wire.Fire, err error) {
+func (cs Crons) BeginFire(
+	ctx context.Context, occurrence wire.Occurrence, workflow skeptype.ID, runID string,
+) (fire wire.Fire, err error) {
 	c, err := cs.Read(occurrence.Cron)
 	if errors.Is(err, wire.ErrInvalid) {
 		return fire, cs.locked(ctx, occurrence.Cron, func() error {
@@ -48,10 +50,13 @@ func (cs Crons) BeginFire(ctx context.Context, occurrence wire.Occurrence, workf
 	sessionID := skeptype.ID(string(c.ID) + occurrence.Time.UTC().Format("-20060102-150405"))
 	path := cs.file(c.ID, runsFolder, string(sessionID))
 	earlier, found, err := disk.ReadJSON[fireRecord](path)
-	if _, taken, _ := session.RecordFile(cs.Home, sessionID).Read(); err != nil || (found || taken) && earlier.Run != runID {
+	if _, taken, _ := session.RecordFile(cs.Home, sessionID).Read(); err != nil ||
+		(found || taken) && earlier.Run != runID {
 		return fire, err
 	}
-	if err := disk.WriteJSON(path, fireRecord{Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: skeptype.Running}); err != nil {
+	if err := disk.WriteJSON(path, fireRecord{
+		Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: skeptype.Running,
+	}); err != nil {
 		return fire, err
 	}
 	fire = wire.Fire{
@@ -65,7 +70,9 @@ func (cs Crons) BeginFire(ctx context.Context, occurrence wire.Occurrence, workf
 	creator.Env = append(creator.Env, "TZ="+c.When.Zone)
 	fire.Delivery.Prompt, err = store.Of(cs.Home, sessionID).SaveText(c.Prompt)
 	return fire, errors.Join(err, creator.Save(cs.Home, sessionID),
-		session.RecordFile(cs.Home, sessionID).Write(session.Record{ID: sessionID, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue()}))
+		session.RecordFile(cs.Home, sessionID).Write(session.Record{
+			ID: sessionID, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(),
+		}))
 }
 
 // recordEnd records how a fire ended, and forgets the oldest.
@@ -75,7 +82,9 @@ func (cs Crons) recordEnd(fire wire.Fire, turn skeptype.Turn) error {
 	if !found {
 		return err // The cron has been deleted.
 	}
-	ended.Status, ended.Output, ended.Error = turn.Status, text.ClipMiddle(turn.Output, answerChars), turn.Error
+	ended.Status = turn.Status
+	ended.Output = text.ClipMiddle(turn.Output, answerChars)
+	ended.Error = turn.Error
 	names, err := disk.List(cs.file(fire.Cron, runsFolder))
 	for _, old := range names[:max(len(names)-keptRuns, 0)] {
 		err = errors.Join(err, disk.Remove(cs.file(fire.Cron, runsFolder, old)))
@@ -90,7 +99,8 @@ func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, er
 		return wire.Outcome{}, err
 	}
 	if end.TimedOut && turn.Status == skeptype.Aborted {
-		turn.Status, turn.Error = skeptype.TimedOut, fmt.Sprintf("timed out after %v", end.Timeout)
+		turn.Status = skeptype.TimedOut
+		turn.Error = fmt.Sprintf("timed out after %v", end.Timeout)
 	}
 	message := notify.Message{
 		Type: notify.CronFired, Subject: end.Session, Status: turn.Status, Output: turn.Output, Error: turn.Error,

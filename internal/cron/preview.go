@@ -9,7 +9,8 @@ import (
 	"github.com/skep/skep/schedules/recur"
 )
 
-// NextTimes lists up to n times at which a rule would fire, from its From on, or else from now. env gives the default zone.
+// NextTimes lists up to n times at which a rule would fire, from its From on, or else from now.
+// env gives the default zone.
 func NextTimes(when recur.Definition, env config.Env, n int) ([]time.Time, error) {
 	const most = 100_000
 	if n < 1 || n > most {
@@ -17,7 +18,8 @@ func NextTimes(when recur.Definition, env config.Env, n int) ([]time.Time, error
 	}
 	asked := when.From
 	startOfRule, zoneOfRule := recur.StartOf(when.Rule)
-	when.Zone, when.Created = cmp.Or(when.Zone, zoneOfRule, env.ZoneName()), time.Now()
+	when.Zone = cmp.Or(when.Zone, zoneOfRule, env.ZoneName())
+	when.Created = time.Now()
 	if startOfRule != "" {
 		when.From = "" // The rule has its own anchor.
 	}

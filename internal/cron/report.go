@@ -27,11 +27,14 @@ func (c Cron) Report() (skeptype.Cron, error) {
 		return new(t.In(series.Zone))
 	}
 	described := skeptype.Cron{
-		ID: c.ID, Prompt: c.Prompt, ScheduleType: skeptype.Recurring, ScheduledAt: inZone(series.At), RRule: c.When.Rule,
+		ID: c.ID, Prompt: c.Prompt, ScheduleType: skeptype.Recurring, ScheduledAt: inZone(series.At),
+		RRule:     c.When.Rule,
 		ValidFrom: inZone(series.ValidFrom), ValidUntil: inZone(series.ValidUntil), Timezone: c.When.Zone,
-		Notify: append([]skeptype.Channel{}, c.Policy.Notify...), Status: skeptype.CronActive, Next: series.Next(time.Now(), nextTimes),
-		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Policy.Model, Permission: c.Policy.Mode,
-		CreatedAt: c.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: c.Creator,
+		Notify: append([]skeptype.Channel{}, c.Policy.Notify...), Status: skeptype.CronActive,
+		Next:   series.Next(time.Now(), nextTimes),
+		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Policy.Model,
+		Permission: c.Policy.Mode,
+		CreatedAt:  c.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: c.Creator,
 	}
 	if c.When.Rule == "" {
 		described.ScheduleType = skeptype.Once
@@ -72,7 +75,8 @@ func (cs Crons) Show(ctx context.Context, id skeptype.CronID) (shown skeptype.Cr
 	if err != nil {
 		return shown, err
 	}
-	shown.Skipped, shown.Runs = info.GetOverlapSkipped()+info.GetMissedCatchupWindow()+info.GetBufferDropped(), []skeptype.CronRun{}
+	shown.Skipped = info.GetOverlapSkipped() + info.GetMissedCatchupWindow() + info.GetBufferDropped()
+	shown.Runs = []skeptype.CronRun{}
 	sessions, err := disk.List(cs.file(id, runsFolder))
 	for _, sessionID := range slices.Backward(sessions) {
 		past, err := cs.pastRun(ctx, id, skeptype.ID(sessionID), shown.CreatedAt.Location())
@@ -84,7 +88,9 @@ func (cs Crons) Show(ctx context.Context, id skeptype.CronID) (shown skeptype.Cr
 	return shown, err
 }
 
-func (cs Crons) pastRun(ctx context.Context, id skeptype.CronID, sessionID skeptype.ID, zone *time.Location) (skeptype.CronRun, error) {
+func (cs Crons) pastRun(
+	ctx context.Context, id skeptype.CronID, sessionID skeptype.ID, zone *time.Location,
+) (skeptype.CronRun, error) {
 	stored, _, err := disk.ReadJSON[fireRecord](cs.file(id, runsFolder, string(sessionID)))
 	past := skeptype.CronRun{
 		SessionID: sessionID, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone),
@@ -96,7 +102,9 @@ func (cs Crons) pastRun(ctx context.Context, id skeptype.CronID, sessionID skept
 		if !open {
 			// It has ended since it was read, or else it was terminated.
 			stored, _, _ = disk.ReadJSON[fireRecord](cs.file(id, runsFolder, string(sessionID)))
-			past.Status, past.Output, past.Error = stored.Status, stored.Output, stored.Error
+			past.Status = stored.Status
+			past.Output = stored.Output
+			past.Error = stored.Error
 			if past.Status == skeptype.Running {
 				past.Status, past.Error = skeptype.Aborted, runs.Terminated
 			}

@@ -34,7 +34,9 @@ const (
 )
 
 func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Schedule {
-	policies := &schedule.SchedulePolicies{OverlapPolicy: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: durationpb.New(unlimitedCatchUp)}
+	policies := &schedule.SchedulePolicies{
+		OverlapPolicy: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: durationpb.New(unlimitedCatchUp),
+	}
 	switch c.Missed {
 	case skeptype.MissedSkip:
 		policies.CatchupWindow = durationpb.New(lateness)
@@ -44,14 +46,21 @@ func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Sche
 	input, _ := converter.GetDefaultDataConverter().ToPayloads(wire.CronRunInput{Cron: c.ID})
 	summary, _ := converter.GetDefaultDataConverter().ToPayload(text.EscapeMarkdown(text.OneLine(c.Prompt, 80)))
 	id, _ := converter.GetDefaultDataConverter().ToPayload(c.ID)
+	fire := &workflow.NewWorkflowExecutionInfo{
+		WorkflowId:          string(c.ID) + ".fire",
+		WorkflowType:        &common.WorkflowType{Name: string(wire.KindCronRun)},
+		Input:               input,
+		TaskQueue:           &taskqueue.TaskQueue{Name: queue},
+		WorkflowTaskTimeout: durationpb.New(wire.WorkflowTaskTimeout),
+		UserMetadata:        &sdkpb.UserMetadata{Summary: summary},
+		SearchAttributes: &common.SearchAttributes{
+			IndexedFields: map[string]*common.Payload{wire.AttrCron.GetName(): id},
+		},
+	}
 	return &schedule.Schedule{
-		Spec: spec, Policies: policies, State: &schedule.ScheduleState{Paused: c.Paused, Notes: c.When.Rule + c.When.At + " in " + c.When.Zone},
-		Action: &schedule.ScheduleAction{Action: &schedule.ScheduleAction_StartWorkflow{StartWorkflow: &workflow.NewWorkflowExecutionInfo{
-			WorkflowId: string(c.ID) + ".fire", WorkflowType: &common.WorkflowType{Name: string(wire.KindCronRun)}, Input: input,
-			TaskQueue: &taskqueue.TaskQueue{Name: queue}, WorkflowTaskTimeout: durationpb.New(wire.WorkflowTaskTimeout),
-			UserMetadata:     &sdkpb.UserMetadata{Summary: summary},
-			SearchAttributes: &common.SearchAttributes{IndexedFields: map[string]*common.Payload{wire.AttrCron.GetName(): id}},
-		}}},
+		Spec: spec, Policies: policies,
+		State:  &schedule.ScheduleState{Paused: c.Paused, Notes: c.When.Rule + c.When.At + " in " + c.When.Zone},
+		Action: &schedule.ScheduleAction{Action: &schedule.ScheduleAction_StartWorkflow{StartWorkflow: fire}},
 	}
 }
 
@@ -111,9 +120,10 @@ func (cs Crons) catchUp(ctx context.Context, c Cron, series *recur.Series) error
 	if due := series.Next(from, 1); len(due) == 0 || due[0].After(takenUp) {
 		return nil
 	}
-	return cs.patch(ctx, c.ID, c.Changed.String(), &schedule.SchedulePatch{BackfillRequest: []*schedule.BackfillRequest{{
-		StartTime: timestamppb.New(from), EndTime: timestamppb.New(takenUp),
-	}}})
+	return cs.patch(ctx, c.ID, c.Changed.String(),
+		&schedule.SchedulePatch{BackfillRequest: []*schedule.BackfillRequest{{
+			StartTime: timestamppb.New(from), EndTime: timestamppb.New(takenUp),
+		}}})
 }
 
 func (cs Crons) patch(ctx context.Context, id skeptype.CronID, key string, patch *schedule.SchedulePatch) error {
@@ -125,12 +135,16 @@ func (cs Crons) patch(ctx context.Context, id skeptype.CronID, key string, patch
 
 // describe returns nil for a Schedule that no longer exists.
 func (cs Crons) describe(ctx context.Context, id skeptype.CronID) (*schedule.ScheduleInfo, error) {
-	description, err := cs.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{Namespace: cs.Home.Namespace(), ScheduleId: string(id)})
+	description, err := cs.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{
+		Namespace: cs.Home.Namespace(), ScheduleId: string(id),
+	})
 	return description.GetInfo(), runs.IgnoreNotFound(err)
 }
 
 func (cs Crons) deleteSchedule(ctx context.Context, id skeptype.CronID) error {
-	_, err := cs.Temporal.WorkflowService().DeleteSchedule(ctx, &service.DeleteScheduleRequest{Namespace: cs.Home.Namespace(), ScheduleId: string(id)})
+	_, err := cs.Temporal.WorkflowService().DeleteSchedule(ctx, &service.DeleteScheduleRequest{
+		Namespace: cs.Home.Namespace(), ScheduleId: string(id),
+	})
 	return runs.IgnoreNotFound(err)
 }
 
@@ -148,11 +162,14 @@ func (cs Crons) Trigger(ctx context.Context, id skeptype.CronID, at time.Time) e
 		if err != nil {
 			return err
 		}
-		return cs.patch(ctx, id, at.String(), &schedule.SchedulePatch{TriggerImmediately: &schedule.TriggerImmediatelyRequest{ScheduledTime: timestamppb.New(at)}})
+		return cs.patch(ctx, id, at.String(), &schedule.SchedulePatch{
+			TriggerImmediately: &schedule.TriggerImmediatelyRequest{ScheduledTime: timestamppb.New(at)},
+		})
 	})
 }
 
-// Maintain brings each Schedule up to date that needs it: after a crash half way through a change, or as its spec grows old.
+// Maintain brings each Schedule up to date that needs it: after a crash half way through a change, or as its spec grows
+// old.
 func (cs Crons) Maintain(ctx context.Context) error {
 	all, err := cs.All()
 	for _, listed := range all {

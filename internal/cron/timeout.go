@@ -34,7 +34,8 @@ func AwaitTimeout(ctx context.Context, h home.Home, fire wire.Fire) error {
 	return nil
 }
 
-// ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next. Zero is never.
+// ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next.
+// Zero is never.
 func (cs Crons) ApprovalDeadline(fire session.Record) time.Time {
 	const margin = 5 * time.Minute
 	c, err := cs.Read(fire.Cron)

@@ -30,7 +30,8 @@ func Paused(h home.Home) bool { return disk.Exists(frozenFile(h)) }
 // have left, which every engine can go on from. It returns a warning for each file that it had to leave out.
 func Backup(ctx context.Context, h home.Home, path string) (warnings []string, err error) {
 	if h.External() {
-		return nil, wire.Invalidf("in a cluster, the work is in Temporal's database and in the store: back those up with their own tools")
+		return nil, wire.Invalidf(
+			"in a cluster, the work is in Temporal's database and in the store: back those up with their own tools")
 	}
 	lock, err := disk.Lock(ctx, h.Engine("start.lock"))
 	if err != nil {
@@ -56,7 +57,8 @@ func Backup(ctx context.Context, h home.Home, path string) (warnings []string, e
 
 // thawOnExit starts a shell that thaws the engine once its input closes, which happens however this process ends.
 func thawOnExit(h home.Home, engine proc.Process) (release func(), err error) {
-	shell := exec.Command("/bin/sh", "-c", `read -r _; kill -CONT "$1"; rm -f "$2"`, "skep-thaw", strconv.Itoa(engine.PID), frozenFile(h))
+	shell := exec.Command("/bin/sh", "-c", `read -r _; kill -CONT "$1"; rm -f "$2"`, "skep-thaw",
+		strconv.Itoa(engine.PID), frozenFile(h))
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := shell.StdinPipe()
 	if err == nil {

@@ -73,7 +73,8 @@ func DialPlain(h home.Home, address string) (*grpc.ClientConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport, headers := insecure.NewCredentials(), metadata.New(profile.GRPCMeta)
+	transport := insecure.NewCredentials()
+	headers := metadata.New(profile.GRPCMeta)
 	if options.ConnectionOptions.TLS != nil {
 		transport = credentials.NewTLS(options.ConnectionOptions.TLS)
 	}
@@ -82,7 +83,8 @@ func DialPlain(h home.Home, address string) (*grpc.ClientConn, error) {
 		headers.Set("authorization", "Bearer "+profile.APIKey)
 	}
 	return grpc.NewClient(address, grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(
-		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker,
+			options ...grpc.CallOption) error {
 			return invoke(metadata.NewOutgoingContext(ctx, headers), method, request, reply, conn, options...)
 		}))
 }

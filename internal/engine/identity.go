@@ -56,5 +56,7 @@ func clientTLS(h home.Home) (*tls.Config, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(pair.Leaf)
-	return &tls.Config{ServerName: ServerName, RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS13}, nil
+	return &tls.Config{
+		ServerName: ServerName, RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS13,
+	}, nil
 }

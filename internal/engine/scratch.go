@@ -30,8 +30,8 @@ func Scratch() (home.Home, error) {
 
 // Abandoned reports whether h is a scratch home whose maker has gone.
 func Abandoned(h home.Home) bool {
-	tenant, scratch, _ := disk.ReadJSON[proc.Process](h.ScratchOwnerFile())
-	return scratch && !tenant.Alive()
+	owner, scratch, _ := disk.ReadJSON[proc.Process](h.ScratchOwnerFile())
+	return scratch && !owner.Alive()
 }
 
 // DiscardOwn is Discard for the home's own engine, whose activities would make files as fast as it deleted them.
@@ -54,7 +54,9 @@ func Discard(ctx context.Context, h home.Home) error {
 	sessions, _ := disk.List(h.Store())
 	git := worktree.Git{Env: os.Environ()}
 	for _, session := range sessions {
-		if err := git.Release(ctx, "", h.Worktrees(skeptype.ID(session)), func(skeptype.ID) bool { return true }); err != nil {
+		if err := git.Release(ctx, "", h.Worktrees(skeptype.ID(session)), func(skeptype.ID) bool {
+			return true
+		}); err != nil {
 			return err
 		}
 	}

@@ -26,14 +26,17 @@ const (
 )
 
 // Ensure returns the home's engine. It starts one from binary if none runs, or if the one that
-// runs was built earlier and is not embedded in another program. Of several callers at once, one starts it and the others wait.
+// runs was built earlier and is not embedded in another program.
+// Of several callers at once, one starts it and the others wait.
 func Ensure(ctx context.Context, h home.Home, binary string) (State, error) {
 	if state, running := Find(h); running && state.Cluster != h.Cluster {
-		return state, wire.Invalidf(`the engine of %s uses %v, and this shell asks for %v: "skep engine stop" ends it, or use another SKEP_HOME`, h.Dir, state.Cluster, h.Cluster)
+		return state, wire.Invalidf(`the engine of %s uses %v, and this shell asks for %v: `+
+			`"skep engine stop" ends it, or use another SKEP_HOME`, h.Dir, state.Cluster, h.Cluster)
 	}
 	if state, running := Find(h); running && state.Embedded && state.Format < home.Format {
-		return state, fmt.Errorf(`the engine of %s runs inside another program (pid %d), whose skep is too old for this one: `+
-			`rebuild that program, or "skep engine stop" ends its engine`, h.Dir, state.Process.PID)
+		return state, fmt.Errorf(
+			`the engine of %s runs inside another program (pid %d), whose skep is too old for this one: `+
+				`rebuild that program, or "skep engine stop" ends its engine`, h.Dir, state.Process.PID)
 	}
 	current := func() (State, bool) {
 		state, running := Find(h)
@@ -46,7 +49,8 @@ func Ensure(ctx context.Context, h home.Home, binary string) (State, error) {
 	if !disk.Exists(h.Dir) {
 		return State{}, fmt.Errorf("%s has been deleted", h.Dir)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startWait, fmt.Errorf("the engine did not start within %v: see %s", startWait, LogFile(h)))
+	ctx, cancel := context.WithTimeoutCause(ctx, startWait,
+		fmt.Errorf("the engine did not start within %v: see %s", startWait, LogFile(h)))
 	defer cancel()
 	lock, err := disk.Lock(ctx, h.Engine("start.lock"))
 	if err != nil {
@@ -75,7 +79,9 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 	if !h.External() { // In a cluster it never exits, since another machine may resume its work at any time.
 		process.Args = append(process.Args, "--idle-exit", idleExit.String())
 	}
-	process.Args[0], process.Dir, process.Stderr = "skep", "/", stderr
+	process.Args[0] = "skep"
+	process.Dir = "/"
+	process.Stderr = stderr
 	process.Env = append(settings.WithoutKeys(engineEnv()), "SKEP_HOME="+h.Dir)
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := process.Start(); err != nil {

@@ -53,7 +53,8 @@ func requestStop(ctx context.Context, h home.Home, state State) error {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*drainWait, fmt.Errorf(
-		"the engine runs inside another program (pid %d), and has not stopped when asked: end that program", state.Process.PID))
+		"the engine runs inside another program (pid %d), and has not stopped when asked: end that program",
+		state.Process.PID))
 	defer cancel()
 	return proc.Poll(ctx, func() (bool, error) {
 		now, running := Find(h)

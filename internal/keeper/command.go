@@ -196,7 +196,9 @@ func (c Command) Stop(ctx context.Context, reason string, grace time.Duration) (
 func (c Command) Claimed() bool { return disk.Exists(c.file(".claim")) }
 
 // StopAll ends the commands on this host whose owners are picked, all at once.
-func StopAll(ctx context.Context, h home.Home, reason string, grace time.Duration, picked func(owner skeptype.ID) bool) error {
+func StopAll(
+	ctx context.Context, h home.Home, reason string, grace time.Duration, picked func(owner skeptype.ID) bool,
+) error {
 	running, err := Running(h)
 	var stopping errgroup.Group
 	for _, command := range running {

@@ -37,7 +37,8 @@ func (k *Keeper) Run(ctx context.Context, command Command, spec Spec) (exit Exit
 	err = proc.Poll(ctx, func() (ended bool, err error) {
 		claimed := command.Claimed()
 		if seenClaimed && !claimed {
-			return false, &disk.Damage{Path: command.file(".claim"), Cause: fs.ErrNotExist} // Sending it again would run it again.
+			// Sending it again would run it again.
+			return false, &disk.Damage{Path: command.file(".claim"), Cause: fs.ErrNotExist}
 		}
 		seenClaimed = claimed
 		if !claimed && time.Since(sent) > resendAfter {
@@ -74,7 +75,9 @@ func (k *Keeper) send(r request) error {
 
 func (k *Keeper) start() error {
 	process := exec.Command(k.Binary, Subcommand)
-	process.Args[0], process.Dir, process.Env = "skep", "/", []string{"PATH=" + os.Getenv("PATH")}
+	process.Args[0] = "skep"
+	process.Dir = "/"
+	process.Env = []string{"PATH=" + os.Getenv("PATH")}
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	requests, err := process.StdinPipe()
 	if err != nil {

@@ -68,7 +68,8 @@ func TestAStoppedCommandNeverStarts(t *testing.T) {
 
 func TestWhatACommandLeavesBehindEndsWithIt(t *testing.T) {
 	keeper, command := served(t)
-	_, err := keeper.Run(t.Context(), command, spec(t, "sleep 999 & echo $!; nohup sleep 999 >/dev/null 2>&1 & echo $!; env -i sleep 999 & echo $!"))
+	_, err := keeper.Run(t.Context(), command,
+		spec(t, "sleep 999 & echo $!; nohup sleep 999 >/dev/null 2>&1 & echo $!; env -i sleep 999 & echo $!"))
 	require.NoError(t, err)
 	pids := strings.Fields(printed(t, command))
 	require.Len(t, pids, 3)
@@ -94,6 +95,7 @@ func TestTheCapKeepsTheStartAndTheNewest(t *testing.T) {
 		head := min(half, len(all))
 		output, err := command.Output(Stdout)
 		require.NoError(t, err)
-		require.Equal(t, Output{Head: []byte(all[:head]), Tail: []byte(all[max(head, len(all)-half):]), Total: int64(len(all))}, output)
+		require.Equal(t, Output{Head: []byte(all[:head]), Tail: []byte(all[max(head, len(all)-half):]),
+			Total: int64(len(all))}, output)
 	}
 }

@@ -129,7 +129,10 @@ func (c Command) read(stream Stream, mostHead, mostTail int64) (Output, error) {
 		return Output{}, nil
 	}
 	head := min(h.Total, h.Half, mostHead)
-	return Output{Head: h.read(file, 0, head), Tail: h.read(file, max(head, h.Total-min(h.Half, mostTail)), h.Total), Total: h.Total}, nil
+	return Output{
+		Head: h.read(file, 0, head), Tail: h.read(file, max(head, h.Total-min(h.Half, mostTail)), h.Total),
+		Total: h.Total,
+	}, nil
 }
 
 // read returns what the file holds of a range; after a power cut that may be less than the header says.

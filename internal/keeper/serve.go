@@ -42,7 +42,9 @@ func Serve(requests io.Reader) {
 }
 
 // nonInteractiveEnv tells programs that nobody is there to answer a prompt or close a pager.
-var nonInteractiveEnv = []string{"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PAGER=cat", "GIT_PAGER=cat"}
+var nonInteractiveEnv = []string{
+	"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PAGER=cat", "GIT_PAGER=cat",
+}
 
 // pipeGrace is how long what a command left behind may hold its output open.
 const pipeGrace = 250 * time.Millisecond
@@ -55,12 +57,14 @@ func run(files folder, spec Spec) Exit {
 	defer stderr.close()
 
 	shell := exec.Command(shellPath(), "-c", spec.Script)
-	shell.Dir, shell.Env = spec.Dir, append(append(spec.Env, nonInteractiveEnv...), "PWD="+spec.Dir, command.marker())
+	shell.Dir = spec.Dir
+	shell.Env = append(append(spec.Env, nonInteractiveEnv...), "PWD="+spec.Dir, command.marker())
 	shell.Stdout, shell.Stderr = stdout, stdout
 	if spec.SeparateStderr {
 		shell.Stderr = stderr
 	}
-	shell.SysProcAttr, shell.WaitDelay = &syscall.SysProcAttr{Setsid: true}, pipeGrace
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	shell.WaitDelay = pipeGrace
 	start := (*exec.Cmd).Start
 	if spec.Sandbox != nil {
 		start = spec.Sandbox.Start

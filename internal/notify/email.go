@@ -52,15 +52,18 @@ func sendEmail(ctx context.Context, c config.Channel, message Message) error {
 func smtpOptions(c config.Channel) []mail.Option {
 	address := c.Address()
 	port, _ := strconv.Atoi(address.Port())
-	options, login := []mail.Option{mail.WithPort(cmp.Or(port, 587))}, mail.SMTPAuthAutoDiscover
+	options := []mail.Option{mail.WithPort(cmp.Or(port, 587))}
+	login := mail.SMTPAuthAutoDiscover
 	if host := address.Hostname(); address.Scheme == "smtps" {
 		options = []mail.Option{mail.WithPort(cmp.Or(port, 465)), mail.WithSSL()}
 	} else if host == "localhost" || net.ParseIP(host).IsLoopback() {
-		options, login = append(options, mail.WithTLSPolicy(mail.NoTLS)), mail.SMTPAuthPlainNoEnc
+		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
+		login = mail.SMTPAuthPlainNoEnc
 	}
 	if user := address.User.Username(); user != "" {
 		password, _ := address.User.Password()
-		options = append(options, mail.WithSMTPAuth(login), mail.WithUsername(user), mail.WithPassword(cmp.Or(password, c.Secret)))
+		options = append(options, mail.WithSMTPAuth(login), mail.WithUsername(user),
+			mail.WithPassword(cmp.Or(password, c.Secret)))
 	}
 	return options
 }

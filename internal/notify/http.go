@@ -111,7 +111,9 @@ type slackMessage struct {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 func sendSlack(ctx context.Context, c config.Channel, message Message) error {
-	body, _ := json.Marshal(slackMessage{Text: slackEscaper.Replace(message.heading() + "\n\n" + message.body(slackChars))})
+	body, _ := json.Marshal(slackMessage{
+		Text: slackEscaper.Replace(message.heading() + "\n\n" + message.body(slackChars)),
+	})
 	_, err := post(ctx, c, http.Header{}, body)
 	return err
 }
@@ -129,7 +131,11 @@ func post(ctx context.Context, c config.Channel, header http.Header, body []byte
 		transport.Proxy = func(r *http.Request) (*url.URL, error) { return c.Proxy(r.URL) }
 	}
 	// No redirect is followed: most would turn the POST into a GET, and that would look like success.
-	client := http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
+			return http.ErrUseLastResponse
+		},
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, errors.Unwrap(err) // The outer error would show the URL.

@@ -18,7 +18,8 @@ import (
 func TestSignatures(t *testing.T) {
 	// The example of the Standard Webhooks project.
 	assert.Equal(t, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=",
-		webhookSignature("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`)))
+		webhookSignature("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330",
+			[]byte(`{"test": 2432232314}`)))
 	// As Python's hmac gives it, by the recipe in Lark's guide to custom bots.
 	assert.Equal(t, "jquNHnVOwmDRfw+vqTIrY5dooJAgi5EcRtLsQE4wfXg=", feishuSignature("demo", "100"))
 }
@@ -44,7 +45,8 @@ func TestAnAnswerPingsNobodyAndFitsItsChannel(t *testing.T) {
 	body, err := send(t, config.Feishu, 200, `{"code":0}`, message)
 	require.NoError(t, err)
 	assert.NotContains(t, body, `\u003c`)
-	assert.Regexp(t, `^\{"timestamp":"\d+","sign":"[^"]{44}","msg_type":"text","content":\{"text":"skep: ＜!channel.*characters cut`, body)
+	assert.Regexp(t, `^\{"timestamp":"\d+","sign":"[^"]{44}","msg_type":"text","content":\{"text":"skep: `+
+		`＜!channel.*characters cut`, body)
 	assert.Less(t, len(body), 20_000)
 
 	body, err = send(t, config.Slack, 200, "ok", message)
@@ -60,8 +62,10 @@ func TestWhichFailuresAreWorthAnotherTry(t *testing.T) {
 		answer string
 		again  bool
 	}{
-		{config.Feishu, 200, `{"code":19021,"msg":"sign match fail"}`, false}, {config.Feishu, 200, `{"code":11232,"msg":"too fast"}`, true}, {config.Feishu, 200, "<html>", true},
-		{config.Slack, 410, "channel_is_archived", false}, {config.Slack, 429, "", true}, {config.Webhook, 503, "", true}, {config.Webhook, 302, "", false}, {config.Webhook, 404, "no " + token, false},
+		{config.Feishu, 200, `{"code":19021,"msg":"sign match fail"}`, false},
+		{config.Feishu, 200, `{"code":11232,"msg":"too fast"}`, true}, {config.Feishu, 200, "<html>", true},
+		{config.Slack, 410, "channel_is_archived", false}, {config.Slack, 429, "", true},
+		{config.Webhook, 503, "", true}, {config.Webhook, 302, "", false}, {config.Webhook, 404, "no " + token, false},
 	} {
 		_, err := send(t, c.kind, c.status, c.answer, Message{})
 		require.Error(t, err, "%+v", c)
@@ -71,7 +75,9 @@ func TestWhichFailuresAreWorthAnotherTry(t *testing.T) {
 }
 
 func TestATitleAddsNoHeader(t *testing.T) {
-	letter, err := composeEmail(config.Channel{URL: "smtp://localhost?to=a@example.com"}, Message{ID: "1", Title: "hi\r\nBcc: b@example.com"})
+	letter, err := composeEmail(config.Channel{URL: "smtp://localhost?to=a@example.com"}, Message{
+		ID: "1", Title: "hi\r\nBcc: b@example.com",
+	})
 	require.NoError(t, err)
 	var written strings.Builder
 	_, err = letter.WriteTo(&written)

@@ -43,18 +43,24 @@ func boundsOf(agent Agent, settings config.Config, env config.Env) bounds {
 		places: rule.Roots{Workspace: sandbox.Resolve(agent.Dir), Home: user, Resolve: sandbox.Resolve},
 		temp:   sandbox.Resolve(agent.Home.Temp(agent.Session)),
 	}
-	b.Hidden = resolve(append([]string{agent.Home.Dir, env.Get("SKEP_HOME"), "~/.skep", "~/.ssh", "~/.aws", "~/.gnupg"}, settings.Sandbox.Hide...)...)
+	b.Hidden = resolve(append([]string{agent.Home.Dir, env.Get("SKEP_HOME"), "~/.skep", "~/.ssh", "~/.aws", "~/.gnupg"},
+		settings.Sandbox.Hide...)...)
 	if cluster := agent.Home; cluster.External() {
-		b.Hidden = append(b.Hidden, resolve(cluster.Store(), os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH"), os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())...)
+		b.Hidden = append(b.Hidden, resolve(cluster.Store(), os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH"),
+			os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath())...)
 	}
-	b.Visible, b.Write = resolve(agent.Home.Files(agent.Session)), []string{b.temp}
+	b.Visible = resolve(agent.Home.Files(agent.Session))
+	b.Write = []string{b.temp}
 	if agent.ReadOnly {
 		return b
 	}
-	b.Network, b.Write = settings.Sandbox.Network, append(b.Write, b.places.Workspace)
-	for _, path := range slices.Concat(gitFolders(b.places.Workspace), caches(env, user, agent.Dir), settings.Sandbox.Write) {
+	b.Network = settings.Sandbox.Network
+	b.Write = append(b.Write, b.places.Workspace)
+	for _, path := range slices.Concat(gitFolders(b.places.Workspace), caches(env, user, agent.Dir),
+		settings.Sandbox.Write) {
 		// What lies in a folder that is writable already, an agent could have replaced with a link to anywhere.
-		if real := resolve(path); len(real) > 0 && !sandbox.Within(path, append(b.Write, agent.Dir)...) && b.HiddenIn(real[0]) == "" && !b.Hides(real[0]) {
+		if real := resolve(path); len(real) > 0 && !sandbox.Within(path, append(b.Write, agent.Dir)...) &&
+			b.HiddenIn(real[0]) == "" && !b.Hides(real[0]) {
 			b.Write = append(b.Write, real[0])
 		}
 	}
@@ -68,16 +74,23 @@ func caches(env config.Env, user, dir string) []string {
 		return cmp.Or(env.Get(variable), filepath.Join(append([]string{user}, usual...)...))
 	}
 	gopath, _, _ := strings.Cut(in("GOPATH", "go"), ":")
-	cache, modules, npm := in("XDG_CACHE_HOME", ".cache"), filepath.Join(gopath, "pkg"), in("npm_config_cache", ".npm")
-	for folder, sign := range map[string]string{cache: ".", env.Get("GOCACHE"): ".", modules: "go.mod", npm: "package.json"} {
+	cache := in("XDG_CACHE_HOME", ".cache")
+	modules := filepath.Join(gopath, "pkg")
+	npm := in("npm_config_cache", ".npm")
+	for folder, sign := range map[string]string{
+		cache: ".", env.Get("GOCACHE"): ".", modules: "go.mod", npm: "package.json",
+	} {
 		if filepath.IsAbs(folder) && !disk.Exists(folder) && disk.Exists(filepath.Join(dir, sign)) {
 			_ = os.MkdirAll(folder, 0o755)
 		}
 	}
-	cargo, gradle := in("CARGO_HOME", ".cargo"), in("GRADLE_USER_HOME", ".gradle")
+	cargo := in("CARGO_HOME", ".cargo")
+	gradle := in("GRADLE_USER_HOME", ".gradle")
 	return []string{
-		cache, modules, npm, env.Get("GOCACHE"), env.Get("GOMODCACHE"), "~/Library/Caches", "~/.m2/repository", "~/.local/share/pnpm/store",
-		cargo + "/registry", cargo + "/git", cargo + "/.package-cache", gradle + "/caches", gradle + "/daemon", gradle + "/native", gradle + "/wrapper",
+		cache, modules, npm, env.Get("GOCACHE"), env.Get("GOMODCACHE"), "~/Library/Caches", "~/.m2/repository",
+		"~/.local/share/pnpm/store",
+		cargo + "/registry", cargo + "/git", cargo + "/.package-cache", gradle + "/caches", gradle + "/daemon",
+		gradle + "/native", gradle + "/wrapper",
 	}
 }
 
@@ -91,7 +104,8 @@ func gitFolders(dir string) []string {
 	}
 	named := pathIn(dotGit)
 	if common := filepath.Dir(filepath.Dir(named)); pathIn(filepath.Join(named, "gitdir")) == dotGit &&
-		!sandbox.Within(named, root) && filepath.Base(filepath.Dir(named)) == "worktrees" && disk.Exists(filepath.Join(common, "HEAD")) {
+		!sandbox.Within(named, root) && filepath.Base(filepath.Dir(named)) == "worktrees" &&
+		disk.Exists(filepath.Join(common, "HEAD")) {
 		return []string{common}
 	}
 	if above, _, submodule := strings.Cut(named, "/.git/modules/"); submodule && sandbox.Within(root, above) {

@@ -38,7 +38,8 @@ func (g Guard) checkCommand(c RunCommand) error {
 	case g.allowedByRule(c):
 		return nil
 	case noSandbox != nil:
-		return g.ask(fmt.Sprintf("it would run with no sandbox, since %v", noSandbox), "this command, with no sandbox", exactly...)
+		return g.ask(fmt.Sprintf("it would run with no sandbox, since %v", noSandbox), "this command, with no sandbox",
+			exactly...)
 	case c.Unsandboxed:
 		return g.ask("it is to run outside the sandbox", "this command, with no sandbox", exactly...)
 	case g.inMode(skeptype.ModeAuto):
@@ -109,7 +110,8 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 		for _, dir := range dirs {
 			matches, _ := filepath.Glob(joinUnclean(dir, strings.TrimSuffix(word, rule.Unknown)))
 			all = append(append(all, joinUnclean(dir, word)), slices.DeleteFunc(matches, func(match string) bool {
-				return filepath.Base(match)[0] == '.' && filepath.Base(word)[0] != '.' // The shell's globs skip hidden files too.
+				// The shell's globs skip hidden files too.
+				return filepath.Base(match)[0] == '.' && filepath.Base(word)[0] != '.'
 			})...)
 		}
 		return all
@@ -119,7 +121,9 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 			if command.Words[0] == "cd" && len(dirs) < maxFolders {
 				dirs = append(dirs, paths(word)...)
 			} else if g.deny.Has(rule.Read) && !slices.Contains(namingCommands, command.Words[0]) {
-				for _, path := range slices.DeleteFunc(paths(word), func(path string) bool { return !disk.Exists(path) }) {
+				for _, path := range slices.DeleteFunc(paths(word), func(path string) bool {
+					return !disk.Exists(path)
+				}) {
 					err = cmp.Or(err, g.denies(path, rule.Read))
 				}
 			}
@@ -168,7 +172,8 @@ func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool
 	}
 	for _, redirect := range script.Redirects {
 		for _, dir := range dirs {
-			if path := joinUnclean(dir, redirect.Path); !isLiteral(redirect.Path) || g.checkRead(path) != nil || redirect.Write && g.checkWrite(path) != nil {
+			if path := joinUnclean(dir, redirect.Path); !isLiteral(redirect.Path) || g.checkRead(path) != nil ||
+				redirect.Write && g.checkWrite(path) != nil {
 				return false
 			}
 		}
@@ -180,7 +185,8 @@ func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool
 func (g Guard) followCd(dirs []string, target string) []string {
 	for _, dir := range dirs {
 		dirs = append(dirs, filepath.Clean(joinUnclean(dir, target)))
-		if !isLiteral(target) || strings.HasPrefix(target, "-") || len(dirs) > maxFolders || !g.inWorkspace(dirs[len(dirs)-1]) {
+		if !isLiteral(target) || strings.HasPrefix(target, "-") || len(dirs) > maxFolders ||
+			!g.inWorkspace(dirs[len(dirs)-1]) {
 			return nil
 		}
 	}

@@ -45,7 +45,8 @@ func (g Guard) checkRead(path string) error {
 		return err
 	}
 	b, real := g.bounds(), sandbox.Resolve(path)
-	if _, allowed := g.allow.MatchPath(rule.Read, real, b.places); allowed || sandbox.Within(real, b.places.Workspace) || sandbox.Within(real, b.Visible...) {
+	if _, allowed := g.allow.MatchPath(rule.Read, real, b.places); allowed ||
+		sandbox.Within(real, b.places.Workspace) || sandbox.Within(real, b.Visible...) {
 		return nil
 	}
 	return g.askByMode("reading outside the workspace", "reading "+real)

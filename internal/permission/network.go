@@ -18,7 +18,10 @@ func hostNames(address *url.URL) []string {
 	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 		host = ascii // The request will have this form.
 	}
-	return []string{host, net.JoinHostPort(host, cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))}
+	return []string{
+		host, net.JoinHostPort(host, cmp.Or(address.Port(),
+			map[string]string{"http": "80", "https": "443"}[address.Scheme])),
+	}
 }
 
 // checkFetch checks a request to a host. In auto it is as free as a command's would be.
@@ -40,10 +43,12 @@ func (g Guard) checkFetch(address *url.URL) error {
 	return g.ask("no rule allows that host", "fetching from "+names[0])
 }
 
-// CheckPrivateAddress checks a request whose host has turned out to be on this machine or its network. No mode allows that.
+// CheckPrivateAddress checks a request whose host has turned out to be on this machine or its network.
+// No mode allows that.
 func (g Guard) CheckPrivateAddress(address *url.URL) error {
 	if names := hostNames(address); !g.allow.NamesExactly(rule.Fetch, names...) {
-		return refusef("%s is a private address, which needs a rule of its own: the person can allow fetch_url(%s)", names[0], names[1])
+		return refusef("%s is a private address, which needs a rule of its own: the person can allow fetch_url(%s)",
+			names[0], names[1])
 	}
 	return nil
 }

@@ -54,14 +54,16 @@ type Agent struct {
 func New(agent Agent, policy wire.Policy, settings config.Config, env config.Env) Guard {
 	rules := settings.Permissions
 	return Guard{
-		policy: policy, readOnly: agent.ReadOnly, online: settings.Sandbox.Network, allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny,
+		policy: policy, readOnly: agent.ReadOnly, online: settings.Sandbox.Network,
+		allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny,
 		bounds: sync.OnceValue(func() bounds { return boundsOf(agent, settings, env) }),
 	}
 }
 
 func (g Guard) inMode(modes ...skeptype.Mode) bool { return slices.Contains(modes, g.policy.Mode) }
 
-var errPlanning = refusef("permission mode plan lets you only read. Show your plan with exit_plan_mode, or if you lack that tool, answer with it")
+var errPlanning = refusef("permission mode plan lets you only read. " +
+	"Show your plan with exit_plan_mode, or if you lack that tool, answer with it")
 
 // ask decides on what neither the mode nor a rule allows. always says what an answer of "always" would cover,
 // and exactly narrows that, for instance to one command line.

@@ -24,11 +24,16 @@ import (
 type place struct{ dir, user, outside string }
 
 func newPlace(t *testing.T) place {
-	p := place{dir: sandbox.Resolve(t.TempDir()), user: sandbox.Resolve(t.TempDir()), outside: sandbox.Resolve(t.TempDir())}
+	p := place{
+		dir: sandbox.Resolve(t.TempDir()), user: sandbox.Resolve(t.TempDir()), outside: sandbox.Resolve(t.TempDir()),
+	}
 	for _, file := range []string{p.dir + "/sub/.env", p.dir + "/.git/config", p.user + "/.ssh/id"} {
 		require.NoError(t, disk.Write(file, nil))
 	}
-	for link, target := range map[string]string{"away": p.outside, "key": p.user + "/.ssh/id", "settings": "sub/.env", "dangling": p.outside + "/new", "conf": ".git/config"} {
+	for link, target := range map[string]string{
+		"away": p.outside, "key": p.user + "/.ssh/id", "settings": "sub/.env", "dangling": p.outside + "/new",
+		"conf": ".git/config",
+	} {
 		require.NoError(t, os.Symlink(target, filepath.Join(p.dir, link)))
 	}
 	return p
@@ -36,7 +41,8 @@ func newPlace(t *testing.T) place {
 
 func (p place) guard(policy wire.Policy, deny ...skeptype.Rule) permission.Guard {
 	settings := config.Config{Permissions: config.Permissions{Deny: deny}}
-	return permission.New(permission.Agent{Home: home.Home{Dir: p.user + "/state"}, Session: "s", Dir: p.dir}, policy, settings, config.Env{"HOME=" + p.user})
+	return permission.New(permission.Agent{Home: home.Home{Dir: p.user + "/state"}, Session: "s", Dir: p.dir}, policy,
+		settings, config.Env{"HOME=" + p.user})
 }
 
 func verdict(err error) string {
@@ -50,14 +56,22 @@ func verdict(err error) string {
 
 func TestEveryPartOfACommandMustPass(t *testing.T) {
 	p := newPlace(t)
-	guard := p.guard(wire.Policy{Mode: skeptype.ModeManual, Allow: []skeptype.Rule{"bash(git *)", "bash(make test)", "write_file(logs/*)"}})
+	guard := p.guard(wire.Policy{
+		Mode: skeptype.ModeManual, Allow: []skeptype.Rule{"bash(git *)", "bash(make test)", "write_file(logs/*)"},
+	})
 	for want, lines := range map[string][]string{
-		"run": {"git", "git status", `"git"  'status'`, "cd sub && git status 2>/dev/null", "git log 2>&1 | git cat-file", "git log > logs/a", "git add *.go $X",
-			"git commit -F - <<EOF\ntouch m\nEOF", "git log '$(touch m)' # ; touch m", "make test", "git apply < sub/patch"},
-		"ask": {"git status && touch m", "git status; touch m", "git status | touch m", "git status\ntouch m", "git status $(touch m)", "git status `touch m`",
-			"git status; (touch m)", "git status & touch m", "git diff <(touch m)", "git status <<EOF\n$(touch m)\nEOF", "git status > out", "git status >& out",
-			"git status > $X", "cd sub; git log > logs/a", "git log > logs/../out", "git apply < away/x", "gitk", "./git status", "PATH=. git status", "PATH=.; git status",
-			"for PATH in .; do git status; done", "git() { git; }", "git ${x:=1}", "$X status", "cd away && git status", "cd $X; git status", "(cd sub); cd .. && git status", "make test install",
+		"run": {"git", "git status", `"git"  'status'`, "cd sub && git status 2>/dev/null",
+			"git log 2>&1 | git cat-file", "git log > logs/a", "git add *.go $X",
+			"git commit -F - <<EOF\ntouch m\nEOF", "git log '$(touch m)' # ; touch m", "make test",
+			"git apply < sub/patch"},
+		"ask": {"git status && touch m", "git status; touch m", "git status | touch m", "git status\ntouch m",
+			"git status $(touch m)", "git status `touch m`",
+			"git status; (touch m)", "git status & touch m", "git diff <(touch m)", "git status <<EOF\n$(touch m)\nEOF",
+			"git status > out", "git status >& out",
+			"git status > $X", "cd sub; git log > logs/a", "git log > logs/../out", "git apply < away/x", "gitk",
+			"./git status", "PATH=. git status", "PATH=.; git status",
+			"for PATH in .; do git status; done", "git() { git; }", "git ${x:=1}", "$X status", "cd away && git status",
+			"cd $X; git status", "(cd sub); cd .. && git status", "make test install",
 			"make test$X", "git status '", "export GIT_DIR=x; git status"},
 	} {
 		for _, line := range lines {
@@ -70,14 +84,19 @@ func TestEveryPartOfACommandMustPass(t *testing.T) {
 
 func TestDenyRulesHoldInYolo(t *testing.T) {
 	p := newPlace(t)
-	guard := p.guard(wire.Policy{Mode: skeptype.ModeYolo, Allow: []skeptype.Rule{"bash"}}, "bash(rm *)", "read_file(**/.env)", "edit_file(vendor)")
+	guard := p.guard(wire.Policy{Mode: skeptype.ModeYolo, Allow: []skeptype.Rule{"bash"}}, "bash(rm *)",
+		"read_file(**/.env)", "edit_file(vendor)")
 	for _, line := range []string{
-		"rm x", `\rm x`, "r''m x", "/bin/rm x", "true && rm x", "echo $(rm x)", "X=1 env -i nohup rm x", `bash -ec "sh -c 'rm x'"`, "eval rm x", "$X x",
-		"{rm,x}", `find . -exec rm {} \;`, "f() { rm x; }", "cat sub/.env", "cat < settings", `bash -c -- "rm x"`, "cd sub && cat .env", "cat sub/.en*", "cd vendor && echo > a", "echo > vendor/a/b", "rm x\n'",
+		"rm x", `\rm x`, "r''m x", "/bin/rm x", "true && rm x", "echo $(rm x)", "X=1 env -i nohup rm x",
+		`bash -ec "sh -c 'rm x'"`, "eval rm x", "$X x",
+		"{rm,x}", `find . -exec rm {} \;`, "f() { rm x; }", "cat sub/.env", "cat < settings", `bash -c -- "rm x"`,
+		"cd sub && cat .env", "cat sub/.en*", "cd vendor && echo > a", "echo > vendor/a/b", "rm x\n'",
 	} {
 		assert.Equal(t, "refuse", verdict(guard.Check(permission.RunCommand{Line: line, Dir: p.dir})), line)
 	}
-	for _, line := range []string{"echo rm x", "rmdir x", "[ -e x ]", "X=1", "echo sub/.env >> .gitignore", `for f in *; do ls "$f"; done`} {
+	for _, line := range []string{
+		"echo rm x", "rmdir x", "[ -e x ]", "X=1", "echo sub/.env >> .gitignore", `for f in *; do ls "$f"; done`,
+	} {
 		assert.Equal(t, "run", verdict(guard.Check(permission.RunCommand{Line: line, Dir: p.dir})), line)
 	}
 	assert.False(t, guard.MayShow(p.dir+"/settings") || guard.MayShow(p.outside+"/.env"))
@@ -106,7 +125,11 @@ func TestTheModes(t *testing.T) {
 		{"refuse ask ask run", write(p.dir + "/.git/hooks/pre-commit")},
 		{"refuse ask ask run", write(p.dir + "/conf")},
 		{"refuse refuse refuse run", write(p.user + "/state/config.toml")},
-		{"refuse ask run run", func(g permission.Guard) error { return g.Check(permission.RunCommand{Line: "make", Dir: p.dir}) }},
+		{
+			"refuse ask run run", func(g permission.Guard) error {
+				return g.Check(permission.RunCommand{Line: "make", Dir: p.dir})
+			},
+		},
 		{"refuse ask ask run", func(g permission.Guard) error {
 			return g.Check(permission.RunCommand{Line: "make", Dir: p.dir, Unsandboxed: true})
 		}},
@@ -116,7 +139,11 @@ func TestTheModes(t *testing.T) {
 		{"refuse ask run run", func(g permission.Guard) error {
 			return g.Check(permission.StartAgent{Type: skeptype.TypeCoder, ReadOnly: false})
 		}},
-		{"refuse ask run run", func(g permission.Guard) error { return g.Check(permission.StartSwarm{skeptype.TypeExplore}) }},
+		{
+			"refuse ask run run", func(g permission.Guard) error {
+				return g.Check(permission.StartSwarm{skeptype.TypeExplore})
+			},
+		},
 		{"refuse ask ask run", func(g permission.Guard) error { return g.Check(permission.CreateCron{}) }},
 	} {
 		var got []string
@@ -130,8 +157,10 @@ func TestTheModes(t *testing.T) {
 func TestAutoAsksWhereTheSandboxCannotHide(t *testing.T) {
 	p := newPlace(t)
 	p.dir = p.user
-	assert.ErrorContains(t, p.guard(wire.Policy{Mode: skeptype.ModeAuto}).Check(permission.RunCommand{Line: "ls", Dir: p.dir}), "the workspace contains "+p.user)
-	ruled, command := p.guard(wire.Policy{Mode: skeptype.ModeAuto, Allow: []skeptype.Rule{"bash(cat *)"}}), permission.RunCommand{Line: "cat .ssh/id", Dir: p.dir}
+	assert.ErrorContains(t, p.guard(wire.Policy{Mode: skeptype.ModeAuto}).Check(
+		permission.RunCommand{Line: "ls", Dir: p.dir}), "the workspace contains "+p.user)
+	ruled, command := p.guard(wire.Policy{Mode: skeptype.ModeAuto, Allow: []skeptype.Rule{"bash(cat *)"}}),
+		permission.RunCommand{Line: "cat .ssh/id", Dir: p.dir}
 	require.NoError(t, ruled.Check(command))
 	profile, _ := ruled.Sandbox(command)
 	cat := exec.Command("cat", p.user+"/.ssh/id")

@@ -87,7 +87,8 @@ func isTransient(err error) bool {
 		return errors.Is(err, context.DeadlineExceeded)
 	}
 	switch failure.Status().Code() {
-	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Aborted, codes.ResourceExhausted, codes.NotFound:
+	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Aborted, codes.ResourceExhausted,
+		codes.NotFound:
 		return true // "not found" here is a run that closed under an update
 	default:
 		return false

@@ -13,14 +13,16 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Delete deletes the history of id and of all under it. It waits until that is gone, so that the id can be used again at once.
+// Delete deletes the history of id and of all under it. It waits until that is gone, so that the id can be used again
+// at once.
 func (c Client) Delete(ctx context.Context, id, session skeptype.ID) error {
 	found, err := c.runsWithin(ctx, id, session)
 	if err != nil {
 		return err
 	}
 	for _, run := range found {
-		_, err := c.Temporal.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{Namespace: c.Home.Namespace(), WorkflowExecution: run})
+		_, err := c.Temporal.WorkflowService().DeleteWorkflowExecution(ctx,
+			&workflowservice.DeleteWorkflowExecutionRequest{Namespace: c.Home.Namespace(), WorkflowExecution: run})
 		if IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -37,7 +37,8 @@ const triesUnderStop = 8
 // Any other is shown for as long as it is retried.
 func (r Run) ClassifyError(ctx context.Context, err error) error {
 	final := func() error {
-		return temporal.NewNonRetryableApplicationError(text.Clip(err.Error(), maxReasonChars), string(wire.FaultRequest), nil)
+		return temporal.NewNonRetryableApplicationError(text.Clip(err.Error(), maxReasonChars),
+			string(wire.FaultRequest), nil)
 	}
 	_, classified := errors.AsType[*temporal.ApplicationError](err)
 	_, runHasGone := errors.AsType[*serviceerror.NotFound](context.Cause(ctx))

@@ -12,10 +12,13 @@ import (
 )
 
 // EventsBackward yields a run's events, newest first. A run that Temporal no longer has yields none.
-func (c Client) EventsBackward(ctx context.Context, id skeptype.ID, run string) iter.Seq2[*history.HistoryEvent, error] {
+func (c Client) EventsBackward(
+	ctx context.Context, id skeptype.ID, run string,
+) iter.Seq2[*history.HistoryEvent, error] {
 	return func(yield func(*history.HistoryEvent, error) bool) {
 		request := &workflowservice.GetWorkflowExecutionHistoryReverseRequest{
-			Namespace: c.Home.Namespace(), Execution: &common.WorkflowExecution{WorkflowId: string(id), RunId: run}, MaximumPageSize: 8,
+			Namespace: c.Home.Namespace(), Execution: &common.WorkflowExecution{WorkflowId: string(id), RunId: run},
+			MaximumPageSize: 8,
 		}
 		for {
 			page, err := c.Temporal.WorkflowService().GetWorkflowExecutionHistoryReverse(ctx, request)

@@ -33,7 +33,9 @@ func (c Client) originOf(ctx context.Context, id skeptype.ID, run string) (origi
 	}
 	info := description.GetWorkflowExecutionInfo()
 	parent := info.GetParentExecution()
-	found := origin{firstRun: info.GetFirstRunId(), parent: skeptype.ID(parent.GetWorkflowId()), parentRun: parent.GetRunId()}
+	found := origin{
+		firstRun: info.GetFirstRunId(), parent: skeptype.ID(parent.GetWorkflowId()), parentRun: parent.GetRunId(),
+	}
 	if turn := info.GetMemo().GetFields()[wire.MemoTurn]; turn != nil {
 		_ = converter.GetDefaultDataConverter().FromPayload(turn, &found.turn)
 	}
@@ -43,7 +45,9 @@ func (c Client) originOf(ctx context.Context, id skeptype.ID, run string) (origi
 
 // StoppedBy finds the outermost stop on record that covers a run of id, or its turn, and returns the id that it names.
 // With no stop on record it costs one look at a folder.
-func (c Client) StoppedBy(ctx context.Context, id skeptype.ID, run string, turn wire.TurnID) (by skeptype.ID, err error) {
+func (c Client) StoppedBy(
+	ctx context.Context, id skeptype.ID, run string, turn wire.TurnID,
+) (by skeptype.ID, err error) {
 	stops, err := StopRecords(c.Home, id)
 	for len(stops) > 0 && id != "" {
 		own, err := c.originOf(ctx, id, run)
@@ -57,12 +61,16 @@ func (c Client) StoppedBy(ctx context.Context, id skeptype.ID, run string, turn 
 				by = id
 			}
 		}
-		id, run, turn = own.parent, own.parentRun, own.turn
+		id = own.parent
+		run = own.parentRun
+		turn = own.turn
 	}
 	return by, err
 }
 
-func (c Client) covers(ctx context.Context, stop StopRecord, id skeptype.ID, own origin, turn wire.TurnID) (bool, error) {
+func (c Client) covers(
+	ctx context.Context, stop StopRecord, id skeptype.ID, own origin, turn wire.TurnID,
+) (bool, error) {
 	if stop.ID != id || stop.Turn != "" {
 		return stop.ID == id && stop.Turn == turn, nil
 	}

@@ -41,7 +41,10 @@ func (p Progress) IsHeldUp() bool { return p.Waiting != "" && p.Cause != skeptyp
 func (r Run) ShowWait(wait skeptype.Wait) {
 	file := ProgressFile(r.Home, r.ID)
 	if progress, _ := file.Read(); progress.Waiting != wait.Text {
-		progress.Waiting, progress.Cause, progress.Call, progress.Since = wait.Text, wait.Cause, wait.Call, time.Now()
+		progress.Waiting = wait.Text
+		progress.Cause = wait.Cause
+		progress.Call = wait.Call
+		progress.Since = time.Now()
 		file.Write(progress)
 	}
 	r.Publish(skeptype.Event{Type: skeptype.EventWaiting, Text: wait.Text, WaitCause: wait.Cause})

@@ -28,7 +28,8 @@ const pollerFresh = 75 * time.Second
 // Queue describes a task queue.
 func (c Client) Queue(ctx context.Context, name string, kind enums.TaskQueueType) (state QueueState, err error) {
 	described, err := c.Temporal.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-		Namespace: c.Home.Namespace(), TaskQueue: &taskqueue.TaskQueue{Name: name, Kind: enums.TASK_QUEUE_KIND_NORMAL}, TaskQueueType: kind, ReportStats: true,
+		Namespace: c.Home.Namespace(), TaskQueue: &taskqueue.TaskQueue{Name: name, Kind: enums.TASK_QUEUE_KIND_NORMAL},
+		TaskQueueType: kind, ReportStats: true,
 	})
 	for _, poller := range described.GetPollers() {
 		state.Served = state.Served || time.Since(poller.GetLastAccessTime().AsTime()) < pollerFresh
@@ -63,7 +64,9 @@ func QueryQueue(name string) string { return fmt.Sprintf("%s AND TaskQueue = '%s
 // fewer rights than listing them.
 func (c Client) MissingAttributes(ctx context.Context) (missing []string, err error) {
 	for _, key := range wire.Attributes {
-		_, err := c.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: key.GetName() + " = 'none'"})
+		_, err := c.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{
+			Query: key.GetName() + " = 'none'",
+		})
 		if _, unknown := errors.AsType[*serviceerror.InvalidArgument](err); unknown {
 			missing = append(missing, key.GetName())
 		} else if err != nil {
@@ -75,7 +78,8 @@ func (c Client) MissingAttributes(ctx context.Context) (missing []string, err er
 
 // ErrAttributes is the error of a namespace that lacks search attributes.
 func ErrAttributes(missing []string) error {
-	return fmt.Errorf(`the namespace lacks the Keyword search attributes %s: "skep doctor --fix" adds them`, strings.Join(missing, ", "))
+	return fmt.Errorf(`the namespace lacks the Keyword search attributes %s: "skep doctor --fix" adds them`,
+		strings.Join(missing, ", "))
 }
 
 // QueryPooled selects the open runs of all pools.

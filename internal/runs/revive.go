@@ -19,10 +19,13 @@ func (c Client) Revive(ctx context.Context, id skeptype.ID, born time.Time) erro
 		return IgnoreNotFound(err)
 	}
 	run := description.GetWorkflowExecutionInfo().GetExecution().GetRunId()
-	died := temporal.NewApplicationErrorWithOptions("the engine restarted", "EngineRestarted", temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond})
+	died := temporal.NewApplicationErrorWithOptions("the engine restarted", "EngineRestarted",
+		temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond})
 	for _, pending := range description.GetPendingActivities() {
-		if pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED && pending.GetLastStartedTime().AsTime().Before(born) {
-			err = errors.Join(err, IgnoreNotFound(c.Temporal.CompleteActivityByID(ctx, c.Home.Namespace(), string(id), run, pending.GetActivityId(), nil, died)))
+		if pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED &&
+			pending.GetLastStartedTime().AsTime().Before(born) {
+			err = errors.Join(err, IgnoreNotFound(c.Temporal.CompleteActivityByID(ctx, c.Home.Namespace(), string(id),
+				run, pending.GetActivityId(), nil, died)))
 		}
 	}
 	return err

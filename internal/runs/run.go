@@ -62,7 +62,9 @@ func (r Run) RecordOutcome(outcome wire.Outcome, work Work, head *wire.Checkpoin
 		return err // This run was terminated, and has been removed or succeeded by another.
 	}
 	r.EndWait()
-	record.Outcome, record.Work, record.Head = &outcome, work, head
+	record.Outcome = &outcome
+	record.Work = work
+	record.Head = head
 	return file.Write(record)
 }
 

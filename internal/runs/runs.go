@@ -47,7 +47,8 @@ func (c Client) IsOpen(ctx context.Context, id skeptype.ID) (bool, error) {
 }
 
 func isOpen(status enums.WorkflowExecutionStatus) bool {
-	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
+	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
+		status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
 }
 
 // AwaitsActivity reports whether a run still waits for an activity, in whichever attempt.

@@ -77,12 +77,13 @@ func (c Client) beginStop(ctx context.Context, id skeptype.ID) (stop StopRecord,
 
 // cancel cancels the latest run that continues the first one. It never reaches a later launch.
 func (c Client) cancel(ctx context.Context, id skeptype.ID, firstRun string) error {
-	_, err := c.Temporal.WorkflowService().RequestCancelWorkflowExecution(ctx, &workflowservice.RequestCancelWorkflowExecutionRequest{
-		Namespace:           c.Home.Namespace(),
-		WorkflowExecution:   &common.WorkflowExecution{WorkflowId: string(id)},
-		FirstExecutionRunId: firstRun,
-		Identity:            "skep",
-	})
+	_, err := c.Temporal.WorkflowService().RequestCancelWorkflowExecution(ctx,
+		&workflowservice.RequestCancelWorkflowExecutionRequest{
+			Namespace:           c.Home.Namespace(),
+			WorkflowExecution:   &common.WorkflowExecution{WorkflowId: string(id)},
+			FirstExecutionRunId: firstRun,
+			Identity:            "skep",
+		})
 	return IgnoreNotFound(err)
 }
 
@@ -104,7 +105,8 @@ func StopLastRun(h home.Home, id skeptype.ID) {
 	}
 }
 
-// FinishStops does what a client that was killed has left undone: it cancels the runs on record, and forgets those that have ended.
+// FinishStops does what a client that was killed has left undone: it cancels the runs on record, and forgets those that
+// have ended.
 func (c Client) FinishStops(ctx context.Context) error {
 	stops, err := StopRecords(c.Home, "")
 	for _, stop := range stops {
@@ -160,7 +162,8 @@ func (c Client) awaitCancelled(ctx context.Context, stop StopRecord) error {
 // terminateUnserved ends the agents under id that wait on a pool which has no worker.
 func (c Client) terminateUnserved(ctx context.Context, id skeptype.ID) {
 	root, hostSession := wire.Root(id), wire.HostSessionID(wire.Root(id))
-	pooled, _ := c.List(ctx, fmt.Sprintf("%s AND (%s OR %s)", QueryPooled, QuerySession(root), QuerySession(hostSession)))
+	pooled, _ := c.List(ctx, fmt.Sprintf("%s AND (%s OR %s)", QueryPooled, QuerySession(root),
+		QuerySession(hostSession)))
 	for _, run := range pooled {
 		agent := run.GetExecution().GetWorkflowId()
 		if id != hostSession && !wire.Within(skeptype.ID(agent), id) {

@@ -57,7 +57,8 @@ func checkConsent(approval skeptype.Approval, consent skeptype.Consent) error {
 	case approval.Kind == skeptype.AskPlan:
 		return wire.CheckMode(cmp.Or(consent.Permission, skeptype.ModeManual))
 	case consent.Permission != "":
-		return wire.Invalidf(`%s is no plan: "skep permission %s MODE" changes the mode`, id, wire.Root(approval.SessionID))
+		return wire.Invalidf(`%s is no plan: "skep permission %s MODE" changes the mode`, id,
+			wire.Root(approval.SessionID))
 	case approval.Kind == skeptype.AskQuestion && strings.TrimSpace(consent.Answer) == "":
 		return wire.Invalidf("%s is a question: give the answer after its id, or deny it", id)
 	case approval.Kind == skeptype.AskCall && consent.Answer != "":
@@ -107,10 +108,12 @@ const maxAnswerBytes = 32 << 10
 // decide sends a decision to the workflow that waits for it.
 func decide(ctx context.Context, conn runs.Connection, approval Approval, decision wire.Decision) error {
 	if len(decision.Text) > maxAnswerBytes {
-		return wire.Invalidf("an answer may be up to %d KB: put the bulk in a file, and name the file", maxAnswerBytes>>10)
+		return wire.Invalidf("an answer may be up to %d KB: put the bulk in a file, and name the file",
+			maxAnswerBytes>>10)
 	}
 	caller, _ := LoadCaller(conn.Home, approval.SessionID)
-	decision.Call, decision.Text = approval.Call, caller.Redact(decision.Text)
+	decision.Call = approval.Call
+	decision.Text = caller.Redact(decision.Text)
 	decision.Shown = wire.DigestDetail(approval.Detail)
 	options := sdk.UpdateWorkflowOptions{
 		WorkflowID: string(approval.AgentID), UpdateID: string(NewMessageID()), UpdateName: wire.UpdateAnswer,

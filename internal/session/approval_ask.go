@@ -23,7 +23,8 @@ func Ask(ctx context.Context, run runs.Run, scope Scope, approval Approval) (*wi
 	file := ApprovalFile(run.Home, approval.ApprovalID)
 	approval.CreatedAt = time.Now()
 	if earlier, found, _ := file.Read(); found { // A damaged one is written anew.
-		approval.CreatedAt, approval.LapsesAt = earlier.CreatedAt, earlier.LapsesAt
+		approval.CreatedAt = earlier.CreatedAt
+		approval.LapsesAt = earlier.LapsesAt
 	}
 	if err := file.Write(approval); err != nil {
 		return nil, err
@@ -47,7 +48,8 @@ func notifyOfApproval(ctx context.Context, r runs.Client, approval Approval) err
 	subject := cmp.Or(string(approval.Grant), string(approval.ApprovalID))
 	key := fmt.Sprint("approval ", subject, approval.CreatedAt.Truncate(notifyEvery).Unix())
 	return Notify(ctx, r, key, notify.Message{
-		Type: notify.ApprovalNeeded, Subject: approval.SessionID, Status: skeptype.Waiting, Approval: approval.ApprovalID,
+		Type: notify.ApprovalNeeded, Subject: approval.SessionID, Status: skeptype.Waiting,
+		Approval: approval.ApprovalID,
 		Output: fmt.Sprintf("%s asks, for %s:\n%s\n\nskep approve %s\nskep deny %[4]s",
 			approval.AgentID, approval.Tool, text.ClipMiddle(approval.Detail, 2000), approval.ApprovalID),
 	})

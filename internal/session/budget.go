@@ -31,5 +31,6 @@ func overBudget(who string, spent Spending, budget int, flag string) string {
 	if spent.CutOff > 0 {
 		estimate = fmt.Sprintf(", about %d of them in calls that were cut off", spent.CutOff)
 	}
-	return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s", who, spent.Total(), budget, estimate, flag)
+	return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s", who, spent.Total(),
+		budget, estimate, flag)
 }

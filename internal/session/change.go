@@ -96,7 +96,8 @@ func Prepare(h home.Home, request Request) (*Change, error) {
 		return nil, err
 	}
 	if c.Scope.Session.Title == "" {
-		c.Scope.Session.Title, c.recordChanged = text.OneLine(c.Scope.Caller.Redact(request.Title), 80), true
+		c.Scope.Session.Title = text.OneLine(c.Scope.Caller.Redact(request.Title), 80)
+		c.recordChanged = true
 	}
 	c.Scope = c.Scope.ForAgent(skeptype.TypeLead, wire.Toolset{}, "")
 	return c, nil
@@ -119,7 +120,8 @@ func (c *Change) takeEnv(request Request) (err error) {
 	isHosted := c.Scope.Session.isHostedBy(c.Scope.Home)
 	isURL := func(target string) bool { return strings.Contains(target, "://") }
 	if !isHosted && slices.ContainsFunc(request.Settings.Notify, isURL) {
-		return wire.Invalidf("session %s is on another host, and URLs do not travel: notify a channel of that host's config",
+		return wire.Invalidf(
+			"session %s is on another host, and URLs do not travel: notify a channel of that host's config",
 			wire.Root(request.ID))
 	}
 	c.Remote = request.Pooled || !isHosted

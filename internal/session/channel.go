@@ -51,7 +51,8 @@ func (c Caller) Channel(name skeptype.Channel) (config.Channel, error) {
 		return channel, wire.Invalidf("there is no channel %q: the [channels] of config.toml are %s",
 			text.OneLine(string(name), 60), cmp.Or(strings.Join(c.ChannelNames(), ", "), "none"))
 	}
-	channel.Secret, channel.Proxy = cmp.Or(channel.Secret, c.Env.Get(channel.SecretVariable)), c.Env.Proxy()
+	channel.Secret = cmp.Or(channel.Secret, c.Env.Get(channel.SecretVariable))
+	channel.Proxy = c.Env.Proxy()
 	return channel, nil
 }
 

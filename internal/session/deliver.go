@@ -127,7 +127,8 @@ func SendPrompt(
 		return skeptype.Receipt{}, err
 	}
 	if utf8.RuneCountInString(prompt.Note) > maxNoteChars {
-		return skeptype.Receipt{}, wire.Invalidf("the note is over %d characters: put the rest in the text", maxNoteChars)
+		return skeptype.Receipt{}, wire.Invalidf("the note is over %d characters: put the rest in the text",
+			maxNoteChars)
 	}
 	change, err := PrepareOwn(conn.Home, Request{ID: id, Settings: settings, Title: prompt.Text})
 	if err != nil {

@@ -67,7 +67,8 @@ func CheckNotRemoved(h home.Home, id skeptype.ID) error {
 	removals, err := Removals(h)
 	for _, removal := range removals {
 		if wire.Within(id, removal.ID) {
-			return wire.Invalidf(`%s is being removed, or its removal was interrupted: "skep rm %[1]s" finishes that`, removal.ID)
+			return wire.Invalidf(`%s is being removed, or its removal was interrupted: "skep rm %[1]s" finishes that`,
+				removal.ID)
 		}
 	}
 	return err

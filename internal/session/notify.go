@@ -47,7 +47,9 @@ func Notify(ctx context.Context, r runs.Client, key string, message notify.Messa
 	if err != nil {
 		return err
 	}
-	message.Session, message.Cron, message.Title = session.ID, session.Cron, session.Title
+	message.Session = session.ID
+	message.Cron = session.Cron
+	message.Title = session.Title
 	message.Time = time.Now().UTC()
 	for _, channel := range policy.Notify {
 		hash := wire.HashOf(string(message.Subject), session.Created.UTC().String(), key, string(channel))

@@ -85,12 +85,16 @@ func readScope(run runs.Run) (s Scope, unreadable, err error) {
 	caller, callerErr := LoadCaller(run.Home, run.ID)
 	policy, found, policyErr := PolicyFile(run.Home, run.ID).Read()
 	if !found {
-		policy = wire.Policy{Mode: caller.Config.Permissions.Mode, Swarm: skeptype.SwarmOff, MaxWait: retry.DefaultMaxWait}
+		policy = wire.Policy{
+			Mode: caller.Config.Permissions.Mode, Swarm: skeptype.SwarmOff, MaxWait: retry.DefaultMaxWait,
+		}
 	}
 	if callerErr != nil && !found || policyErr != nil {
 		policy.Mode = skeptype.ModeManual
 	}
-	s.Caller, s.Policy, s.StoredPolicy = caller, policy, policy
+	s.Caller = caller
+	s.Policy = policy
+	s.StoredPolicy = policy
 	if run.PoolCeiling != "" {
 		s = s.onPool(run.PoolCeiling)
 	}
@@ -103,7 +107,8 @@ func (s Scope) onPool(ceiling skeptype.Mode) Scope {
 	own.Permissions.Allow = nil
 	own.Permissions.Deny = slices.Concat(own.Permissions.Deny, s.Policy.Host.Deny)
 	own.Sandbox.Network = own.Sandbox.Network && !s.Policy.Host.Offline
-	s.Policy, s.Caller = s.Policy.LimitedTo(ceiling), Caller{Config: own, Env: os.Environ()}
+	s.Policy = s.Policy.LimitedTo(ceiling)
+	s.Caller = Caller{Config: own, Env: os.Environ()}
 	return s
 }
 

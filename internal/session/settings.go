@@ -75,7 +75,8 @@ func CheckPrompt(prompt string) error {
 		return wire.Invalidf("the prompt is empty: say what is to be done")
 	}
 	if len(prompt) > config.MaxPromptBytes {
-		return wire.Invalidf("the prompt is over %d MB: put the bulk in a file, and name the file", config.MaxPromptBytes>>20)
+		return wire.Invalidf("the prompt is over %d MB: put the bulk in a file, and name the file",
+			config.MaxPromptBytes>>20)
 	}
 	return nil
 }

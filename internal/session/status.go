@@ -63,7 +63,8 @@ func Brief(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Session
 		report.Status, report.Wait = skeptype.Running, currentWait(r.Home, id)
 	}
 	if report.Wait.Text != "" {
-		report.Status, report.WaitingFor = skeptype.Waiting, report.Wait.String()
+		report.Status = skeptype.Waiting
+		report.WaitingFor = report.Wait.String()
 	}
 	return report, err
 }
@@ -117,7 +118,9 @@ func List(ctx context.Context, conn runs.Connection) ([]skeptype.Session, error)
 	}
 	all := []skeptype.Session{}
 	for _, root := range roots {
-		report, err := runs.Get(ctx, conn, func(r runs.Client) (skeptype.Session, error) { return Status(ctx, r, root) })
+		report, err := runs.Get(ctx, conn, func(r runs.Client) (skeptype.Session, error) {
+			return Status(ctx, r, root)
+		})
 		if errors.Is(err, wire.ErrInvalid) && !Exists(conn.Home, root) {
 			continue // It is half made, or half removed.
 		} else if err != nil {

@@ -43,7 +43,9 @@ func StopAll(ctx context.Context, conn runs.Connection) (stopped []skeptype.ID, 
 		// Temporal's list may be behind, so it only decides which are stopped first.
 		listed, _ := r.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s'", runs.QueryOpen, wire.KindSession))
 		first := runs.IDs(listed)
-		rest := slices.DeleteFunc(slices.Clone(sessions), func(session skeptype.ID) bool { return slices.Contains(first, session) })
+		rest := slices.DeleteFunc(slices.Clone(sessions), func(session skeptype.ID) bool {
+			return slices.Contains(first, session)
+		})
 		open, err := r.StopOpen(ctx, slices.Concat(first, rest)...)
 		for _, session := range open {
 			stopped = append(stopped, wire.Root(session))

@@ -59,7 +59,9 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	}
 	change, own := delivery.Change, scope.Caller.Config
 	scope.Policy = scope.Policy.With(change)
-	scope.Policy.Host = wire.HostRules{Allow: own.Permissions.Allow, Deny: own.Permissions.Deny, Offline: !own.Sandbox.Network}
+	scope.Policy.Host = wire.HostRules{
+		Allow: own.Permissions.Allow, Deny: own.Permissions.Deny, Offline: !own.Sandbox.Network,
+	}
 	message := wire.Message{
 		Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, ID: delivery.ID, Text: delivery.Prompt,
 		Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,

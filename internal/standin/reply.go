@@ -64,7 +64,14 @@ func (r Reply) deltas() (deltas []Args) {
 	for i, call := range r.Calls {
 		// As with some providers, the ids repeat from reply to reply.
 		deltas = append(deltas,
-			Args{"tool_calls": []Args{{"index": i, "id": fmt.Sprintf("call_%d", i), "type": "function", "function": Args{"name": call.Name}}}},
+			Args{
+				"tool_calls": []Args{
+					{
+						"index": i, "id": fmt.Sprintf("call_%d", i), "type": "function",
+						"function": Args{"name": call.Name},
+					},
+				},
+			},
 			Args{"tool_calls": []Args{{"index": i, "function": Args{"arguments": call.Arguments}}}})
 	}
 	return deltas

@@ -121,7 +121,8 @@ func validateMessage(message openai.ChatCompletionMessage, index int, open []str
 		if json.Unmarshal([]byte(call.Function.Arguments), &arguments) != nil || arguments == nil {
 			return nil, errors.New("invalid tool call arguments")
 		}
-		if call.ID == "" || slices.Contains(open, call.ID) || call.Type != openai.ToolTypeFunction || call.Index != nil || call.Function.Name == "" {
+		if call.ID == "" || slices.Contains(open, call.ID) || call.Type != openai.ToolTypeFunction ||
+			call.Index != nil || call.Function.Name == "" {
 			return nil, errors.New("a tool call needs an id of its own, a type, a name and no index")
 		}
 		open = append(open, call.ID)
@@ -129,5 +130,6 @@ func validateMessage(message openai.ChatCompletionMessage, index int, open []str
 	return open, nil
 }
 
-// ReadsAsFailure tells a failed call as a model must, by the first word of its result. This protocol has no flag for it.
+// ReadsAsFailure tells a failed call as a model must, by the first word of its result.
+// This protocol has no flag for it.
 func ReadsAsFailure(result string) bool { return strings.HasPrefix(result, "Error:") }

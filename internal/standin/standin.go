@@ -38,7 +38,9 @@ type Model struct {
 
 // Start serves a script, to callers that have the key. The script may block until its request is Done.
 func Start(key string, script func(*Request) Reply) *Model {
-	m := &Model{key: key, script: script, seed: maphash.MakeSeed(), prefixes: map[uint64]bool{}, answered: map[uint64]bool{}}
+	m := &Model{
+		key: key, script: script, seed: maphash.MakeSeed(), prefixes: map[uint64]bool{}, answered: map[uint64]bool{},
+	}
 	m.server = httptest.NewServer(http.HandlerFunc(m.serve))
 	return m
 }

@@ -17,11 +17,15 @@ import (
 	"github.com/skep/skep/internal/sys/proc"
 )
 
-func start(t *testing.T, behaviour standin.Provider, script func(*standin.Request) standin.Reply) (*standin.Model, config.Endpoint) {
+func start(
+	t *testing.T, behaviour standin.Provider, script func(*standin.Request) standin.Reply,
+) (*standin.Model, config.Endpoint) {
 	provider := standin.Start("key", script)
 	t.Cleanup(provider.Close)
 	provider.Behave(behaviour)
-	return provider, config.Endpoint{BaseURL: config.Env(provider.Env()).Get("SKEP_BASE_URL"), Key: "key", Model: "m", StallTimeout: time.Minute}
+	return provider, config.Endpoint{
+		BaseURL: config.Env(provider.Env()).Get("SKEP_BASE_URL"), Key: "key", Model: "m", StallTimeout: time.Minute,
+	}
 }
 
 func ask(ctx context.Context, endpoint config.Endpoint, prompt string) (model.Reply, error) {
@@ -58,16 +62,19 @@ func TestTokensAMinuteAreLimited(t *testing.T) {
 
 func TestAnAbandonedCallIsBilledAndHoldsItsPlaceUntilThen(t *testing.T) {
 	begun := make(chan struct{})
-	provider, endpoint := start(t, standin.Provider{ReplyTime: time.Hour, MaxCalls: 1}, func(r *standin.Request) standin.Reply {
-		close(begun)
-		return sayDone(r)
-	})
+	provider, endpoint := start(t, standin.Provider{ReplyTime: time.Hour, MaxCalls: 1},
+		func(r *standin.Request) standin.Reply {
+			close(begun)
+			return sayDone(r)
+		})
 	ctx, hangUp := context.WithCancel(t.Context())
 	go func() { _, _ = ask(ctx, endpoint, "first") }()
 	<-begun
 	_, err := ask(t.Context(), endpoint, "second")
 	assert.ErrorContains(t, err, "HTTP 429")
 	hangUp()
-	require.NoError(t, proc.Poll(t.Context(), func() (bool, error) { return len(provider.Bill().Of(standin.Abandoned)) == 1, nil }))
+	require.NoError(t, proc.Poll(t.Context(), func() (bool, error) {
+		return len(provider.Bill().Of(standin.Abandoned)) == 1, nil
+	}))
 	assert.Positive(t, provider.Bill().Total().Input)
 }

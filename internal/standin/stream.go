@@ -33,7 +33,8 @@ func (s stream) pause(until context.Context) {
 // A slow reply sends something at least this often.
 const longestGap = 200 * time.Millisecond
 
-// write sends all of a reply but its end, spread over the provider's time for a reply. It returns the tokens that went out.
+// write sends all of a reply but its end, spread over the provider's time for a reply.
+// It returns the tokens that went out.
 func (s stream) write(reply Reply) (output int) {
 	s.Header().Set("Content-Type", "text/event-stream")
 	if reply.Reasoning != "" {
@@ -42,7 +43,9 @@ func (s stream) write(reply Reply) (output int) {
 	if reply.Until != nil {
 		s.pause(reply.Until)
 	}
-	began, length, deltas := time.Now(), s.request.provider.ReplyTime, reply.deltas()
+	began := time.Now()
+	length := s.request.provider.ReplyTime
+	deltas := reply.deltas()
 	beats, sent := max(int(length/longestGap), 1), 0
 	for beat := 1; beat <= beats && s.request.Err() == nil; beat++ {
 		s.delta(Args{"role": "assistant"})
@@ -50,7 +53,8 @@ func (s stream) write(reply Reply) (output int) {
 			s.delta(deltas[sent])
 		}
 		if length > 0 {
-			next, cancel := context.WithDeadline(context.Background(), began.Add(length*time.Duration(beat)/time.Duration(beats)))
+			next, cancel := context.WithDeadline(context.Background(),
+				began.Add(length*time.Duration(beat)/time.Duration(beats)))
 			s.pause(next)
 			cancel()
 		}
@@ -65,7 +69,9 @@ func (s stream) finish(reply Reply, billed Tokens) {
 	}
 	s.send(Args{"choices": []Args{{"delta": Args{}, "finish_reason": reason}}})
 	s.send(Args{"choices": []Args{}, "usage": Args{
-		"prompt_tokens": billed.Input, "completion_tokens": billed.Output, "prompt_tokens_details": Args{"cached_tokens": billed.Cached},
+		"prompt_tokens": billed.Input, "completion_tokens": billed.Output, "prompt_tokens_details": Args{
+			"cached_tokens": billed.Cached,
+		},
 	}})
 	fmt.Fprint(s, "data: [DONE]\n\n")
 }

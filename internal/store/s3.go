@@ -35,7 +35,8 @@ func newS3(location string) *s3Bucket {
 		return s3.NewFromConfig(settings, func(o *s3.Options) {
 			// Servers other than Amazon's seldom have a host name for each bucket, or its newer checksums.
 			o.UsePathStyle = o.BaseEndpoint != nil
-			o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		}), err
 	})}
 }
@@ -91,7 +92,8 @@ func (b *s3Bucket) remove(key string) error {
 func (b *s3Bucket) list(prefix string, delimiter *string) (rests []string, err error) {
 	err = b.call(prefix, func(ctx context.Context, client *s3.Client, prefix string) error {
 		prefix = strings.TrimPrefix(prefix+"/", "/")
-		for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: delimiter}); pages.HasMorePages(); {
+		for pages := s3.NewListObjectsV2Paginator(client,
+			&s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: delimiter}); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
 				return err

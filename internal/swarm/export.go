@@ -43,7 +43,8 @@ func (n exportNotes) warnings() (warnings []string) {
 	return warnings
 }
 
-// KeepExporting keeps a swarm's results file up with its agents until ctx ends, at a pace that costs a large swarm little.
+// KeepExporting keeps a swarm's results file up with its agents until ctx ends, at a pace that costs a large swarm
+// little.
 func KeepExporting(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	for {
 		began := time.Now()

@@ -51,7 +51,9 @@ func (s *Reader) readAgent(ctx context.Context, r runs.Client, index int, q queu
 	return member, disk.IgnoreDamage(err)
 }
 
-func readMember(ctx context.Context, r runs.Client, entry plan.Entry, running, queued bool) (member skeptype.SwarmAgent, err error) {
+func readMember(
+	ctx context.Context, r runs.Client, entry plan.Entry, running, queued bool,
+) (member skeptype.SwarmAgent, err error) {
 	spec := entry.Agent.AgentSpec
 	member.Item, err = store.Of(r.Home, spec.ID).LoadText(entry.Item)
 	if err != nil {
@@ -61,7 +63,8 @@ func readMember(ctx context.Context, r runs.Client, entry plan.Entry, running, q
 	if err != nil {
 		return member, err
 	}
-	member.Started, member.Resumed = running || record.Launches > entry.After, entry.Resumed || record.Launches > 1
+	member.Started = running || record.Launches > entry.After
+	member.Resumed = entry.Resumed || record.Launches > 1
 	switch {
 	case entry.IsDone(record):
 		member.Agent, err = subagent.ReportEnded(r.Home, spec, record)

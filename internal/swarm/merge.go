@@ -44,7 +44,8 @@ func Merge(ctx context.Context, h home.Home, report skeptype.Swarm) (merge skept
 		planned.Path = h.Relocate(id, planned.Path)
 		branch := skeptype.Branch{AgentID: agent.AgentID, Item: agent.Item, Branch: planned.Branch}
 		switch {
-		case agent.Branch == "" && agent.Status.Ended() && (agent.Status == skeptype.Completed || !disk.Exists(planned.Path)):
+		case agent.Branch == "" && agent.Status.Ended() &&
+			(agent.Status == skeptype.Completed || !disk.Exists(planned.Path)):
 			continue // It changed nothing.
 		case agent.Status != skeptype.Completed:
 			err = fmt.Errorf("its agent did not complete (%s)", agent.Status)

@@ -64,12 +64,14 @@ func (p Planner) Plan(ctx context.Context, id skeptype.ID, request Request) (*wi
 func planWarnings(request Request, origin worktree.Origin) (warnings []string) {
 	if origin.Dirty {
 		warnings = append(warnings,
-			"The working tree has changes that are not committed. The worktrees are made from HEAD, and do not have them.")
+			"The working tree has changes that are not committed. "+
+				"The worktrees are made from HEAD, and do not have them.")
 	}
 	shapesAgents := request.Worktree || len(request.Schema) > 0 || request.Verify+request.Type+request.Pool != ""
 	if len(request.Resume) > 0 && shapesAgents {
 		warnings = append(warnings,
-			"The agents that were resumed keep the type, schema, check, pool and worktree setting that they were started with.")
+			"The agents that were resumed keep the type, schema, check, pool and worktree setting that they were "+
+				"started with.")
 	}
 	return warnings
 }
@@ -99,12 +101,14 @@ func (p Planner) entries(
 }
 
 func (p Planner) newEntry(ctx context.Context, id skeptype.ID, job Job, options subagent.Options) (plan.Entry, error) {
-	options.Type, options.Description = cmp.Or(job.Type, options.Type), job.Item
+	options.Type = cmp.Or(job.Type, options.Type)
+	options.Description = job.Item
 	spec, err := p.Agents.Spec(ctx, id, job.Prompt, options)
 	if err != nil {
 		return plan.Entry{}, err
 	}
-	entry, redact := plan.Entry{Agent: wire.AgentInput{AgentSpec: spec}}, p.Agents.Scope.Caller.Redact
+	entry := plan.Entry{Agent: wire.AgentInput{AgentSpec: spec}}
+	redact := p.Agents.Scope.Caller.Redact
 	for _, cell := range job.Row {
 		entry.Row = append(entry.Row, redact(cell))
 	}

@@ -42,7 +42,10 @@ type Request struct {
 
 // fingerprint is equal for requests whose results can stand for each other.
 func (r Request) fingerprint() wire.Hash {
-	parts := []string{string(agenttype.Normal(r.Type)), string(answer.Data(string(r.Schema))), r.Verify, r.Pool, strconv.FormatBool(r.Worktree)}
+	parts := []string{
+		string(agenttype.Normal(r.Type)), string(answer.Data(string(r.Schema))), r.Verify, r.Pool,
+		strconv.FormatBool(r.Worktree),
+	}
 	for _, job := range r.Jobs {
 		parts = append(append(parts, job.Prompt), job.Row...)
 	}
@@ -62,7 +65,8 @@ func Expand(template string, list items.List) ([]Job, error) {
 		return nil, err
 	}
 	if len(rows) > config.MaxItems {
-		return nil, wire.Invalidf("there are %d items, and a swarm takes at most %d: split them", len(rows), config.MaxItems)
+		return nil, wire.Invalidf("there are %d items, and a swarm takes at most %d: split them", len(rows),
+			config.MaxItems)
 	}
 	jobs, size := make([]Job, len(rows)), 0
 	for i, row := range rows {
@@ -75,7 +79,8 @@ func Expand(template string, list items.List) ([]Job, error) {
 		}
 		size += len(jobs[i].Prompt)
 		if size > maxSwarmBytes {
-			return nil, wire.Invalidf("the prompts come to over %d MB: put the bulk in files, and name the files", maxSwarmBytes>>20)
+			return nil, wire.Invalidf("the prompts come to over %d MB: put the bulk in files, and name the files",
+				maxSwarmBytes>>20)
 		}
 		if list.Columns != nil {
 			jobs[i].Row = row
@@ -107,7 +112,8 @@ func (r Request) Check() error {
 			return wire.Invalidf("at index %d, %w", i, err)
 		}
 		if earlier, seen := first[job.Prompt]; seen {
-			return wire.Invalidf("the items at index %d and %d (%q) give the same prompt: remove the duplicate", earlier, i, text.OneLine(job.Item, 60))
+			return wire.Invalidf("the items at index %d and %d (%q) give the same prompt: remove the duplicate",
+				earlier, i, text.OneLine(job.Item, 60))
 		}
 		first[job.Prompt] = i
 	}

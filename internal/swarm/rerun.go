@@ -38,7 +38,8 @@ func (p Planner) Repeat(ctx context.Context, id skeptype.ID, request Request) (*
 		return nil, wire.Invalidf(`the id %s is taken by a swarm with another template, other items, `+
 			`or another type, schema, check, pool or worktree setting: choose another id, or "skep rm %[1]s"`, id)
 	}
-	size, out := request.size(planned.Total), cmp.Or(request.Out, planned.Out)
+	size := request.size(planned.Total)
+	out := cmp.Or(request.Out, planned.Out)
 	open, err := p.Agents.Runs.IsOpen(ctx, id)
 	switch {
 	case open && (size > planned.Input.Size || out != planned.Out):
@@ -56,7 +57,8 @@ func (p Planner) Repeat(ctx context.Context, id skeptype.ID, request Request) (*
 	return &wire.Launch{Swarm: &thisRun}, plan.File(p.home(), id).Write(planned)
 }
 
-// IgnoredSettings names what a request asks of a running swarm that the swarm cannot take up. It is empty if there is nothing.
+// IgnoredSettings names what a request asks of a running swarm that the swarm cannot take up.
+// It is empty if there is nothing.
 func IgnoredSettings(h home.Home, id skeptype.ID, request Request) string {
 	planned, _, _ := plan.File(h, id).Read()
 	first, _, _ := plan.FindMember(h, wire.MemberID(id, 0))

@@ -48,7 +48,8 @@ func NextAgents(h home.Home, id skeptype.ID, from int) ([]wire.PageEntry, error)
 		}
 		switch done := entry.IsDone(record); {
 		case done && subagent.RefusalsMayPass(h, agent.ID, *record.Outcome):
-			agent.Instruction, agent.FollowUp = wire.InlineText(afterRefusals), true
+			agent.Instruction = wire.InlineText(afterRefusals)
+			agent.FollowUp = true
 		case done:
 			continue
 		case record.Launches > entry.After: // It has had the plan's instruction already.
@@ -80,13 +81,18 @@ func End(ctx context.Context, run runs.Run, outcome wire.Outcome) (wire.Outcome,
 func NotifyOfEnd(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	return session.NotifyOfLaunch(ctx, r, id, func() (notify.Message, error) {
 		report, err := Status(ctx, r, id)
-		return notify.Message{Type: notify.SwarmEnded, Status: report.Status, Error: report.Error, Output: digest(report)}, err
+		return notify.Message{
+			Type: notify.SwarmEnded, Status: report.Status, Error: report.Error, Output: digest(report),
+		}, err
 	})
 }
 
 // digest puts what went wrong first, where no channel's limit cuts it.
 func digest(swarm skeptype.Swarm) string {
-	lines := []string{fmt.Sprintf("%d completed, %d failed, %d aborted.", swarm.Summary.Completed, swarm.Summary.Failed, swarm.Summary.Aborted)}
+	lines := []string{
+		fmt.Sprintf("%d completed, %d failed, %d aborted.", swarm.Summary.Completed, swarm.Summary.Failed,
+			swarm.Summary.Aborted),
+	}
 	var answers []string
 	for _, agent := range swarm.Agents {
 		if item := text.OneLine(agent.Item, 80); agent.Status == skeptype.Completed {

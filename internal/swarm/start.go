@@ -63,7 +63,9 @@ func StartWithResumed(
 	if _, err := session.KindOf(conn.Home, first); err != nil {
 		return skeptype.Receipt{}, err
 	}
-	change, err := session.Prepare(conn.Home, session.Request{ID: first, Settings: settings, Pooled: request.Pool != ""})
+	change, err := session.Prepare(conn.Home, session.Request{
+		ID: first, Settings: settings, Pooled: request.Pool != "",
+	})
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
@@ -75,7 +77,8 @@ func StartWithResumed(
 
 // Resume has a swarm rerun its agents that did not complete, or that had calls refused.
 func Resume(
-	ctx context.Context, conn runs.Connection, resume subagent.Resumption, settings skeptype.Settings, timeout time.Duration,
+	ctx context.Context, conn runs.Connection, resume subagent.Resumption, settings skeptype.Settings,
+	timeout time.Duration,
 ) (skeptype.Receipt, error) {
 	first, _, _ := plan.FindMember(conn.Home, wire.MemberID(resume.ID, 0))
 	change, err := session.Prepare(conn.Home, session.Request{
@@ -98,7 +101,9 @@ func launch(
 	ctx context.Context, conn runs.Connection, change *session.Change, id skeptype.ID,
 	makePlan func(Planner) (*wire.Launch, error),
 ) (skeptype.Receipt, error) {
-	planned, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) { return makePlan(plannerFor(r, change)) })
+	planned, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
+		return makePlan(plannerFor(r, change))
+	})
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}

@@ -56,7 +56,9 @@ func (s *Reader) ReportWith(agents []skeptype.SwarmAgent) skeptype.Swarm {
 
 // Update reads the swarm again, and returns the agents that have changed. touched names any agents that are
 // known to have started or ended, since one that is resumed alone does so without its swarm.
-func (s *Reader) Update(ctx context.Context, r runs.Client, touched map[skeptype.ID]bool) ([]skeptype.SwarmAgent, error) {
+func (s *Reader) Update(
+	ctx context.Context, r runs.Client, touched map[skeptype.ID]bool,
+) ([]skeptype.SwarmAgent, error) {
 	progress, err := progressIfOpen(ctx, r, s.ID)
 	if err != nil {
 		return nil, err
@@ -125,7 +127,8 @@ func (s *Reader) readAgents(
 func (s *Reader) readPlan(h home.Home) error {
 	sessionID, sessionErr := session.IDOf(h, s.ID)
 	stored, planErr := plan.File(h, s.ID).Require()
-	s.plan, s.report = stored, skeptype.Swarm{SwarmID: s.ID, SessionID: sessionID, Description: stored.Input.Description}
+	s.plan = stored
+	s.report = skeptype.Swarm{SwarmID: s.ID, SessionID: sessionID, Description: stored.Input.Description}
 	if err := cmp.Or(sessionErr, planErr); err != nil {
 		return err
 	}
@@ -133,7 +136,8 @@ func (s *Reader) readPlan(h home.Home) error {
 	if err != nil {
 		return err
 	}
-	s.entries, s.report.Agents = entries, make([]skeptype.SwarmAgent, len(entries))
+	s.entries = entries
+	s.report.Agents = make([]skeptype.SwarmAgent, len(entries))
 	s.report.Remaining = stored.Total - len(entries)
 	return nil
 }
@@ -157,7 +161,8 @@ func (s *Reader) sumUp(h home.Home, record runs.Record) {
 		report.WaitingFor = cmp.Or(report.WaitingFor, agent.WaitingFor)
 	}
 	if s.progress != nil {
-		report.Status, report.DurationMS = s.progress.Phase, time.Since(s.progress.Started).Milliseconds()
+		report.Status = s.progress.Phase
+		report.DurationMS = time.Since(s.progress.Started).Milliseconds()
 	} else {
 		addOutcome(&report, record.FinalOutcome())
 	}
@@ -173,7 +178,8 @@ func addOutcome(report *skeptype.Swarm, outcome wire.Outcome) {
 	hadRefusals := func(agent skeptype.SwarmAgent) bool { return agent.RefusedCalls > 0 }
 	if left := len(report.Agents) - report.Summary.Completed; left > 0 {
 		report.ResumeHint = fmt.Sprintf("%s did not complete. Resume them, with their conversations, by passing "+
-			"their ids to agent_swarm as resume_agent_ids, or with: skep resume %s", text.Plural(left, "agent"), report.SwarmID)
+			"their ids to agent_swarm as resume_agent_ids, or with: skep resume %s", text.Plural(left, "agent"),
+			report.SwarmID)
 	} else if slices.ContainsFunc(report.Agents, hadRefusals) {
 		report.ResumeHint = fmt.Sprintf("Some agents had calls refused, so their work may not be done. "+
 			"To rerun them: skep resume %s --permission MODE", report.SwarmID)

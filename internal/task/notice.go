@@ -33,13 +33,16 @@ func Notice(ctx context.Context, r runs.Client, runner commands.Runner, id skept
 	if err != nil {
 		return wire.Message{}, err
 	}
-	feed.Of(r.Home, id).Publish(skeptype.Event{Type: skeptype.EventTaskEnded, ID: id, Status: report.Status, Text: report.Name})
+	feed.Of(r.Home, id).Publish(skeptype.Event{
+		Type: skeptype.EventTaskEnded, ID: id, Status: report.Status, Text: report.Name,
+	})
 	return notice(id, describeEnd(report)), nil
 }
 
 func notice(id skeptype.ID, words string) wire.Message {
 	return wire.Message{
-		Role: skeptype.RoleUser, Origin: skeptype.OriginTask, Task: id, Text: wire.InlineText("[Task Notification]\n" + words),
+		Role: skeptype.RoleUser, Origin: skeptype.OriginTask, Task: id,
+		Text: wire.InlineText("[Task Notification]\n" + words),
 	}
 }
 
@@ -48,7 +51,8 @@ func describeEnd(report skeptype.Task) string {
 	if report.ExitCode != nil {
 		code = strconv.Itoa(*report.ExitCode)
 	}
-	words := fmt.Sprintf("name: %s\ntask_id: %s\nstatus: %s\nexit code: %s\n", report.Name, report.TaskID, report.Status, code)
+	words := fmt.Sprintf("name: %s\ntask_id: %s\nstatus: %s\nexit code: %s\n", report.Name, report.TaskID,
+		report.Status, code)
 	if report.Error != "" && report.Error != "exit code "+code {
 		words += "reason: " + text.OneLine(report.Error, 500) + "\n"
 	}

@@ -31,7 +31,10 @@ func Output(ctx context.Context, r runs.Client, id skeptype.ID) (output skeptype
 	command := commands.Find(spec.command(r.Home))
 	stdout, outErr := command.Output(keeper.Stdout)
 	stderr, errErr := command.Output(keeper.Stderr)
-	output.Stdout, output.Stderr, output.StdoutBytes, output.StderrBytes = stdout.String(), stderr.String(), stdout.Total, stderr.Total
+	output.Stdout = stdout.String()
+	output.Stderr = stderr.String()
+	output.StdoutBytes = stdout.Total
+	output.StderrBytes = stderr.Total
 	output.DroppedBytes = stdout.Dropped() + stderr.Dropped()
 	output.Truncated = output.DroppedBytes > 0
 	return output, errors.Join(err, outErr, errErr)
@@ -63,13 +66,16 @@ func Snapshot(h home.Home, id skeptype.ID) (wire.TaskSnapshot, error) {
 }
 
 // Follow copies a task's output, byte for byte, until the task ends. Where the cap dropped some, a line says so.
-func Follow(ctx context.Context, conn runs.Connection, id skeptype.ID, stdout, stderr io.Writer) (skeptype.Task, error) {
+func Follow(
+	ctx context.Context, conn runs.Connection, id skeptype.ID, stdout, stderr io.Writer,
+) (skeptype.Task, error) {
 	spec, err := Find(conn.Home, id)
 	if err != nil {
 		return skeptype.Task{}, err
 	}
 	var report skeptype.Task
-	out, errs := follower{stream: keeper.Stdout, to: stdout}, follower{stream: keeper.Stderr, to: stderr}
+	out := follower{stream: keeper.Stdout, to: stdout}
+	errs := follower{stream: keeper.Stderr, to: stderr}
 	err = proc.Poll(ctx, func() (ended bool, err error) {
 		report, err = runs.Get(ctx, conn, func(r runs.Client) (skeptype.Task, error) { return Status(ctx, r, id) })
 		if err != nil {

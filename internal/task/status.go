@@ -44,7 +44,9 @@ func Status(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Task, 
 		return task, err
 	}
 	open, openErr := r.IsOpen(ctx, id)
-	task.TaskID, task.Status, task.Error = id, skeptype.Failed, err.Error()
+	task.TaskID = id
+	task.Status = skeptype.Failed
+	task.Error = err.Error()
 	if open {
 		task.Status = skeptype.Running
 	}
@@ -102,13 +104,17 @@ func commandStatus(h home.Home, spec Spec) (skeptype.Task, error) {
 }
 
 func applyExit(task *skeptype.Task, exit keeper.Exit) {
-	task.Status, task.Error, task.CompletedAt = skeptype.Failed, exit.Reason, &exit.Ended
+	task.Status = skeptype.Failed
+	task.Error = exit.Reason
+	task.CompletedAt = &exit.Ended
 	if !exit.Started.IsZero() {
 		task.StartedAt = &exit.Started
 	}
 	switch exit.Cause {
 	case keeper.Exited:
-		task.ExitCode, task.Error, task.Note = &exit.Code, fmt.Sprintf("exit code %d", exit.Code), exit.Reason
+		task.ExitCode = &exit.Code
+		task.Error = fmt.Sprintf("exit code %d", exit.Code)
+		task.Note = exit.Reason
 		if exit.Code == 0 {
 			task.Status, task.Error = skeptype.Completed, ""
 		}
@@ -119,14 +125,18 @@ func applyExit(task *skeptype.Task, exit keeper.Exit) {
 	case keeper.NotStarted:
 		task.Error = "it could not start: " + exit.Reason
 	case keeper.Lost:
-		task.Error = "interrupted: it was lost with the process that watched it, as in a reboot. It may have partly run, and was not run again"
+		task.Error = "interrupted: it was lost with the process that watched it, as in a reboot. " +
+			"It may have partly run, and was not run again"
 	}
 }
 
 func agentOutput(ctx context.Context, r runs.Client, spec Spec) (skeptype.TaskOutput, error) {
 	agent, err := subagent.Status(ctx, r, spec.ID)
 	task := skeptype.TaskOutput{Task: newReport(spec), Stdout: agent.Output}
-	task.AgentID, task.StartedAt, task.Error, task.Note = spec.ID, &spec.Created, agent.Error, agent.ResumeHint
+	task.AgentID = spec.ID
+	task.StartedAt = &spec.Created
+	task.Error = agent.Error
+	task.Note = agent.ResumeHint
 	task.StdoutBytes = int64(len(agent.Output))
 	task.Status = agent.Status
 	switch agent.Status {

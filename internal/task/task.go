@@ -53,5 +53,6 @@ func Find(h home.Home, id skeptype.ID) (spec Spec, err error) {
 
 // ErrUnknown is the error for an id that names no task.
 func ErrUnknown(id skeptype.ID) error {
-	return wire.Invalidf("there is no task %q: use a task_id from the list of tasks, or from the call that started it", text.OneLine(string(id), 100))
+	return wire.Invalidf("there is no task %q: use a task_id from the list of tasks, or from the call that started it",
+		text.OneLine(string(id), 100))
 }

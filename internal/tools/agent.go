@@ -25,7 +25,9 @@ type agentOptions struct {
 }
 
 func (o agentOptions) options(in *Invocation) subagent.Options {
-	return subagent.Options{Description: o.Description, Type: o.Type, Model: o.Model, Timeout: o.Timeout.duration(), ParentCall: in.ID}
+	return subagent.Options{
+		Description: o.Description, Type: o.Type, Model: o.Model, Timeout: o.Timeout.duration(), ParentCall: in.ID,
+	}
 }
 
 const typeDescription = "coder (the default) can edit and run commands; explore and plan can only read."
@@ -56,18 +58,24 @@ var agent = tool[agentArgs]{
 		}),
 	},
 	traits: func(a agentArgs) callTraits {
-		reads := slices.Contains([]skeptype.AgentType{skeptype.TypeExplore, skeptype.TypePlan}, agenttype.Normal(a.Type))
-		return callTraits{summary: cmp.Or(a.Description, a.Prompt, string(a.Resume)), readOnly: a.Resume == "" && !a.Background && reads}
+		reads := slices.Contains([]skeptype.AgentType{skeptype.TypeExplore, skeptype.TypePlan},
+			agenttype.Normal(a.Type))
+		return callTraits{
+			summary:  cmp.Or(a.Description, a.Prompt, string(a.Resume)),
+			readOnly: a.Resume == "" && !a.Background && reads,
+		}
 	},
 	needs: agentNeeds,
 	run: func(ctx context.Context, in *Invocation, a agentArgs) (result Result, err error) {
 		if a.Resume != "" {
-			result.Launch, err = in.planner().Resume(ctx, subagent.Resumption{ID: a.Resume, Instruction: a.Prompt}, a.options(in))
+			result.Launch, err = in.planner().Resume(ctx, subagent.Resumption{ID: a.Resume, Instruction: a.Prompt},
+				a.options(in))
 		} else {
 			result.Launch, err = in.planner().Agent(ctx, a.id(in), a.Prompt, a.options(in))
 		}
 		if err == nil && a.Background {
-			return in.startTask(task.Spec{ID: a.id(in), Name: cmp.Or(a.Description, result.Launch.Agent.Title), Dir: in.Dir}, result.Launch)
+			return in.startTask(task.Spec{ID: a.id(in), Name: cmp.Or(a.Description, result.Launch.Agent.Title),
+				Dir: in.Dir}, result.Launch)
 		}
 		return result, err
 	},

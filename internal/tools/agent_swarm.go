@@ -41,15 +41,17 @@ var agentSwarm = tool[swarmArgs]{
 	definition: definition{
 		name: "agent_swarm", audience: leadOnly, alone: true, customize: addAgentTypes,
 		parameters: schemaOf[swarmArgs](described{
-			"prompt_template":     "The whole task for one item, with " + items.Placeholder + " where the item goes.",
-			"resume_agent_ids":    "Agents to go on with. It may also be an object that maps each id to a further instruction.",
+			"prompt_template": "The whole task for one item, with " + items.Placeholder + " where the item goes.",
+			"resume_agent_ids": "Agents to go on with. It may also be an object that maps each id to a further " +
+				"instruction.",
 			"subagent_type":       typeDescription,
 			"tasks.subagent_type": typeDescription,
 			"concurrency":         "Agents at once. Leave it out unless they compete for something.",
 			"on_error":            "When an agent fails: go on with the rest (the default), or stop them all.",
 			"timeout":             timeoutDescription,
 			"output_schema":       "A JSON Schema that each answer must fit. It then comes as data.",
-			"worktree": "Give each agent its own git worktree, made from HEAD, for when they may edit the same files. " +
+			"worktree": "Give each agent its own git worktree, made from HEAD, for when they may edit the " +
+				"same files. " +
 				"Each result names a branch, which is not merged.",
 		}),
 	},
@@ -97,7 +99,9 @@ func (in *Invocation) swarmID() skeptype.ID { return wire.ChildID(in.Agent, wire
 
 func (a swarmArgs) request(in *Invocation) (request swarm.Request, err error) {
 	request = swarm.Request{Options: a.options(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
-	request.Schema, request.Worktree = []byte(items.Cell(a.Schema)), a.Worktree // A model may send the schema as a string.
+	// A model may send the schema as a string.
+	request.Schema = []byte(items.Cell(a.Schema))
+	request.Worktree = a.Worktree
 	request.Jobs, err = a.jobs(in.Caller.Config.Swarm.MaxItems)
 	return request, err
 }
@@ -109,7 +113,8 @@ func (a swarmArgs) jobs(limit int) (jobs []swarm.Job, err error) {
 	case len(a.Tasks) > 0 && (len(a.Items) > 0 || a.Template != ""):
 		return nil, wire.Invalidf("give either tasks, or prompt_template with items, and not both")
 	case a.size() > limit:
-		return nil, wire.Invalidf("that is %d agents, and a swarm takes at most %d: group the items, or run several swarms in turn", a.size(), limit)
+		return nil, wire.Invalidf("that is %d agents, and a swarm takes at most %d: "+
+			"group the items, or run several swarms in turn", a.size(), limit)
 	case len(a.Resume) == 0 && a.size() < minNewAgents:
 		return nil, wire.Invalidf("a swarm needs at least %d items or tasks: for one, use the agent tool", minNewAgents)
 	case len(a.Items) == 0 && a.Template != "":

@@ -35,7 +35,8 @@ func decodeArguments[A any](parameters schema, arguments string) (args A, err er
 	}
 	err = json.Unmarshal(raw, &args)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return args, wire.Invalidf("the argument %q cannot be a JSON %s: follow the tool's schema", mismatch.Field, text.OneLine(mismatch.Value, 40))
+		return args, wire.Invalidf("the argument %q cannot be a JSON %s: follow the tool's schema", mismatch.Field,
+			text.OneLine(mismatch.Value, 40))
 	}
 	if err != nil {
 		return args, wire.Invalidf("%w", err)

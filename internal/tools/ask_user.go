@@ -27,7 +27,9 @@ var askUser = tool[askArgs]{
 			return need{}, nil
 		}
 		reason := permission.Question{Reason: "this is a question for the person"}
-		return need{question: &question{Question: reason, kind: skeptype.AskQuestion, detail: a.Question, options: a.Options}}, nil
+		return need{
+			question: &question{Question: reason, kind: skeptype.AskQuestion, detail: a.Question, options: a.Options},
+		}, nil
 	},
 	run: func(_ context.Context, in *Invocation, _ askArgs) (Result, error) {
 		return Result{Text: "The person answered: " + in.Decision.Text}, nil

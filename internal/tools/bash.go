@@ -38,7 +38,8 @@ var bash = tool[bashArgs]{
 	definition: definition{
 		name: "bash", customize: customizeBash,
 		parameters: schemaOf[bashArgs](described{
-			"timeout": fmt.Sprintf("In milliseconds; %d by default, and longer in the background, where you may ask for days.",
+			"timeout": fmt.Sprintf(
+				"In milliseconds; %d by default, and longer in the background, where you may ask for days.",
 				foregroundTimeout.Milliseconds()),
 			"unsandboxed": "Ask the person to let this one command run outside the sandbox.",
 		}),
@@ -51,8 +52,12 @@ var bash = tool[bashArgs]{
 
 func customizeBash(parameters fields, scope session.Scope) (offered bool) {
 	if session.IsReadOnly(scope.Type) {
-		maps.DeleteFunc(parameters, func(name string, _ schema) bool { return name != "command" && name != "cwd" && name != "timeout" })
-		parameters["command"] = schema{Type: "string", Description: "The command, for bash -c. It can only read, and has no network."}
+		maps.DeleteFunc(parameters, func(name string, _ schema) bool {
+			return name != "command" && name != "cwd" && name != "timeout"
+		})
+		parameters["command"] = schema{
+			Type: "string", Description: "The command, for bash -c. It can only read, and has no network.",
+		}
 	}
 	return true
 }
@@ -81,7 +86,8 @@ func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
 		return in.startCommand(a)
 	}
 	spec := in.CommandSpec(a.action(in))
-	spec.Timeout, spec.OutputCap = cmp.Or(a.Timeout.duration(), foregroundTimeout), foregroundCap
+	spec.Timeout = cmp.Or(a.Timeout.duration(), foregroundTimeout)
+	spec.OutputCap = foregroundCap
 	exit, err := in.Commands.Run(ctx, in.command(), spec)
 	if err != nil {
 		return Result{}, err
@@ -138,7 +144,8 @@ func commandResult(command keeper.Command, exit keeper.Exit) (Result, error) {
 func commandProblem(exit keeper.Exit) string {
 	switch exit.Cause {
 	case keeper.TimedOut:
-		return "the command " + exit.Reason + ", and was killed. If it needs longer, raise its timeout or use run_in_background."
+		return "the command " + exit.Reason +
+			", and was killed. If it needs longer, raise its timeout or use run_in_background."
 	case keeper.Stopped, keeper.Lost:
 		return "the command was interrupted, and may have partly run. Check what it did before you run it again."
 	case keeper.NotStarted, keeper.Prevented:

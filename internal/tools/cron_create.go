@@ -57,7 +57,8 @@ var cronCreate = tool[cronArgs]{
 func customizeCron(parameters fields, scope session.Scope) (offered bool) {
 	names := scope.Caller.ChannelNames()
 	parameters["notify"] = schema{
-		Type: "array", Description: "The channels that get each fire's result.", Items: &schema{Type: "string", Enum: names},
+		Type: "array", Description: "The channels that get each fire's result.",
+		Items: &schema{Type: "string", Enum: names},
 	}
 	if len(names) == 0 {
 		delete(parameters, "notify")
@@ -77,7 +78,9 @@ func (a cronArgs) draft(in *Invocation) (draft cron.Cron, stored bool, err error
 	if err != nil {
 		return draft, false, err
 	}
-	draft.ID, draft.Dir, draft.Creator = in.cronID(), in.Dir, in.Session.ID
+	draft.ID = in.cronID()
+	draft.Dir = in.Dir
+	draft.Creator = in.Session.ID
 	draft, err = cron.Draft(draft, in.Caller)
 	return draft, false, err
 }
@@ -105,7 +108,8 @@ func (a cronArgs) cron(scope session.Scope) (cron.Cron, error) {
 	switch {
 	case scope.Session.Cron != "":
 		return cron.Cron{}, wire.Invalidf("a session that a cron started cannot create crons")
-	case a.Type == skeptype.Once && a.At == "", a.Type == skeptype.Recurring && a.Rule == "", a.Type != skeptype.Once && a.Type != skeptype.Recurring:
+	case a.Type == skeptype.Once && a.At == "", a.Type == skeptype.Recurring && a.Rule == "",
+		a.Type != skeptype.Once && a.Type != skeptype.Recurring:
 		return cron.Cron{}, wire.Invalidf("give schedule_type once with scheduled_at, or recurring with rrule")
 	case status != skeptype.CronActive && status != skeptype.CronPaused:
 		return cron.Cron{}, wire.Invalidf("the status must be ACTIVE or PAUSED")
@@ -118,7 +122,8 @@ func (a cronArgs) cron(scope session.Scope) (cron.Cron, error) {
 	names := scope.Caller.ChannelNames()
 	for _, name := range a.Notify {
 		if !slices.Contains(names, name) {
-			return draft, wire.Invalidf("you can notify only the channels that the person has configured: %s", cmp.Or(strings.Join(names, ", "), "none"))
+			return draft, wire.Invalidf("you can notify only the channels that the person has configured: %s",
+				cmp.Or(strings.Join(names, ", "), "none"))
 		}
 		draft.Policy.Notify = append(draft.Policy.Notify, skeptype.Channel(name))
 	}

@@ -20,7 +20,9 @@ var cronList = tool[wire.None]{
 		return shorten(in, crons, func(path string, room int) string {
 			short := shortCrons{FullResult: path}
 			for _, c := range crons {
-				short.Crons = append(short.Crons, listedCron{ID: c.ID, Status: c.Status, Prompt: text.Head(c.Prompt, room), RRule: text.Head(c.RRule, room)})
+				short.Crons = append(short.Crons, listedCron{
+					ID: c.ID, Status: c.Status, Prompt: text.Head(c.Prompt, room), RRule: text.Head(c.RRule, room),
+				})
 			}
 			return toJSON(short, "")
 		})

@@ -41,9 +41,13 @@ func (d Dispatcher) Run(ctx context.Context, run runs.Run, request wire.ToolRequ
 		defer release()
 	}
 	if call := request.Call; !request.WasAsked {
-		run.Publish(skeptype.Event{Type: skeptype.EventToolCall, Call: call.Number, Tool: call.Tool, Text: call.Summary})
+		run.Publish(skeptype.Event{
+			Type: skeptype.EventToolCall, Call: call.Number, Tool: call.Tool, Text: call.Summary,
+		})
 	}
-	ctx, working := stopwatch.Start(ctx, stopwatch.Options{From: worked, Limit: request.TimeLeft, Expired: runs.ErrOutOfTime})
+	ctx, working := stopwatch.Start(ctx, stopwatch.Options{
+		From: worked, Limit: request.TimeLeft, Expired: runs.ErrOutOfTime,
+	})
 	heartbeat.SetDetails(ctx, func() toolHeartbeat { return toolHeartbeat{Worked: working.Elapsed()} })
 	result, err := d.runOrAsk(ctx, run, request)
 	result.Worked = working.Stop()
@@ -105,8 +109,9 @@ func (d Dispatcher) invocation(run runs.Run, scope session.Scope, request wire.T
 		return nil, err
 	}
 	return &Invocation{
-		ToolCall: node.Reply.Calls()[request.Call.Position], Scope: scope.ForAgent(request.Type, request.Tools, request.Dir),
-		Agent: run.ID, Key: request.Key(run.ID), Number: request.Call.Number, IsRetry: run.Attempt > 1,
+		ToolCall: node.Reply.Calls()[request.Call.Position],
+		Scope:    scope.ForAgent(request.Type, request.Tools, request.Dir),
+		Agent:    run.ID, Key: request.Key(run.ID), Number: request.Call.Number, IsRetry: run.Attempt > 1,
 		Tasks: request.Tasks, WaitsForSlot: request.WaitsForSlot, Decision: request.Decision,
 		Runs: run.Client, Commands: d.Commands, Hub: d.Hub,
 		Withdraw: sync.OnceValue(func() error { return session.Withdraw(run, request.Call.Number) }),

@@ -23,7 +23,8 @@ func (in *Invocation) fit(result string) (string, error) {
 		return result, nil
 	}
 	path, err := in.saveWhole(result, ".txt")
-	return fmt.Sprintf("%s\n\n[This result was too long. All of it is in the file below; read parts with grep or read_file.]\n%s",
+	return fmt.Sprintf(
+		"%s\n\n[This result was too long. All of it is in the file below; read parts with grep or read_file.]\n%s",
 		text.ClipMiddle(result, keptChars), path), err
 }
 

@@ -90,7 +90,8 @@ func runGrep(ctx context.Context, in *Invocation, a grepArgs) (Result, error) {
 func compile(pattern string) (*regexp.Regexp, error) {
 	compiled, err := regexp.Compile(pattern)
 	if err != nil {
-		return nil, wire.Invalidf(`%s. Escape special characters with \; there is no look-around`, text.OneLine(err.Error(), 200))
+		return nil, wire.Invalidf(`%s. Escape special characters with \; there is no look-around`,
+			text.OneLine(err.Error(), 200))
 	}
 	return compiled, nil
 }

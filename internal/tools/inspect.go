@@ -35,7 +35,8 @@ func inspect(scope session.Scope, call model.ToolCall) wire.CallInfo {
 	return info
 }
 
-// Inspect tells the workflow how to run a reply's calls, and which not to. before counts the conversation's earlier calls.
+// Inspect tells the workflow how to run a reply's calls, and which not to.
+// before counts the conversation's earlier calls.
 func (Dispatcher) Inspect(scope session.Scope, reply model.Reply, before int) []wire.CallInfo {
 	calls := reply.Calls()
 	refusal := refusalOfReply(scope, reply.CutOff, calls)

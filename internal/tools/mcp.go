@@ -24,7 +24,8 @@ import (
 type mcpTool struct{ definition }
 
 func errUnknownOutcome(cause string) error {
-	return wire.Invalidf("%s, so its outcome is unknown: it may or may not have taken effect. Check before you call it again", cause)
+	return wire.Invalidf(
+		"%s, so its outcome is unknown: it may or may not have taken effect. Check before you call it again", cause)
 }
 
 func (mcpTool) decode(arguments string) (decodedCall, error) {

@@ -38,7 +38,8 @@ func builtInTools(scope session.Scope) (offered []model.Tool) {
 
 func mcpTools(scope session.Scope, listed []mcphub.Tool) (offered []model.Tool) {
 	for _, t := range listed {
-		if scope.Tools.Has(t.Name) && (t.ReadOnly || !session.IsReadOnly(scope.Type)) && len(offered) < mcphub.MaxTools {
+		if scope.Tools.Has(t.Name) && (t.ReadOnly || !session.IsReadOnly(scope.Type)) &&
+			len(offered) < mcphub.MaxTools {
 			offered = append(offered, t.Tool)
 		}
 	}

@@ -34,8 +34,10 @@ const (
 
 var readFile = tool[readArgs]{
 	definition: definition{
-		name:       "read_file",
-		parameters: schemaOf[readArgs](described{"limit": fmt.Sprintf("Lines to read; %d by default.", defaultReadLines)}),
+		name: "read_file",
+		parameters: schemaOf[readArgs](described{
+			"limit": fmt.Sprintf("Lines to read; %d by default.", defaultReadLines),
+		}),
 	},
 	traits: func(a readArgs) callTraits { return callTraits{summary: a.Path, quick: true, readOnly: true} },
 	needs: func(_ context.Context, in *Invocation, a readArgs) (need, error) {
@@ -83,10 +85,13 @@ func readPage(lines *bufio.Scanner, a readArgs) (page, error) {
 			line = line[len(text.Head(line, a.Column)):]
 		}
 		if number-a.Offset == cmp.Or(a.Limit, defaultReadLines) || !first && shown.Len()+len(line) > pageChars {
-			return page{text: fmt.Sprintf("%s[The file goes on: read on with offset %d.]", &shown, number), through: number}, nil
+			return page{
+				text: fmt.Sprintf("%s[The file goes on: read on with offset %d.]", &shown, number), through: number,
+			}, nil
 		}
 		if part := text.Head(line, pageChars); part != line {
-			part = fmt.Sprintf("%d\t%s\n[The line goes on: read on with offset %d and column %d.]", number+1, part, number, a.Column+pageChars)
+			part = fmt.Sprintf("%d\t%s\n[The line goes on: read on with offset %d and column %d.]", number+1, part,
+				number, a.Column+pageChars)
 			return page{text: part, through: number}, nil
 		}
 		fmt.Fprintf(&shown, "%d\t%s\n", number+1, line)
@@ -122,7 +127,8 @@ func openText(path string) (*bufio.Scanner, io.Closer, error) {
 	decoded := bufio.NewReader(text.Reader(file))
 	if start, _ := decoded.Peek(decoded.Size()); bytes.IndexByte(start, 0) >= 0 {
 		_ = file.Close()
-		return nil, nil, wire.Invalidf("%s is %w of %d bytes, and cannot be shown as text", path, errBinary, info.Size())
+		return nil, nil, wire.Invalidf("%s is %w of %d bytes, and cannot be shown as text", path, errBinary,
+			info.Size())
 	}
 	lines := bufio.NewScanner(decoded)
 	lines.Buffer(nil, maxLineBytes)

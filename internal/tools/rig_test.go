@@ -31,7 +31,9 @@ func newRig(t *testing.T, dir string, mode skeptype.Mode) *rig {
 	require.NoError(t, err)
 	scope := session.Scope{
 		Home: h, Session: session.Record{ID: "s", Dir: dir}, Policy: wire.Policy{Mode: mode, Swarm: skeptype.SwarmOff},
-		Caller: session.Caller{Config: settings, Env: config.Env{"SKEP_BASE_URL=http://127.0.0.1:1/v1", "SKEP_MODEL=m"}},
+		Caller: session.Caller{
+			Config: settings, Env: config.Env{"SKEP_BASE_URL=http://127.0.0.1:1/v1", "SKEP_MODEL=m"},
+		},
 	}
 	return &rig{T: t, scope: scope.ForAgent(skeptype.TypeLead, wire.Toolset{}, "")}
 }

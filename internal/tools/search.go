@@ -42,7 +42,8 @@ func (p paging) show(ctx context.Context, results iter.Seq[string]) (Result, err
 			page.WriteString(result + "\n")
 		}
 	}
-	return Result{Text: cmp.Or(page.String(), "No matches. Files that .gitignore excludes are searched only if path names them.")}, context.Cause(ctx)
+	return Result{Text: cmp.Or(page.String(),
+		"No matches. Files that .gitignore excludes are searched only if path names them.")}, context.Cause(ctx)
 }
 
 // searchNeeds is permission to read under root, for a search whose glob is valid.
@@ -71,7 +72,8 @@ func (in *Invocation) files(ctx context.Context, root, pattern string) (iter.Seq
 		}
 		for entry := range walk.Tree(ctx, root, depth) {
 			path := filepath.Join(root, entry.Path)
-			if !entry.IsDir() && doublestar.MatchUnvalidated(pattern, entry.Path) && guard.MayShow(path) && !yield(path) {
+			if !entry.IsDir() && doublestar.MatchUnvalidated(pattern, entry.Path) && guard.MayShow(path) &&
+				!yield(path) {
 				return
 			}
 		}

@@ -32,7 +32,8 @@ func (in *Invocation) noteRead(a readArgs, content wire.Hash, shown page) {
 		seen = fileSeen{Content: content}
 	}
 	if a.Offset <= seen.Lines {
-		seen.Lines, seen.Whole = max(seen.Lines, shown.through), seen.Whole || shown.last
+		seen.Lines = max(seen.Lines, shown.through)
+		seen.Whole = seen.Whole || shown.last
 	}
 	in.seenFile(a.Path).Write(seen)
 }

@@ -53,8 +53,10 @@ const (
 func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 	return shorten(in, agent, func(path string, room int) string {
 		short := shortAgent{Agent: agent, FullResult: path}
-		short.ToolCalls, short.Output = []skeptype.CallSummary{}, text.ClipMiddle(agent.Output, room)
-		short.FilesChanged, short.Data = someFiles(agent.FilesChanged, room), nil
+		short.ToolCalls = []skeptype.CallSummary{}
+		short.Output = text.ClipMiddle(agent.Output, room)
+		short.FilesChanged = someFiles(agent.FilesChanged, room)
+		short.Data = nil
 		return toJSON(short, "")
 	})
 }
@@ -64,9 +66,12 @@ func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
 		short := shortSwarm{Swarm: swarm, FullResult: path}
 		for _, member := range swarm.Agents {
 			short.Agents = append(short.Agents, shortMember{
-				Index: member.Index, AgentID: member.AgentID, Status: member.Status, Started: member.Started, Resumed: member.Resumed,
-				Item: text.Clip(member.Item, max(room/4, minLabelChars)), Error: text.Clip(member.Error, max(room, minLabelChars)),
-				Output: text.ClipMiddle(member.Output, room), FilesChanged: someFiles(member.FilesChanged, room), Branch: member.Branch,
+				Index: member.Index, AgentID: member.AgentID, Status: member.Status, Started: member.Started,
+				Resumed: member.Resumed,
+				Item:    text.Clip(member.Item, max(room/4, minLabelChars)),
+				Error:   text.Clip(member.Error, max(room, minLabelChars)),
+				Output:  text.ClipMiddle(member.Output, room), FilesChanged: someFiles(member.FilesChanged, room),
+				Branch:   member.Branch,
 				Diffstat: text.Clip(member.Diffstat, max(room, minLabelChars)), RefusedCalls: member.RefusedCalls,
 			})
 			if last := &short.Agents[len(short.Agents)-1]; member.Data != nil && len(member.Data) <= room {
@@ -80,7 +85,9 @@ func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
 func (in *Invocation) taskResult(task skeptype.TaskOutput) (Result, error) {
 	return shorten(in, task, func(path string, room int) string {
 		short := shortTask{TaskOutput: task, FullResult: path}
-		short.Stdout, short.Stderr, short.Truncated = text.ClipMiddle(task.Stdout, room), text.ClipMiddle(task.Stderr, room), true
+		short.Stdout = text.ClipMiddle(task.Stdout, room)
+		short.Stderr = text.ClipMiddle(task.Stderr, room)
+		short.Truncated = true
 		return toJSON(short, "")
 	})
 }
@@ -113,7 +120,9 @@ func (in *Invocation) tasksResult(tasks []skeptype.Task) (Result, error) {
 	return shorten(in, tasks, func(path string, room int) string {
 		short := shortList{FullResult: path}
 		for _, task := range tasks {
-			short.Tasks = append(short.Tasks, listedTask{TaskID: task.TaskID, Name: text.Head(task.Name, room), Status: task.Status})
+			short.Tasks = append(short.Tasks, listedTask{
+				TaskID: task.TaskID, Name: text.Head(task.Name, room), Status: task.Status,
+			})
 		}
 		return toJSON(short, "")
 	})

@@ -21,18 +21,24 @@ func (in *Invocation) startCommand(a bashArgs) (Result, error) {
 	limits := in.Caller.Config.Tasks
 	spec := task.Spec{
 		ID: in.taskID(), Name: taskName(cmp.Or(a.Name, a.Line)), Line: a.Line, Dir: in.abs(a.Cwd),
-		Timeout: cmp.Or(a.Timeout.duration(), limits.Timeout.Duration), Key: in.Key, Workspace: in.Dir, Unsandboxed: a.Unsandboxed,
+		Timeout: cmp.Or(a.Timeout.duration(), limits.Timeout.Duration), Key: in.Key, Workspace: in.Dir,
+		Unsandboxed: a.Unsandboxed,
 	}
-	return in.startTask(spec, &wire.Launch{Task: &wire.TaskInput{ID: spec.ID, Name: spec.Name, Slots: limits.Concurrency}})
+	return in.startTask(spec, &wire.Launch{
+		Task: &wire.TaskInput{ID: spec.ID, Name: spec.Name, Slots: limits.Concurrency},
+	})
 }
 
 func taskName(words string) string { return text.OneLine(words, 60) }
 
 func (in *Invocation) startTask(spec task.Spec, launch *wire.Launch) (Result, error) {
 	if in.Tasks >= config.MaxTasks {
-		return Result{}, wire.Invalidf("you have %d tasks that have not ended, which is the limit: wait for some, or stop them", in.Tasks)
+		return Result{}, wire.Invalidf(
+			"you have %d tasks that have not ended, which is the limit: wait for some, or stop them", in.Tasks)
 	}
-	spec.Owner, spec.Name, spec.Created = in.Agent, taskName(spec.Name), time.Now()
+	spec.Owner = in.Agent
+	spec.Name = taskName(spec.Name)
+	spec.Created = time.Now()
 	return Result{Launch: launch, Background: true}, task.SpecFile(in.Home, spec.ID).Write(spec)
 }
 
@@ -52,19 +58,27 @@ func (in *Invocation) taskStarted(ctx context.Context, id skeptype.ID) (Result, 
 		return Result{}, cmp.Or(task.SpecFile(in.Home, id).Remove(), errInterrupted)
 	}
 	if !in.WaitsForSlot {
-		if err := in.awaitTask(ctx, id, startWait, func(status skeptype.Status) bool { return status != skeptype.Pending }); err != nil {
+		if err := in.awaitTask(ctx, id, startWait, func(status skeptype.Status) bool {
+			return status != skeptype.Pending
+		}); err != nil {
 			return Result{}, err
 		}
 	}
 	state, err := task.Status(ctx, in.Runs, id)
 	if state.StartedAt != nil {
-		state.Status, state.CompletedAt, state.ExitCode, state.Error, state.Note = skeptype.Running, nil, nil, "", ""
+		state.Status = skeptype.Running
+		state.CompletedAt = nil
+		state.ExitCode = nil
+		state.Error = ""
+		state.Note = ""
 	}
 	return Result{Text: toJSON(state, "")}, err
 }
 
 // awaitTask returns nil when the wait times out.
-func (in *Invocation) awaitTask(ctx context.Context, id skeptype.ID, limit time.Duration, wanted func(skeptype.Status) bool) error {
+func (in *Invocation) awaitTask(
+	ctx context.Context, id skeptype.ID, limit time.Duration, wanted func(skeptype.Status) bool,
+) error {
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := task.Await(bounded, in.Runs, id, wanted)

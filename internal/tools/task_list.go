@@ -23,7 +23,9 @@ func (a taskListArgs) asBash() bashArgs {
 	return bashArgs{Line: a.Line, Name: a.Name, Cwd: a.Cwd, Background: true}
 }
 
-var taskStates = []skeptype.Status{skeptype.Pending, skeptype.Running, skeptype.Completed, skeptype.Failed, skeptype.Stopped}
+var taskStates = []skeptype.Status{
+	skeptype.Pending, skeptype.Running, skeptype.Completed, skeptype.Failed, skeptype.Stopped,
+}
 
 var taskList = tool[taskListArgs]{
 	definition: definition{name: "task_list", audience: leadOnly, parameters: schemaOf[taskListArgs](nil)},
@@ -41,13 +43,16 @@ var taskList = tool[taskListArgs]{
 			return runBash(ctx, in, a.asBash())
 		}
 		if a.Status != "" && !slices.Contains(taskStates, a.Status) {
-			return Result{}, wire.Invalidf("unknown status %q: use one of %v, or leave it out", text.OneLine(string(a.Status), 40), taskStates)
+			return Result{}, wire.Invalidf("unknown status %q: use one of %v, or leave it out",
+				text.OneLine(string(a.Status), 40), taskStates)
 		}
 		tasks, err := task.List(ctx, in.Runs, in.Agent)
 		if err != nil {
 			return Result{}, err
 		}
-		return in.tasksResult(slices.DeleteFunc(tasks, func(t skeptype.Task) bool { return a.Status != "" && t.Status != a.Status }))
+		return in.tasksResult(slices.DeleteFunc(tasks, func(t skeptype.Task) bool {
+			return a.Status != "" && t.Status != a.Status
+		}))
 	},
 	conclude: func(ctx context.Context, in *Invocation, _ taskListArgs) (Result, error) {
 		return in.taskStarted(ctx, in.taskID())

@@ -33,11 +33,13 @@ var taskOutput = tool[taskOutputArgs]{
 
 func runTaskOutput(ctx context.Context, in *Invocation, a taskOutputArgs) (Result, error) {
 	filter, err := compile(a.Filter)
-	if err := cmp.Or(in.checkTask(a.ID), err, notNegative("offset", a.Offset), notNegative("limit", a.Limit), notNegative("timeout", a.Timeout)); err != nil {
+	if err := cmp.Or(in.checkTask(a.ID), err, notNegative("offset", a.Offset), notNegative("limit", a.Limit),
+		notNegative("timeout", a.Timeout)); err != nil {
 		return Result{}, err
 	}
 	if a.Block {
-		if err := in.awaitTask(ctx, a.ID, cmp.Or(a.Timeout.duration(), longestDuration), skeptype.Status.Ended); err != nil {
+		if err := in.awaitTask(ctx, a.ID, cmp.Or(a.Timeout.duration(), longestDuration),
+			skeptype.Status.Ended); err != nil {
 			return Result{}, err
 		}
 	}

@@ -38,13 +38,16 @@ var todo = tool[todoArgs]{
 				current = ", now: " + item.Title
 			}
 		}
-		return callTraits{summary: fmt.Sprintf("%d of %d done%s", done, len(a.Todos), current), quick: true, readOnly: true}
+		return callTraits{
+			summary: fmt.Sprintf("%d of %d done%s", done, len(a.Todos), current), quick: true, readOnly: true,
+		}
 	},
 	run: func(_ context.Context, _ *Invocation, a todoArgs) (Result, error) {
 		lines := []string{"The list is now:"}
 		for i, item := range a.Todos {
 			if todoMarks[item.Status] == "" || strings.TrimSpace(item.Title) == "" {
-				return Result{}, wire.Invalidf("the item at index %d needs a title, and a status of pending, in_progress or done", i)
+				return Result{},
+					wire.Invalidf("the item at index %d needs a title, and a status of pending, in_progress or done", i)
 			}
 			lines = append(lines, todoMarks[item.Status]+" "+text.OneLine(item.Title, 200))
 		}

@@ -133,5 +133,6 @@ func find(scope session.Scope, name string) (anyTool, error) {
 			names = append(names, defined.name)
 		}
 	}
-	return nil, wire.Invalidf("you have no tool %q: your tools are %s", text.OneLine(name, 64), strings.Join(names, ", "))
+	return nil, wire.Invalidf("you have no tool %q: your tools are %s", text.OneLine(name, 64),
+		strings.Join(names, ", "))
 }

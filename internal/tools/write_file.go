@@ -66,11 +66,14 @@ func (r *replacement) apply(old []byte, _ bool) (content []byte, result string, 
 		return content, result, disk.Write(kept, old)
 	}
 	if in.Home.IsScratch() {
-		return nil, "", wire.Invalidf("you have not read %s, and no copy of it would outlive this run: read it first", a.Path)
+		return nil, "", wire.Invalidf("you have not read %s, and no copy of it would outlive this run: read it first",
+			a.Path)
 	}
 	// The model cannot reach the lasting copy, and the session's goes with "skep rm".
 	lasting := filepath.Join(in.Home.Backups(), "replaced", name)
-	r.warning = fmt.Sprintf("%s replaced %s without having read it. What it held is kept in %s", in.Agent, in.displayPath(in.abs(a.Path)), lasting)
-	result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s", text.Plural(len(old), "byte"), kept)
+	r.warning = fmt.Sprintf("%s replaced %s without having read it. What it held is kept in %s", in.Agent,
+		in.displayPath(in.abs(a.Path)), lasting)
+	result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s",
+		text.Plural(len(old), "byte"), kept)
 	return content, result, errors.Join(disk.Write(kept, old), disk.Write(lasting, old))
 }

@@ -26,12 +26,22 @@ func TestAWholeFileWriteKeepsWhatTheModelHasNotSeen(t *testing.T) {
 		steps       []string
 		said, after string
 	}{
-		"read whole":        {"a\nb\n", []string{read, write}, "^Wrote 3 bytes to ./f.$", "new"},
-		"read in pages":     {"a\nb\n", []string{`read_file {"path":"f","limit":1}`, `read_file {"path":"f","offset":1}`, write}, "^Wrote", "new"},
-		"read and edited":   {"a\nb\n", []string{read, edit, write}, "^Wrote 3 bytes to ./f.$", "new"},
-		"never read":        {"a\nb\n", []string{write}, "replaced 4 bytes that you had not read, which are kept in /", "new"},
-		"read in part":      {"a\nb\n", []string{`read_file {"path":"f","offset":1}`, write}, "^Error: you have read only a part", "a\nb\n"},
-		"changed since":     {"a\n", []string{read, persons, write}, "^Error: ./f has changed since you read it", "a\nmine\n"},
+		"read whole": {"a\nb\n", []string{read, write}, "^Wrote 3 bytes to ./f.$", "new"},
+		"read in pages": {
+			"a\nb\n", []string{`read_file {"path":"f","limit":1}`, `read_file {"path":"f","offset":1}`, write},
+			"^Wrote", "new",
+		},
+		"read and edited": {"a\nb\n", []string{read, edit, write}, "^Wrote 3 bytes to ./f.$", "new"},
+		"never read": {
+			"a\nb\n", []string{write}, "replaced 4 bytes that you had not read, which are kept in /", "new",
+		},
+		"read in part": {
+			"a\nb\n", []string{`read_file {"path":"f","offset":1}`, write},
+			"^Error: you have read only a part", "a\nb\n",
+		},
+		"changed since": {
+			"a\n", []string{read, persons, write}, "^Error: ./f has changed since you read it", "a\nmine\n",
+		},
 		"changed, edited":   {"a\n", []string{read, persons, edit, write}, "^Error: ./f has changed", "A\nmine\n"},
 		"written, changed":  {"", []string{write, persons, write}, "^Error: ./f has changed", "newmine\n"},
 		"changed, and read": {"a\n", []string{read, persons, read, write}, "^Wrote", "new"},

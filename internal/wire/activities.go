@@ -88,17 +88,18 @@ type CallInfo struct {
 
 // ToolRequest asks for one call of a reply to be run.
 type ToolRequest struct {
-	Type         skeptype.AgentType `json:"type"`
-	Tools        Toolset            `json:"tools,omitzero"`
-	Dir          string             `json:"cwd,omitempty"` // the working directory, if it is not the session's
-	Turn         TurnID             `json:"turn,omitempty"`
-	Reply        Hash               `json:"reply"`
-	Call         CallInfo           `json:"call"`
-	TimeLeft     time.Duration      `json:"time_left,omitempty"`
-	Tasks        int                `json:"tasks,omitempty"`  // how many of the agent's tasks have not ended
-	WaitsForSlot bool               `json:"held,omitempty"`   // The task that this call launched has yet to be let start.
-	WasAsked     bool               `json:"asked,omitempty"`  // The call has waited for a person before.
-	Decision     *Decision          `json:"answer,omitempty"` // the person's answer, if the call has asked
+	Type     skeptype.AgentType `json:"type"`
+	Tools    Toolset            `json:"tools,omitzero"`
+	Dir      string             `json:"cwd,omitempty"` // the working directory, if it is not the session's
+	Turn     TurnID             `json:"turn,omitempty"`
+	Reply    Hash               `json:"reply"`
+	Call     CallInfo           `json:"call"`
+	TimeLeft time.Duration      `json:"time_left,omitempty"`
+	Tasks    int                `json:"tasks,omitempty"` // how many of the agent's tasks have not ended
+	// The task that this call launched has yet to be let start.
+	WaitsForSlot bool      `json:"held,omitempty"`
+	WasAsked     bool      `json:"asked,omitempty"`  // The call has waited for a person before.
+	Decision     *Decision `json:"answer,omitempty"` // the person's answer, if the call has asked
 }
 
 // Key names the call's effect. Providers' own call ids repeat, so they are no part of it.

@@ -18,7 +18,7 @@ type Checkpoint struct {
 	Head               Hash                 `json:"head,omitempty"`    // the newest stored node
 	Pending            []Message            `json:"pending,omitempty"` // since the head
 	Inbox              []Message            `json:"inbox,omitempty"`   // not yet shown to the model
-	Seen               []skeptype.MessageID `json:"seen,omitempty"`    // the latest ids, since Temporal drops duplicates only within a run
+	Seen               []skeptype.MessageID `json:"seen,omitempty"`    // the latest ids, to drop duplicates across runs
 	Calls              int                  `json:"calls,omitempty"`   // tool calls so far
 	Usage              Usage                `json:"usage,omitzero"`    // of all turns, children included
 	Turn               *Turn                `json:"turn,omitempty"`    // nil between turns
@@ -93,7 +93,9 @@ type Usage struct {
 
 // Plus adds two usages.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{Input: u.Input + v.Input, Cached: u.Cached + v.Cached, Output: u.Output + v.Output, Cost: u.Cost + v.Cost}
+	return Usage{
+		Input: u.Input + v.Input, Cached: u.Cached + v.Cached, Output: u.Output + v.Output, Cost: u.Cost + v.Cost,
+	}
 }
 
 // Total is all the tokens paid for.
@@ -121,7 +123,9 @@ func (c *Checkpoint) ApplyReply(reply ModelReply) {
 		}
 		return
 	}
-	c.Pending, c.CompactionAttempts, c.Calls = nil, 0, c.Calls+len(reply.Calls)
+	c.Pending = nil
+	c.CompactionAttempts = 0
+	c.Calls += len(reply.Calls)
 }
 
 // Charge adds to the usage of the conversation, and of its open turn.

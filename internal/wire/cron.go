@@ -6,7 +6,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// CronRunInput starts one fire. The cron itself is read from the store, so that an edit needs no new spec to take effect.
+// CronRunInput starts one fire. The cron itself is read from the store, so that an edit needs no new spec to take
+// effect.
 type CronRunInput struct {
 	Cron skeptype.CronID `json:"cron"`
 }

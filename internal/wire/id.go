@@ -29,7 +29,8 @@ var (
 // CheckName refuses a name that cannot be a root id or a message id. Names become file names.
 func CheckName(name string) error {
 	if !rootPattern.MatchString(name) {
-		return Invalidf("%q cannot be an id: use up to 64 letters, digits, - and _, starting with a letter or digit", name)
+		return Invalidf("%q cannot be an id: use up to 64 letters, digits, - and _, starting with a letter or digit",
+			name)
 	}
 	return nil
 }

@@ -119,7 +119,9 @@ func (p Policy) LimitedTo(ceiling skeptype.Mode) Policy {
 	p.Mode = Modes[min(slices.Index(Modes, p.Mode), slices.Index(Modes, ceiling))]
 	p.Allow = slices.Concat(p.Allow, p.Host.Allow)
 	if ceiling != skeptype.ModeYolo {
-		p.Allow = slices.DeleteFunc(p.Allow, func(r skeptype.Rule) bool { return ceiling != skeptype.ModeAuto || !r.Confined() })
+		p.Allow = slices.DeleteFunc(p.Allow, func(r skeptype.Rule) bool {
+			return ceiling != skeptype.ModeAuto || !r.Confined()
+		})
 	}
 	return p
 }

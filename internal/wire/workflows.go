@@ -85,7 +85,8 @@ type Outcome struct {
 	Tally    Tally           `json:"tally,omitzero"`
 	Duration time.Duration   `json:"duration,omitempty"`
 
-	StoppedBy skeptype.ID `json:"stopped_by,omitempty"` // It met this id's stop on record before any cancellation reached it.
+	// It met this id's stop on record before any cancellation reached it.
+	StoppedBy skeptype.ID `json:"stopped_by,omitempty"`
 }
 
 // Ending is the result of a run, or the details of its failure or cancellation.

@@ -47,7 +47,8 @@ func (s shift) instant(wall int64) int64 {
 func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	if err != nil || name == "" || name == "Local" {
-		return nil, wire.Invalidf("unknown time zone %q: give its IANA name, such as Europe/Paris or UTC", text.OneLine(name, 60))
+		return nil, wire.Invalidf("unknown time zone %q: give its IANA name, such as Europe/Paris or UTC",
+			text.OneLine(name, 60))
 	}
 	return zone, nil
 }
@@ -59,9 +60,11 @@ const (
 )
 
 var (
-	instantLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "20060102T150405Z0700"}
-	wallLayouts    = []string{"2006-01-02T15:04:05", "2006-01-02T15:04", "20060102T150405"}
-	dateLayouts    = []string{time.DateOnly, "20060102"}
+	instantLayouts = []string{
+		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "20060102T150405Z0700",
+	}
+	wallLayouts = []string{"2006-01-02T15:04:05", "2006-01-02T15:04", "20060102T150405"}
+	dateLayouts = []string{time.DateOnly, "20060102"}
 )
 
 func parseAny(layouts []string, written string) (time.Time, bool) {
@@ -88,7 +91,9 @@ func parseTime(written string, zone *time.Location, ofBareDate int64) (time.Time
 	case tidy == "":
 		return time.Time{}, nil
 	case !ok:
-		return time.Time{}, wire.Invalidf("%q is not a time from 1900 on: write it as 2026-08-01T09:00, with an offset if you like, or as a date", text.OneLine(written, 60))
+		return time.Time{}, wire.Invalidf(
+			"%q is not a time from 1900 on: write it as 2026-08-01T09:00, with an offset if you like, or as a date",
+			text.OneLine(written, 60))
 	}
 	instant := shiftAround(shown-mod(shown, day), zone).instant(shown)
 	return time.Unix(instant, 0).In(time.FixedZone("", int(shown-instant))), nil

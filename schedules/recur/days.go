@@ -134,7 +134,8 @@ const yearsAhead = 19 * 400
 
 func (r *rule) daysOn(weekdays []rrule.Weekday) (days []int64) {
 	options := rrule.ROption{
-		Freq: r.Freq, Interval: r.Interval, Wkst: r.Wkst, Bymonth: r.Bymonth, Bymonthday: r.Bymonthday, Byyearday: r.Byyearday, Byweekday: weekdays,
+		Freq: r.Freq, Interval: r.Interval, Wkst: r.Wkst, Bymonth: r.Bymonth, Bymonthday: r.Bymonthday,
+		Byyearday: r.Byyearday, Byweekday: weekdays,
 		// To the end of the period that the end of time is in, for BYSETPOS to count back from.
 		Dtstart: r.periodOf(r.anchor).AddDate(yearsAhead, 0, 0), Until: endOfTime.AddDate(yearsAhead+1, 0, 0),
 	}

@@ -46,7 +46,8 @@ func StartOf(rule string) (time, zone string) {
 
 func anchorOf(from string, line start, zone *time.Location) (time.Time, error) {
 	if line.zone != "" && line.zone != "UTC" && line.zone != zone.String() {
-		return time.Time{}, wire.Invalidf("the rule's DTSTART is in %s, and the cron in %s: name one zone", text.OneLine(line.zone, 60), zone)
+		return time.Time{}, wire.Invalidf("the rule's DTSTART is in %s, and the cron in %s: name one zone",
+			text.OneLine(line.zone, 60), zone)
 	}
 	given, fromErr := parseTime(from, zone, startOfDay)
 	inRule, err := parseTime(line.time, zone, startOfDay)
@@ -67,7 +68,8 @@ func parseRule(written string, zone *time.Location) (*rule, error) {
 		return nil, wire.Invalidf("the rule is over %d KB: split it into several crons", maxRuleBytes>>10)
 	}
 	if crontabPattern.MatchString(written) {
-		return nil, wire.Invalidf(`%q is a crontab line: write an RRULE. "0 9 * * 1-5" is %s, and "*/15 * * * *" is FREQ=MINUTELY;BYMINUTE=0,15,30,45`,
+		return nil, wire.Invalidf(`%q is a crontab line: write an RRULE. `+
+			`"0 9 * * 1-5" is %s, and "*/15 * * * *" is FREQ=MINUTELY;BYMINUTE=0,15,30,45`,
 			text.OneLine(written, 60), example)
 	}
 	parts, err := partsOf(written)
@@ -133,9 +135,15 @@ func (r *rule) check(parts map[string]string) error {
 		{has("BYEASTER") || has("DTSTART"), "it has a part that RFC 5545 does not"},
 		{has("COUNT") && r.Count < 1 || has("INTERVAL") && r.Interval < 1, "COUNT and INTERVAL must be 1 or more"},
 		{has("COUNT") && has("UNTIL"), "it may have COUNT or UNTIL, but not both"},
-		{ordinals && (r.Freq > rrule.MONTHLY || has("BYWEEKNO")), "a numbered BYDAY, such as 2MO, needs FREQ=MONTHLY or YEARLY, and no BYWEEKNO"},
+		{
+			ordinals && (r.Freq > rrule.MONTHLY || has("BYWEEKNO")),
+			"a numbered BYDAY, such as 2MO, needs FREQ=MONTHLY or YEARLY, and no BYWEEKNO",
+		},
 		{has("BYMONTHDAY") && r.Freq == rrule.WEEKLY, "BYMONTHDAY cannot go with FREQ=WEEKLY"},
-		{has("BYYEARDAY") && r.Freq > rrule.YEARLY && r.Freq <= rrule.DAILY, "BYYEARDAY cannot go with FREQ=DAILY, WEEKLY or MONTHLY"},
+		{
+			has("BYYEARDAY") && r.Freq > rrule.YEARLY && r.Freq <= rrule.DAILY,
+			"BYYEARDAY cannot go with FREQ=DAILY, WEEKLY or MONTHLY",
+		},
 		{has("BYWEEKNO") && r.Freq != rrule.YEARLY, "BYWEEKNO needs FREQ=YEARLY"},
 	} {
 		if check.wrong {

@@ -53,9 +53,15 @@ func TestWhereTheLibrariesGoWrong(t *testing.T) {
 		{"FREQ=MINUTELY;BYSECOND=0,60", "2031-01-01", "UTC", "2031-01-01T00:00:00 2031-01-01T00:01:00"},
 		{"FREQ=YEARLY", "2099-06-01", "UTC", "2099-06-01 2100-06-01 end"},
 		{"FREQ=DAILY", "2031-03-30 02:30", "Europe/Berlin", "2031-03-30T03:30 2031-03-31T02:30"},
-		{"FREQ=HOURLY", "2031-10-26 02:00", "Europe/Berlin", "2031-10-26T02:00:00+02 2031-10-26T02:00:00+01 2031-10-26T03"},
+		{
+			"FREQ=HOURLY", "2031-10-26 02:00", "Europe/Berlin",
+			"2031-10-26T02:00:00+02 2031-10-26T02:00:00+01 2031-10-26T03",
+		},
 		{"FREQ=HOURLY;BYDAY=SU", "2031-10-26 02:00", "Europe/Berlin", "2031-10-26T02:00:00+02 2031-10-26T03:00:00+01"},
-		{"FREQ=DAILY;BYHOUR=0,23;BYMINUTE=15,30", "2031-03-29 12:00", "America/Nuuk", "2031-03-30T00:15 2031-03-30T00:30 2031-03-30T23:15"},
+		{
+			"FREQ=DAILY;BYHOUR=0,23;BYMINUTE=15,30", "2031-03-29 12:00", "America/Nuuk",
+			"2031-03-30T00:15 2031-03-30T00:30 2031-03-30T23:15",
+		},
 		{"FREQ=WEEKLY;BYDAY=FR;BYHOUR=16", "2031-06-01", "Europe/Paris", "2031-06-06T16:00:00+02"},
 	} {
 		want := strings.Fields(c.want)
@@ -105,12 +111,18 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 	for rule, want := range map[string]string{
 		"0 9 * * 1-5": "crontab line", "@daily": "crontab line", "every day": "not NAME=VALUE", "BYHOUR=9": "no FREQ",
-		"FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=30;BYHOUR=23": "never fire", "FREQ=SECONDLY;BYSECOND=1;BYSETPOS=2": "never fire",
-		"FREQ=HOURLY;INTERVAL=2;BYHOUR=1": "never fire", "FREQ=MONTHLY;BYDAY=10MO": "never fire", "FREQ=DAILY;UNTIL=20300101": "in the past",
-		"FREQ=DAILY;COUNT=0": "1 or more", "FREQ=DAILY;INTERVAL=0": "1 or more", "FREQ=DAILY;COUNT=2;UNTIL=20400101": "not both",
-		"FREQ=DAILY;FREQ=WEEKLY": "comes twice", "FREQ=WEEKLY;BYDAY=2MO": "numbered BYDAY", "FREQ=YEARLY;BYEASTER=400": "RFC 5545",
-		"FREQ=DAILY;BYHOUR=24": "between 0 and 23", "FREQ=SECONDLY;INTERVAL=59": "once a minute", "FREQ=DAILY;BYSECOND=0,30": "once a minute",
-		"DTSTART;TZID=Asia/Tokyo:20310101T000000 FREQ=DAILY": "name one zone", "DTSTART:20320101T000000 FREQ=DAILY": "give one",
+		"FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=30;BYHOUR=23": "never fire",
+		"FREQ=SECONDLY;BYSECOND=1;BYSETPOS=2":             "never fire",
+		"FREQ=HOURLY;INTERVAL=2;BYHOUR=1":                 "never fire", "FREQ=MONTHLY;BYDAY=10MO": "never fire",
+		"FREQ=DAILY;UNTIL=20300101": "in the past",
+		"FREQ=DAILY;COUNT=0":        "1 or more", "FREQ=DAILY;INTERVAL=0": "1 or more",
+		"FREQ=DAILY;COUNT=2;UNTIL=20400101": "not both",
+		"FREQ=DAILY;FREQ=WEEKLY":            "comes twice", "FREQ=WEEKLY;BYDAY=2MO": "numbered BYDAY",
+		"FREQ=YEARLY;BYEASTER=400": "RFC 5545",
+		"FREQ=DAILY;BYHOUR=24":     "between 0 and 23", "FREQ=SECONDLY;INTERVAL=59": "once a minute",
+		"FREQ=DAILY;BYSECOND=0,30":                           "once a minute",
+		"DTSTART;TZID=Asia/Tokyo:20310101T000000 FREQ=DAILY": "name one zone",
+		"DTSTART:20320101T000000 FREQ=DAILY":                 "give one",
 	} {
 		assert.ErrorContains(t, refusal(recur.Definition{Rule: rule, From: "2031-01-01", Zone: "UTC"}), want, rule)
 	}

@@ -84,7 +84,8 @@ func (s *Series) recur(written string, created time.Time) (err error) {
 		}
 	}
 	s.rule.anchorAt(wall(anchor))
-	s.clock, s.last = s.Zone, min(s.last, cmp.Or(s.rule.Until, endOfTime).Unix())
+	s.clock = s.Zone
+	s.last = min(s.last, cmp.Or(s.rule.Until, endOfTime).Unix())
 	if _, offset := anchor.Zone(); s.rule.countsElapsed() {
 		s.clock = time.FixedZone("", offset)
 	}
@@ -189,13 +190,17 @@ func (s *Series) CheckFires(now time.Time) error {
 	case len(s.Next(now, 1)) > 0:
 		return nil
 	case s.rule == nil && s.At.Before(now):
-		return wire.Invalidf("%s is in the past: it is now %s", s.At.Format(time.RFC3339), now.In(s.Zone).Format(time.RFC3339))
+		return wire.Invalidf("%s is in the past: it is now %s", s.At.Format(time.RFC3339),
+			now.In(s.Zone).Format(time.RFC3339))
 	case s.rule == nil:
-		return wire.Invalidf("it would never fire: %s is outside its valid times, or after the year %d", s.At.Format(time.RFC3339), lastYear)
+		return wire.Invalidf("it would never fire: %s is outside its valid times, or after the year %d",
+			s.At.Format(time.RFC3339), lastYear)
 	case s.last < now.Unix() || len(s.Next(time.Time{}, 1)) > 0:
-		return wire.Invalidf("the rule would never fire: its end is in the past. Check COUNT, UNTIL and the valid times")
+		return wire.Invalidf(
+			"the rule would never fire: its end is in the past. Check COUNT, UNTIL and the valid times")
 	}
-	return wire.Invalidf("the rule would never fire: no time from its start to its end, or the year %d, matches all its parts", lastYear)
+	return wire.Invalidf(
+		"the rule would never fire: no time from its start to its end, or the year %d, matches all its parts", lastYear)
 }
 
 // CheckRate refuses a series that fires more than once a minute.
@@ -204,7 +209,8 @@ func (s *Series) CheckRate(now time.Time) error {
 	checked := 0
 	for instant := range s.From(now) {
 		if instant-previous < 60 {
-			return wire.Invalidf("the rule fires twice within %d s, and the limit is once a minute: use FREQ=MINUTELY or slower", instant-previous)
+			return wire.Invalidf("the rule fires twice within %d s, and the limit is once a minute: "+
+				"use FREQ=MINUTELY or slower", instant-previous)
 		}
 		previous, checked = instant, checked+1
 		if checked == gapsChecked {

@@ -28,7 +28,9 @@ func (r *rule) filtersPeriods() bool {
 
 // withinPeriod is the seconds, in order, at which the rule fires within one day, hour, minute or second.
 func (r *rule) withinPeriod() (all []int) {
-	hours, minutes, seconds := []int{0}, []int{0}, []int{0}
+	hours := []int{0}
+	minutes := []int{0}
+	seconds := []int{0}
 	if r.Freq < rrule.HOURLY {
 		hours = orElse(r.Byhour, r.anchor.Hour())
 	}
@@ -57,7 +59,8 @@ func (r *rule) withinPeriod() (all []int) {
 
 func (r *rule) expandSubDaily() iter.Seq2[int64, []int] {
 	return func(yield func(int64, []int) bool) {
-		// Days whose first period starts at the same second are alike, which bounds the work however seldom the rule fires.
+		// Days whose first period starts at the same second are alike, which bounds the work however seldom the rule
+		// fires.
 		within, byPhase := r.withinPeriod(), map[int64][]int{}
 		for _, midnight := range r.days() {
 			phase := mod(r.firstPeriod()-midnight, r.step())
@@ -76,7 +79,8 @@ func (r *rule) expandSubDaily() iter.Seq2[int64, []int] {
 func (r *rule) secondsFrom(phase int64, within []int) (seconds []int) {
 	allows := func(filter []int, value int) bool { return len(filter) == 0 || slices.Contains(filter, value) }
 	for start := int(phase); start < day; start += int(r.step()) {
-		if allows(r.Byhour, start/3600) && (r.Freq < rrule.MINUTELY || allows(r.Byminute, start/60%60)) && (r.Freq < rrule.SECONDLY || allows(r.Bysecond, start%60)) {
+		if allows(r.Byhour, start/3600) && (r.Freq < rrule.MINUTELY || allows(r.Byminute, start/60%60)) &&
+			(r.Freq < rrule.SECONDLY || allows(r.Bysecond, start%60)) {
 			for _, second := range within {
 				seconds = append(seconds, start+second)
 			}

@@ -43,7 +43,8 @@ func New(view conversation.View, window, attempts int, cause Cause) (c Compactio
 	c.room = max(min(free, historyBytes(view.History)), 0) / 2 >> attempts
 
 	// A cut falls only between exchanges, so no call is parted from its result. What the model has yet to answer is
-	// kept, unless the provider refused it and the calls alone are too long: arguments, unlike results, cannot be clipped.
+	// kept, unless the provider refused it and the calls alone are too long: arguments, unlike results, cannot be
+	// clipped.
 	history, cut := view.History, len(view.History)-view.Pending
 	if cut > 0 && cut == view.LastReply+1 {
 		newest := history[cut-1].Message
@@ -115,7 +116,9 @@ func (c Compaction) Request(window, halvings int) (_ model.Request, needed bool)
 		}
 		fmt.Fprintf(&record, "[you]\n%s\n", exchange.Text())
 		for position, call := range exchange.Calls() {
-			fmt.Fprintf(&record, "[call] %s %s\n[result]\n%s\n\n", call.Name, text.ClipMiddle(call.Arguments, longestPart), text.ClipMiddle(exchange.Results[position].Text, longestPart))
+			fmt.Fprintf(&record, "[call] %s %s\n[result]\n%s\n\n", call.Name,
+				text.ClipMiddle(call.Arguments, longestPart),
+				text.ClipMiddle(exchange.Results[position].Text, longestPart))
 		}
 	}
 	most := min(window*bytesPerToken*triggerPercent/100, record.Len()) >> halvings

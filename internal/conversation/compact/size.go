@@ -67,8 +67,9 @@ func IsDue(view conversation.View, window int) bool {
 // CheckFixed fails if the system prompt and the tools alone are too long, since no compaction can shorten those.
 func CheckFixed(request model.Request, window int) error {
 	if fixed := fixedBytes(request) / bytesPerToken; fixed >= window {
-		return fmt.Errorf("the system prompt and the tools take about %d tokens, and the model's context window is %d: "+
-			"use a larger model, correct SKEP_CONTEXT_TOKENS, or shorten AGENTS.md", fixed, window)
+		return fmt.Errorf(
+			"the system prompt and the tools take about %d tokens, and the model's context window is %d: "+
+				"use a larger model, correct SKEP_CONTEXT_TOKENS, or shorten AGENTS.md", fixed, window)
 	}
 	return nil
 }

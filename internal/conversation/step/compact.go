@@ -15,7 +15,9 @@ import (
 )
 
 // compact stores a summary as the conversation's new head. The pending messages stay pending.
-func (a *attempt) compact(ctx context.Context, view conversation.View, compaction compact.Compaction) (wire.ModelReply, error) {
+func (a *attempt) compact(
+	ctx context.Context, view conversation.View, compaction compact.Compaction,
+) (wire.ModelReply, error) {
 	a.showAction("compacting the conversation")
 	stored, err := a.summarise(ctx, &compaction)
 	if err != nil {

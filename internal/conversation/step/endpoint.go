@@ -68,7 +68,9 @@ func (a *attempt) send(ctx context.Context, request model.Request, onDelta func(
 
 	// A call that fails was a wait, so only the one that answers counts as work.
 	var queued atomic.Bool
-	ctx, working := stopwatch.Start(ctx, stopwatch.Options{Limit: a.request.TimeLeft, Expired: runs.ErrOutOfTime, Paused: queued.Load})
+	ctx, working := stopwatch.Start(ctx, stopwatch.Options{
+		Limit: a.request.TimeLeft, Expired: runs.ErrOutOfTime, Paused: queued.Load,
+	})
 	reply, err := a.meteredCall(ctx, a.endpoint, request, model.Observer{OnDelta: onDelta, OnQueue: queued.Store})
 	a.worked = working.Stop()
 	if err != nil {
@@ -86,7 +88,8 @@ func (a *attempt) send(ctx context.Context, request model.Request, onDelta func(
 func (a *attempt) queue(ctx context.Context, limit *limiter.Limiter, delay time.Duration) error {
 	began, noted := time.Now(), make(chan struct{})
 	timer := time.AfterFunc(time.Second, func() {
-		a.showWait(fmt.Sprintf("its turn under a rate limit (%s at once)", text.Plural(limit.State().Width, "call")), skeptype.WaitRateLimit, began)
+		a.showWait(fmt.Sprintf("its turn under a rate limit (%s at once)", text.Plural(limit.State().Width, "call")),
+			skeptype.WaitRateLimit, began)
 		close(noted)
 	})
 	defer func() {
@@ -105,7 +108,10 @@ func (a *attempt) queue(ctx context.Context, limit *limiter.Limiter, delay time.
 	}
 	pause, err := limit.Acquire(ctx, priority, a.endpoint.MaxCalls)
 	if err == nil && pause > 0 {
-		return &model.Failure{Kind: model.RateLimited, Status: http.StatusTooManyRequests, Message: "the endpoint has asked for a pause", RetryAfter: pause}
+		return &model.Failure{
+			Kind: model.RateLimited, Status: http.StatusTooManyRequests, Message: "the endpoint has asked for a pause",
+			RetryAfter: pause,
+		}
 	}
 	return err
 }
@@ -126,7 +132,9 @@ func (a *attempt) handleFailure(ctx context.Context, failure *model.Failure) err
 	}
 	a.showWait(decision.Reason, cause, a.failures.Since)
 	return temporal.NewApplicationErrorWithOptions("waiting for "+decision.Reason, string(failure.Kind),
-		temporal.ApplicationErrorOptions{NextRetryDelay: decision.Delay, Category: temporal.ApplicationErrorCategoryBenign})
+		temporal.ApplicationErrorOptions{
+			NextRetryDelay: decision.Delay, Category: temporal.ApplicationErrorCategoryBenign,
+		})
 }
 
 // probe tells an outage from a request that the endpoint chokes on, for the price of a few tokens.
@@ -135,7 +143,8 @@ func (a *attempt) probe(ctx context.Context) bool {
 		return false
 	}
 	endpoint := a.endpoint
-	endpoint.MaxOutputTokens, endpoint.StallTimeout = 16, min(endpoint.StallTimeout, 15*time.Second)
+	endpoint.MaxOutputTokens = 16
+	endpoint.StallTimeout = min(endpoint.StallTimeout, 15*time.Second)
 	_, err := a.meteredCall(ctx, endpoint, model.Request{History: model.Prompt("Reply with OK.")}, model.Observer{})
 	failure, _ := errors.AsType[*model.Failure](err)
 	return err == nil || failure != nil && (failure.Kind == model.Empty || failure.Kind == model.Rejected)

@@ -7,14 +7,16 @@ import (
 	"github.com/skep/skep/internal/sys/proc"
 )
 
-// InFlight counts the model calls that are being paid for, and whose replies are not stored yet. Its zero value is ready.
+// InFlight counts the model calls that are being paid for, and whose replies are not stored yet.
+// Its zero value is ready.
 type InFlight struct {
 	mu       sync.Mutex
 	count    int
 	draining bool
 }
 
-// begin counts a call until end is called, which may be done more than once. Once a drain has begun it counts none, and reports false.
+// begin counts a call until end is called, which may be done more than once.
+// Once a drain has begun it counts none, and reports false.
 func (f *InFlight) begin() (end func(), allowed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

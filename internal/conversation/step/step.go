@@ -163,7 +163,8 @@ func (a *attempt) storeReply(reply model.Reply) (wire.ModelReply, error) {
 	stored := wire.ModelReply{Calls: a.Tools.Inspect(a.scope, reply, at.Calls), Usage: reply.Usage, Worked: a.worked}
 	progress := runs.Progress{Usage: reply.Usage, Since: time.Now()}
 	if len(stored.Calls) > 0 {
-		stored.Fingerprint, progress.Action = a.Tools.Fingerprint(reply), stored.Calls[0].Label()
+		stored.Fingerprint = a.Tools.Fingerprint(reply)
+		progress.Action = stored.Calls[0].Label()
 	} else if reply.CutOff {
 		stored.Failure = "the reply was cut off by the model's output limit"
 	}

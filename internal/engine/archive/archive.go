@@ -22,14 +22,16 @@ import (
 )
 
 // transient matches what belongs to running processes, or would be made again.
-var transient = regexp.MustCompile(`^(backups|engine/(commands|frozen|state\.json|ui\..*|.*\.log|.*\.lock|.*-shm)|files/[^/]+/tmp|host/[^/]+/events\.jsonl)$`)
+var transient = regexp.MustCompile(
+	`^(backups|engine/(commands|frozen|state\.json|ui\..*|.*\.log|.*\.lock|.*-shm)|files/[^/]+/tmp|host/[^/]+/events\.jsonl)$`)
 
 // Name is the path for a backup that is made now.
 func Name(h home.Home, reason string) string {
 	return filepath.Join(h.Backups(), time.Now().UTC().Format("20060102-150405.000")+"-"+reason+".tar")
 }
 
-// Home writes an owner-only archive, whole or not at all, to a path that is free. Nothing may be writing the home's databases.
+// Home writes an owner-only archive, whole or not at all, to a path that is free.
+// Nothing may be writing the home's databases.
 // It leaves out what agents have made unreadable, and returns a warning for each.
 func Home(ctx context.Context, h home.Home, path string) (warnings []string, err error) {
 	if disk.Exists(path) {
@@ -59,7 +61,9 @@ func Home(ctx context.Context, h home.Home, path string) (warnings []string, err
 			return nil // Commands go on during a backup, and may remove their files.
 		}
 		if errors.Is(err, fs.ErrPermission) && strings.HasPrefix(name, "files/") {
-			warnings, err = append(warnings, fmt.Sprintf("%s cannot be read, and is not in the backup.", filepath.Join(h.Dir, name))), nil
+			warnings = append(warnings, fmt.Sprintf("%s cannot be read, and is not in the backup.",
+				filepath.Join(h.Dir, name)))
+			err = nil
 		}
 		return cmp.Or(err, ctx.Err())
 	})

@@ -29,10 +29,13 @@ type Metrics struct {
 // New counts for a worker, whose workflows are on the first of the queues.
 func New(client runs.Client, limiters *limiter.Set, queues ...string) *Metrics {
 	m := &Metrics{
-		tokens:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_tokens_total", Help: "Tokens used; the cached ones are also input."}, []string{"model", "kind"}),
-		limited: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_rate_limited_total", Help: "Calls that met a 429."}, []string{"model"}),
+		tokens: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_tokens_total",
+			Help: "Tokens used; the cached ones are also input."}, []string{"model", "kind"}),
+		limited: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_rate_limited_total",
+			Help: "Calls that met a 429."}, []string{"model"}),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "skep_model_latency_seconds", Help: "Length of the calls that were answered.", Buckets: prometheus.ExponentialBuckets(0.25, 2, 12),
+			Name: "skep_model_latency_seconds", Help: "Length of the calls that were answered.",
+			Buckets: prometheus.ExponentialBuckets(0.25, 2, 12),
 		}, []string{"model"}),
 		registry: prometheus.NewRegistry(),
 	}
@@ -66,10 +69,12 @@ func (m *Metrics) Serve(ctx context.Context, address string) (net.Addr, error) {
 }
 
 var (
-	agents  = prometheus.NewDesc("skep_agents", "Runs of agents on this worker's queue, by state.", []string{"state"}, nil)
+	agents = prometheus.NewDesc("skep_agents", "Runs of agents on this worker's queue, by state.",
+		[]string{"state"}, nil)
 	backlog = prometheus.NewDesc("skep_queue_depth", "Activities that wait for a worker.", []string{"queue"}, nil)
-	width   = prometheus.NewDesc("skep_limiter_width", "Calls that may be in flight; 0 for no limit.", []string{"endpoint"}, nil)
-	queued  = prometheus.NewDesc("skep_limiter_queued", "Calls that wait for their turn.", []string{"endpoint"}, nil)
+	width   = prometheus.NewDesc("skep_limiter_width", "Calls that may be in flight; 0 for no limit.",
+		[]string{"endpoint"}, nil)
+	queued = prometheus.NewDesc("skep_limiter_queued", "Calls that wait for their turn.", []string{"endpoint"}, nil)
 )
 
 type gauges struct {
@@ -99,12 +104,16 @@ func (g gauges) Collect(all chan<- prometheus.Metric) {
 			set(backlog, queue, state.Backlog)
 		}
 	}
-	for _, state := range []skeptype.Status{skeptype.Running, skeptype.Waiting, skeptype.Completed, skeptype.Failed, skeptype.TimedOut, skeptype.Aborted} {
-		query := fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND %s = '%s'", wire.KindAgent, g.queues[0], wire.AttrState.GetName(), state)
+	for _, state := range []skeptype.Status{
+		skeptype.Running, skeptype.Waiting, skeptype.Completed, skeptype.Failed, skeptype.TimedOut, skeptype.Aborted,
+	} {
+		query := fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s' AND %s = '%s'", wire.KindAgent, g.queues[0],
+			wire.AttrState.GetName(), state)
 		if !state.Ended() {
 			query += " AND " + runs.QueryOpen
 		}
-		if counted, err := g.runs.Temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query}); err == nil {
+		if counted, err := g.runs.Temporal.CountWorkflow(ctx,
+			&workflowservice.CountWorkflowExecutionsRequest{Query: query}); err == nil {
 			set(agents, string(state), counted.GetCount())
 		}
 	}

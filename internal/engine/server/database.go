@@ -27,7 +27,10 @@ const retention = 100 * 365 * 24 * time.Hour
 
 // openDatabases keeps the index of runs in a file of its own, where its slow writes hold up no workflow.
 func openDatabases(h home.Home) (config.Persistence, error) {
-	persistence := config.Persistence{DefaultStore: "temporal", VisibilityStore: "visibility", NumHistoryShards: 1, DataStores: map[string]config.DataStore{}}
+	persistence := config.Persistence{
+		DefaultStore: "temporal", VisibilityStore: "visibility", NumHistoryShards: 1,
+		DataStores: map[string]config.DataStore{},
+	}
 	if err := upgrade(h); err != nil {
 		return persistence, err
 	}
@@ -39,7 +42,12 @@ func openDatabases(h home.Home) (config.Persistence, error) {
 			}
 		}
 		// With anything less than a full sync, a power cut can lose commits.
-		persistence.DataStores[name] = config.DataStore{SQL: sqlite(path, map[string]string{"mode": "rw", "journal_mode": "wal", "synchronous": "2", "cache_size": "-12000", "wal_autocheckpoint": "4000"})}
+		persistence.DataStores[name] = config.DataStore{
+			SQL: sqlite(path, map[string]string{
+				"mode": "rw", "journal_mode": "wal", "synchronous": "2", "cache_size": "-12000",
+				"wal_autocheckpoint": "4000",
+			}),
+		}
 	}
 	return persistence, nil
 }
@@ -63,14 +71,16 @@ func createDatabase(path string) error {
 		return err
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
-	if err := errors.Join(schema.CreateNamespaces(database, namespace), dropSpareIndexes(aside), disk.Sync(aside)); err != nil {
+	if err := errors.Join(schema.CreateNamespaces(database, namespace), dropSpareIndexes(aside),
+		disk.Sync(aside)); err != nil {
 		return err
 	}
 	return errors.Join(os.Rename(aside, path), disk.Sync(filepath.Dir(path)))
 }
 
 // spareIndex matches the indexes of search attributes that skep never uses. Each one slows every write.
-var spareIndex = regexp.MustCompile(`^by_(temporal_)?(bool|datetime|double|int)_\d+$|^by_temporal_\w*keyword_\d+$|^by_keyword_(0[7-9]|10)$`)
+var spareIndex = regexp.MustCompile(
+	`^by_(temporal_)?(bool|datetime|double|int)_\d+$|^by_temporal_\w*keyword_\d+$|^by_keyword_(0[7-9]|10)$`)
 
 func dropSpareIndexes(path string) error {
 	database, err := open(path)
@@ -79,7 +89,8 @@ func dropSpareIndexes(path string) error {
 	}
 	defer database.Close()
 	var names string
-	if err := database.QueryRow("SELECT group_concat(name, ' ') FROM sqlite_master WHERE type = 'index'").Scan(&names); err != nil {
+	if err := database.QueryRow("SELECT group_concat(name, ' ') FROM sqlite_master WHERE type = 'index'").Scan(
+		&names); err != nil {
 		return err
 	}
 	script := "PRAGMA journal_mode = off; PRAGMA synchronous = 0;"
@@ -97,7 +108,8 @@ func findDamage(h home.Home, persistence config.Persistence) error {
 	for _, name := range []string{persistence.DefaultStore, persistence.VisibilityStore} {
 		path := h.Engine(name + ".db")
 		if err := checkDatabase(path); err != nil {
-			const remedy = "delete the files *.db* beside it. Conversations stay, and work that was running must then be resumed"
+			const remedy = "delete the files *.db* beside it. " +
+				"Conversations stay, and work that was running must then be resumed"
 			return &disk.Damage{Path: path, Cause: err, Remedy: remedy}
 		}
 	}
@@ -126,5 +138,8 @@ func open(path string) (*sql.DB, error) {
 
 // sqlite escapes the path, which Temporal puts into a file: URI as it is.
 func sqlite(path string, attributes map[string]string) *config.SQL {
-	return &config.SQL{PluginName: plugin.PluginName, DatabaseName: (&url.URL{Path: path}).EscapedPath(), ConnectAttributes: attributes}
+	return &config.SQL{
+		PluginName: plugin.PluginName, DatabaseName: (&url.URL{Path: path}).EscapedPath(),
+		ConnectAttributes: attributes,
+	}
 }

@@ -46,8 +46,11 @@ func Start(h home.Home, logs io.Writer) (*Server, error) {
 	return server, nil
 }
 
-// Serve runs Temporal on any database, with a port for each of its services, for whoever has the certificate in identity.
-func Serve(persistence config.Persistence, ports []int, identity string, logs io.Writer, options ...temporal.ServerOption) (*Server, error) {
+// Serve runs Temporal on any database, with a port for each of its services, for whoever has the certificate in
+// identity.
+func Serve(
+	persistence config.Persistence, ports []int, identity string, logs io.Writer, options ...temporal.ServerOption,
+) (*Server, error) {
 	services := map[string]config.Service{}
 	hosts := map[primitives.ServiceName]static.Hosts{}
 	for i, name := range temporal.DefaultServices {
@@ -123,13 +126,18 @@ func mutualTLS(identity string) config.RootTLS {
 	group := config.GroupTLS{Client: client, Server: config.ServerTLS{
 		CertFile: identity, KeyFile: identity, ClientCAFiles: []string{identity}, RequireClientAuth: true,
 	}}
-	return config.RootTLS{Internode: group, Frontend: group, SystemWorker: config.WorkerTLS{CertFile: identity, KeyFile: identity, Client: client}}
+	return config.RootTLS{
+		Internode: group, Frontend: group,
+		SystemWorker: config.WorkerTLS{CertFile: identity, KeyFile: identity, Client: client},
+	}
 }
 
 func errorLogger(logs io.Writer) log.Logger {
 	format := zap.NewProductionEncoderConfig()
-	format.TimeKey, format.EncodeTime = "time", zapcore.RFC3339NanoTimeEncoder
-	return log.NewZapLogger(zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(logs), zap.ErrorLevel)))
+	format.TimeKey = "time"
+	format.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+	return log.NewZapLogger(
+		zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(logs), zap.ErrorLevel)))
 }
 
 // reservePorts picks ports that the system will give to no other program before Temporal has bound them.

@@ -34,7 +34,8 @@ func ordinal(version string) int {
 
 // upgrade backs an older home up and migrates it. A newer one is refused untouched.
 func upgrade(h home.Home) error {
-	path, current := h.Engine("schema.json"), schemaVersions{Main: schema.Version, Visibility: schema.VisibilityVersion}
+	path := h.Engine("schema.json")
+	current := schemaVersions{Main: schema.Version, Visibility: schema.VisibilityVersion}
 	stored, found, err := disk.ReadJSON[schemaVersions](path)
 	switch {
 	case err != nil || stored == current:
@@ -42,12 +43,14 @@ func upgrade(h home.Home) error {
 	case !found:
 		return disk.WriteJSON(path, current)
 	case ordinal(stored.Main) > ordinal(current.Main) || ordinal(stored.Visibility) > ordinal(current.Visibility):
-		return fmt.Errorf("%s has Temporal's schema %s, and this skep knows up to %s: upgrade skep", h.Dir, stored.Main, current.Main)
+		return fmt.Errorf("%s has Temporal's schema %s, and this skep knows up to %s: upgrade skep", h.Dir, stored.Main,
+			current.Main)
 	}
 	if _, err := archive.Home(context.Background(), h, archive.Name(h, "before-upgrade")); err != nil {
 		return fmt.Errorf("backing up before an upgrade: %w", err)
 	}
-	if err := errors.Join(migrate(h, "temporal", stored.Main, current.Main), migrate(h, "visibility", stored.Visibility, current.Visibility)); err != nil {
+	if err := errors.Join(migrate(h, "temporal", stored.Main, current.Main),
+		migrate(h, "visibility", stored.Visibility, current.Visibility)); err != nil {
 		return fmt.Errorf("upgrading failed, and %s has the home as it was: %w", h.Backups(), err)
 	}
 	return disk.WriteJSON(path, current)
@@ -85,7 +88,9 @@ func scripts(dir string, after int) (string, error) {
 		err = errors.Join(err, readErr)
 		return content
 	}
-	for _, version := range slices.DeleteFunc(versions, func(version fs.DirEntry) bool { return ordinal(version.Name()) <= after }) {
+	for _, version := range slices.DeleteFunc(versions, func(version fs.DirEntry) bool {
+		return ordinal(version.Name()) <= after
+	}) {
 		var manifest struct{ SchemaUpdateCqlFiles []string }
 		if err := json.Unmarshal(read(version, "manifest.json"), &manifest); err != nil {
 			return "", err

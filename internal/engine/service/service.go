@@ -34,15 +34,18 @@ func define(system string, h home.Home, binary string) (definition, error) {
 		name += "-" + string(wire.HashOf(h.Dir)[:8])
 	}
 	if system == "darwin" {
-		path, domain := filepath.Join(user, "Library", "LaunchAgents", name+".plist"), "gui/"+strconv.Itoa(os.Getuid())
+		path := filepath.Join(user, "Library", "LaunchAgents", name+".plist")
+		domain := "gui/" + strconv.Itoa(os.Getuid())
 		return definition{
 			path: path, content: fmt.Sprintf(plist, name, inXML(binary), inXML(h.Dir), inXML(os.Getenv("PATH"))),
-			enable: [][]string{{"launchctl", "bootstrap", domain, path}}, disable: [][]string{{"launchctl", "bootout", domain + "/" + name}},
+			enable:  [][]string{{"launchctl", "bootstrap", domain, path}},
+			disable: [][]string{{"launchctl", "bootout", domain + "/" + name}},
 		}, err
 	}
 	name += ".service"
 	return definition{
-		path:    filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(user, ".config")), "systemd", "user", name),
+		path: filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(user, ".config")), "systemd",
+			"user", name),
 		content: fmt.Sprintf(unit, inUnit(binary), inUnit("SKEP_HOME="+h.Dir), inUnit("PATH="+os.Getenv("PATH"))),
 		enable:  [][]string{{"systemctl", "--user", "daemon-reload"}, {"systemctl", "--user", "enable", "--now", name}},
 		disable: [][]string{{"systemctl", "--user", "disable", "--now", name}},
@@ -98,7 +101,8 @@ type File struct{ Path, Aside string }
 // Install writes the service and starts it, in place of an engine that runs.
 func Install(ctx context.Context, h home.Home, binary string) (file File, err error) {
 	if strings.Contains(binary, "go-build") {
-		return file, wire.Invalidf(`this binary is a temporary one of "go run": use "go install", and then "skep engine install"`)
+		return file, wire.Invalidf(
+			`this binary is a temporary one of "go run": use "go install", and then "skep engine install"`)
 	}
 	d, err := define(runtime.GOOS, h, binary)
 	if err != nil {
@@ -117,7 +121,8 @@ func Install(ctx context.Context, h home.Home, binary string) (file File, err er
 		return file, err
 	}
 	if err := run(ctx, d.enable); err != nil {
-		return file, fmt.Errorf(`wrote %s, but could not enable it: %w. Without a user service manager, have "skep engine start" run at boot`, d.path, err)
+		return file, fmt.Errorf(`wrote %s, but could not enable it: %w. `+
+			`Without a user service manager, have "skep engine start" run at boot`, d.path, err)
 	}
 	return file, disk.WriteJSON(noteFile(h), d.path)
 }

@@ -14,7 +14,8 @@ func TestAnOddPathStaysOnePath(t *testing.T) {
 	const odd = "/a b/100%/\"<&>\n"
 	systemd, err := define("linux", home.Home{Dir: odd}, "/bin/my skep")
 	require.NoError(t, err)
-	assert.Contains(t, systemd.content, "ExecStart=\"/bin/my skep\" engine run --quiet\n"+`Environment="SKEP_HOME=/a b/100%%/\"<&>\n" `)
+	assert.Contains(t, systemd.content,
+		"ExecStart=\"/bin/my skep\" engine run --quiet\n"+`Environment="SKEP_HOME=/a b/100%%/\"<&>\n" `)
 
 	launchd, err := define("darwin", home.Home{Dir: odd}, "/bin/my skep")
 	require.NoError(t, err)
@@ -23,5 +24,6 @@ func TestAnOddPathStaysOnePath(t *testing.T) {
 		Variables []string `xml:"dict>dict>string"`
 	}
 	require.NoError(t, xml.Unmarshal([]byte(launchd.content), &parsed))
-	assert.Equal(t, []string{"/bin/my skep", "engine", "run", "--quiet", odd}, append(parsed.Arguments, parsed.Variables[0]))
+	assert.Equal(t, []string{"/bin/my skep", "engine", "run", "--quiet", odd},
+		append(parsed.Arguments, parsed.Variables[0]))
 }

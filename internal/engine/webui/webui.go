@@ -21,8 +21,11 @@ import (
 	"google.golang.org/grpc"
 )
 
-// Serve starts the UI for a Temporal, until ctx ends, and returns where it is. used is called at each request that gets in.
-func Serve(ctx context.Context, conn *grpc.ClientConn, address, namespace string, used func()) (origin, token string, err error) {
+// Serve starts the UI for a Temporal, until ctx ends, and returns where it is.
+// used is called at each request that gets in.
+func Serve(
+	ctx context.Context, conn *grpc.ClientConn, address, namespace string, used func(),
+) (origin, token string, err error) {
 	settings, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
 		TemporalGRPCAddress: address, EnableUI: true, DefaultNamespace: namespace, DisableNewsFetch: true,
 		// A reset would leave the store ahead of history, and a workflow started by hand has no session.
@@ -38,7 +41,8 @@ func Serve(ctx context.Context, conn *grpc.ClientConn, address, namespace string
 	routes := echo.New()
 	routes.GET("/api/v1/settings", uiapi.GetSettings(settings))
 	routes.GET("/api/v1/ui-extensions", uiapi.GetUIExtensions(settings, uiapi.TemporalAccessCheck(conn, nil)))
-	routes.GET("/api/v1"+uiapi.WorkflowRawHistoryUrl, uiapi.WorkflowRawHistoryHandler(workflowservice.NewWorkflowServiceClient(conn)))
+	routes.GET("/api/v1"+uiapi.WorkflowRawHistoryUrl,
+		uiapi.WorkflowRawHistoryHandler(workflowservice.NewWorkflowServiceClient(conn)))
 	routes.Any("/api/v1/*", uiapi.TemporalAPIHandler(settings, nil, conn))
 	route.SetRenderRoute(routes, "/")
 	if err == nil {
@@ -65,7 +69,8 @@ type gate struct {
 	used        func()
 }
 
-const ownContentOnly = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'; form-action 'self'"
+const ownContentOnly = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'; " +
+	"form-action 'self'"
 
 func (g gate) valid(token string) bool {
 	return subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 1
@@ -73,19 +78,26 @@ func (g gate) valid(token string) bool {
 
 func (g gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// All the ports of a host share its cookies.
-	name, query, origin := "skep-"+g.host[strings.LastIndexByte(g.host, ':')+1:], r.URL.Query(), r.Header.Get("Origin")
+	name := "skep-" + g.host[strings.LastIndexByte(g.host, ':')+1:]
+	query := r.URL.Query()
+	origin := r.Header.Get("Origin")
 	cookie, err := r.Cookie(name)
 	followedLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document"
 	w.Header().Set("Referrer-Policy", "same-origin")
 	switch site := r.Header.Get("Sec-Fetch-Site"); {
 	case !g.valid(query.Get("token")) && (err != nil || !g.valid(cookie.Value)):
 		http.Error(w, `Open the link that "skep ui" prints.`, http.StatusUnauthorized)
-	case r.Host != g.host, origin != "" && origin != "http://"+g.host, strings.HasSuffix(site, "-site") && !followedLink:
+	case r.Host != g.host, origin != "" && origin != "http://"+g.host,
+		strings.HasSuffix(site, "-site") && !followedLink:
 		http.Error(w, "This request comes from another site.", http.StatusForbidden)
 	case g.valid(query.Get("token")):
-		http.SetCookie(w, &http.Cookie{Name: name, Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		http.SetCookie(w, &http.Cookie{
+			Name: name, Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		})
 		query.Del("token")
-		http.Redirect(w, r, (&url.URL{Scheme: "http", Host: g.host, Path: r.URL.Path, RawQuery: query.Encode()}).String(), http.StatusFound)
+		http.Redirect(w, r,
+			(&url.URL{Scheme: "http", Host: g.host, Path: r.URL.Path, RawQuery: query.Encode()}).String(),
+			http.StatusFound)
 	default:
 		g.used()
 		w.Header().Set("Content-Security-Policy", ownContentOnly)

@@ -70,7 +70,8 @@ func (c *Catalog) read(folder string, h home.Home) {
 		case err != nil:
 			c.Broken = append(c.Broken, fmt.Errorf("%s: %w", path, err))
 		case len(c.Types) == maxTypes:
-			c.Broken = append(c.Broken, fmt.Errorf("%s, and those after it, are beyond the limit of %d agent types", path, maxTypes))
+			c.Broken = append(c.Broken, fmt.Errorf("%s, and those after it, are beyond the limit of %d agent types",
+				path, maxTypes))
 			return
 		case !slices.ContainsFunc(c.Types, func(other Type) bool { return other.Name == parsed.Name }):
 			c.Types = append(c.Types, parsed)

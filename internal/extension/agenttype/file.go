@@ -97,7 +97,8 @@ func parseFile(path string) (Type, error) {
 
 func (f frontMatter) define(fileName, body string) (Type, error) {
 	defined := Type{
-		Name: Normal(cmp.Or(f.Name.Value, fileName)), Description: text.OneLine(f.Description, 500), Base: skeptype.TypeCoder,
+		Name: Normal(cmp.Or(f.Name.Value, fileName)), Description: text.OneLine(f.Description, 500),
+		Base:         skeptype.TypeCoder,
 		Instructions: cmp.Or(body, f.Description), Tools: wire.Toolset{Except: f.Disallowed.mapped()},
 	}
 	switch line := max(f.Name.Line, 1); {

@@ -43,7 +43,9 @@ type Hub struct {
 
 func (h *Hub) server(site Workspace, name string) *server {
 	settings, _ := json.Marshal(site.Servers[name].Expanded(site.Lookup))
-	fresh := &server{name: name, config: site.Servers[name].Expanded(site.Lookup), dir: site.Dir, env: slices.Clone(site.Env)}
+	fresh := &server{
+		name: name, config: site.Servers[name].Expanded(site.Lookup), dir: site.Dir, env: slices.Clone(site.Env),
+	}
 	if h.Marker != "" {
 		fresh.env = append(fresh.env, h.Marker)
 	}
@@ -86,7 +88,8 @@ func (h *Hub) Find(ctx context.Context, site Workspace, name string) (Tool, erro
 		var err error
 		tools, err = h.ServerTools(ctx, site, server)
 		if err != nil {
-			return Tool{}, cmp.Or(context.Cause(ctx), wire.Invalidf("the MCP server %s is down, and the call was not made: %w", server, err))
+			return Tool{}, cmp.Or(context.Cause(ctx),
+				wire.Invalidf("the MCP server %s is down, and the call was not made: %w", server, err))
 		}
 	}
 	if i := slices.IndexFunc(tools, func(tool Tool) bool { return tool.Name == name }); i >= 0 {

@@ -39,8 +39,12 @@ func (s *server) describeTool(listed *mcp.Tool) Tool {
 	parameters, _ := json.Marshal(plain)
 	hints := cmp.Or(listed.Annotations, &mcp.ToolAnnotations{})
 	return Tool{
-		Tool:     model.Tool{Name: name, Description: text.Clip(cmp.Or(strings.TrimSpace(listed.Description), listed.Name), 4000), Parameters: parameters},
-		ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint, serverName: listed.Name, server: s,
+		Tool: model.Tool{
+			Name: name, Description: text.Clip(cmp.Or(strings.TrimSpace(listed.Description), listed.Name), 4000),
+			Parameters: parameters,
+		},
+		ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint, serverName: listed.Name,
+		server: s,
 	}
 }
 

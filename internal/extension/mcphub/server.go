@@ -105,7 +105,8 @@ func (s *server) run(c *connection) {
 		err = fmt.Errorf("it did not answer within %v", startTimeout)
 	}
 	if err != nil {
-		c.err, c.failed = errors.New(strings.TrimSpace(text.OneLine(err.Error(), 300)+" "+stop())), time.Now()
+		c.err = errors.New(strings.TrimSpace(text.OneLine(err.Error(), 300) + " " + stop()))
+		c.failed = time.Now()
 		c.end()
 	}
 	close(c.ready)
@@ -182,7 +183,8 @@ func (t Tool) Call(ctx context.Context, arguments json.RawMessage) (*mcp.CallToo
 	if err == nil || ctx.Err() != nil {
 		return result, cmp.Or(context.Cause(ctx), err)
 	}
-	if refusal, answered := errors.AsType[*jsonrpc.Error](err); answered && !slices.Contains(transportCodes, refusal.Code) {
+	if refusal, answered := errors.AsType[*jsonrpc.Error](err); answered &&
+		!slices.Contains(transportCodes, refusal.Code) {
 		return nil, err
 	}
 	probe, cancelProbe := context.WithTimeout(c.ctx, pingTimeout)
@@ -191,7 +193,8 @@ func (t Tool) Call(ctx context.Context, arguments json.RawMessage) (*mcp.CallToo
 		c.end()
 	}
 	if bounded.Err() != nil {
-		return nil, fmt.Errorf("%w after %v with no answer: %w", ErrCutOff, t.server.config.CallTimeout(), context.DeadlineExceeded)
+		return nil, fmt.Errorf("%w after %v with no answer: %w", ErrCutOff, t.server.config.CallTimeout(),
+			context.DeadlineExceeded)
 	}
 	return nil, fmt.Errorf("%w: %s", ErrCutOff, text.OneLine(err.Error(), 300))
 }

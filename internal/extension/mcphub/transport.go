@@ -20,15 +20,19 @@ func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	nothing := func() string { return "" }
 	if s.config.URL != "" {
 		return &mcp.StreamableClientTransport{Endpoint: s.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
-			Transport:     withHeaders(s.config.Headers),
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // No redirect is followed, since the headers may hold a key.
+			Transport: withHeaders(s.config.Headers),
+			// No redirect is followed, since the headers may hold a key.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}}, nothing, nil
 	}
 	// The shell looks the program up on the session's PATH, which is not the engine's.
 	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, s.config.Command...)...)
 	said := &stderrTail{}
-	command.Dir, command.Env, command.Stderr = s.dir, slices.Clone(s.env), said
-	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	command.Dir = s.dir
+	command.Env = slices.Clone(s.env)
+	command.Stderr = said
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.WaitDelay = time.Second
 	for name, value := range s.config.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
@@ -40,7 +44,8 @@ func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	if err := command.Start(); err != nil {
 		return nil, nothing, err
 	}
-	tree := proc.Tree{Leader: proc.Find(command.Process.Pid), Reaped: true} // Its pid stays taken, since it is not waited for until it has been ended.
+	// Its pid stays taken, since it is not waited for until it has been ended.
+	tree := proc.Tree{Leader: proc.Find(command.Process.Pid), Reaped: true}
 	return &mcp.IOTransport{Reader: answers, Writer: requests}, sync.OnceValue(func() string {
 		tree.End(time.Second)
 		_ = command.Wait()

@@ -34,10 +34,12 @@ func PlanMode() string { return page("plan-mode") }
 // Checks ends the system prompt of an agent whose answer has a schema or a command to pass.
 func Checks(schema, verify string) (section string) {
 	if schema != "" {
-		section += "\n\n# Your answer\n\nYour last message must be one JSON value, and nothing else, that fits this JSON Schema:\n" + schema
+		section += "\n\n# Your answer\n\nYour last message must be one JSON value, and nothing else, that fits this " +
+			"JSON Schema:\n" + schema
 	}
 	if verify != "" {
-		section += "\n\n# The check\n\nWhen you answer, this command is run in your working directory, with your item as $SKEP_ITEM. You are done only if it passes:\n" + verify
+		section += "\n\n# The check\n\nWhen you answer, this command is run in your working directory, with your " +
+			"item as $SKEP_ITEM. You are done only if it passes:\n" + verify
 	}
 	return section
 }
@@ -58,8 +60,9 @@ func System(ctx context.Context, agent skeptype.AgentType, role, dir string, now
 		parts = []string{page("subagent"), page("conduct"), page(string(agent))}
 	}
 	parts = append(parts, instructions(dir)...)
-	parts = append(parts, fmt.Sprintf("# Environment\n\nWorking directory: %s\nPlatform: %s/%s\n\nOutline of the directory:\n%s\n%s",
-		dir, runtime.GOOS, runtime.GOARCH, outline(ctx, dir), Today(now)))
+	parts = append(parts,
+		fmt.Sprintf("# Environment\n\nWorking directory: %s\nPlatform: %s/%s\n\nOutline of the directory:\n%s\n%s",
+			dir, runtime.GOOS, runtime.GOARCH, outline(ctx, dir), Today(now)))
 	return strings.Join(parts, "\n\n")
 }
 
@@ -135,5 +138,6 @@ func Moved(system string, former []string, dir string) string {
 	if len(former) == 0 {
 		return system
 	}
-	return fmt.Sprintf("%s\n\nThe project has been moved to %s. Read any path under %s as under that.", system, dir, strings.Join(former, " or "))
+	return fmt.Sprintf("%s\n\nThe project has been moved to %s. Read any path under %s as under that.", system, dir,
+		strings.Join(former, " or "))
 }

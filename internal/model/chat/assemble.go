@@ -86,7 +86,8 @@ const maxCalls = 1000
 func (b *replyBuilder) add(payload []byte) error {
 	var next chunk
 	if err := json.Unmarshal(payload, &next); err != nil {
-		return transient("the endpoint sent something other than a chat completion: %s", text.OneLine(text.Redact(string(payload), b.key), 200))
+		return transient("the endpoint sent something other than a chat completion: %s",
+			text.OneLine(text.Redact(string(payload), b.key), 200))
 	}
 	if present(next.Error) {
 		return classify(0, nil, payload, b.key)
@@ -105,7 +106,9 @@ func (b *replyBuilder) add(payload []byte) error {
 		return tooLong(b.limit)
 	}
 	if len(b.calls) > maxCalls {
-		return &model.Failure{Kind: model.Rejected, Message: fmt.Sprintf("the model made more than %d tool calls in one reply", maxCalls)}
+		return &model.Failure{
+			Kind: model.Rejected, Message: fmt.Sprintf("the model made more than %d tool calls in one reply", maxCalls),
+		}
 	}
 	return nil
 }
@@ -113,7 +116,10 @@ func (b *replyBuilder) add(payload []byte) error {
 func (b *replyBuilder) count(u *usage) {
 	if u != nil {
 		// Gemini counts thinking in the total alone.
-		b.usage = wire.Usage{Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), Cached: max(u.Cached, u.CacheHit, u.Details.Cached)}
+		b.usage = wire.Usage{
+			Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt),
+			Cached: max(u.Cached, u.CacheHit, u.Details.Cached),
+		}
 	}
 }
 
@@ -136,7 +142,8 @@ func (b *replyBuilder) extend(f fragment) {
 	for _, part := range f.ToolCalls {
 		b.size += len(part.Function.Arguments) + len(part.Extra)
 		call := b.callFor(part)
-		call.ID, call.Name = cmp.Or(call.ID, part.ID), cmp.Or(call.Name, part.Function.Name)
+		call.ID = cmp.Or(call.ID, part.ID)
+		call.Name = cmp.Or(call.Name, part.Function.Name)
 		call.arguments = append(call.arguments, unquote(part.Function.Arguments)...)
 		if present(part.Extra) {
 			call.Opaque = part.Extra
@@ -150,7 +157,8 @@ func (b *replyBuilder) addDetail(detail reasoningDetail) {
 	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[unquote(detail["type"])]
 	if len(*details) > 0 && field != "" {
 		last := (*details)[len(*details)-1]
-		if bytes.Equal(last["type"], detail["type"]) && bytes.Equal(last["index"], detail["index"]) && unquote(last["signature"]) == "" {
+		if bytes.Equal(last["type"], detail["type"]) && bytes.Equal(last["index"], detail["index"]) &&
+			unquote(last["signature"]) == "" {
 			joined := joinStrings(last[field], detail[field])
 			for name, value := range detail {
 				if present(value) {
@@ -228,7 +236,8 @@ func (b *replyBuilder) replySoFar(from config.Endpoint, salt int) model.Reply {
 	reply := model.Reply{CutOff: b.finish == "length", Usage: b.usage}
 	reply.Role = skeptype.RoleAssistant
 	reply.Origin = model.Origin{
-		Kind: skeptype.OriginModel, Provider: from.Provider, Protocol: model.Chat, Model: from.Model, Endpoint: from.Hash(),
+		Kind: skeptype.OriginModel, Provider: from.Provider, Protocol: model.Chat, Model: from.Model,
+		Endpoint: from.Hash(),
 	}
 	if b.field != "" || len(b.details) > 0 {
 		reasoning := model.Reasoning{Text: b.reasoning.String(), Field: b.field}

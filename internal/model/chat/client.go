@@ -25,9 +25,14 @@ type Client struct {
 }
 
 // Complete asks for one reply. The error is a *Failure, or the cause of ctx's end.
-func (c *Client) Complete(ctx context.Context, endpoint config.Endpoint, request model.Request, observer model.Observer) (model.Reply, error) {
+func (c *Client) Complete(
+	ctx context.Context, endpoint config.Endpoint, request model.Request, observer model.Observer,
+) (model.Reply, error) {
 	if cannotUseTools(endpoint.Model) {
-		return model.Reply{}, &model.Failure{Kind: model.Misconfigured, Message: endpoint.Model + " cannot use tools over Chat Completions: choose another model"}
+		return model.Reply{}, &model.Failure{
+			Kind: model.Misconfigured, Message: endpoint.Model +
+				" cannot use tools over Chat Completions: choose another model",
+		}
 	}
 	name := endpoint.BaseURL + " " + endpoint.Model
 	dialect := DialectOf(endpoint.Provider, endpoint.BaseURL)
@@ -56,7 +61,9 @@ type target struct {
 	dialect Dialect
 }
 
-func complete(ctx context.Context, endpoint target, request model.Request, observer model.Observer, active *activeStreams) (model.Reply, error) {
+func complete(
+	ctx context.Context, endpoint target, request model.Request, observer model.Observer, active *activeStreams,
+) (model.Reply, error) {
 	body, err := encode(endpoint, request)
 	if err != nil {
 		return model.Reply{}, &model.Failure{Kind: model.Rejected, Message: err.Error()}
@@ -80,7 +87,9 @@ func complete(ctx context.Context, endpoint target, request model.Request, obser
 	options := openai.DefaultConfig(endpoint.Key)
 	options.BaseURL = endpoint.BaseURL
 	options.HTTPClient = transport{endpoint: endpoint.Endpoint, body: body, onBytes: silence.Reset}
-	err = receive(ctx, openai.NewClientWithConfig(options), builder, sync.OnceFunc(func() { active.add(builder, sent) }))
+	err = receive(ctx, openai.NewClientWithConfig(options), builder, sync.OnceFunc(func() {
+		active.add(builder, sent)
+	}))
 
 	reply := builder.replySoFar(endpoint.Endpoint, len(request.History))
 	err = outcome(ctx, err, builder, reply)
@@ -99,7 +108,8 @@ func complete(ctx context.Context, endpoint target, request model.Request, obser
 // outcome is the error of a call, or nil, given how its stream ended.
 func outcome(ctx context.Context, streamErr error, builder *replyBuilder, reply model.Reply) error {
 	switch failure, failed := errors.AsType[*model.Failure](streamErr); {
-	case streamErr == nil, builder.finish != "" && !failed: // After a finish reason only the usage can be missing, which is not worth paying again for.
+	case streamErr == nil, builder.finish != "" && !failed:
+		// After a finish reason only the usage can be missing, which is not worth paying again for.
 		return builder.checkComplete(reply)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

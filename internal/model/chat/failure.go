@@ -59,14 +59,16 @@ func present(value json.RawMessage) bool {
 func classify(status int, header http.Header, body []byte, key string) *model.Failure {
 	message, claimed := describe(body)
 	failure := &model.Failure{Status: cmp.Or(status, claimed), RetryAfter: retryAfter(header, message)}
-	failure.Message = cmp.Or(text.OneLine(text.Redact(message, key), 500), http.StatusText(status), "no reason was given")
+	failure.Message = cmp.Or(text.OneLine(text.Redact(message, key), 500), http.StatusText(status),
+		"no reason was given")
 	failure.Kind = kindOf(failure.Status, strings.ToLower(string(body)), failure.RetryAfter > 0)
 	return failure
 }
 
 // kindOf goes by the status first and by the words second. Matching a bare "quota" or "tokens" would often be wrong.
 func kindOf(status int, body string, delayGiven bool) model.FailureKind {
-	outOfQuota := containsAny(body, "insufficient_quota", "exceeded_current_quota_error", "spend_limit", "credit balance",
+	outOfQuota := containsAny(body, "insufficient_quota", "exceeded_current_quota_error", "spend_limit",
+		"credit balance",
 		"usage limit", "perday", "limit: 0", "(tpd)", " tpd ", "billing cycle", "insufficient balance")
 	overflow := containsAny(body, "context_length_exceeded", "maximum context length", "exceeds the context window",
 		"exceeded model token limit", "input token length too long", "input token count", "prompt is too long",
@@ -84,7 +86,8 @@ func kindOf(status int, body string, delayGiven bool) model.FailureKind {
 		return model.Rejected
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound,
 		status == http.StatusMethodNotAllowed,
-		containsAny(body, "model_not_found", "model not exist", "not a valid model", "api key not valid", "does not support tools"):
+		containsAny(body, "model_not_found", "model not exist", "not a valid model", "api key not valid",
+			"does not support tools"):
 		return model.Misconfigured
 	case overflow:
 		return model.Overflow

@@ -29,6 +29,7 @@ func lineLimit(e config.Endpoint) int { return 2 * replyLimit(e) }
 
 // tooLong is a failure that is not retried, since a model that runs away tends to do so again, at the same price.
 func tooLong(limit int) *model.Failure {
-	return &model.Failure{Kind: model.Rejected, Message: fmt.Sprintf("the reply went on past %d KB, which is more than the model should write: "+
-		"resume with another instruction or model, or raise the provider's max_output_tokens", limit>>10)}
+	return &model.Failure{Kind: model.Rejected,
+		Message: fmt.Sprintf("the reply went on past %d KB, which is more than the model should write: "+
+			"resume with another instruction or model, or raise the provider's max_output_tokens", limit>>10)}
 }

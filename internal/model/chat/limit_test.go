@@ -21,8 +21,10 @@ import (
 func TestAReplyThatNeverEndsIsCutNearTheOutputSize(t *testing.T) {
 	piece := strings.Repeat("x", 1000)
 	for name, endless := range map[string]string{
-		"text": delta(`"content":"` + piece + `"`), "reasoning": delta(`"reasoning":"` + piece + `"`), "arguments": calls(call(`"index":0,`, "", piece)),
-		"details": delta(`"reasoning_details":[{"type":"reasoning.text","text":"` + piece + `"}]`), "one line": piece, "a page": piece + "\n",
+		"text": delta(`"content":"` + piece + `"`), "reasoning": delta(`"reasoning":"` + piece + `"`),
+		"arguments": calls(call(`"index":0,`, "", piece)),
+		"details":   delta(`"reasoning_details":[{"type":"reasoning.text","text":"` + piece + `"}]`), "one line": piece,
+		"a page": piece + "\n",
 	} {
 		endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			for r.Context().Err() == nil {
@@ -42,29 +44,39 @@ func TestWhatAFailedCallCostIsReported(t *testing.T) {
 		endpoint config.Endpoint
 		want     []string
 	}{
-		"cut":     {answering(t, hi+usage), []string{"hi 0"}},
-		"empty":   {answering(t, finish("stop")+usage), []string{" 7"}},
-		"whole":   {answering(t, hi+end), nil},
-		"refused": {serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }), nil},
+		"cut":   {answering(t, hi+usage), []string{"hi 0"}},
+		"empty": {answering(t, finish("stop")+usage), []string{" 7"}},
+		"whole": {answering(t, hi+end), nil},
+		"refused": {
+			serve(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}), nil,
+		},
 	} {
 		var got []string
-		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello, model.Observer{OnLost: func(partial model.Reply) {
-			got = append(got, fmt.Sprint(partial.Text(), " ", partial.Usage.Total()))
-		}})
+		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello,
+			model.Observer{OnLost: func(partial model.Reply) {
+				got = append(got, fmt.Sprint(partial.Text(), " ", partial.Usage.Total()))
+			}})
 		assert.Equal(t, c.want, got, name)
 	}
 }
 
 func FuzzStream(f *testing.F) {
 	for _, body := range []string{
-		hi + end, calls(call(`"index":0,"id":"a",`, "f", "{"), call(`"id":"a",`, "", "}")) + end, ": ping\n\nerror: \"no\"\n", "<html>", data(`[{"error":{"code":429}}]`),
+		hi + end, calls(call(`"index":0,"id":"a",`, "f", "{"), call(`"id":"a",`, "", "}")) + end,
+		": ping\n\nerror: \"no\"\n", "<html>", data(`[{"error":{"code":429}}]`),
 		`{"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]}`, hi + finish("length"),
-		strings.Repeat(delta(`"reasoning_details":[{"type":"reasoning.text","text":"a\n"},{"type":"reasoning.text","text":null},null]`), 2) + hi + end,
+		strings.Repeat(delta(
+			`"reasoning_details":[{"type":"reasoning.text","text":"a\n"},{"type":"reasoning.text","text":null},null]`),
+			2) + hi + end,
 	} {
 		f.Add(body)
 	}
 	var current atomic.Value
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, current.Load()) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, current.Load())
+	}))
 	f.Cleanup(server.Close)
 	f.Fuzz(func(t *testing.T, body string) {
 		current.Store(body)

@@ -71,7 +71,9 @@ const (
 )
 
 func encode(endpoint target, request model.Request) ([]byte, error) {
-	history := history{dialect: endpoint.dialect, origin: endpoint.Hash(), messages: make([]message, 0, 2*len(request.History)+1)}
+	history := history{
+		dialect: endpoint.dialect, origin: endpoint.Hash(), messages: make([]message, 0, 2*len(request.History)+1),
+	}
 	history.addText(openai.ChatMessageRoleSystem, request.System)
 	for _, exchange := range request.History {
 		if exchange.IsReply() {
@@ -81,7 +83,10 @@ func encode(endpoint target, request model.Request) ([]byte, error) {
 		}
 	}
 
-	body := requestBody{Model: endpoint.Model, Messages: history.messages, Stream: true, StreamOptions: openai.StreamOptions{IncludeUsage: true}}
+	body := requestBody{
+		Model: endpoint.Model, Messages: history.messages, Stream: true,
+		StreamOptions: openai.StreamOptions{IncludeUsage: true},
+	}
 	for _, tool := range request.Tools {
 		body.Tools = append(body.Tools, offeredTool{Type: openai.ToolTypeFunction, Function: tool})
 	}
@@ -191,7 +196,8 @@ func (h *history) echoReasoning(assistant *message, reply model.Message) {
 
 func (h *history) pastCall(call model.ToolCall, position int, origin model.Origin) pastCall {
 	if origin.Endpoint != h.origin {
-		call.ID, call.Opaque = fmt.Sprintf("call_%d_%d", len(h.messages), position), nil
+		call.ID = fmt.Sprintf("call_%d_%d", len(h.messages), position)
+		call.Opaque = nil
 	}
 	if h.dialect.Signatures && position == 0 && call.Opaque == nil {
 		call.Opaque = json.RawMessage(foreignSignature)

@@ -36,7 +36,8 @@ func recording(t *testing.T, stream string) (config.Endpoint, *sentBody) {
 
 func goOn(t *testing.T, endpoint config.Endpoint, history ...model.Exchange) {
 	t.Helper()
-	_, err := new(chat.Client).Complete(t.Context(), endpoint, model.Request{History: slices.Concat(hello.History, history)}, model.Observer{})
+	_, err := new(chat.Client).Complete(t.Context(), endpoint,
+		model.Request{History: slices.Concat(hello.History, history)}, model.Observer{})
 	require.NoError(t, err)
 }
 
@@ -48,7 +49,8 @@ func TestReasoningGoesBackOnlyToItsProvider(t *testing.T) {
 		"reasoning":         {stream: delta(`"reasoning":"hm"`), inMessage: `,"reasoning":"hm"`},
 		"a signature":       {stream: calls(`{"index":0,` + signature + `}`), inCall: "," + signature},
 		"details": {
-			stream: detail(`"type":"reasoning.text","text":"h"`) + detail(`"type":"reasoning.text","text":"m","signature":"s"`) +
+			stream: detail(`"type":"reasoning.text","text":"h"`) +
+				detail(`"type":"reasoning.text","text":"m","signature":"s"`) +
 				detail(`"type":"reasoning.encrypted","data":"x"`),
 			inMessage: `,"reasoning_details":[{"type":"reasoning.text","text":"hm","signature":"s"},{"type":"reasoning.encrypted","data":"x"}]`,
 		},
@@ -62,7 +64,9 @@ func TestReasoningGoesBackOnlyToItsProvider(t *testing.T) {
 			own, sent := recording(t, calls(call(`"index":0,"id":"f:0",`, "f", "{}"))+c.stream+end)
 			reply, err := complete(own)
 			require.NoError(t, err)
-			past := model.Exchange{Message: stored(t, reply).Message, Results: map[int]model.ToolResult{0: {Text: "ok"}}}
+			past := model.Exchange{
+				Message: stored(t, reply).Message, Results: map[int]model.ToolResult{0: {Text: "ok"}},
+			}
 			goOn(t, own, past)
 			assert.JSONEq(t, want("f:0", c.inMessage, c.inCall), string((*sent)["messages"]))
 
@@ -84,7 +88,8 @@ func TestHistoryIsRepaired(t *testing.T) {
 			{"id":"a","type":"function","function":{"name":"f","arguments":"{}"}},
 			{"id":"b","type":"function","function":{"name":"unnamed","arguments":"{}"}}]},
 		{"role":"tool","tool_call_id":"a","content":"(no output)"},
-		{"role":"tool","tool_call_id":"b","content":"Error: this call was interrupted, and gave no result."}]`, string((*sent)["messages"]))
+		{"role":"tool","tool_call_id":"b","content":"Error: this call was interrupted, and gave no result."}]`,
+		string((*sent)["messages"]))
 }
 
 func TestAServersDemandIsLearnedFromItsRefusal(t *testing.T) {
@@ -109,7 +114,8 @@ func TestAServersDemandIsLearnedFromItsRefusal(t *testing.T) {
 func TestEachProviderGetsItsOwnCapAndNothingElse(t *testing.T) {
 	for address, field := range map[string]string{
 		"https://api.moonshot.ai/v1": "max_completion_tokens", "https://api.openai.com/v1": "max_completion_tokens",
-		"https://api.deepseek.com": "max_tokens", "https://api.anthropic.com/v1": "max_tokens", "http://localhost:11434/v1": "max_tokens",
+		"https://api.deepseek.com": "max_tokens", "https://api.anthropic.com/v1": "max_tokens",
+		"http://localhost:11434/v1":                               "max_tokens",
 		"https://generativelanguage.googleapis.com/v1beta/openai": "max_tokens",
 	} {
 		endpoint, sent := recording(t, hi+end)
@@ -119,7 +125,8 @@ func TestEachProviderGetsItsOwnCapAndNothingElse(t *testing.T) {
 		endpoint.Proxy = func(*url.URL) (*url.URL, error) { return proxy, nil }
 		endpoint.BaseURL, endpoint.MaxOutputTokens = strings.Replace(address, "https:", "http:", 1), 100
 		goOn(t, endpoint)
-		assert.ElementsMatch(t, []string{"model", "messages", "stream", "stream_options", field}, slices.Collect(maps.Keys(*sent)), address)
+		assert.ElementsMatch(t, []string{"model", "messages", "stream", "stream_options", field},
+			slices.Collect(maps.Keys(*sent)), address)
 	}
 }
 
@@ -130,7 +137,8 @@ func TestOpenAIsNewestModels(t *testing.T) {
 	assert.Equal(t, `"none"`, string((*sent)["reasoning_effort"]))
 
 	endpoint.Model = "gpt-6-astra"
-	assert.Equal(t, &model.Failure{Kind: model.Misconfigured, Message: "gpt-6-astra cannot use tools over Chat Completions: choose another model"}, failureOf(t, endpoint))
+	assert.Equal(t, &model.Failure{Kind: model.Misconfigured,
+		Message: "gpt-6-astra cannot use tools over Chat Completions: choose another model"}, failureOf(t, endpoint))
 }
 
 func TestAnImageIsSentInItsPlaceAmongTheTexts(t *testing.T) {

@@ -65,7 +65,8 @@ var (
 )
 
 func TestTextSplitAtEveryByte(t *testing.T) {
-	body := strings.ReplaceAll(delta(`"content":null`)+delta(`"content":"héllo "`)+delta(`"content":"世界"`)+end, "\n", "\r\n")
+	body := strings.ReplaceAll(delta(`"content":null`)+delta(`"content":"héllo "`)+delta(`"content":"世界"`)+end,
+		"\n", "\r\n")
 	endpoint := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		for _, b := range []byte(strings.ReplaceAll(body, "data: ", "data:")) {
 			_, _ = w.Write([]byte{b})
@@ -73,7 +74,9 @@ func TestTextSplitAtEveryByte(t *testing.T) {
 		}
 	})
 	var pieces []string
-	reply, err := new(chat.Client).Complete(t.Context(), endpoint, hello, model.Observer{OnDelta: func(d model.Delta) { pieces = append(pieces, d.Text) }})
+	reply, err := new(chat.Client).Complete(t.Context(), endpoint, hello, model.Observer{
+		OnDelta: func(d model.Delta) { pieces = append(pieces, d.Text) },
+	})
 	require.NoError(t, err)
 	assert.Equal(t, "héllo 世界", reply.Text())
 	assert.Equal(t, []string{"héllo ", "世界"}, pieces)
@@ -103,37 +106,62 @@ func TestStreamsThatGiveAReply(t *testing.T) {
 		body string
 		want model.Reply
 	}{
-		"a 2 MiB line":          {delta(`"content":"`+long+`"`) + end, replyOf(model.Part{Text: long})},
-		"usage in a last chunk": {hi + finish("stop") + data(`{"choices":[],`+usage(`"prompt_tokens_details":{"cached_tokens":4}`)+`}`) + done, counted},
-		"usage in the choice":   {hi + data(`{"choices":[{"finish_reason":"stop",`+usage(`"cached_tokens":4`)+`}]}`) + done, counted},
-		"usage repeated":        {data(`{"usage":{"prompt_tokens":1}}`) + hi + data(`{`+usage(`"prompt_cache_hit_tokens":4`)+`}`) + end, counted},
-		"reasoning_content":     {delta(`"reasoning_content":"hm"`) + hi + end, thought("reasoning_content")},
-		"reasoning":             {delta(`"reasoning":"hm"`) + hi + end, thought("reasoning")},
-		"reasoning both ways":   {delta(`"reasoning":"hm","reasoning_content":"hm"`) + hi + end, thought("reasoning_content")},
+		"a 2 MiB line": {delta(`"content":"`+long+`"`) + end, replyOf(model.Part{Text: long})},
+		"usage in a last chunk": {
+			hi + finish("stop") + data(`{"choices":[],`+usage(`"prompt_tokens_details":{"cached_tokens":4}`)+`}`) +
+				done, counted,
+		},
+		"usage in the choice": {
+			hi + data(`{"choices":[{"finish_reason":"stop",`+usage(`"cached_tokens":4`)+`}]}`) + done, counted,
+		},
+		"usage repeated": {
+			data(`{"usage":{"prompt_tokens":1}}`) + hi + data(`{`+usage(`"prompt_cache_hit_tokens":4`)+`}`) + end,
+			counted,
+		},
+		"reasoning_content": {delta(`"reasoning_content":"hm"`) + hi + end, thought("reasoning_content")},
+		"reasoning":         {delta(`"reasoning":"hm"`) + hi + end, thought("reasoning")},
+		"reasoning both ways": {
+			delta(`"reasoning":"hm","reasoning_content":"hm"`) + hi + end, thought("reasoning_content"),
+		},
 		"interleaved calls from index 1, arguments first": {
 			calls(call(`"index":1,"id":"a",`, "", `{"n"`)) + calls(call(`"index":2,"id":"b",`, "g", `{"n":`)) +
-				calls(call(`"index":1,`, "f", `:1}`), call(`"index":2,`, "", `2}`)) + finish("tool_calls") + done, two("a", "b")},
-		"no index, one chunk":       {calls(f(`"id":"a",`), g(`"id":"b",`)) + end, two("a", "b")},
-		"no index, two chunks":      {calls(f(`"id":"a",`)) + calls(g(`"id":"b",`)) + end, two("a", "b")},
-		"all at index 0":            {calls(f(`"index":0,"id":"a",`)) + calls(g(`"index":0,"id":"b",`)) + end, two("a", "b")},
-		"no ids":                    {calls(f(""), g("")) + end, two("skep_1_0", "skep_1_1")},
-		"one id twice":              {calls(f(`"index":0,"id":"a",`), g(`"index":1,"id":"a",`)) + end, two("a", "skep_1_1")},
-		"tool_calls with no calls":  {hi + finish("tool_calls") + done, plain},
-		"empty arguments":           {calls(call(`"id":"a",`, "f", "")) + end, one("")},
-		"arguments as an object":    {calls(`{"id":"a","function":{"name":"f","arguments":{"n":1}}}`) + end, one(`{"n":1}`)},
-		"length within arguments":   {calls(call(`"id":"a",`, "f", `{"n`)) + finish("length") + done, cutOff(one(`{"n`))},
-		"length within reasoning":   {delta(`"reasoning":"hm"`) + finish("length"), cutOff(replyOf(thought("reasoning").Parts[0]))},
-		"no [DONE]":                 {hi + finish("stop"), plain},
-		"[DONE] with no newline":    {hi + finish("stop") + "data: [DONE]", plain},
-		"1,000 keep-alives":         {strings.Repeat(": keep-alive\n\n", 1000) + hi + end, plain},
-		"an unknown finish reason":  {hi + finish("eos") + done, plain},
-		"a completion in one piece": {`{"choices":[{"message":{"content":"hi"},` + "\n" + `"finish_reason":"stop"}]}`, plain},
+				calls(call(`"index":1,`, "f", `:1}`), call(`"index":2,`, "", `2}`)) + finish("tool_calls") + done,
+			two("a", "b")},
+		"no index, one chunk":  {calls(f(`"id":"a",`), g(`"id":"b",`)) + end, two("a", "b")},
+		"no index, two chunks": {calls(f(`"id":"a",`)) + calls(g(`"id":"b",`)) + end, two("a", "b")},
+		"all at index 0": {
+			calls(f(`"index":0,"id":"a",`)) + calls(g(`"index":0,"id":"b",`)) + end, two("a", "b"),
+		},
+		"no ids": {calls(f(""), g("")) + end, two("skep_1_0", "skep_1_1")},
+		"one id twice": {
+			calls(f(`"index":0,"id":"a",`), g(`"index":1,"id":"a",`)) + end, two("a", "skep_1_1"),
+		},
+		"tool_calls with no calls": {hi + finish("tool_calls") + done, plain},
+		"empty arguments":          {calls(call(`"id":"a",`, "f", "")) + end, one("")},
+		"arguments as an object": {
+			calls(`{"id":"a","function":{"name":"f","arguments":{"n":1}}}`) + end, one(`{"n":1}`),
+		},
+		"length within arguments": {
+			calls(call(`"id":"a",`, "f", `{"n`)) + finish("length") + done, cutOff(one(`{"n`)),
+		},
+		"length within reasoning": {
+			delta(`"reasoning":"hm"`) + finish("length"), cutOff(replyOf(thought("reasoning").Parts[0])),
+		},
+		"no [DONE]":                {hi + finish("stop"), plain},
+		"[DONE] with no newline":   {hi + finish("stop") + "data: [DONE]", plain},
+		"1,000 keep-alives":        {strings.Repeat(": keep-alive\n\n", 1000) + hi + end, plain},
+		"an unknown finish reason": {hi + finish("eos") + done, plain},
+		"a completion in one piece": {
+			`{"choices":[{"message":{"content":"hi"},` + "\n" + `"finish_reason":"stop"}]}`, plain,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			endpoint := answering(t, c.body)
 			reply, err := complete(endpoint)
 			require.NoError(t, err)
-			c.want.Origin = model.Origin{Kind: skeptype.OriginModel, Protocol: model.Chat, Model: "m", Endpoint: endpoint.Hash()}
+			c.want.Origin = model.Origin{
+				Kind: skeptype.OriginModel, Protocol: model.Chat, Model: "m", Endpoint: endpoint.Hash(),
+			}
 			assert.Equal(t, c.want, reply)
 		})
 	}
@@ -157,16 +185,21 @@ func TestStreamsThatFail(t *testing.T) {
 	}{
 		"a close before the finish": {hi + calls(call(`"id":"a",`, "f", "{}")), model.Transient, "ended before"},
 		"half a line":               {hi + `data: {"choi`, model.Transient, "other than a chat completion"},
-		"an error after a comment":  {": hello\n\n" + hi + data(`{"error":{"message":"boom"}}`) + done, model.Transient, "boom"},
-		"an error event":            {hi + "event: error\n" + data(`{ "error":"boom"}`), model.Transient, "boom"},
-		"an error line":             {hi + `error: {"message":"boom"}` + "\n\n", model.Transient, "boom"},
-		"OpenRouter's 429":          {data(`{"id":"x","error":{"code":429,"message":"slow"},"choices":[{"finish_reason":"error"}]}`), model.RateLimited, "slow"},
-		"DeepSeek out of capacity":  {hi + finish("insufficient_system_resource") + done, model.Transient, "gave up"},
-		"a content filter":          {finish("content_filter") + done, model.Rejected, "content filter"},
-		"an empty reply":            {end, model.Empty, "empty"},
-		"a page":                    {"<html>Sign in</html>", model.Transient, "Sign in"},
-		"a bare error":              {`{"error":{"message":"boom","code":401}}`, model.Misconfigured, "boom"},
-		"nothing":                   {"", model.Transient, "ended before"},
+		"an error after a comment": {
+			": hello\n\n" + hi + data(`{"error":{"message":"boom"}}`) + done, model.Transient, "boom",
+		},
+		"an error event": {hi + "event: error\n" + data(`{ "error":"boom"}`), model.Transient, "boom"},
+		"an error line":  {hi + `error: {"message":"boom"}` + "\n\n", model.Transient, "boom"},
+		"OpenRouter's 429": {
+			data(`{"id":"x","error":{"code":429,"message":"slow"},"choices":[{"finish_reason":"error"}]}`),
+			model.RateLimited, "slow",
+		},
+		"DeepSeek out of capacity": {hi + finish("insufficient_system_resource") + done, model.Transient, "gave up"},
+		"a content filter":         {finish("content_filter") + done, model.Rejected, "content filter"},
+		"an empty reply":           {end, model.Empty, "empty"},
+		"a page":                   {"<html>Sign in</html>", model.Transient, "Sign in"},
+		"a bare error":             {`{"error":{"message":"boom","code":401}}`, model.Misconfigured, "boom"},
+		"nothing":                  {"", model.Transient, "ended before"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			failure := failureOf(t, answering(t, c.body))
@@ -200,14 +233,17 @@ func TestSilenceIsAStall(t *testing.T) {
 	for _, start := range []string{"", hi} {
 		endpoint := silentAfter(t, start)
 		endpoint.StallTimeout = 50 * time.Millisecond
-		assert.Equal(t, &model.Failure{Kind: model.Transient, Message: "the endpoint sent nothing for 50ms"}, failureOf(t, endpoint))
+		assert.Equal(t, &model.Failure{Kind: model.Transient, Message: "the endpoint sent nothing for 50ms"},
+			failureOf(t, endpoint))
 	}
 }
 
 func TestCancellingIsNoFailure(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := new(chat.Client).Complete(ctx, silentAfter(t, hi), hello, model.Observer{OnDelta: func(model.Delta) { cancel() }})
+	_, err := new(chat.Client).Complete(ctx, silentAfter(t, hi), hello, model.Observer{
+		OnDelta: func(model.Delta) { cancel() },
+	})
 	assert.Equal(t, context.Canceled, err)
 }
 

@@ -23,7 +23,8 @@ const (
 
 type proxyKey struct{}
 
-// httpClient takes its proxy from each request. Each session has its own proxy variables, whichever shell started the engine.
+// httpClient takes its proxy from each request. Each session has its own proxy variables, whichever shell started the
+// engine.
 var httpClient = &http.Client{Transport: func() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost, transport.MaxIdleConns = 128, 512

@@ -35,7 +35,8 @@ const (
 func (l *Limiter) Acquire(ctx context.Context, priority Priority, ceiling int) (pause time.Duration, err error) {
 	admitted := make(chan struct{})
 	l.mu.Lock()
-	l.ceiling, l.queues[priority] = ceiling, append(l.queues[priority], admitted)
+	l.ceiling = ceiling
+	l.queues[priority] = append(l.queues[priority], admitted)
 	l.admit()
 	l.mu.Unlock()
 	select {
@@ -78,7 +79,9 @@ func (l *Limiter) Release(succeeded bool) {
 	if succeeded && l.width > 0 && l.inFlight >= l.width {
 		l.successes++
 		if l.successes >= l.width {
-			l.width, l.step, l.successes = l.width+l.step, 2*l.step, 0
+			l.width = l.width + l.step
+			l.step = 2 * l.step
+			l.successes = 0
 		}
 	}
 	l.inFlight--
@@ -91,7 +94,9 @@ func (l *Limiter) ReleaseLimited(retryAfter time.Duration) (crowded bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.inFlight--
-	l.width, l.step, l.successes = max(l.inFlight, 1), 1, 0
+	l.width = max(l.inFlight, 1)
+	l.step = 1
+	l.successes = 0
 	crowded = l.inFlight > 0
 	if !crowded {
 		l.paused = time.Now().Add(retryAfter)
@@ -107,7 +112,9 @@ type State struct{ Width, InFlight, Queued int }
 func (l *Limiter) State() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	state := State{Width: cmp.Or(l.width, l.ceiling), InFlight: l.inFlight, Queued: len(l.queues[Person]) + len(l.queues[Agent])}
+	state := State{
+		Width: cmp.Or(l.width, l.ceiling), InFlight: l.inFlight, Queued: len(l.queues[Person]) + len(l.queues[Agent]),
+	}
 	if l.ceiling > 0 {
 		state.Width = min(state.Width, l.ceiling)
 	}

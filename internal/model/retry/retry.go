@@ -57,7 +57,8 @@ func (s *State) Decide(failure *model.Failure, facts Facts) Decision {
 		return endpointFault(failure, facts)
 	case model.Overflow:
 		return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf(
-			"the request is longer than the model's context window, and compacting cannot shorten it enough (%v): go on with a larger --model, or a shorter prompt", failure)}
+			"the request is longer than the model's context window, and compacting cannot shorten it enough (%v): "+
+				"go on with a larger --model, or a shorter prompt", failure)}
 	case model.RateLimited:
 		return s.wait("a rate limit", failure, facts, 0)
 	case model.OutOfQuota:
@@ -96,7 +97,10 @@ func (s *State) decideTransient(failure *model.Failure, facts Facts) Decision {
 	case !facts.HasAnswered:
 		return endpointFault(failure, facts)
 	}
-	return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v", maxTries, failure)}
+	return Decision{
+		Fault: wire.FaultRequest, Reason: fmt.Sprintf("the request failed %d times while others passed: %v",
+			maxTries, failure),
+	}
 }
 
 func endpointFault(failure *model.Failure, facts Facts) Decision {
@@ -107,8 +111,9 @@ func endpointFault(failure *model.Failure, facts Facts) Decision {
 	if failure.Kind == model.OutOfQuota {
 		check = "the account's balance"
 	}
-	return Decision{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf(`cannot use %s at %s: %v. Check %s; "skep doctor" tests them`,
-		facts.Endpoint.Model, facts.Endpoint.Address(), failure, check)}
+	return Decision{Fault: wire.FaultEndpoint,
+		Reason: fmt.Sprintf(`cannot use %s at %s: %v. Check %s; "skep doctor" tests them`,
+			facts.Endpoint.Model, facts.Endpoint.Address(), failure, check)}
 }
 
 func (s *State) retry(failure *model.Failure, facts Facts) Decision {
@@ -127,7 +132,10 @@ func (s *State) wait(cause string, failure *model.Failure, facts Facts, delay ti
 func (s *State) pause(until string, failure *model.Failure, facts Facts, delay time.Duration) Decision {
 	left := facts.MaxWait - s.Waited
 	if left <= 0 {
-		return Decision{Fault: wire.FaultEndpoint, Reason: fmt.Sprintf("gave up after waiting %v (--max-wait) for %s: %v", facts.MaxWait, until, failure)}
+		return Decision{
+			Fault: wire.FaultEndpoint, Reason: fmt.Sprintf("gave up after waiting %v (--max-wait) for %s: %v",
+				facts.MaxWait, until, failure),
+		}
 	}
 	delay = min(cmp.Or(failure.RetryAfter, delay), left)
 	s.Waited += delay

@@ -32,7 +32,9 @@ func TestHowLongEachFailureIsBorne(t *testing.T) {
 		"a quota that has been spent": {model.OutOfQuota, true, false, untilMaxWait, wire.FaultEndpoint},
 	} {
 		t.Run(name, func(t *testing.T) {
-			facts := retry.Facts{HasAnswered: c.answered, MaxWait: time.Hour, Probe: func() bool { return c.othersPass }}
+			facts := retry.Facts{
+				HasAnswered: c.answered, MaxWait: time.Hour, Probe: func() bool { return c.othersPass },
+			}
 			var state retry.State
 			var verdict retry.Decision
 			tries := 0
@@ -56,12 +58,14 @@ func TestTheFailuresOfAnOutageAreNotHeldAgainstARequest(t *testing.T) {
 		var state retry.State
 		for try := range outage + stumbles {
 			facts := retry.Facts{HasAnswered: true, MaxWait: time.Hour, Probe: func() bool { return try >= outage }}
-			assert.Empty(t, state.Decide(&model.Failure{Kind: model.Transient}, facts).Fault, "after an outage of %d tries", outage)
+			assert.Empty(t, state.Decide(&model.Failure{Kind: model.Transient}, facts).Fault,
+				"after an outage of %d tries", outage)
 		}
 	}
 }
 
 func TestRetryAfterWins(t *testing.T) {
-	verdict := new(retry.State).Decide(&model.Failure{Kind: model.RateLimited, RetryAfter: 7 * time.Minute}, retry.Facts{MaxWait: time.Hour})
+	verdict := new(retry.State).Decide(&model.Failure{Kind: model.RateLimited, RetryAfter: 7 * time.Minute},
+		retry.Facts{MaxWait: time.Hour})
 	assert.Equal(t, 7*time.Minute, verdict.Delay)
 }

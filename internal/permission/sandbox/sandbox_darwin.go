@@ -22,18 +22,24 @@ func (Profile) Check() error {
 // Start starts a command inside the sandbox. Paths are passed as parameters, so that none is read as a rule.
 func (p Profile) Start(command *exec.Cmd) error {
 	// Of the rules that match, the last wins.
-	rules := []string{"(version 1)", "(allow default)", "(deny file-write*)", "(deny signal (target others))", "(allow signal (target same-sandbox))"}
+	rules := []string{
+		"(version 1)", "(allow default)", "(deny file-write*)", "(deny signal (target others))",
+		"(allow signal (target same-sandbox))",
+	}
 	args := []string{seatbelt}
 	add := func(rule string, paths []string) {
 		for _, path := range paths {
 			name := "P" + strconv.Itoa(len(rules))
-			args, rules = append(args, "-D", name+"="+path), append(rules, fmt.Sprintf("(%s (subpath (param %q)))", rule, name))
+			args = append(args, "-D", name+"="+path)
+			rules = append(rules, fmt.Sprintf("(%s (subpath (param %q)))", rule, name))
 		}
 	}
 	add("allow file-write*", slices.Concat(p.Write, devices, []string{"/dev/fd"}))
 	add("deny file-read-data file-write*", p.Hidden)
 	add("allow file-read-data", p.Visible)
-	add("allow file-read-data file-write*", slices.DeleteFunc(slices.Clone(p.Write), func(path string) bool { return !Within(path, p.Hidden...) }))
+	add("allow file-read-data file-write*", slices.DeleteFunc(slices.Clone(p.Write), func(path string) bool {
+		return !Within(path, p.Hidden...)
+	}))
 	if !p.Network {
 		rules = append(rules, `(deny network-outbound (remote ip "*:*"))`, `(deny network-bind (local ip "*:*"))`)
 	}

@@ -37,8 +37,9 @@ func checkTemporal(ctx context.Context, r runs.Client, options Options, report r
 			return
 		}
 		if retention < leastRetention {
-			err = fmt.Errorf("closed runs are kept for %v, and after that they are gone from the Temporal UI. To keep them a year: "+
-				"temporal operator namespace update --namespace %s --retention 365d", retention, r.Home.Namespace())
+			err = fmt.Errorf(
+				"closed runs are kept for %v, and after that they are gone from the Temporal UI. To keep them a year: "+
+					"temporal operator namespace update --namespace %s --retention 365d", retention, r.Home.Namespace())
 		}
 		report("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)
 		report("attributes", "the search attributes are there", attributes(ctx, r, options.Fix))
@@ -55,9 +56,13 @@ func checkTemporal(ctx context.Context, r runs.Client, options Options, report r
 func namespace(ctx context.Context, r runs.Client, fix bool) (time.Duration, error) {
 	const year = 365 * 24 * time.Hour
 	service := r.Temporal.WorkflowService()
-	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: r.Home.Namespace()})
+	described, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{
+		Namespace: r.Home.Namespace(),
+	})
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing && fix {
-		_, err = service.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{Namespace: r.Home.Namespace(), WorkflowExecutionRetentionPeriod: durationpb.New(year)})
+		_, err = service.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{
+			Namespace: r.Home.Namespace(), WorkflowExecutionRetentionPeriod: durationpb.New(year),
+		})
 		return year, err
 	} else if missing {
 		err = fmt.Errorf(`there is no namespace %s: "skep doctor --fix" creates it`, r.Home.Namespace())
@@ -81,7 +86,9 @@ func attributes(ctx context.Context, r runs.Client, fix bool) error {
 		if err != nil || len(missing) == 0 {
 			return err == nil, nil //nolint:nilerr // the namespace is not known yet
 		}
-		request := &operatorservice.AddSearchAttributesRequest{Namespace: r.Home.Namespace(), SearchAttributes: map[string]enums.IndexedValueType{}}
+		request := &operatorservice.AddSearchAttributesRequest{
+			Namespace: r.Home.Namespace(), SearchAttributes: map[string]enums.IndexedValueType{},
+		}
 		for _, name := range missing {
 			request.SearchAttributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
 		}

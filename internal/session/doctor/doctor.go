@@ -49,7 +49,9 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 		return report("engine", fmt.Sprintf("pid %d, with Temporal at %s", state.Process.PID, state.Address), err)
 	}
 	if h.External() || startEngine() {
-		temporal, err := engine.Dial(h, slog.New(slog.DiscardHandler), func() (string, error) { return state.Address, nil })
+		temporal, err := engine.Dial(h, slog.New(slog.DiscardHandler), func() (string, error) {
+			return state.Address, nil
+		})
 		if err != nil {
 			report("temporal", "", err)
 			return
@@ -83,7 +85,8 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 	}
 	began := time.Now()
 	err = RoundTrip(ctx, endpoint)
-	report("tools", fmt.Sprintf("the model called a tool and answered its result, in %v", time.Since(began).Round(time.Millisecond)), err)
+	report("tools", fmt.Sprintf("the model called a tool and answered its result, in %v",
+		time.Since(began).Round(time.Millisecond)), err)
 }
 
 func sendTest(ctx context.Context, caller session.Caller, target string) (skeptype.Channel, error) {
@@ -94,7 +97,8 @@ func sendTest(ctx context.Context, caller session.Caller, target string) (skepty
 	channel, err := caller.Channel(names[0])
 	if err == nil {
 		err = notify.Send(ctx, channel, notify.Message{
-			ID: "msg_" + rand.Text(), Type: notify.Test, Time: time.Now().UTC(), Title: "a test message", Status: skeptype.Completed, Output: "This channel works.",
+			ID: "msg_" + rand.Text(), Type: notify.Test, Time: time.Now().UTC(), Title: "a test message",
+			Status: skeptype.Completed, Output: "This channel works.",
 		})
 	}
 	if err != nil {

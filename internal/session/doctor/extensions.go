@@ -20,7 +20,8 @@ func checkExtensions(ctx context.Context, h home.Home, caller session.Caller, re
 	dir, _ := os.Getwd()
 	var hub mcphub.Hub
 	defer hub.Close()
-	workspace, total := session.Scope{Session: session.Record{Dir: dir}, Caller: caller}.MCPWorkspace(), 0
+	workspace := session.Scope{Session: session.Record{Dir: dir}, Caller: caller}.MCPWorkspace()
+	total := 0
 	go hub.Tools(ctx, workspace) // This starts all the servers at once.
 	for _, name := range slices.Sorted(maps.Keys(workspace.Servers)) {
 		listed, err := hub.ServerTools(ctx, workspace, name)
@@ -28,7 +29,8 @@ func checkExtensions(ctx context.Context, h home.Home, caller session.Caller, re
 		if err != nil {
 			err = errors.New(caller.Redact(fmt.Sprintf("%s: %v", name, err)))
 		} else if total > mcphub.MaxTools {
-			err = fmt.Errorf("%s brings the tools to %d, and an agent is offered the first %d: remove a server, or use agent types that list theirs", name, total, mcphub.MaxTools)
+			err = fmt.Errorf("%s brings the tools to %d, and an agent is offered the first %d: "+
+				"remove a server, or use agent types that list theirs", name, total, mcphub.MaxTools)
 		}
 		report("mcp", name+" has "+text.Plural(len(listed), "tool"), err)
 	}

@@ -17,11 +17,13 @@ import (
 func RoundTrip(ctx context.Context, endpoint config.Endpoint) error {
 	var models chat.Client
 	request := model.Request{
-		System:  "You are checking a connection. Do exactly as you are asked.",
-		History: model.Prompt(`Call the tool get_code with the name "doctor", then reply with the code that it returns.`),
+		System: "You are checking a connection. Do exactly as you are asked.",
+		History: model.Prompt(
+			`Call the tool get_code with the name "doctor", then reply with the code that it returns.`),
 		Tools: []model.Tool{{
 			Name: "get_code", Description: "Look up a code by its name.",
-			Parameters: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`),
+			Parameters: json.RawMessage(
+				`{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`),
 		}},
 	}
 	reply, err := models.Complete(ctx, endpoint, request, model.Observer{})
@@ -29,9 +31,11 @@ func RoundTrip(ctx context.Context, endpoint config.Endpoint) error {
 		return fmt.Errorf("%w. Check the address, the model's name and the key", err)
 	}
 	if len(reply.Calls()) == 0 {
-		return fmt.Errorf("the model called no tool, and said %q: choose one that supports tool calls", text.OneLine(reply.Text(), 100))
+		return fmt.Errorf("the model called no tool, and said %q: choose one that supports tool calls",
+			text.OneLine(reply.Text(), 100))
 	}
-	code, results := strings.ToLower(rand.Text()[:6]), map[int]model.ToolResult{}
+	code := strings.ToLower(rand.Text()[:6])
+	results := map[int]model.ToolResult{}
 	for position := range reply.Calls() {
 		results[position] = model.ToolResult{Position: position, Text: code}
 	}

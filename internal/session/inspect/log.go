@@ -13,9 +13,12 @@ import (
 
 // Conversation reads id's conversation. Given what it last returned for id, it reads only what is new.
 func Conversation(
-	ctx context.Context, conn runs.Connection, id skeptype.ID, last skeptype.Conversation, summarise conversation.Summariser,
+	ctx context.Context, conn runs.Connection, id skeptype.ID, last skeptype.Conversation,
+	summarise conversation.Summariser,
 ) (skeptype.Conversation, error) {
-	at, err := runs.Get(ctx, conn, func(r runs.Client) (wire.Checkpoint, error) { return conversation.Checkpoint(ctx, r, id) })
+	at, err := runs.Get(ctx, conn, func(r runs.Client) (wire.Checkpoint, error) {
+		return conversation.Checkpoint(ctx, r, id)
+	})
 	if err != nil {
 		return last, err
 	}
@@ -48,7 +51,8 @@ func conversationOwners(h home.Home, id skeptype.ID) (owners []skeptype.ID, err 
 	case err != nil:
 		return nil, err
 	case kind == wire.KindTask:
-		return nil, wire.Invalidf(`%s is a command, and has no conversation: "skep task output %[1]s" prints its output`, id)
+		return nil, wire.Invalidf(
+			`%s is a command, and has no conversation: "skep task output %[1]s" prints its output`, id)
 	case kind != wire.KindSwarm:
 		return []skeptype.ID{id}, nil
 	}

@@ -63,7 +63,9 @@ func Tasks(ctx context.Context, conn runs.Connection, id skeptype.ID) ([]skeptyp
 	}
 	all := []skeptype.Task{}
 	for _, root := range roots {
-		tasks, err := runs.Get(ctx, conn, func(r runs.Client) ([]skeptype.Task, error) { return task.List(ctx, r, root) })
+		tasks, err := runs.Get(ctx, conn, func(r runs.Client) ([]skeptype.Task, error) {
+			return task.List(ctx, r, root)
+		})
 		if err != nil {
 			return nil, err
 		}

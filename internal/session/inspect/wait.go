@@ -57,7 +57,8 @@ func WaitTurn(ctx context.Context, conn runs.Connection, receipt skeptype.Receip
 		return skeptype.Turn{}, err
 	}
 	if kind != wire.KindSession || wire.CheckName(string(receipt.Message)) != nil {
-		return skeptype.Turn{}, wire.Invalidf("the receipt names no prompt: pass the one that Send returned, or use Wait")
+		return skeptype.Turn{}, wire.Invalidf(
+			"the receipt names no prompt: pass the one that Send returned, or use Wait")
 	}
 	return runs.Get(ctx, conn, func(r runs.Client) (skeptype.Turn, error) {
 		err := proc.Poll(ctx, func() (bool, error) {

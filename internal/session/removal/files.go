@@ -58,7 +58,9 @@ func completedStub(h home.Home, id skeptype.ID) (_ runs.Record, needed bool) {
 	if _, _, member := wire.Member(id); !member || record.FinalOutcome().Status != skeptype.Completed {
 		return runs.Record{}, false
 	}
-	outcome := wire.Outcome{Status: skeptype.Completed, Diffstat: record.Outcome.Diffstat, Output: wire.InlineText("(removed)")}
+	outcome := wire.Outcome{
+		Status: skeptype.Completed, Diffstat: record.Outcome.Diffstat, Output: wire.InlineText("(removed)"),
+	}
 	return runs.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &outcome}, true
 }
 

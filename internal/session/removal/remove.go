@@ -99,7 +99,9 @@ func carryOut(ctx context.Context, conn runs.Connection, removal session.Removal
 	if err := removal.Begin(conn.Home); err != nil {
 		return err
 	}
-	if err := conn.Do(ctx, func(r runs.Client) error { return r.Delete(ctx, removal.ID, removal.Session) }); err != nil {
+	if err := conn.Do(ctx, func(r runs.Client) error {
+		return r.Delete(ctx, removal.ID, removal.Session)
+	}); err != nil {
 		return err
 	}
 	if err := deleteFiles(conn.Home, removal.ID); err != nil {

@@ -115,7 +115,8 @@ func (c checker) verify(ctx context.Context, command keeper.Command) (problem st
 	limits := scope.Caller.Config.Tasks
 	spec := scope.CommandSpec(permission.RunCommand{Line: line, Dir: scope.Dir})
 	spec.Env = append(spec.Env, variables...)
-	spec.Timeout, spec.OutputCap = limits.Timeout.Duration, int64(limits.OutputBytes)
+	spec.Timeout = limits.Timeout.Duration
+	spec.OutputCap = int64(limits.OutputBytes)
 	exit, err := c.commands.Run(ctx, command, spec)
 	if err != nil || exit.Cause == keeper.Exited && exit.Code == 0 {
 		return "", err
@@ -148,7 +149,8 @@ func (c checker) itemVariables() ([]string, error) {
 	}
 	variables := []string{variable("SKEP_ITEM", item), variable("SKEP_INDEX", strconv.Itoa(c.entry.Agent.Index))}
 	for i, column := range swarm.Columns {
-		variables = append(variables, variable("SKEP_ITEM_"+notInAName.ReplaceAllString(strings.ToUpper(column), "_"), c.entry.Row[i]))
+		variables = append(variables, variable("SKEP_ITEM_"+notInAName.ReplaceAllString(strings.ToUpper(column), "_"),
+			c.entry.Row[i]))
 	}
 	return append(variables, "SKEP_CUT="+strings.Join(cut, " ")), cmp.Or(itemErr, err)
 }

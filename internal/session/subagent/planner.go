@@ -63,7 +63,8 @@ func (p *Planner) Type(name string) (agenttype.Type, error) {
 	}
 	own, _ := p.Scope.Caller.Endpoint(p.Scope.Policy.Model)
 	if named, _ := p.Scope.Caller.Endpoint(found.Model, p.Scope.Policy.Model); named.BaseURL != own.BaseURL {
-		err = wire.Invalidf("the agent type %s names another provider, which a repository may not choose: move its file to %s",
+		err = wire.Invalidf(
+			"the agent type %s names another provider, which a repository may not choose: move its file to %s",
 			found.Name, p.Scope.Home.Agents())
 	}
 	return found, err
@@ -89,7 +90,8 @@ func (p *Planner) Check(options Options) error {
 		return wire.Invalidf("the command to verify with is not valid: %w", err)
 	}
 	if options.Pool != "" && (options.Worktree || wire.CheckName(options.Pool) != nil) {
-		return cmp.Or(wire.CheckName(options.Pool), wire.Invalidf("a worktree belongs to one machine, so a swarm cannot have both worktrees and a pool"))
+		return cmp.Or(wire.CheckName(options.Pool),
+			wire.Invalidf("a worktree belongs to one machine, so a swarm cannot have both worktrees and a pool"))
 	}
 	if p.Remote {
 		return nil
@@ -140,7 +142,8 @@ func (p *Planner) systemPrompt(ctx context.Context, agentType agenttype.Type, op
 	if hash := p.systemPrompts[agentType.Name]; hash != "" {
 		return hash, nil
 	}
-	dir, now := p.Scope.Session.Dir, time.Now().In(p.Scope.Caller.Env.Zone())
+	dir := p.Scope.Session.Dir
+	now := time.Now().In(p.Scope.Caller.Env.Zone())
 	system := prompt.System(ctx, agentType.Name, agentType.Instructions, dir, now)
 	if options.Worktree {
 		const ownCopy = "your own copy of the project, which your first message names"

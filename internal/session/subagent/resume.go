@@ -51,7 +51,8 @@ func (p *Planner) ResumedEntry(ctx context.Context, resume Resumption, options O
 	entry.Resumed, entry.After = true, record.Launches
 	agent := &entry.Agent
 	agent.FollowUp = current.Status == skeptype.Completed
-	agent.Model, agent.Timeout = cmp.Or(options.Model, agent.Model), cmp.Or(options.Timeout, agent.Timeout)
+	agent.Model = cmp.Or(options.Model, agent.Model)
+	agent.Timeout = cmp.Or(options.Timeout, agent.Timeout)
 	agent.Instruction, err = p.Instruction(resume)
 	return entry, err
 }
@@ -82,7 +83,8 @@ func (p *Planner) find(id skeptype.ID) (entry plan.Entry, err error) {
 		}
 	}
 	if !found {
-		return entry, wire.Invalidf("there is no agent %q to resume: use an agent_id from an earlier result", text.OneLine(string(id), 100))
+		return entry, wire.Invalidf("there is no agent %q to resume: use an agent_id from an earlier result",
+			text.OneLine(string(id), 100))
 	}
 	if wire.Root(id) != wire.Root(p.Scope.Session.ID) {
 		return entry, wire.Invalidf("agent %s belongs to another session, and only that one can resume it", id)

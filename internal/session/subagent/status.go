@@ -107,7 +107,8 @@ func ReportRunning(h home.Home, spec wire.AgentSpec, record runs.Record) skeptyp
 		return agent // It is between its start and its first activity, or between its last and its close.
 	}
 	progress, _ := runs.ProgressFile(h, spec.ID).Read()
-	agent.TokensUsed, agent.Usage = progress.Usage.Total(), wire.ReportUsage(progress.Usage)
+	agent.TokensUsed = progress.Usage.Total()
+	agent.Usage = wire.ReportUsage(progress.Usage)
 	agent.Action, agent.ActiveAt = progress.Action, progress.Since
 	agent.DurationMS = time.Since(record.Started).Milliseconds()
 	if wait := progress.Wait(); wait.Text != "" {
@@ -126,8 +127,11 @@ func ReportEnded(h home.Home, spec wire.AgentSpec, record runs.Record) (agent sk
 	}
 	agent = newReport(spec, outcome.Status)
 	agent.Error, agent.Warning = outcome.Error, work.Warning
-	agent.DurationMS, agent.RefusedCalls = outcome.Duration.Milliseconds(), outcome.Tally.Refused
-	agent.TokensUsed, agent.Usage, agent.CutOffTokens = work.Usage.Total(), wire.ReportUsage(work.Usage), work.CutOff
+	agent.DurationMS = outcome.Duration.Milliseconds()
+	agent.RefusedCalls = outcome.Tally.Refused
+	agent.TokensUsed = work.Usage.Total()
+	agent.Usage = wire.ReportUsage(work.Usage)
+	agent.CutOffTokens = work.CutOff
 	agent.FilesChanged = append(agent.FilesChanged, work.FilesChanged...)
 	agent.ToolCalls = append(agent.ToolCalls, work.ToolCalls...)
 	if outcome.Diffstat != "" {
@@ -144,7 +148,9 @@ func ReportEnded(h home.Home, spec wire.AgentSpec, record runs.Record) (agent sk
 func NotifyOfEnd(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	return session.NotifyOfLaunch(ctx, r, id, func() (notify.Message, error) {
 		agent, err := Status(ctx, r, id)
-		return notify.Message{Type: notify.AgentEnded, Status: agent.Status, Error: agent.Error, Output: agent.Output}, err
+		return notify.Message{
+			Type: notify.AgentEnded, Status: agent.Status, Error: agent.Error, Output: agent.Output,
+		}, err
 	})
 }
 

@@ -45,7 +45,8 @@ func CloseWorktree(ctx context.Context, run runs.Run, planned wire.Worktree) (di
 // gitTries is enough to outlast a lock that another git holds for a moment.
 const gitTries = 8
 
-// inWorktree does git's work on an agent's worktree. It is a part of cleaning up, so neither a stop nor a broken config holds it back.
+// inWorktree does git's work on an agent's worktree. It is a part of cleaning up, so neither a stop nor a broken config
+// holds it back.
 func inWorktree(ctx context.Context, run runs.Run, planned wire.Worktree, use func(worktree.Tree) error) error {
 	failures := heartbeat.LastDetails[int](ctx)
 	scope, err := session.ScopeForCleanup(run)

@@ -58,7 +58,8 @@ func (f *progressFollower) running() []skeptype.ID {
 
 // findOpen adds the swarms whose start was not in the news.
 func (f *progressFollower) findOpen(ctx context.Context, r runs.Client, sessionID skeptype.ID) {
-	open, _ := r.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s' AND %s", runs.QueryOpen, wire.KindSwarm, runs.QuerySession(sessionID)))
+	open, _ := r.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s' AND %s", runs.QueryOpen, wire.KindSwarm,
+		runs.QuerySession(sessionID)))
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, id := range runs.IDs(open) {
@@ -90,7 +91,9 @@ func (s *Subscription) followSwarms(ctx context.Context) {
 		for _, id := range s.swarms.running() {
 			if p, err := swarm.Progress(ctx, r, id); err == nil {
 				progress := skeptype.SwarmProgress{Total: p.Size, Running: len(p.Running), Summary: p.Summary}
-				s.deliverNews(skeptype.Event{Type: skeptype.EventSwarmProgress, ID: id, Time: time.Now(), Progress: &progress})
+				s.deliverNews(skeptype.Event{
+					Type: skeptype.EventSwarmProgress, ID: id, Time: time.Now(), Progress: &progress,
+				})
 			}
 		}
 	}
@@ -101,7 +104,8 @@ func (s *Subscription) deliverEarlierWait(ctx context.Context, r runs.Client, id
 	progress, _ := runs.ProgressFile(r.Home, id).Read()
 	if open, _ := r.IsOpen(ctx, id); open && progress.Waiting != "" {
 		s.deliverNews(skeptype.Event{
-			Type: skeptype.EventWaiting, ID: id, Time: progress.Since, Text: progress.Waiting, WaitCause: progress.Cause,
+			Type: skeptype.EventWaiting, ID: id, Time: progress.Since, Text: progress.Waiting,
+			WaitCause: progress.Cause,
 		})
 	}
 }

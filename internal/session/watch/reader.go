@@ -77,7 +77,9 @@ func (s *stateReader) read(ctx context.Context, heard hints) (*skeptype.Change, 
 
 func (r *reading) readTopics(ctx context.Context) (err error) {
 	// Approvals alone seldom need an engine, and a subscriber should not start one for nothing.
-	if slices.ContainsFunc(r.options.Topics, func(topic skeptype.Topic) bool { return topic != skeptype.TopicApprovals }) {
+	if slices.ContainsFunc(r.options.Topics, func(topic skeptype.Topic) bool {
+		return topic != skeptype.TopicApprovals
+	}) {
 		err = r.conn.Do(ctx, func(client runs.Client) error {
 			r.runs = client
 			err := r.readWork(ctx)

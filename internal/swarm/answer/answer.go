@@ -40,14 +40,16 @@ func Compile(written []byte) (Schema, error) {
 		err = json.Unmarshal(written, &schema)
 	}
 	if err == nil {
-		schema.Schema = strings.Replace(schema.Schema, "https://json-schema.org/draft-07", "http://json-schema.org/draft-07", 1)
+		schema.Schema = strings.Replace(schema.Schema, "https://json-schema.org/draft-07",
+			"http://json-schema.org/draft-07", 1)
 		resolved, err = schema.Resolve(nil)
 	}
 	if err == nil {
 		outline, err = outlineOf(written)
 	}
 	if err != nil {
-		return Schema{}, wire.Invalidf("the schema is not a JSON Schema that can be used: %s", text.OneLine(err.Error(), 300))
+		return Schema{}, wire.Invalidf("the schema is not a JSON Schema that can be used: %s",
+			text.OneLine(err.Error(), 300))
 	}
 	return Schema{resolved, outline}, nil
 }
@@ -63,7 +65,8 @@ func (s Schema) Check(answer string) error {
 		return err
 	}
 	if budget := maxSteps; !s.outline.fitsBudget(checked, &budget) {
-		return fmt.Errorf("checking it could take more than %d steps: give a shorter answer that nests less deeply", maxSteps)
+		return fmt.Errorf("checking it could take more than %d steps: give a shorter answer that nests less deeply",
+			maxSteps)
 	}
 	return s.resolved.Validate(checked)
 }

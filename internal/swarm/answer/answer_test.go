@@ -13,13 +13,16 @@ import (
 )
 
 func TestAnswers(t *testing.T) {
-	schema, err := answer.Compile([]byte(`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"},"next":{"$ref":"#"}}}`))
+	schema, err := answer.Compile([]byte(
+		`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"},"next":{"$ref":"#"}}}`))
 	require.NoError(t, err)
 	for _, good := range []string{` {"n": 1} `, "See [this]:\n```json\n{\"n\": 1}\n```\nDone.", `It is {"n": 1}.`} {
 		assert.NoError(t, schema.Check(good))
 		assert.JSONEq(t, `{"n":1}`, string(answer.Data(good)))
 	}
-	for bad, want := range map[string]string{"one": "not JSON", "": "not JSON", "{}": "required", `{"n":1,"next":{"n":"2"}}`: "integer"} {
+	for bad, want := range map[string]string{
+		"one": "not JSON", "": "not JSON", "{}": "required", `{"n":1,"next":{"n":"2"}}`: "integer",
+	} {
 		assert.ErrorContains(t, schema.Check(bad), want)
 	}
 }
@@ -48,7 +51,9 @@ func TestASchemaIsBoundedInDepthAndCost(t *testing.T) {
 	nested := func(levels int) []byte {
 		return []byte(strings.Repeat(`{"not":`, levels-1) + "{}" + strings.Repeat("}", levels-1))
 	}
-	for want, schema := range map[string][]byte{"more than 10000 subschemas": doubling(40, "%s"), "more than 64 levels": nested(7000)} {
+	for want, schema := range map[string][]byte{
+		"more than 10000 subschemas": doubling(40, "%s"), "more than 64 levels": nested(7000),
+	} {
 		_, err := answer.Compile(schema)
 		assert.ErrorContains(t, err, want)
 	}
@@ -59,7 +64,9 @@ func TestASchemaIsBoundedInDepthAndCost(t *testing.T) {
 }
 
 func TestAnAnswerThatWouldTakeForEverToCheckIsRefused(t *testing.T) {
-	for form, wrap := range map[string][2]string{`{"items":%s}`: {"[", "]"}, `{"properties":{"a":%s}}`: {`{"a":`, "}"}} {
+	for form, wrap := range map[string][2]string{
+		`{"items":%s}`: {"[", "]"}, `{"properties":{"a":%s}}`: {`{"a":`, "}"},
+	} {
 		schema, err := answer.Compile(doubling(40, form))
 		require.NoError(t, err)
 		nested := func(levels int) string {

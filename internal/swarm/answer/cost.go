@@ -167,7 +167,8 @@ func (n *node) countBranches() error {
 	}
 	n.branches = total
 	if total > maxBranches {
-		return fmt.Errorf("#%s holds one value to more than %d subschemas, once its references are followed: simplify it", n.pointer, maxBranches)
+		return fmt.Errorf("#%s holds one value to more than %d subschemas, once its references are followed: "+
+			"simplify it", n.pointer, maxBranches)
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func Parse(name, content string, template Template) (List, error) {
 		return List{}, nil
 	case extension == ".csv" || extension == ".tsv":
 		return parseTable(content, template)
-	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson", trimmed[0] == '[' && json.Valid([]byte(trimmed)):
+	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson",
+		trimmed[0] == '[' && json.Valid([]byte(trimmed)):
 		return parseJSON(content, template)
 	case !template.wantsColumns():
 		return parseLines(content)
@@ -49,15 +50,18 @@ const (
 )
 
 func errTooMany(unit string, place int) error {
-	return wire.Invalidf("there are more than the %d items that a swarm takes: split the file before %s %d", config.MaxItems, unit, place)
+	return wire.Invalidf("there are more than the %d items that a swarm takes: split the file before %s %d",
+		config.MaxItems, unit, place)
 }
 
 func errTooLong(unit string, place int) error {
-	return wire.Invalidf("%s %d is over %d MB: put the bulk in a file, and name the file", unit, place, MaxItemBytes>>20)
+	return wire.Invalidf("%s %d is over %d MB: put the bulk in a file, and name the file", unit, place,
+		MaxItemBytes>>20)
 }
 
 func errTooWide(unit string, place int) error {
-	return wire.Invalidf("by %s %d there are over %d columns, or over %d cells: keep the columns that matter", unit, place, maxColumns, maxCells)
+	return wire.Invalidf("by %s %d there are over %d columns, or over %d cells: keep the columns that matter", unit,
+		place, maxColumns, maxCells)
 }
 
 // collector gathers items. It refuses those that a swarm would refuse, while it can still name their line.
@@ -76,7 +80,8 @@ func (c *collector) checkNew(place int, identity string) error {
 	}
 	hash := wire.HashOf(identity)
 	if earlier, seen := c.first[hash]; seen {
-		return wire.Invalidf("%ss %d and %d are the same item, %q, and would give the same prompt: remove the duplicate", c.unit, earlier, place, text.OneLine(identity, 60))
+		return wire.Invalidf("%ss %d and %d are the same item, %q, and would give the same prompt: "+
+			"remove the duplicate", c.unit, earlier, place, text.OneLine(identity, 60))
 	}
 	if len(c.first) == config.MaxItems {
 		return errTooMany(c.unit, place)
@@ -97,7 +102,8 @@ func (c *collector) addItem(place int, item string) error {
 func (c *collector) addRow(place int, row []string, bound BoundTemplate) error {
 	c.Rows = append(c.Rows, row)
 	if bound.Label(row) == "" {
-		return wire.Invalidf("%s %d has nothing in the columns that the template uses: fill them in, or remove it", c.unit, place)
+		return wire.Invalidf("%s %d has nothing in the columns that the template uses: fill them in, or remove it",
+			c.unit, place)
 	}
 	return c.checkNew(place, strings.Join(bound.used(row), " | "))
 }

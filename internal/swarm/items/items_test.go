@@ -102,7 +102,10 @@ func TestNoValueOfAnObjectIsDropped(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, content := range []string{"a\nb", "a,b\n\"1\n\",2", "sep=;\na;b\n1;", "a\tb\n\"1\t2", `[{"a":1},{"b":[]}]`, `["a",1,null]`, `[1] [2]`, `{"a":1} 2`, `[1,]`, `[1`, `1]`} {
+	for _, content := range []string{
+		"a\nb", "a,b\n\"1\n\",2", "sep=;\na;b\n1;", "a\tb\n\"1\t2", `[{"a":1},{"b":[]}]`, `["a",1,null]`, `[1] [2]`,
+		`{"a":1} 2`, `[1,]`, `[1`, `1]`,
+	} {
 		for _, name := range []string{"-", "a.csv", "a.json"} {
 			f.Add(name, content, "{{item}}")
 			f.Add(name, content, "{{a}} {{ B }}")
@@ -115,7 +118,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		if trimmed := strings.TrimSpace(content); strings.HasSuffix(name, ".json") && trimmed != "" {
-			for decoder := json.NewDecoder(strings.NewReader(trimmed)); !errors.Is(err, io.EOF); err = decoder.Decode(new(json.RawMessage)) {
+			for decoder := json.NewDecoder(strings.NewReader(trimmed)); !errors.Is(err,
+				io.EOF); err = decoder.Decode(new(json.RawMessage)) {
 				require.NoError(t, err, "JSON that is not valid was accepted")
 			}
 		}

@@ -123,9 +123,11 @@ func (c *collector) addObjects(all []string, template Template) (List, error) {
 	}
 	bound, err := template.Bind(c.Columns)
 	for i := 0; err == nil && i < len(all); i++ {
-		row, present := make([]string, len(c.Columns)), make([]bool, len(c.Columns))
+		row := make([]string, len(c.Columns))
+		present := make([]bool, len(c.Columns))
 		for key, member := range keyed(all[i]) {
-			row[index[key]], present[index[key]] = strings.TrimSpace(Cell(member.Value)), true
+			row[index[key]] = strings.TrimSpace(Cell(member.Value))
+			present[index[key]] = true
 		}
 		for _, column := range bound.slots {
 			if column != wholeRow && !present[column] {

@@ -38,7 +38,10 @@ func (t *table) add(line int, cells []string) error {
 func readRecords(content string, separator rune, skipped int) ([]record, error) {
 	var t table
 	reader := csv.NewReader(strings.NewReader(content))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = separator, -1, separator != '\t', true
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t'
+	reader.ReuseRecord = true
 	for {
 		// The reader would hold all of a record before it could be refused.
 		if refuse := checkRecordSize(content[reader.InputOffset():], byte(separator)); refuse != nil {
@@ -50,7 +53,8 @@ func readRecords(content string, separator rune, skipped int) ([]record, error) 
 		case isBroken && separator == '\t': // Most programs write tabs with no quoting at all.
 			return readUnquoted(content, skipped)
 		case isBroken:
-			return nil, wire.Invalidf("row %d: %v. Put the cell in quotes, and double each quote inside it", skipped+broken.StartLine, broken.Err)
+			return nil, wire.Invalidf("row %d: %v. Put the cell in quotes, and double each quote inside it",
+				skipped+broken.StartLine, broken.Err)
 		case err != nil:
 			return t.records, nil //nolint:nilerr // a string has no error but its end
 		}

@@ -25,7 +25,9 @@ var placeholder = regexp.MustCompile(`\{\{\s*([\pL\pN_][^{}\n]*?)\s*\}\}`)
 
 // normal makes names match in any letter case and spacing.
 func normal(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(name)), func(r rune) bool { return unicode.IsSpace(r) || r == '_' || r == '-' }), "")
+	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(name)), func(r rune) bool {
+		return unicode.IsSpace(r) || r == '_' || r == '-'
+	}), "")
 }
 
 func (t Template) names() (names []string) {
@@ -64,7 +66,8 @@ func (t Template) Bind(columns []string) (BoundTemplate, error) {
 	}
 	found := placeholder.FindAllStringSubmatchIndex(string(t), maxPlaceholders+1)
 	if len(found) > maxPlaceholders {
-		return bound, wire.Invalidf("the template has over %d placeholders: put the bulk in a file, and name the file", maxPlaceholders)
+		return bound, wire.Invalidf("the template has over %d placeholders: put the bulk in a file, and name the file",
+			maxPlaceholders)
 	}
 	for _, at := range found {
 		name, slot := string(t[at[2]:at[3]]), wholeRow
@@ -79,13 +82,17 @@ func (t Template) Bind(columns []string) (BoundTemplate, error) {
 		case columns == nil:
 			continue
 		default:
-			return bound, wire.Invalidf("the template has {{%s}}, and the columns are: %s", text.OneLine(name, 60), text.OneLine(strings.Join(columns, ", "), 400))
+			return bound, wire.Invalidf("the template has {{%s}}, and the columns are: %s", text.OneLine(name, 60),
+				text.OneLine(strings.Join(columns, ", "), 400))
 		}
-		bound.texts, bound.slots, from = append(bound.texts, string(t[from:at[0]])), append(bound.slots, slot), at[1]
+		bound.texts = append(bound.texts, string(t[from:at[0]]))
+		bound.slots = append(bound.slots, slot)
+		from = at[1]
 	}
 	bound.texts = append(bound.texts, string(t[from:]))
 	if len(bound.slots) == 0 {
-		return bound, wire.Invalidf("the template has no %s, nor a column's name in such braces: put it where each item belongs", Placeholder)
+		return bound, wire.Invalidf(
+			"the template has no %s, nor a column's name in such braces: put it where each item belongs", Placeholder)
 	}
 	return bound, nil
 }
@@ -116,7 +123,9 @@ func (b BoundTemplate) used(row []string) (values []string) {
 
 // Label is the item that a row is known by: the cells that the template uses.
 func (b BoundTemplate) Label(row []string) string {
-	return strings.Join(slices.DeleteFunc(b.used(row), func(value string) bool { return strings.TrimSpace(value) == "" }), ", ")
+	return strings.Join(slices.DeleteFunc(b.used(row), func(value string) bool {
+		return strings.TrimSpace(value) == ""
+	}), ", ")
 }
 
 // Prompt fills the template in. A row's own text is never expanded. It stops soon after passing most bytes.

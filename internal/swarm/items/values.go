@@ -72,11 +72,13 @@ func scan(content string, inArray bool) (all []string, err error) {
 	return all, nil
 }
 
-// errSyntax finds the line of a fault in the value that begins at an offset. A decoder's own offsets leave out what it has skipped.
+// errSyntax finds the line of a fault in the value that begins at an offset.
+// A decoder's own offsets leave out what it has skipped.
 func errSyntax(content string, at int, err error) error {
 	at = len(content) - len(strings.TrimLeft(content[at:], ", \t\r\n"))
 	value := content[at:min(at+MaxItemBytes, len(content))]
-	if syntax, known := errors.AsType[*json.SyntaxError](json.NewDecoder(strings.NewReader(value)).Decode(&discardedValue{})); known {
+	if syntax, known := errors.AsType[*json.SyntaxError](
+		json.NewDecoder(strings.NewReader(value)).Decode(&discardedValue{})); known {
 		at += max(int(syntax.Offset)-1, 0)
 	}
 	return wire.Invalidf("line %d is not valid JSON: %v", 1+strings.Count(content[:at], "\n"), err)

@@ -24,8 +24,10 @@ func Check(path string) error {
 	if !slices.Contains([]string{".csv", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))) {
 		return wire.Invalidf("%s must end in .jsonl or .csv, which picks the format", path)
 	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() || unix.Access(filepath.Dir(path), unix.W_OK) != nil {
-		return wire.Invalidf("cannot write %s: name a plain file, in a folder that exists and that you may write to", path)
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() ||
+		unix.Access(filepath.Dir(path), unix.W_OK) != nil {
+		return wire.Invalidf("cannot write %s: name a plain file, in a folder that exists and that you may write to",
+			path)
 	}
 	return nil
 }
@@ -41,7 +43,8 @@ func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte 
 	}
 	var heading []string
 	place, rows := map[string]int{}, make([]map[int]string, len(agents)+1)
-	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) { // The blank first agent gives even an empty swarm its heading.
+	// The blank first agent gives even an empty swarm its heading.
+	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) {
 		rows[i] = map[int]string{}
 		row := rowOf(columns, agent)
 		for _, member := range items.ObjectOf(agent.Data) {
@@ -49,7 +52,8 @@ func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte 
 		}
 		for _, member := range row {
 			if _, known := place[member.Name]; !known && len(heading) < len(columns)+maxOwnColumns {
-				place[member.Name], heading = len(heading), append(heading, escapeFormula(member.Name))
+				place[member.Name] = len(heading)
+				heading = append(heading, escapeFormula(member.Name))
 			}
 			if column, known := place[member.Name]; known {
 				rows[i][column] = escapeFormula(items.Cell(member.Value))

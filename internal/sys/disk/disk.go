@@ -139,7 +139,8 @@ func replace(path string, data []byte, flush func(*os.File) error) error {
 	return err
 }
 
-// WriteInPlace overwrites a small JSON value in place, which is much cheaper than WriteJSONUnsynced. A reader may catch it half written.
+// WriteInPlace overwrites a small JSON value in place, which is much cheaper than WriteJSONUnsynced.
+// A reader may catch it half written.
 func WriteInPlace(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {

@@ -68,7 +68,8 @@ func (h Home) name() (string, error) {
 		return name, err
 	}
 	machine, _ := os.Hostname()
-	name = strings.Trim(regexp.MustCompile(`[^\w-]+`).ReplaceAllString(machine, "-")+"-"+string(wire.HashOf(h.Dir)[:6]), "-")
+	name = strings.Trim(regexp.MustCompile(`[^\w-]+`).ReplaceAllString(machine, "-")+"-"+string(wire.HashOf(h.Dir)[:6]),
+		"-")
 	return name, disk.WriteJSON(h.Engine("name.json"), name)
 }
 

@@ -87,7 +87,8 @@ func (h Home) prepare() error {
 func (h Home) foreignFolder() string {
 	for _, name := range []string{"files", "host", "store", "crons"} {
 		folder := filepath.Join(h.Dir, name)
-		if inside, _ := disk.List(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) && !disk.Exists(h.stampFile()) {
+		if inside, _ := disk.List(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) &&
+			!disk.Exists(h.stampFile()) {
 			return folder
 		}
 	}
@@ -139,7 +140,8 @@ func (h Home) Temp(id skeptype.ID) string { return filepath.Join(h.Files(id), "t
 // Worktrees holds a git worktree for each of that session's agents that has one.
 func (h Home) Worktrees(id skeptype.ID) string { return filepath.Join(h.Files(id), "worktrees") }
 
-// Relocate is where a path into one of that session's worktrees leads now. A plan names the home as it was, which may have been moved.
+// Relocate is where a path into one of that session's worktrees leads now.
+// A plan names the home as it was, which may have been moved.
 func (h Home) Relocate(id skeptype.ID, path string) string {
 	if _, inside, found := strings.Cut(path, Home{Dir: "/"}.Worktrees(id)+"/"); found {
 		return filepath.Join(h.Worktrees(id), inside)

@@ -20,7 +20,8 @@ func inspect(pid int) (entry, bool) {
 		return entry{}, false
 	}
 	start := fmt.Sprintf("%d.%06d", info.Proc.P_starttime.Sec, info.Proc.P_starttime.Usec)
-	return entry{Process: Process{PID: pid, Start: start}, parent: int(info.Eproc.Ppid), zombie: info.Proc.P_stat == stateZombie, stopped: info.Proc.P_stat == stateStopped}, true
+	return entry{Process: Process{PID: pid, Start: start}, parent: int(info.Eproc.Ppid),
+		zombie: info.Proc.P_stat == stateZombie, stopped: info.Proc.P_stat == stateStopped}, true
 }
 
 func pids() []int {

@@ -16,7 +16,9 @@ func TestAPauseUsesUpNoLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began, expired := time.Now(), errors.New("expired")
 		ctx, watch := stopwatch.Start(t.Context(), stopwatch.Options{
-			From: time.Second, Limit: time.Minute, Expired: expired, Paused: func() bool { return time.Since(began) <= time.Hour },
+			From: time.Second, Limit: time.Minute, Expired: expired, Paused: func() bool {
+				return time.Since(began) <= time.Hour
+			},
 		})
 		<-ctx.Done()
 		assert.Equal(t, expired, context.Cause(ctx))

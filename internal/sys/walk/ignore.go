@@ -7,20 +7,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/git-pkgs/gitignore"
 
 	"github.com/skep/skep/internal/sys/text"
 )
 
-// rule is one line of a .gitignore.
-type rule struct {
-	base    string // the folder that it applies under, ending in a slash
-	glob    string
-	negated bool
-	dirOnly bool
+// rules is the ignore files that apply in one folder. Those of other branches are left out, so that a repository
+// with thousands of them costs no more for each path.
+type rules struct {
+	root    string
+	files   []ignoreFile
+	matcher *gitignore.Matcher // nil while there are no files
 }
 
-type rules []rule
+type ignoreFile struct {
+	folder   string // from the root
+	patterns []byte
+}
 
 const maxIgnoreBytes = 1 << 20
 
@@ -34,56 +37,32 @@ func (r rules) with(dir, path string) rules {
 		return r
 	}
 	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(text.Reader(file), maxIgnoreBytes))
-	r = slices.Clip(r)
-	for line := range strings.Lines(string(content)) {
-		if parsed, ok := parseRule(strings.TrimRight(line, "\r\n")); ok {
-			parsed.base = strings.TrimSuffix(dir, "/") + "/"
-			r = append(r, parsed)
-		}
+	patterns, _ := io.ReadAll(io.LimitReader(text.Reader(file), maxIgnoreBytes))
+	r.files = append(slices.Clip(r.files), ignoreFile{folder: r.relative(dir), patterns: patterns})
+	r.matcher = gitignore.New("")
+	for _, each := range r.files {
+		r.matcher.AddPatterns(each.patterns, each.folder)
 	}
 	return r
 }
 
-// literalBraces escapes braces, since git has no {a,b}.
-var literalBraces = strings.NewReplacer("{", `\{`, "}", `\}`)
-
-func parseRule(line string) (r rule, ok bool) {
-	if !strings.HasSuffix(line, `\ `) {
-		line = strings.TrimRight(line, " ")
-	}
-	if line == "" || line[0] == '#' {
-		return r, false
-	}
-	line, r.negated = strings.CutPrefix(line, "!")
-	line, r.dirOnly = strings.CutSuffix(line, "/")
-	if !strings.Contains(line, "/") {
-		line = "**/" + line
-	}
-	if strings.HasSuffix(line, "/**") {
-		line += "/*" // This matches what is inside, and not the folder itself.
-	}
-	r.glob = literalBraces.Replace(strings.TrimPrefix(line, "/"))
-	return r, doublestar.ValidatePattern(r.glob)
+func (r rules) relative(path string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(path, r.root), "/")
 }
 
 func (r rules) ignore(path string, isDir bool) bool {
-	for _, rule := range slices.Backward(r) {
-		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.glob, strings.TrimPrefix(path, rule.base)) {
-			return !rule.negated
-		}
-	}
-	return false
+	return r.matcher != nil && r.matcher.MatchPath(r.relative(path), isDir)
 }
 
 // inherited is what the folders above dir, up to its repository's root, ignore in it.
 func inherited(dir string) rules {
-	lineage := FoldersFromRoot(dir)
-	above := rules{}.with(lineage[0], filepath.Join(lineage[0], ".git", "info", "exclude"))
+	lineage := FoldersFromRoot(filepath.Clean(dir))
+	root := lineage[0]
+	above := rules{root: root}.with(root, filepath.Join(root, ".git", "info", "exclude"))
 	for i, parent := range lineage[:len(lineage)-1] {
 		above = above.with(parent, filepath.Join(parent, ".gitignore"))
 		if above.ignore(lineage[i+1], true) {
-			return nil // Whoever names an ignored folder wants to see into it.
+			return rules{root: root} // Whoever names an ignored folder wants to see into it.
 		}
 	}
 	return above

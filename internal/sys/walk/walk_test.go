@@ -16,11 +16,13 @@ import (
 func TestAWalkSeesWhatGitSees(t *testing.T) {
 	root := t.TempDir()
 	files := map[string]string{
-		".gitignore":     "\ufeff*.log\r\n!keep.log\r\n/top\r\nbuild/\r\ndocs/**/*.tmp\r\n\\#hash\r\n{a,b}\r\nout/**\r\n!out/kept\r\n# a comment\r\n",
+		".gitignore": "\ufeff*.log\r\n!keep.log\r\n/top\r\nbuild/\r\ndocs/**/*.tmp\r\n" +
+			"\\#hash\r\n{a,b}\r\nout/**\r\n!out/kept\r\n# a comment\r\n",
 		"sub/.gitignore": "!sub.log\nlocal \n",
 	}
-	for name := range strings.FieldsSeq("a a.log keep.log top #hash {a,b} local build/x docs/x.tmp docs/y/x.tmp docs/x.md out/kept out/x " +
-		"sub/top sub/build sub/sub.log sub/other.log sub/local sub/deep/local") {
+	for name := range strings.FieldsSeq(
+		"a a.log keep.log top #hash {a,b} local build/x docs/x.tmp docs/y/x.tmp docs/x.md out/kept out/x " +
+			"sub/top sub/build sub/sub.log sub/other.log sub/local sub/deep/local") {
 		files[name] = ""
 	}
 	for name, content := range files {
@@ -29,7 +31,8 @@ func TestAWalkSeesWhatGitSees(t *testing.T) {
 	}
 	require.NoError(t, exec.Command("git", "init", root).Run())
 	for _, dir := range []string{root, filepath.Join(root, "sub")} {
-		listed, err := exec.Command("git", "-C", dir, "-c", "core.excludesFile=", "ls-files", "--others", "--exclude-standard").Output()
+		listed, err := exec.Command("git", "-C", dir, "-c", "core.excludesFile=", "ls-files", "--others",
+			"--exclude-standard").Output()
 		require.NoError(t, err)
 		var walked []string
 		for entry := range walk.Tree(t.Context(), dir, 0) {

@@ -47,8 +47,11 @@ func (r Runner) claimForHost(command keeper.Command) (ended *keeper.Exit, err er
 		return nil, sharedFile(command).Write(sharedState{Queue: r.Queue, Started: time.Now()})
 	case known.Queue != r.Queue:
 		where := wire.RemoteCommand{Queue: known.Queue, Owner: command.Owner, Key: command.Key}
-		return nil, temporal.NewApplicationErrorWithOptions("the command is on "+known.Queue, string(wire.FaultElsewhere),
-			temporal.ApplicationErrorOptions{NonRetryable: true, Details: []any{where}, Category: temporal.ApplicationErrorCategoryBenign})
+		return nil, temporal.NewApplicationErrorWithOptions("the command is on "+known.Queue,
+			string(wire.FaultElsewhere),
+			temporal.ApplicationErrorOptions{
+				NonRetryable: true, Details: []any{where}, Category: temporal.ApplicationErrorCategoryBenign,
+			})
 	}
 	return nil, nil
 }
@@ -92,7 +95,8 @@ func publishState(command keeper.Command) error {
 	exit, ended, exitErr := command.Exit()
 	stdout, outErr := command.Output(keeper.Stdout)
 	stderr, errErr := command.Output(keeper.Stderr)
-	unchanged := !ended && known.Output[keeper.Stdout].Total == stdout.Total && known.Output[keeper.Stderr].Total == stderr.Total
+	unchanged := !ended && known.Output[keeper.Stdout].Total == stdout.Total &&
+		known.Output[keeper.Stderr].Total == stderr.Total
 	err = errors.Join(err, exitErr, outErr, errErr)
 	if err != nil || unchanged || known.Exit != nil {
 		return err

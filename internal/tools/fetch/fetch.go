@@ -48,7 +48,9 @@ var reserved = []netip.Prefix{
 
 func private(ip netip.Addr) bool {
 	ip = ip.Unmap().WithZone("")
-	return !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc(reserved, func(block netip.Prefix) bool { return block.Contains(ip) })
+	return !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc(reserved, func(block netip.Prefix) bool {
+		return block.Contains(ip)
+	})
 }
 
 // RoundTrip checks the address that is really dialled, since a name can resolve differently each time.
@@ -62,24 +64,27 @@ func (f Fetcher) RoundTrip(request *http.Request) (*http.Response, error) {
 	proxy, err := f.Proxy(request.URL)
 	if err == nil && proxy != nil { // The proxy does the dialling, so only the name can be checked.
 		dialer.Control = nil
-		if ips, _ := net.DefaultResolver.LookupNetIP(request.Context(), "ip", request.URL.Hostname()); slices.ContainsFunc(ips, private) {
+		if ips, _ := net.DefaultResolver.LookupNetIP(request.Context(), "ip",
+			request.URL.Hostname()); slices.ContainsFunc(ips, private) {
 			err = f.Private(request.URL)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return (&http.Transport{DialContext: dialer.DialContext, Proxy: http.ProxyURL(proxy), DisableKeepAlives: true, ForceAttemptHTTP2: true}).RoundTrip(request)
+	return (&http.Transport{DialContext: dialer.DialContext, Proxy: http.ProxyURL(proxy), DisableKeepAlives: true,
+		ForceAttemptHTTP2: true}).RoundTrip(request)
 }
 
 // Page fetches an address. Whatever goes wrong is the page's fault, and is wire.ErrInvalid.
 func (f Fetcher) Page(ctx context.Context, address *url.URL) (string, error) {
-	client := http.Client{Transport: f, Timeout: timeout, CheckRedirect: func(next *http.Request, before []*http.Request) error {
-		if len(before) > maxRedirects {
-			return fmt.Errorf("it redirects more than %d times", maxRedirects)
-		}
-		return f.Redirect(next.URL)
-	}}
+	client := http.Client{Transport: f, Timeout: timeout,
+		CheckRedirect: func(next *http.Request, before []*http.Request) error {
+			if len(before) > maxRedirects {
+				return fmt.Errorf("it redirects more than %d times", maxRedirects)
+			}
+			return f.Redirect(next.URL)
+		}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return "", wire.Invalidf("%w", err)

@@ -13,7 +13,8 @@ import (
 
 func TestWhichAddressesArePrivate(t *testing.T) {
 	for address, want := range map[string]bool{
-		"127.0.0.1": true, "::1": true, "0.0.0.0": true, "10.1.2.3": true, "169.254.1.1": true, "100.64.0.1": true, "::ffff:192.168.0.1": true, "fe80::1%eth0": true, "fd00::1": true,
+		"127.0.0.1": true, "::1": true, "0.0.0.0": true, "10.1.2.3": true, "169.254.1.1": true, "100.64.0.1": true,
+		"::ffff:192.168.0.1": true, "fe80::1%eth0": true, "fd00::1": true,
 		"203.0.113.7": false, "2001:db8::1": false,
 	} {
 		assert.Equal(t, want, private(netip.MustParseAddr(address)), address)
@@ -29,7 +30,8 @@ func TestPagesAsSitesServeThem(t *testing.T) {
 		{"application/ld+json; charset=utf-8", "{}"}:                                      "^{}$",
 	} {
 		got, err := read(&http.Response{
-			Header: http.Header{"Content-Type": {page[0]}}, Body: io.NopCloser(strings.NewReader(page[1])), Request: httptest.NewRequest(http.MethodGet, "http://site.example/", nil),
+			Header: http.Header{"Content-Type": {page[0]}}, Body: io.NopCloser(strings.NewReader(page[1])),
+			Request: httptest.NewRequest(http.MethodGet, "http://site.example/", nil),
 		})
 		if err != nil {
 			got = err.Error()

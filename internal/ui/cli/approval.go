@@ -17,7 +17,8 @@ import (
 
 func (a *app) approvalsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "approvals [ID]", Short: "List the calls that wait for you, in all sessions or in one", Args: cobra.MaximumNArgs(1),
+		Use: "approvals [ID]", Short: "List the calls that wait for you, in all sessions or in one",
+		Args: cobra.MaximumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			waiting, err := c.Approvals(ctx, client.ID(append(args, "")[0]))
 			switch {
@@ -47,7 +48,8 @@ func describeApproval(approval client.Approval) string {
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, text.OneLine(option, 200)))
 	}
 	if approval.Kind == skeptype.AskCall {
-		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.OneLine(approval.Reason, 300), text.OneLine(approval.Always, 300)))
+		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.OneLine(approval.Reason, 300),
+			text.OneLine(approval.Always, 300)))
 	}
 	if !approval.LapsesAt.IsZero() {
 		lines = append(lines, "  It lapses at "+approval.LapsesAt.Format(time.RFC3339)+".")
@@ -77,7 +79,8 @@ func (a *app) printAnswered(answer answered, err error) error {
 func (a *app) approveCommand() *cobra.Command {
 	var consent client.Consent
 	command := &cobra.Command{
-		Use: "approve ID [ANSWER]", Short: "Allow a call, approve a plan or answer a question", Args: cobra.MinimumNArgs(1),
+		Use: "approve ID [ANSWER]", Short: "Allow a call, approve a plan or answer a question",
+		Args: cobra.MinimumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ApprovalID(args[0])
 			consent.Answer = strings.Join(args[1:], " ")
@@ -85,19 +88,24 @@ func (a *app) approveCommand() *cobra.Command {
 			return a.printAnswered(answered{ApprovalID: id, Approved: true}, c.Approve(ctx, id, consent))
 		}),
 	}
-	command.Flags().BoolVar(&consent.Always, "always", false, "also allow the like for the rest of the session, and release the others that wait for it")
-	command.Flags().StringVar((*string)(&consent.Permission), "permission", "", "the `MODE` in which to carry out a plan (default manual)")
+	command.Flags().BoolVar(&consent.Always, "always", false,
+		"also allow the like for the rest of the session, and release the others that wait for it")
+	command.Flags().StringVar((*string)(&consent.Permission), "permission", "",
+		"the `MODE` in which to carry out a plan (default manual)")
 	return command
 }
 
-func (a *app) warnOfUselessConsent(ctx context.Context, c *client.Client, id client.ApprovalID, consent client.Consent) {
+func (a *app) warnOfUselessConsent(
+	ctx context.Context, c *client.Client, id client.ApprovalID, consent client.Consent,
+) {
 	waiting, _ := c.Approvals(ctx, wire.Asker(id))
 	for _, approval := range waiting {
 		if approval.ApprovalID == id && approval.Kind != skeptype.AskCall && consent.Always {
 			a.notef("Warning: --always has no effect on a %s.", approval.Kind)
 		}
 		if approval.ApprovalID == id && approval.Kind == skeptype.AskPlan && consent.Answer != "" {
-			a.notef("Warning: the model is not shown words that come with a plan's approval. A prompt, or the reason of a denial, reaches it.")
+			a.notef("Warning: the model is not shown words that come with a plan's approval. " +
+				"A prompt, or the reason of a denial, reaches it.")
 		}
 	}
 }
@@ -114,7 +122,8 @@ func (a *app) denyCommand() *cobra.Command {
 
 func (a *app) permissionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "permission ID MODE", Short: "Set a session's mode, even while it works: plan, manual, auto or yolo", Args: cobra.ExactArgs(2),
+		Use: "permission ID MODE", Short: "Set a session's mode, even while it works: plan, manual, auto or yolo",
+		Args: cobra.ExactArgs(2),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ID(args[0])
 			if err := c.SetPermission(ctx, id, client.Mode(args[1])); err != nil {

@@ -26,7 +26,8 @@ func (a *app) chatCommands(root *cobra.Command) *cobra.Command {
 		if len(args) > 0 && !strings.Contains(args[0], " ") {
 			root.SuggestionsMinimumDistance = 2
 			if like := root.SuggestionsFor(args[0]); !a.outTerm || len(like) > 0 && len(args[0]) > 3 && len(args) < 3 {
-				return wire.Invalidf(`unknown command %q: see "skep %s". A prompt goes in quotes`, args[0], append(like, "--help")[0])
+				return wire.Invalidf(`unknown command %q: see "skep %s". A prompt goes in quotes`, args[0],
+					append(like, "--help")[0])
 			}
 		}
 		options.Prompt = strings.Join(args, " ")
@@ -69,12 +70,15 @@ func latestSession(ctx context.Context, c *client.Client, dir string) (client.ID
 	if err != nil || len(sessions) == 0 {
 		return "", cmp.Or(err, wire.Invalidf(`this directory has no session yet: "skep" starts one`))
 	}
-	return slices.MaxFunc(sessions, func(a, b client.Session) int { return a.UpdatedAt.Compare(b.UpdatedAt) }).SessionID, nil
+	return slices.MaxFunc(sessions, func(a, b client.Session) int {
+		return a.UpdatedAt.Compare(b.UpdatedAt)
+	}).SessionID, nil
 }
 
 func (a *app) chat(ctx context.Context, c *client.Client, options tui.Options) error {
 	if !a.outTerm || !isTerminal(os.Stdin) {
-		return wire.Invalidf(`the interface needs a terminal: "skep run PROMPT" works without one, and "skep --help" lists the commands`)
+		return wire.Invalidf(
+			`the interface needs a terminal: "skep run PROMPT" works without one, and "skep --help" lists the commands`)
 	}
 	id := cmp.Or(options.Session, client.NewID())
 	if _, err := c.Preview(id, options.Settings); errors.Is(err, client.ErrNoModel) {

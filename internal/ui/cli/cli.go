@@ -85,8 +85,10 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.resumeCommand(), a.mergeCommand(), a.cronCommand())
-	group("Follow and end it:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.waitCommand(), a.stopCommand(), a.rmCommand(), a.pruneCommand(), a.taskCommand())
+	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.resumeCommand(), a.mergeCommand(),
+		a.cronCommand())
+	group("Follow and end it:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.waitCommand(), a.stopCommand(),
+		a.rmCommand(), a.pruneCommand(), a.taskCommand())
 	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand())
 	group("Operate it:", a.uiCommand(), a.workerCommand(), a.backupCommand())
 	group("Set up:", a.demoCommand(), a.doctorCommand(), a.mcpCommand(), a.engineCommand(), a.versionCommand())
@@ -96,7 +98,9 @@ func (a *app) root() *cobra.Command {
 
 // commandGroup is a command that only holds others. Cobra would answer an unknown one with help, and success.
 func commandGroup(use, short string, children ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	command := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() },
+	}
 	command.AddCommand(children...)
 	return command
 }

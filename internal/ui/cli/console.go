@@ -23,7 +23,9 @@ type console struct {
 }
 
 func newConsole() console {
-	return console{in: os.Stdin, out: os.Stdout, err: os.Stderr, outTerm: isTerminal(os.Stdout), errTerm: isTerminal(os.Stderr)}
+	return console{
+		in: os.Stdin, out: os.Stdout, err: os.Stderr, outTerm: isTerminal(os.Stdout), errTerm: isTerminal(os.Stderr),
+	}
 }
 
 func isTerminal(file *os.File) bool {

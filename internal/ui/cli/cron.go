@@ -19,7 +19,10 @@ func (a *app) cronCommand() *cobra.Command {
 	}
 	return commandGroup("cron", "Run prompts on a schedule, with no session open",
 		a.cronCreateCommand(), a.cronEditCommand(),
-		&cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the crons", Args: cobra.NoArgs, RunE: withClient(a.listCrons)},
+		&cobra.Command{
+			Use: "list", Aliases: []string{"ls"}, Short: "List the crons", Args: cobra.NoArgs,
+			RunE: withClient(a.listCrons),
+		},
 		onCron("show", "Show a cron's next times and past runs", a.showCronHistory),
 		onCron("pause", "Keep a cron from firing", pause(true)),
 		onCron("resume", "Let a paused cron fire again, from its next time on", pause(false)),
@@ -43,7 +46,8 @@ func onCron(name, short string, action cronAction) *cobra.Command {
 func addTimingFlags(command *cobra.Command, request *client.CronRequest) {
 	flags := command.Flags()
 	flags.StringVar(&request.RRule, "rrule", "", "an RFC 5545 `RULE`, such as FREQ=DAILY;BYHOUR=9")
-	flags.StringVar(&request.From, "from", "", "the `TIME` that the rule starts from, and takes what it leaves out from (default now)")
+	flags.StringVar(&request.From, "from", "",
+		"the `TIME` that the rule starts from, and takes what it leaves out from (default now)")
 	flags.StringVar(&request.Until, "until", "", "the last `TIME`; a date includes that day")
 	flags.StringVar(&request.Timezone, "tz", "", "the `ZONE`, such as Europe/Paris (default yours)")
 }
@@ -52,7 +56,8 @@ func addCronFlags(command *cobra.Command, request *client.CronRequest) {
 	addTimingFlags(command, request)
 	flags := command.Flags()
 	flags.StringVar(&request.At, "at", "", "fire once, at a `TIME` such as \"2026-08-01 09:00\" or +20m")
-	flags.StringVar(&request.Missed, "missed", "", "the `POLICY` for fires missed in downtime: once (the default), skip or all")
+	flags.StringVar(&request.Missed, "missed", "",
+		"the `POLICY` for fires missed in downtime: once (the default), skip or all")
 	flags.Var((*durationFlag)(&request.Timeout), "timeout", "for each fire (default 1h)")
 	addSettingsFlags(command, &request.Settings)
 	command.MarkFlagsMutuallyExclusive("rrule", "at")
@@ -84,7 +89,8 @@ func (a *app) cronEditCommand() *cobra.Command {
 	var request client.CronRequest
 	command := &cobra.Command{
 		Use: "edit ID [PROMPT]", Short: "Change what is given, and keep the rest", Args: cobra.MinimumNArgs(1),
-		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until or --notify.\n\nThe cron takes this shell's variables, so an edit also gives it a new key.",
+		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until or --notify.\n\nThe cron " +
+			"takes this shell's variables, so an edit also gives it a new key.",
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			request.ID = client.CronID(args[0])
 			if len(args) > 1 {

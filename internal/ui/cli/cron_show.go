@@ -35,7 +35,9 @@ func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error
 		if cron.Status == skeptype.CronActive {
 			next = timeOrNothing(&cron.Next[0])
 		}
-		rows = append(rows, []string{string(cron.ID), string(cron.Status), next, text.OneLine(cron.Prompt, 40), ruleOf(cron)})
+		rows = append(rows, []string{
+			string(cron.ID), string(cron.Status), next, text.OneLine(cron.Prompt, 40), ruleOf(cron),
+		})
 	}
 	a.table(rows)
 	return err
@@ -65,7 +67,8 @@ func cronFields(c client.Cron) []string {
 	}
 	label := "next"
 	for _, next := range c.Next {
-		facts, label = append(facts, label, next.Format(time.RFC3339+" (Mon)")), ""
+		facts = append(facts, label, next.Format(time.RFC3339+" (Mon)"))
+		label = ""
 	}
 	return facts
 }
@@ -80,13 +83,17 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 	}
 	facts := cronFields(history.Cron)
 	if history.Skipped > 0 {
-		facts = append(facts, "skipped", text.Plural(int(history.Skipped), "fire")+", missed or due while the last was still running")
+		facts = append(facts, "skipped", text.Plural(int(history.Skipped), "fire")+
+			", missed or due while the last was still running")
 	}
 	a.printFields(facts...)
 	rows := [][]string{{"SESSION", "SCHEDULED", "STATUS", "ANSWER"}}
 	var undelivered []client.Notification
 	for _, run := range history.Runs {
-		rows = append(rows, []string{string(run.SessionID), timeOrNothing(&run.ScheduledAt), string(run.Status), text.OneLine(cmp.Or(run.Error, run.Output), 120)})
+		rows = append(rows, []string{
+			string(run.SessionID), timeOrNothing(&run.ScheduledAt), string(run.Status),
+			text.OneLine(cmp.Or(run.Error, run.Output), 120),
+		})
 		undelivered = append(undelivered, run.Notifications...)
 	}
 	if len(history.Runs) > 0 {
@@ -100,7 +107,8 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 func (a *app) warnOfUndelivered(notifications []client.Notification) {
 	for _, sent := range notifications {
 		if sent.Status != client.Completed {
-			a.notef("%s", text.OneLine(fmt.Sprintf("The notification of %s to %s: %s. %s", sent.Time.Local().Format(time.RFC3339), sent.Channel, sent.Status, sent.Error), 400))
+			a.notef("%s", text.OneLine(fmt.Sprintf("The notification of %s to %s: %s. %s",
+				sent.Time.Local().Format(time.RFC3339), sent.Channel, sent.Status, sent.Error), 400))
 		}
 	}
 }

@@ -29,7 +29,9 @@ func (a *app) demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return inScratchHome(command.Context(), func(ctx context.Context, scratch home.Home) error { return a.runDemo(ctx, scratch, dir) })
+			return inScratchHome(command.Context(), func(ctx context.Context, scratch home.Home) error {
+				return a.runDemo(ctx, scratch, dir)
+			})
 		},
 	}
 	command.Flags().StringVarP(&dir, "directory", "C", "", "survey `DIR`")
@@ -50,7 +52,8 @@ func (a *app) runDemo(ctx context.Context, scratch home.Home, dir string) error 
 	if err != nil {
 		return err
 	}
-	a.notef("The model here is a scripted stand-in, not a real one. The engine, the swarm and the tools are real.\nThey only read %s, and leave nothing behind.\n", dir)
+	a.notef("The model here is a scripted stand-in, not a real one. "+
+		"The engine, the swarm and the tools are real.\nThey only read %s, and leave nothing behind.\n", dir)
 
 	stopWatching := c.Subscribe(id, view.show).Close
 	prompt := standIn.Prompt(dir, os.Environ())
@@ -70,8 +73,10 @@ func (a *app) runDemo(ctx context.Context, scratch home.Home, dir string) error 
 		err = printJSON(a.console, demoResult{Turn: ended.Turn, Count: count, Model: "a scripted stand-in"})
 	default:
 		a.printf("\n%s%s\n", ended.Turn.Output, ended.Turn.Error)
-		a.printf("The scripted stand-in counted %s around %s of the engine.", text.Plural(count.Calls, "model call"), text.Plural(count.Kills, "kill"))
-		a.printf("  repeated because they were in flight: %d\n  repeated after they were answered:    %d", count.RepeatedInFlight, count.RepeatedAnswered)
+		a.printf("The scripted stand-in counted %s around %s of the engine.", text.Plural(count.Calls, "model call"),
+			text.Plural(count.Kills, "kill"))
+		a.printf("  repeated because they were in flight: %d\n  repeated after they were answered:    %d",
+			count.RepeatedInFlight, count.RepeatedAnswered)
 	}
 	if err != nil {
 		return err

@@ -16,11 +16,19 @@ import (
 
 func (a *app) engineCommand() *cobra.Command {
 	return commandGroup("engine", "Control the engine, which other commands start when they need it",
-		&cobra.Command{Use: "start", Short: "Start the engine in the background", Args: cobra.NoArgs, RunE: a.startEngine},
-		&cobra.Command{Use: "stop", Short: "Stop the engine; its work goes on when the next one starts", Args: cobra.NoArgs, RunE: a.stopEngine},
+		&cobra.Command{
+			Use: "start", Short: "Start the engine in the background", Args: cobra.NoArgs, RunE: a.startEngine,
+		},
+		&cobra.Command{
+			Use: "stop", Short: "Stop the engine; its work goes on when the next one starts", Args: cobra.NoArgs,
+			RunE: a.stopEngine,
+		},
 		&cobra.Command{Use: "status", Short: "Say whether the engine runs", Args: cobra.NoArgs, RunE: a.showEngine},
 		a.engineRunCommand(),
-		&cobra.Command{Use: "install", Short: "Start the engine at login, so that crons fire after a reboot", Args: cobra.NoArgs, RunE: a.installEngine},
+		&cobra.Command{
+			Use: "install", Short: "Start the engine at login, so that crons fire after a reboot", Args: cobra.NoArgs,
+			RunE: a.installEngine,
+		},
 		&cobra.Command{Use: "uninstall", Short: "Undo install", Args: cobra.NoArgs, RunE: a.uninstallEngine},
 	)
 }
@@ -76,7 +84,10 @@ func (a *app) showEngine(*cobra.Command, []string) error {
 	}
 	status := engineStatus{Home: h.Dir, Log: engine.LogFile(h)}
 	if state, running := engine.Find(h); running {
-		status.Running, status.PID, status.Address, status.Version = true, state.Process.PID, state.Address, state.Version
+		status.Running = true
+		status.PID = state.Process.PID
+		status.Address = state.Address
+		status.Version = state.Version
 		status.Paused = engine.Paused(h)
 	}
 	switch {
@@ -85,7 +96,8 @@ func (a *app) showEngine(*cobra.Command, []string) error {
 	case status.Paused:
 		a.printf("The engine, pid %d, is paused until a backup has been made.", status.PID)
 	case status.Running:
-		a.printf("The engine is running: pid %d, at %s, version %s.\nIts log is %s", status.PID, status.Address, status.Version, status.Log)
+		a.printf("The engine is running: pid %d, at %s, version %s.\nIts log is %s", status.PID, status.Address,
+			status.Version, status.Log)
 	default:
 		a.printf("The engine is not running.")
 	}
@@ -112,11 +124,14 @@ func (a *app) engineRunCommand() *cobra.Command {
 			return worker.Run(ctx, options)
 		},
 	}
-	command.Flags().DurationVar(&options.IdleExit, "idle-exit", 0, "exit after so long with no open work (default never)")
+	command.Flags().DurationVar(&options.IdleExit, "idle-exit", 0,
+		"exit after so long with no open work (default never)")
 	command.Flags().BoolVar(&quiet, "quiet", false, "log only to the log file")
 	return command
 }
 
 func keeperCommand() *cobra.Command {
-	return &cobra.Command{Use: engine.KeeperCommand, Hidden: true, Run: func(*cobra.Command, []string) { engine.ServeKeeper(os.Stdin) }}
+	return &cobra.Command{
+		Use: engine.KeeperCommand, Hidden: true, Run: func(*cobra.Command, []string) { engine.ServeKeeper(os.Stdin) },
+	}
 }

@@ -86,7 +86,8 @@ func (a *app) promptFrom(words []string) (string, error) {
 func endsWithDash(words []string) bool { return len(words) > 0 && words[len(words)-1] == "-" }
 
 const (
-	unreadNote = "Something was piped to skep, and it was not read. If the prompt refers to it, say that you have not seen it: " +
+	unreadNote = "Something was piped to skep, and it was not read. " +
+		"If the prompt refers to it, say that you have not seen it: " +
 		"a - after the prompt passes it on."
 	// inputWait is how long a program that pipes into skep may take to print its first byte, for the model to be told.
 	inputWait = 250 * time.Millisecond
@@ -98,7 +99,8 @@ func (a *app) noteUnreadInput(words []string, wait time.Duration) (note string) 
 	if len(words) == 0 || endsWithDash(words) || !inputIsWaiting(os.Stdin, wait) {
 		return ""
 	}
-	a.notef("Warning: standard input was not read. To pass it on, put a - after the prompt; to silence this, add </dev/null.")
+	a.notef("Warning: standard input was not read. To pass it on, put a - after the prompt; " +
+		"to silence this, add </dev/null.")
 	return unreadNote
 }
 

@@ -22,7 +22,8 @@ func (a *app) installEngine(command *cobra.Command, _ []string) error {
 		return err
 	}
 	if h.External() {
-		return wire.Invalidf(`the service would lack the cluster's settings and keys: write one that has them, and runs "skep engine run"`)
+		return wire.Invalidf(`the service would lack the cluster's settings and keys: ` +
+			`write one that has them, and runs "skep engine run"`)
 	}
 	binary, err := os.Executable()
 	if err != nil {
@@ -35,7 +36,8 @@ func (a *app) installEngine(command *cobra.Command, _ []string) error {
 	}
 	a.notef("The engine now starts at login, by %s", file.Path)
 	if runtime.GOOS == "linux" {
-		a.notef("systemd stops it when you log out, unless your user lingers. To have it run from boot: loginctl enable-linger")
+		a.notef("systemd stops it when you log out, unless your user lingers. To have it run from boot: " +
+			"loginctl enable-linger")
 	}
 	if a.json {
 		return printJSON(a.console, installation{Installed: true, File: file.Path})

@@ -15,7 +15,8 @@ import (
 func (a *app) logCommand() *cobra.Command {
 	var follow bool
 	command := &cobra.Command{
-		Use: "log ID", Short: "Print the whole conversation of a session or an agent, or those of a swarm", Args: cobra.ExactArgs(1),
+		Use: "log ID", Short: "Print the whole conversation of a session or an agent, or those of a swarm",
+		Args: cobra.ExactArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ID(args[0])
 			messages, err := c.Log(ctx, id)
@@ -35,7 +36,8 @@ func (a *app) logCommand() *cobra.Command {
 			return printer.follow(ctx, c, id)
 		}),
 	}
-	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the work ends (with --json, as JSON Lines)")
+	command.Flags().BoolVarP(&follow, "follow", "f", false,
+		"go on printing until the work ends (with --json, as JSON Lines)")
 	return command
 }
 
@@ -54,7 +56,8 @@ func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID)
 	topic := skeptype.TopicConversation
 	if found.Swarm != nil {
 		topic = skeptype.TopicAgents
-	} else if found.Session != nil && id != wire.Root(id) { // The session of a swarm with no lead stands for that swarm.
+	} else if found.Session != nil && id != wire.Root(id) {
+		// The session of a swarm with no lead stands for that swarm.
 		id, topic = wire.Root(id), skeptype.TopicAgents
 	}
 	var state skeptype.Snapshot

@@ -11,7 +11,8 @@ import (
 
 func (a *app) mergeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "merge SWARM", Short: "Apply the branches of a swarm's worktrees that merge cleanly, and list the rest", Args: cobra.ExactArgs(1),
+		Use: "merge SWARM", Short: "Apply the branches of a swarm's worktrees that merge cleanly, and list the rest",
+		Args: cobra.ExactArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			merge, err := c.Merge(ctx, client.ID(args[0]))
 			if err != nil && merge.Merged == nil {
@@ -47,7 +48,8 @@ func (a *app) printMerge(merge client.Merge) error {
 	a.notef("%d merged, %d left.", len(merge.Merged), len(merge.Left))
 	switch {
 	case len(merge.Gone) > 0:
-		a.notef("The branches of %s are gone: they were merged before, or deleted.", text.Plural(len(merge.Gone), "agent"))
+		a.notef("The branches of %s are gone: they were merged before, or deleted.",
+			text.Plural(len(merge.Gone), "agent"))
 	case len(merge.Merged)+len(merge.Left) == 0:
 		a.notef("No agent has a branch: the swarm changed nothing, or was not given --worktree.")
 	}

@@ -21,7 +21,8 @@ import (
 func (a *app) uiCommand() *cobra.Command {
 	var noOpen bool
 	command := &cobra.Command{
-		Use: "ui [ID]", Short: "Open the Temporal UI, at a session, swarm, agent or task if one is named", Args: cobra.MaximumNArgs(1),
+		Use: "ui [ID]", Short: "Open the Temporal UI, at a session, swarm, agent or task if one is named",
+		Args: cobra.MaximumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			link, err := c.UI(ctx, client.ID(append(args, "")[0]))
 			if err != nil {
@@ -46,7 +47,8 @@ func (a *app) uiCommand() *cobra.Command {
 func (a *app) workerCommand() *cobra.Command {
 	options := worker.PoolOptions{Ceiling: client.ModeAuto, Drain: 2 * time.Minute}
 	command := &cobra.Command{
-		Use: "worker --pool NAME", Short: "Run the agents of a pool, with this shell's model and key", Args: cobra.NoArgs,
+		Use: "worker --pool NAME", Short: "Run the agents of a pool, with this shell's model and key",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM)
 			context.AfterFunc(ctx, stop) // A second signal does not wait for the drain.
@@ -60,7 +62,8 @@ func (a *app) workerCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Pool, "pool", "", "the pool's `NAME`")
-	flags.StringVar((*string)(&options.Ceiling), "permission", string(options.Ceiling), "the freest `MODE` that agents get here, whatever their session's")
+	flags.StringVar((*string)(&options.Ceiling), "permission", string(options.Ceiling),
+		"the freest `MODE` that agents get here, whatever their session's")
 	flags.Var((*countFlag)(&options.MaxCalls), "max-calls", "model calls at once (default 64)")
 	flags.Var((*durationFlag)(&options.Drain), "drain", "how long SIGTERM waits for the calls and commands in hand")
 	flags.StringVar(&options.Metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`")
@@ -70,7 +73,8 @@ func (a *app) workerCommand() *cobra.Command {
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "backup [FILE]", Short: "Copy the home into a tar file, even while the engine works", Args: cobra.MaximumNArgs(1),
+		Use: "backup [FILE]", Short: "Copy the home into a tar file, even while the engine works",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			h, err := home.Open("")
 			if err != nil {
@@ -85,7 +89,8 @@ func (a *app) backupCommand() *cobra.Command {
 				return err
 			}
 			a.warn(warnings)
-			a.notef("The backup holds your keys. To restore it, unpack it into an empty folder, and make that SKEP_HOME.")
+			a.notef("The backup holds your keys. To restore it, unpack it into an empty folder, and make " +
+				"that SKEP_HOME.")
 			if a.json {
 				return printJSON(a.console, struct {
 					File     string   `json:"file"`

@@ -54,7 +54,8 @@ func (p *progress) render(event client.Event) {
 	case skeptype.EventToolCall, skeptype.EventToolResult:
 		p.showTool(event)
 	case skeptype.EventWaiting:
-		if event.Text != p.lastWait && (!p.asks || event.WaitCause != skeptype.WaitApproval) { // A whole swarm says the same.
+		// A whole swarm says the same.
+		if event.Text != p.lastWait && (!p.asks || event.WaitCause != skeptype.WaitApproval) {
 			p.lastWait = event.Text
 			p.line("… waiting for " + event.Text)
 		}
@@ -132,7 +133,8 @@ func bar(event client.Event) string {
 	if count.Total > 0 {
 		filled = min(barWidth*ended/count.Total, barWidth)
 	}
-	said := fmt.Sprintf("  %s%s %d/%d  %s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), ended, count.Total, formatCounts(count.Summary))
+	said := fmt.Sprintf("  %s%s %d/%d  %s", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), ended,
+		count.Total, formatCounts(count.Summary))
 	if count.Running > 0 {
 		said += fmt.Sprintf(", %d running", count.Running)
 	}

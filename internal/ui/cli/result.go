@@ -41,13 +41,21 @@ type result struct {
 
 func resultOf(r client.Report) result {
 	if t := r.Turn; t != nil {
-		return result{id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, tokens: t.TokensUsed, millis: t.DurationMS, refused: t.RefusedCalls}
+		return result{
+			id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, tokens: t.TokensUsed,
+			millis: t.DurationMS, refused: t.RefusedCalls,
+		}
 	}
 	if g := r.Agent; g != nil {
-		return result{id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, tokens: g.TokensUsed, millis: g.DurationMS, refused: g.RefusedCalls}
+		return result{
+			id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, tokens: g.TokensUsed,
+			millis: g.DurationMS, refused: g.RefusedCalls,
+		}
 	}
 	if t := r.Task; t != nil {
-		return result{id: t.TaskID, status: t.Status, problem: t.Error, millis: ranFor(*t).Milliseconds(), notResumable: true}
+		return result{
+			id: t.TaskID, status: t.Status, problem: t.Error, millis: ranFor(*t).Milliseconds(), notResumable: true,
+		}
 	}
 	s := r.Swarm
 	end := result{
@@ -57,9 +65,11 @@ func resultOf(r client.Report) result {
 	var sections []string
 	for _, agent := range s.Agents {
 		end.refused += agent.RefusedCalls
-		heading, body := "## "+text.OneLine(agent.Item, 200), strings.TrimSpace(agent.Output)
+		heading := "## " + text.OneLine(agent.Item, 200)
+		body := strings.TrimSpace(agent.Output)
 		if agent.Status != client.Completed {
-			heading, body = fmt.Sprintf("%s (%s: %s)", heading, agent.Status, agent.AgentID), agent.Error
+			heading = fmt.Sprintf("%s (%s: %s)", heading, agent.Status, agent.AgentID)
+			body = agent.Error
 		}
 		if agent.Branch != "" {
 			body += fmt.Sprintf("\n\n(%s: %s)", agent.Branch, agent.Diffstat)
@@ -106,16 +116,19 @@ func (a *app) printEnd(r client.Report, options workOptions, streamed string) (e
 	if r.Swarm != nil {
 		a.warn(r.Swarm.Warnings)
 		if r.Swarm.Remaining > 0 {
-			a.notef("That was a pilot. For the other %s, run the same command with --id %s and no --limit.", text.Plural(r.Swarm.Remaining, "item"), end.id)
+			a.notef("That was a pilot. For the other %s, run the same command with --id %s and no --limit.",
+				text.Plural(r.Swarm.Remaining, "item"), end.id)
 		}
 	}
 	if end.problem != "" {
 		a.notef("skep: %s", end.problem)
 	}
 	if end.refused > 0 {
-		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer --permission or an --allow rule lets more run unasked", text.Plural(end.refused, "call"))
+		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer "+
+			"--permission or an --allow rule lets more run unasked", text.Plural(end.refused, "call"))
 	}
-	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, formatDuration(end.millis), text.Plural(end.tokens, "token"))
+	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, formatDuration(end.millis),
+		text.Plural(end.tokens, "token"))
 	if r.Swarm != nil && end.status == client.Completed && end.refused > 0 && !options.ephemeral {
 		a.notef("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
 	}

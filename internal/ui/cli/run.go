@@ -18,7 +18,8 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run PROMPT [-]",
 		Short: "Give a session one prompt, and print the answer",
-		Long: "Give a session one prompt, and print the answer. A - in place of the prompt, or after it, stands for standard input.\n\n" +
+		Long: "Give a session one prompt, and print the answer. " +
+			"A - in place of the prompt, or after it, stands for standard input.\n\n" +
 			"Ctrl-C stops the work, resumably. Closing the terminal does not.",
 		Example: `  skep run "Why does TestLogin fail?"
   skep run --session fix --permission yolo "Fix it, and run the tests"
@@ -34,13 +35,16 @@ func (a *app) runCommand() *cobra.Command {
 			if prompt.Note == "" {
 				defer a.noteUnreadInput(args, 0) // A slow program may have printed by then.
 			}
-			prompt.Settings, prompt.Session = a.settings(options), cmp.Or(prompt.Session, client.NewID())
-			return a.work(command.Context(), options, prompt.Session, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-				return c.Send(ctx, prompt)
-			})
+			prompt.Settings = a.settings(options)
+			prompt.Session = cmp.Or(prompt.Session, client.NewID())
+			return a.work(command.Context(), options, prompt.Session,
+				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
+					return c.Send(ctx, prompt)
+				})
 		},
 	}
-	command.Flags().StringVar((*string)(&prompt.Session), "session", "", "create or continue the session with this `ID`")
+	command.Flags().StringVar((*string)(&prompt.Session), "session", "",
+		"create or continue the session with this `ID`")
 	command.Flags().BoolVar(&prompt.Swarm, "swarm", false, "have the model favour a swarm for this prompt")
 	options.addFlags(command, true)
 	return command
@@ -64,13 +68,18 @@ func (a *app) resumeCommand() *cobra.Command {
 				instruction += "\n\n[" + note + "]"
 			}
 			id := client.ID(args[0])
-			return a.work(command.Context(), options, id, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-				found, _ := c.Status(ctx, id)
-				if found.Swarm != nil && found.Swarm.Status == client.Completed && found.Swarm.ResumeHint == "" {
-					a.notef(`Every agent has completed, so none is rerun. To give one more to do: skep resume %s.INDEX PROMPT`, found.Swarm.SwarmID)
-				}
-				return c.Resume(ctx, client.ResumeRequest{Settings: a.settings(options), ID: id, Instruction: instruction, Timeout: time.Duration(timeout)})
-			})
+			return a.work(command.Context(), options, id,
+				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
+					found, _ := c.Status(ctx, id)
+					if found.Swarm != nil && found.Swarm.Status == client.Completed && found.Swarm.ResumeHint == "" {
+						a.notef(`Every agent has completed, so none is rerun. To give one more to do: `+
+							`skep resume %s.INDEX PROMPT`, found.Swarm.SwarmID)
+					}
+					return c.Resume(ctx, client.ResumeRequest{
+						Settings: a.settings(options), ID: id, Instruction: instruction,
+						Timeout: time.Duration(timeout),
+					})
+				})
 		},
 	}
 	command.Flags().Var(&timeout, "timeout", "each agent's working time (default: what it had)")
@@ -83,13 +92,15 @@ func (a *app) waitCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "wait ID",
 		Short: "Wait for work to end, and print what the command that started it would have",
-		Long:  "Wait for work to end, and print what the command that started it would have.\n\nCtrl-C stops the work. To watch with no such risk, use \"skep log -f\".",
-		Args:  cobra.ExactArgs(1),
+		Long: "Wait for work to end, and print what the command that started it would have.\n\nCtrl-C stops the " +
+			"work. To watch with no such risk, use \"skep log -f\".",
+		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			id := client.ID(args[0])
-			return a.work(command.Context(), options, id, func(context.Context, *client.Client) (client.Receipt, error) {
-				return client.Receipt{ID: id}, nil
-			})
+			return a.work(command.Context(), options, id,
+				func(context.Context, *client.Client) (client.Receipt, error) {
+					return client.Receipt{ID: id}, nil
+				})
 		},
 	}
 	command.Flags().BoolVar(&options.events, "events", false, "print JSON Lines as things happen")

@@ -26,7 +26,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			client.Doctor(command.Context(), options, func(check skeptype.Check) {
 				checks = append(checks, check)
 				if !a.json {
-					a.printf("%s %-10s %s", map[bool]string{true: "ok  ", false: "FAIL"}[check.OK], check.Name, check.Detail)
+					a.printf("%s %-10s %s", map[bool]string{true: "ok  ", false: "FAIL"}[check.OK], check.Name,
+						check.Detail)
 				}
 			})
 			if a.json {
@@ -38,9 +39,11 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().StringArrayVar(&options.Notify, "notify", nil, "send a test message to a `URL`, or a channel of config.toml")
+	command.Flags().StringArrayVar(&options.Notify, "notify", nil,
+		"send a test message to a `URL`, or a channel of config.toml")
 	command.Flags().StringArrayVar(&options.Pools, "pool", nil, "check that the pool with this `NAME` has a worker")
-	command.Flags().BoolVar(&options.Fix, "fix", false, "only check Temporal, and give a cluster the namespace and search attributes that it lacks")
+	command.Flags().BoolVar(&options.Fix, "fix", false,
+		"only check Temporal, and give a cluster the namespace and search attributes that it lacks")
 	command.Flags().StringVar(&options.Model, "model", "", "the model to check, as provider/`NAME` or a bare name")
 	return command
 }

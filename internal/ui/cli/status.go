@@ -37,7 +37,8 @@ func (a *app) lsCommand() *cobra.Command {
 				if id != s.SessionID {
 					kind = "swarm"
 				}
-				state, created := string(s.Status), s.CreatedAt.Local().Format(time.RFC3339)
+				state := string(s.Status)
+				created := s.CreatedAt.Local().Format(time.RFC3339)
 				if s.Damage != "" {
 					state, damage = "damaged", append(damage, s.Damage)
 				}
@@ -90,8 +91,10 @@ func (a *app) printFields(pairs ...string) {
 
 func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Session) error {
 	last := cmp.Or(s.LastTurn, &client.Turn{})
-	a.printFields("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title", s.Title, "directory", s.Cwd,
-		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"), "swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
+	a.printFields("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title",
+		s.Title, "directory", s.Cwd,
+		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"),
+		"swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range append(s.Agents, s.Swarms...) {
@@ -103,7 +106,8 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		if child.Swarm != nil {
 			a.printSwarm(child.Swarm)
 		} else {
-			a.printFields("agent", string(id), "status", string(child.Agent.Status), "task", child.Agent.Description, "result", agentSummary(*child.Agent))
+			a.printFields("agent", string(id), "status", string(child.Agent.Status), "task", child.Agent.Description,
+				"result", agentSummary(*child.Agent))
 		}
 	}
 	tasks, err := c.Tasks(ctx, s.SessionID)
@@ -123,12 +127,16 @@ func (a *app) printSwarm(s *client.Swarm) {
 	if s.Remaining > 0 {
 		remaining = text.Plural(s.Remaining, "item") + " that the pilot left out"
 	}
-	a.printFields("swarm", string(s.SwarmID), "remaining", remaining, "status", string(s.Status), "description", s.Description,
-		"agents", strconv.Itoa(len(s.Agents))+": "+formatCounts(s.Summary), "waiting for", s.WaitingFor, "tokens", formatUsage(s.Usage),
+	a.printFields("swarm", string(s.SwarmID), "remaining", remaining, "status", string(s.Status), "description",
+		s.Description,
+		"agents", strconv.Itoa(len(s.Agents))+": "+formatCounts(s.Summary), "waiting for", s.WaitingFor, "tokens",
+		formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "error", s.Error, "to go on", hint)
 	rows := [][]string{{"AGENT", "STATUS", "ITEM", "RESULT"}}
 	for _, agent := range s.Agents {
-		rows = append(rows, []string{string(agent.AgentID), string(agent.Status), text.OneLine(agent.Item, 40), agentSummary(agent.Agent)})
+		rows = append(rows, []string{
+			string(agent.AgentID), string(agent.Status), text.OneLine(agent.Item, 40), agentSummary(agent.Agent),
+		})
 	}
 	a.table(rows)
 	a.warn(s.Warnings)
@@ -150,9 +158,12 @@ func (a *app) printAgent(agent *client.Agent) {
 	if agent.ResumeHint != "" {
 		hint = "skep resume " + string(agent.AgentID)
 	}
-	a.printFields("agent", string(agent.AgentID), "status", string(agent.Status), "type", string(agent.Type), "task", agent.Description,
-		"doing", agent.Action, "waiting for", agent.WaitingFor, "time", formatDuration(agent.DurationMS), "tokens", formatUsage(agent.Usage), "branch", agent.Branch, "diffstat", agent.Diffstat,
-		"changed", strings.Join(agent.FilesChanged, ", "), "error", agent.Error, "warning", agent.Warning, "to go on", hint)
+	a.printFields("agent", string(agent.AgentID), "status", string(agent.Status), "type", string(agent.Type), "task",
+		agent.Description,
+		"doing", agent.Action, "waiting for", agent.WaitingFor, "time", formatDuration(agent.DurationMS), "tokens",
+		formatUsage(agent.Usage), "branch", agent.Branch, "diffstat", agent.Diffstat,
+		"changed", strings.Join(agent.FilesChanged, ", "), "error", agent.Error, "warning", agent.Warning,
+		"to go on", hint)
 	if agent.Output != "" {
 		a.printf("\n%s", agent.Output)
 	}

@@ -65,9 +65,11 @@ type removal struct {
 
 func (a *app) rmCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "rm ID...", Short: "Stop a session, swarm or agent, and delete its history and conversations", Args: cobra.MinimumNArgs(1),
+		Use: "rm ID...", Short: "Stop a session, swarm or agent, and delete its history and conversations",
+		Args: cobra.MinimumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			// One that cannot be removed holds up no other, so a command that was interrupted can be run again as it was.
+			// One that cannot be removed holds up no other, so a command that was interrupted can be run again as it
+			// was.
 			var removed []client.ID
 			var failures error
 			for _, arg := range args {
@@ -93,7 +95,8 @@ func (a *app) remove(ctx context.Context, c *client.Client, id client.ID) error 
 	}
 	err := c.Remove(ctx, id)
 	if err == nil && len(agents) > 0 {
-		a.notef("The files that git ignores went with the worktrees of %s.", text.OneLine(strings.Join(agents, ", "), 300))
+		a.notef("The files that git ignores went with the worktrees of %s.",
+			text.OneLine(strings.Join(agents, ", "), 300))
 	}
 	return err
 }
@@ -101,17 +104,21 @@ func (a *app) remove(ctx context.Context, c *client.Client, id client.ID) error 
 func (a *app) pruneCommand() *cobra.Command {
 	options := client.PruneOptions{OlderThan: 30 * 24 * time.Hour}
 	command := &cobra.Command{
-		Use: "prune", Short: "Delete old sessions and swarms, but for those with work that can be resumed", Args: cobra.NoArgs,
+		Use: "prune", Short: "Delete old sessions and swarms, but for those with work that can be resumed",
+		Args: cobra.NoArgs,
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			removed, spared, err := c.Prune(ctx, options)
 			for _, id := range spared {
-				a.notef("Kept %s, which has work that can be resumed, repaired or taken from a worktree: --resumable deletes it too.", id)
+				a.notef("Kept %s, which has work that can be resumed, repaired or taken from a worktree: "+
+					"--resumable deletes it too.", id)
 			}
 			return errors.Join(a.printRemoved(removed), err)
 		}),
 	}
-	command.Flags().Var((*durationFlag)(&options.OlderThan), "older-than", "how long they must have been idle, such as 12h or 7d")
-	command.Flags().BoolVar(&options.Resumable, "resumable", false, "also delete those with work that failed or was stopped")
+	command.Flags().Var((*durationFlag)(&options.OlderThan), "older-than",
+		"how long they must have been idle, such as 12h or 7d")
+	command.Flags().BoolVar(&options.Resumable, "resumable", false,
+		"also delete those with work that failed or was stopped")
 	return command
 }
 

@@ -42,43 +42,52 @@ func (a *app) swarmCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !slices.Contains([]string{o.itemsFile, o.templateFile, o.schemaFile}, "-") && inputIsWaiting(os.Stdin, 0) {
+			if !slices.Contains([]string{o.itemsFile, o.templateFile, o.schemaFile}, "-") &&
+				inputIsWaiting(os.Stdin, 0) {
 				a.notef("Warning: standard input was not read. --items - takes the items from it.")
 			}
 			if o.dryRun {
 				return a.dryRun(request)
 			}
-			return a.work(command.Context(), o.workOptions, request.ID, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-				receipt, err := c.StartSwarm(ctx, request)
-				if err == nil && request.Worktree {
-					if found, _ := c.Status(ctx, receipt.ID); found.Swarm != nil {
-						a.warn(found.Swarm.Warnings)
+			return a.work(command.Context(), o.workOptions, request.ID,
+				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
+					receipt, err := c.StartSwarm(ctx, request)
+					if err == nil && request.Worktree {
+						if found, _ := c.Status(ctx, receipt.ID); found.Swarm != nil {
+							a.warn(found.Swarm.Warnings)
+						}
 					}
-				}
-				if err == nil && request.Pool != "" {
-					if served, _ := c.PoolServed(ctx, request.Pool); !served {
-						a.notef(`Warning: pool %s has no worker, so the agents wait for "skep worker --pool %[1]s".`, request.Pool)
+					if err == nil && request.Pool != "" {
+						if served, _ := c.PoolServed(ctx, request.Pool); !served {
+							a.notef(`Warning: pool %s has no worker, so the agents wait for `+
+								`"skep worker --pool %[1]s".`, request.Pool)
+						}
 					}
-				}
-				return receipt, err
-			})
+					return receipt, err
+				})
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.request.Template, "template", "", "each agent's `PROMPT`, with {{item}} or {{column}} where its item goes")
+	flags.StringVar(&o.request.Template, "template", "",
+		"each agent's `PROMPT`, with {{item}} or {{column}} where its item goes")
 	flags.StringVar(&o.templateFile, "template-file", "", "read the template from `FILE`")
-	flags.StringVar(&o.itemsFile, "items", "", "a `FILE` of lines, or a .csv, .tsv, .json or .jsonl; - for standard input")
-	flags.StringVar((*string)(&o.request.ID), "id", "", "the swarm's `ID`; the same command with the same id attaches or resumes")
+	flags.StringVar(&o.itemsFile, "items", "",
+		"a `FILE` of lines, or a .csv, .tsv, .json or .jsonl; - for standard input")
+	flags.StringVar((*string)(&o.request.ID), "id", "",
+		"the swarm's `ID`; the same command with the same id attaches or resumes")
 	flags.Var((*countFlag)(&o.request.Limit), "limit", "run only the first so many, as a pilot")
 	flags.StringVar(&o.schemaFile, "schema", "", "a JSON Schema `FILE` that each answer must fit")
-	flags.StringVar(&o.request.Verify, "verify", "", "a `COMMAND` that must pass for each item, which it gets as $SKEP_ITEM")
+	flags.StringVar(&o.request.Verify, "verify", "",
+		"a `COMMAND` that must pass for each item, which it gets as $SKEP_ITEM")
 	flags.StringVar(&o.request.Out, "out", "", "keep the results in a .jsonl or .csv `FILE`")
 	flags.BoolVar(&o.request.Worktree, "worktree", false, "give each agent its own git worktree and branch")
 	flags.StringVar(&o.request.Pool, "pool", "", "run the agents on the workers of the pool with this `NAME`")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the count and the first prompts, and start nothing")
-	flags.StringVar(&o.request.Type, "type", "", "the agents' `TYPE`: coder (the default), explore, plan, or one from a file")
+	flags.StringVar(&o.request.Type, "type", "",
+		"the agents' `TYPE`: coder (the default), explore, plan, or one from a file")
 	flags.IntVar(&o.request.Concurrency, "concurrency", 0, "agents at once (default 16)")
-	flags.StringVar((*string)(&o.request.OnError), "on-error", "", "the `POLICY` when an agent fails: continue (the default) or abort_all")
+	flags.StringVar((*string)(&o.request.OnError), "on-error", "",
+		"the `POLICY` when an agent fails: continue (the default) or abort_all")
 	flags.Var((*durationFlag)(&o.request.Timeout), "timeout", "each agent's working time (default 2h)")
 	o.addFlags(command, true)
 	_ = command.MarkFlagRequired("items")
@@ -89,9 +98,11 @@ func (a *app) swarmCommand() *cobra.Command {
 
 func (a *app) swarmRequest(o swarmOptions) (request client.SwarmRequest, err error) {
 	request = o.request
-	request.Settings, request.ID = a.settings(o.workOptions), cmp.Or(request.ID, client.NewID())
+	request.Settings = a.settings(o.workOptions)
+	request.ID = cmp.Or(request.ID, client.NewID())
 	if o.templateFile == "-" && o.itemsFile == "-" {
-		return request, wire.Invalidf("the template and the items cannot both come from standard input: put one in a file")
+		return request,
+			wire.Invalidf("the template and the items cannot both come from standard input: put one in a file")
 	}
 	if o.templateFile != "" {
 		request.Template, err = a.read(o.templateFile, config.MaxPromptBytes)

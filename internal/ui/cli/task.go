@@ -13,18 +13,20 @@ import (
 )
 
 func (a *app) taskCommand() *cobra.Command {
-	return commandGroup("task", "List, read and stop background tasks", a.taskListCommand(), a.taskOutputCommand(), a.taskStopCommand(), &cobra.Command{
-		Use: "clean", Short: "Forget the tasks that have ended, with their output", Args: cobra.NoArgs,
-		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			removed, err := c.CleanTasks(ctx)
-			return errors.Join(a.printRemoved(removed), err)
-		}),
-	})
+	return commandGroup("task", "List, read and stop background tasks", a.taskListCommand(), a.taskOutputCommand(),
+		a.taskStopCommand(), &cobra.Command{
+			Use: "clean", Short: "Forget the tasks that have ended, with their output", Args: cobra.NoArgs,
+			RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+				removed, err := c.CleanTasks(ctx)
+				return errors.Join(a.printRemoved(removed), err)
+			}),
+		})
 }
 
 func (a *app) taskListCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "list [ID]", Aliases: []string{"ls"}, Short: "List all tasks, or those of a session, swarm or agent", Args: cobra.MaximumNArgs(1),
+		Use: "list [ID]", Aliases: []string{"ls"}, Short: "List all tasks, or those of a session, swarm or agent",
+		Args: cobra.MaximumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			tasks, err := c.Tasks(ctx, client.ID(append(args, "")[0]))
 			switch {
@@ -116,14 +118,19 @@ func exitCodeOf(task client.Task) string {
 func (a *app) printTasks(tasks []client.Task) {
 	rows := [][]string{{"TASK", "STATUS", "EXIT", "TIME", "NAME"}}
 	for _, task := range tasks {
-		rows = append(rows, []string{string(task.TaskID), string(task.Status), exitCodeOf(task), formatDuration(ranFor(task).Milliseconds()), task.Name})
+		rows = append(rows, []string{
+			string(task.TaskID), string(task.Status), exitCodeOf(task), formatDuration(ranFor(task).Milliseconds()),
+			task.Name,
+		})
 	}
 	a.table(rows)
 }
 
 func (a *app) printTask(task client.Task) {
-	a.printFields("task", string(task.TaskID), "status", string(task.Status), "name", task.Name, "command", task.Command, "directory", task.Cwd,
-		"time", formatDuration(ranFor(task).Milliseconds()), "exit code", exitCodeOf(task), "error", task.Error, "note", task.Note,
+	a.printFields("task", string(task.TaskID), "status", string(task.Status), "name", task.Name, "command",
+		task.Command, "directory", task.Cwd,
+		"time", formatDuration(ranFor(task).Milliseconds()), "exit code", exitCodeOf(task), "error", task.Error, "note",
+		task.Note,
 		"output", text.Plural(int(task.StdoutBytes+task.StderrBytes), "byte"))
 }
 
@@ -135,7 +142,8 @@ func (a *app) warnOfTasks() {
 	}
 	defer c.Close()
 	for _, task := range c.RunningTasks() {
-		a.notef(`Warning: task %s (%s) is still running, and goes on without the engine: "skep task stop %[1]s" ends it.`,
+		a.notef(`Warning: task %s (%s) is still running, and goes on without the engine: `+
+			`"skep task stop %[1]s" ends it.`,
 			task.TaskID, task.Name)
 	}
 }

@@ -35,13 +35,15 @@ func (a *app) warnOfUselessFlags(command *cobra.Command) {
 	}
 	for _, name := range []string{"timeout", "max-wait"} {
 		if given(name) && command.Flag(name).Value.String() == "0" {
-			a.notef("Warning: --%s 0 has no effect. It does not mean \"no limit\", nor \"at once\": give a length, such as 1s or 30d.", name)
+			a.notef("Warning: --%s 0 has no effect. It does not mean \"no limit\", nor \"at once\": "+
+				"give a length, such as 1s or 30d.", name)
 		}
 	}
 	if given("json") && slices.Contains(withoutResult, command.CommandPath()) {
 		a.notef("Warning: --json has no effect here, since this command prints no result.")
 	}
 	if given("worktree") && given("ephemeral") {
-		a.notef(`Warning: with --ephemeral only the branches stay, for "git merge". The worktrees go, with the files in them that git ignores.`)
+		a.notef(`Warning: with --ephemeral only the branches stay, for "git merge". ` +
+			`The worktrees go, with the files in them that git ignores.`)
 	}
 }

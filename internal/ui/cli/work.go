@@ -34,12 +34,15 @@ func addSettingsFlags(command *cobra.Command, o *client.Settings) {
 	flags := command.Flags()
 	flags.StringVarP(&o.Dir, "directory", "C", "", "work in `DIR`")
 	flags.StringVar(&o.Model, "model", "", "the model, as provider/`NAME` or a bare name")
-	flags.StringVar((*string)(&o.Permission), "permission", "", "the whole session's `MODE` from now on: plan, manual, auto or yolo")
+	flags.StringVar((*string)(&o.Permission), "permission", "",
+		"the whole session's `MODE` from now on: plan, manual, auto or yolo")
 	flags.StringArrayVar(&o.Allow, "allow", nil, "also allow a `RULE`, such as 'bash(go test *)'; may be repeated")
-	flags.Var((*countFlag)(&o.BudgetTokens), "budget-tokens", "stop, resumably, once the session has used so many in all")
+	flags.Var((*countFlag)(&o.BudgetTokens), "budget-tokens",
+		"stop, resumably, once the session has used so many in all")
 	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "the same for each agent")
 	flags.Var((*durationFlag)(&o.MaxWait), "max-wait", "how long to wait for an endpoint that is down (default 24h)")
-	flags.StringArrayVar(&o.Notify, "notify", nil, "send the result to a `URL`, or a channel of config.toml; may be repeated")
+	flags.StringArrayVar(&o.Notify, "notify", nil,
+		"send the result to a `URL`, or a channel of config.toml; may be repeated")
 }
 
 func (o *workOptions) addFlags(command *cobra.Command, ephemeral bool) {
@@ -91,7 +94,8 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 			return err
 		}
 		if session, _ := c.Session(ctx, receipt.ID); session.Permission == client.ModeManual {
-			a.notef(`Warning: in permission mode manual, a call that changes a file or runs a command waits until you answer it: see "skep approvals".`)
+			a.notef(`Warning: in permission mode manual, a call that changes a file or runs a command waits until ` +
+				`you answer it: see "skep approvals".`)
 		}
 		return a.printID(ctx, c, receipt.ID)
 	}

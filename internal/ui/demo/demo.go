@@ -52,7 +52,8 @@ type Count struct {
 func Start(ctx context.Context, h home.Home, dir string, onKill func(pid int)) (*Demo, error) {
 	d := &Demo{home: h, files: sample(ctx, dir), onKill: onKill, answered: map[step]bool{}}
 	if len(d.files) < 2 {
-		return nil, wire.Invalidf("%s has fewer than two files to survey: run the demo in a project, or name one with -C", dir)
+		return nil, wire.Invalidf(
+			"%s has fewer than two files to survey: run the demo in a project, or name one with -C", dir)
 	}
 	d.model = standin.Start(rand.Text(), d.answer)
 	return d, nil
@@ -77,7 +78,10 @@ func sample(ctx context.Context, dir string) (picked []string) {
 
 // Prompt is the work to send. It can only read.
 func (d *Demo) Prompt(dir string, env []string) client.Prompt {
-	return client.Prompt{Text: task, Swarm: true, Settings: client.Settings{Dir: dir, Permission: client.ModePlan, Env: slices.Concat(env, d.model.Env())}}
+	return client.Prompt{
+		Text: task, Swarm: true, Settings: client.Settings{Dir: dir, Permission: client.ModePlan,
+			Env: slices.Concat(env, d.model.Env())},
+	}
 }
 
 // Close stops the stand-in, and says what it counted.

@@ -21,7 +21,8 @@ const (
 func lead(request *standin.Request, files []string) standin.Reply {
 	if request.Step() == 0 {
 		return standin.Use("agent_swarm", standin.Args{
-			"description": "Survey the files", "prompt_template": template + "{{item}}", "items": files, "subagent_type": "explore", "concurrency": 4,
+			"description": "Survey the files", "prompt_template": template + "{{item}}", "items": files,
+			"subagent_type": "explore", "concurrency": 4,
 		})
 	}
 	var swarm skeptype.Swarm

@@ -26,7 +26,8 @@ type server struct {
 }
 
 const instructions = `skep runs swarms of agents, and crons, that survive crashes and go on after you exit. ` +
-	`Start a swarm, then call swarm_wait until its status is final. If it is waiting for an approval, ask the person to run "skep approvals".`
+	`Start a swarm, then call swarm_wait until its status is final. ` +
+	`If it is waiting for an approval, ask the person to run "skep approvals".`
 
 // Serve answers on a transport until the client hangs up.
 func Serve(ctx context.Context, c *client.Client, settings client.Settings, transport mcpsdk.Transport) error {
@@ -34,15 +35,20 @@ func Serve(ctx context.Context, c *client.Client, settings client.Settings, tran
 	if err != nil {
 		return err
 	}
-	protocol := mcpsdk.NewServer(&mcpsdk.Implementation{Name: "skep", Version: engine.Version()}, &mcpsdk.ServerOptions{Instructions: instructions})
+	protocol := mcpsdk.NewServer(&mcpsdk.Implementation{Name: "skep", Version: engine.Version()}, &mcpsdk.ServerOptions{
+		Instructions: instructions,
+	})
 	for _, t := range s.tools() {
-		protocol.AddTool(t.Tool, func(ctx context.Context, request *mcpsdk.CallToolRequest) (*mcpsdk.CallToolResult, error) {
-			said, err := t.run(ctx, request)
-			if err != nil {
-				said = "Error: " + err.Error()
-			}
-			return &mcpsdk.CallToolResult{Content: []mcpsdk.Content{&mcpsdk.TextContent{Text: said}}, IsError: err != nil}, nil
-		})
+		protocol.AddTool(t.Tool,
+			func(ctx context.Context, request *mcpsdk.CallToolRequest) (*mcpsdk.CallToolResult, error) {
+				said, err := t.run(ctx, request)
+				if err != nil {
+					said = "Error: " + err.Error()
+				}
+				return &mcpsdk.CallToolResult{
+					Content: []mcpsdk.Content{&mcpsdk.TextContent{Text: said}}, IsError: err != nil,
+				}, nil
+			})
 	}
 	return protocol.Run(ctx, transport)
 }
@@ -69,7 +75,10 @@ type handler func(context.Context, *mcpsdk.CallToolRequest) (string, error)
 
 func (s *server) tools() []tool {
 	export := func(name, description string, parameters json.RawMessage, readOnly bool, run handler) tool {
-		return tool{&mcpsdk.Tool{Name: name, Description: description, InputSchema: parameters, Annotations: &mcpsdk.ToolAnnotations{ReadOnlyHint: readOnly}}, run}
+		return tool{
+			&mcpsdk.Tool{Name: name, Description: description, InputSchema: parameters,
+				Annotations: &mcpsdk.ToolAnnotations{ReadOnlyHint: readOnly}}, run,
+		}
 	}
 	exportAsItIs := func(name string, readOnly bool, run handler) tool {
 		description, parameters := s.own.Describe(name)
@@ -77,19 +86,28 @@ func (s *server) tools() []tool {
 	}
 	_, swarmParameters := s.own.Describe("agent_swarm")
 	bySwarm := func(further, required string) json.RawMessage {
-		return fmt.Appendf(nil, `{"type":"object","properties":{"swarm_id":{"type":"string"}%s},"required":[%s]}`, further, required)
+		return fmt.Appendf(nil, `{"type":"object","properties":{"swarm_id":{"type":"string"}%s},"required":[%s]}`,
+			further, required)
 	}
 	const id = `"swarm_id"`
 	return []tool{
-		export("swarm_start", "Start an agent for each item or task, and answer at once with the swarm. Use it for items that are independent and alike. "+
-			"The agents see nothing of your conversation, so each prompt must stand alone, and should ask for a short answer in one fixed form.",
+		export("swarm_start", "Start an agent for each item or task, and answer at once with the swarm. "+
+			"Use it for items that are independent and alike. "+
+			"The agents see nothing of your conversation, so each prompt must stand alone, and should ask for a "+
+			"short answer in one fixed form.",
 			swarmParameters, false, s.startSwarm),
-		export("swarm_status", "Report on a swarm, with its results so far. With no swarm_id, list the swarms of this directory.", bySwarm("", ""), true, onSwarm(s.status)),
-		export("swarm_wait", "Wait for a swarm to end, and report on it. If the time runs out first, the status is still running: call again.",
-			bySwarm(fmt.Sprintf(`,"timeout":{"type":"integer","description":"In milliseconds, up to %d."}`, longestWait.Milliseconds()), id), true, s.wait),
-		export("swarm_resume", "Rerun the agents of a swarm that did not complete, with their conversations, and answer at once.",
-			bySwarm(`,"prompt":{"type":"string","description":"A further instruction for them."}`, id), false, onSwarm(s.resume)),
-		export("swarm_stop", "Stop a swarm. What has completed stays, and the rest can be resumed.", bySwarm("", id), false, onSwarm(s.stop)),
+		export("swarm_status", "Report on a swarm, with its results so far. "+
+			"With no swarm_id, list the swarms of this directory.", bySwarm("", ""), true, onSwarm(s.status)),
+		export("swarm_wait", "Wait for a swarm to end, and report on it. "+
+			"If the time runs out first, the status is still running: call again.",
+			bySwarm(fmt.Sprintf(`,"timeout":{"type":"integer","description":"In milliseconds, up to %d."}`,
+				longestWait.Milliseconds()), id), true, s.wait),
+		export("swarm_resume",
+			"Rerun the agents of a swarm that did not complete, with their conversations, and answer at once.",
+			bySwarm(`,"prompt":{"type":"string","description":"A further instruction for them."}`, id), false,
+			onSwarm(s.resume)),
+		export("swarm_stop", "Stop a swarm. What has completed stays, and the rest can be resumed.", bySwarm("", id),
+			false, onSwarm(s.stop)),
 		exportAsItIs("cron_create", false, s.createCron),
 		exportAsItIs("cron_list", true, s.listCrons),
 		exportAsItIs("cron_delete", false, s.deleteCron),

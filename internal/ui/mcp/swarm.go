@@ -21,7 +21,8 @@ func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (
 		return "", err
 	}
 	request := client.SwarmRequest{
-		Settings: s.settings, Description: asked.Description, Type: asked.Type, Concurrency: asked.Concurrency, OnError: asked.OnError,
+		Settings: s.settings, Description: asked.Description, Type: asked.Type, Concurrency: asked.Concurrency,
+		OnError: asked.OnError,
 		Timeout: asked.Timeout, Schema: asked.Schema, Worktree: asked.Worktree,
 	}
 	request.Model = cmp.Or(asked.Model, request.Model)

@@ -14,7 +14,10 @@ import (
 // act changes something through the backend. Actions run in the order in which they were asked for.
 // then is called with the error once the snapshot shows the change.
 func (m *model) act(change func(context.Context) error, then func(error)) tea.Cmd {
-	before, done, id, feed := m.lastAction, make(chan struct{}), m.id, m.feed
+	before := m.lastAction
+	done := make(chan struct{})
+	id := m.id
+	feed := m.feed
 	m.lastAction, m.notice = done, notice{}
 	ended := make(chan error, 1)
 	go func() {
@@ -57,7 +60,9 @@ func (m *model) settings(change client.Settings) client.Settings {
 		return change
 	}
 	all := m.defaults
-	all.Model, all.Permission, all.SwarmMode = cmp.Or(change.Model, all.Model), cmp.Or(change.Permission, all.Permission), change.SwarmMode
+	all.Model = cmp.Or(change.Model, all.Model)
+	all.Permission = cmp.Or(change.Permission, all.Permission)
+	all.SwarmMode = change.SwarmMode
 	return all
 }
 
@@ -105,7 +110,9 @@ func (m *model) interrupt() tea.Cmd {
 }
 
 func (m *model) stop(id client.ID) tea.Cmd {
-	return m.act(func(ctx context.Context) error { return m.backend.Stop(ctx, id) }, m.noticeOnSuccess("Stopped "+string(id)+"."))
+	return m.act(func(ctx context.Context) error {
+		return m.backend.Stop(ctx, id)
+	}, m.noticeOnSuccess("Stopped "+string(id)+"."))
 }
 
 func (m *model) resume(ids []client.ID) tea.Cmd {

@@ -28,7 +28,9 @@ func (m *model) syncApprovalDialog() {
 	if m.dialog != nil && m.dialog.approval != "" && !slices.ContainsFunc(m.Approvals, func(a client.Approval) bool {
 		return a.ApprovalID == m.dialog.approval && a.Detail == m.dialog.body
 	}) {
-		m.dialog, m.notice, m.input.typedAt = nil, notice{text: "That call is no longer waiting."}, m.now
+		m.dialog = nil
+		m.notice = notice{text: "That call is no longer waiting."}
+		m.input.typedAt = m.now
 	}
 	if m.dialog != nil && m.dialog.approval != "" {
 		m.dialog.behind = len(m.Approvals) - 1
@@ -69,23 +71,35 @@ func (m *model) approvalDialog(approval client.Approval) *dialog {
 	case skeptype.AskQuestion:
 		d.title = who + " has a question"
 		for i, option := range approval.Options {
-			d.choices = append(d.choices, choice{key: strconv.Itoa(i + 1), label: text.OneLine(option, 200), pick: approve(client.Consent{Answer: option})})
+			d.choices = append(d.choices, choice{
+				key: strconv.Itoa(i + 1), label: text.OneLine(option, 200),
+				pick: approve(client.Consent{Answer: option}),
+			})
 		}
-		d.choices, d.writing = append(d.choices, choice{key: "w", label: "Write an answer", asks: "Answer", pick: approve(client.Consent{})}), len(approval.Options) == 0
+		d.choices = append(d.choices, choice{
+			key: "w", label: "Write an answer", asks: "Answer", pick: approve(client.Consent{}),
+		})
+		d.writing = len(approval.Options) == 0
 	case skeptype.AskPlan:
-		d.title, d.render, deny.label = who+" has a plan", (*theme).markdown, "Plan again"
+		d.title = who + " has a plan"
+		d.render = (*theme).markdown
+		deny.label = "Plan again"
 		d.choices = []choice{
 			{key: "y", label: "Carry it out, and ask before changes", pick: approve(client.Consent{})},
 			{key: "a", label: "Carry it out in auto mode", pick: approve(client.Consent{Permission: client.ModeAuto})},
 		}
 	default:
-		d.title, d.footnote = who+" asks to use "+approval.Tool, "Asked because "+approval.Reason+"."
+		d.title = who + " asks to use " + approval.Tool
+		d.footnote = "Asked because " + approval.Reason + "."
 		if approval.Tool == "edit_file" || approval.Tool == "write_file" {
 			d.render = func(_ *theme, body string, width int) []string { return diff(body, width) }
 		}
 		d.choices = []choice{
 			{key: "y", label: "Allow once", pick: approve(client.Consent{})},
-			{key: "a", label: "Allow for this session: " + text.OneLine(approval.Always, 200), pick: approve(client.Consent{Always: true})},
+			{
+				key: "a", label: "Allow for this session: " + text.OneLine(approval.Always, 200),
+				pick: approve(client.Consent{Always: true}),
+			},
 		}
 	}
 	d.choices = append(d.choices, deny)
@@ -96,7 +110,8 @@ func (m *model) askerName(approval client.Approval) string {
 	if approval.AgentID == m.id {
 		return "The lead agent"
 	}
-	if swarm, index, member := wire.Member(approval.AgentID); member && m.Swarm != nil && m.Swarm.SwarmID == swarm && index < len(m.Swarm.Agents) {
+	if swarm, index, member := wire.Member(approval.AgentID); member && m.Swarm != nil && m.Swarm.SwarmID == swarm &&
+		index < len(m.Swarm.Agents) {
 		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.OneLine(m.Swarm.Agents[index].Item, 24))
 	}
 	return "Agent " + string(approval.AgentID)

@@ -27,12 +27,20 @@ func slashCommands() []slashCommand {
 		{"/agents", "the swarm's agents, or with an ID those of an earlier one", (*model).showAgents},
 		{"/tasks", "background tasks", func(m *model, _ string) tea.Cmd { return m.push(taskList()) }},
 		{"/crons", "crons", func(m *model, _ string) tea.Cmd { return m.push(cronList(m.backend)) }},
-		{"/sessions", "open another session", func(m *model, _ string) tea.Cmd { return m.push(sessionList(m.backend)) }},
+		{
+			"/sessions", "open another session", func(m *model, _ string) tea.Cmd {
+				return m.push(sessionList(m.backend))
+			},
+		},
 		{"/permission", "set the mode: plan, manual, auto or yolo", (*model).permissionCommand},
 		{"/plan", "toggle plan mode; or a PROMPT to plan", (*model).planCommand},
 		{"/model", "change the model: /model provider/NAME", (*model).modelCommand},
 		{"/compact", "summarise the conversation, to free the model's context", (*model).compactCommand},
-		{"/new", "start a new session; this one goes on", func(m *model, _ string) tea.Cmd { return m.switchSession("") }},
+		{
+			"/new", "start a new session; this one goes on", func(m *model, _ string) tea.Cmd {
+				return m.switchSession("")
+			},
+		},
 		{"/ui", "open this session in the Temporal UI", (*model).uiCommand},
 		{"/help", "keys and commands", func(m *model, _ string) tea.Cmd { return m.push(helpPage()) }},
 		{"/exit", "detach", func(*model, string) tea.Cmd { return tea.Quit }},
@@ -70,7 +78,8 @@ func (m *model) swarmCommand(argument string) tea.Cmd {
 		return start("")
 	}
 	m.dialog = &dialog{
-		title: "Swarm in manual mode?", body: "In manual mode, each agent waits for you before it edits a file or runs a command.",
+		title:   "Swarm in manual mode?",
+		body:    "In manual mode, each agent waits for you before it edits a file or runs a command.",
 		choices: modeChoices(start, client.ModeManual, client.ModeAuto, client.ModeYolo),
 		cancel:  func() { m.input.restore(typed) },
 	}
@@ -80,7 +89,8 @@ func (m *model) swarmCommand(argument string) tea.Cmd {
 func modeChoices(pick func(client.Mode) tea.Cmd, modes ...client.Mode) (choices []choice) {
 	about := map[client.Mode]string{
 		client.ModePlan: "only read, until I approve a plan", client.ModeManual: "ask before each edit and command",
-		client.ModeAuto: "edit here, and run commands in the sandbox", client.ModeYolo: "do anything that no rule denies",
+		client.ModeAuto: "edit here, and run commands in the sandbox",
+		client.ModeYolo: "do anything that no rule denies",
 	}
 	for _, mode := range modes {
 		key := string(mode[:1])
@@ -101,7 +111,10 @@ func (m *model) permissionCommand(mode string) tea.Cmd {
 	if mode != "" {
 		return m.setMode(client.Mode(strings.ToLower(mode)))
 	}
-	m.dialog = &dialog{title: "Permission mode", choices: modeChoices(m.setMode, wire.Modes...), chosen: max(slices.Index(wire.Modes, m.Session.Permission), 0)}
+	m.dialog = &dialog{
+		title: "Permission mode", choices: modeChoices(m.setMode, wire.Modes...),
+		chosen: max(slices.Index(wire.Modes, m.Session.Permission), 0),
+	}
 	return nil
 }
 
@@ -129,7 +142,9 @@ func (m *model) compactCommand(string) tea.Cmd {
 		return nil
 	}
 	id := m.id
-	return m.act(func(ctx context.Context) error { return m.backend.Compact(ctx, id) }, m.noticeOnSuccess("The conversation is compacted at the next step."))
+	return m.act(func(ctx context.Context) error {
+		return m.backend.Compact(ctx, id)
+	}, m.noticeOnSuccess("The conversation is compacted at the next step."))
 }
 
 func (m *model) uiCommand(string) tea.Cmd {

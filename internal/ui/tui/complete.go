@@ -34,7 +34,9 @@ const (
 func (in *input) complete() {
 	line := []rune(strings.Split(in.area.Value(), "\n")[in.area.Line()])
 	before := string(line[:min(in.area.Column(), len(line))])
-	in.word, in.matches, in.chosen = before[strings.LastIndexByte(before, ' ')+1:], nil, 0
+	in.word = before[strings.LastIndexByte(before, ' ')+1:]
+	in.matches = nil
+	in.chosen = 0
 	if strings.HasPrefix(in.word, "/") && in.word == in.area.Value() {
 		for _, c := range slashCommands() {
 			if strings.HasPrefix(c.name, in.word) {
@@ -106,7 +108,8 @@ func (c completion) suggestions(width int) (lines []string) {
 		if i == c.chosen {
 			mark, style = "▸ ", accent
 		}
-		lines = append(lines, pad(style.Render(fmt.Sprintf("%s%-12s", mark, text.OneLine(c.matches[i].text, 200)))+" "+faint.Render(c.matches[i].help), width))
+		lines = append(lines, pad(style.Render(fmt.Sprintf("%s%-12s", mark, text.OneLine(c.matches[i].text, 200)))+" "+
+			faint.Render(c.matches[i].help), width))
 	}
 	return lines
 }

@@ -115,7 +115,8 @@ func (d *dialog) view(t *theme, width, most int) []string {
 func frame(title, hint string, lines []string, width int) []string {
 	edge := func(left, label, right string) string {
 		label = ansi.Truncate(" "+label+" ", width-4, "… ")
-		return asking.Render(left+"─") + label + asking.Render(strings.Repeat("─", max(width-3-ansi.StringWidth(label), 0))+right)
+		return asking.Render(left+"─") + label +
+			asking.Render(strings.Repeat("─", max(width-3-ansi.StringWidth(label), 0))+right)
 	}
 	framed := []string{edge("╭", bold.Render(text.OneLine(title, 200)), "╮")}
 	for _, line := range lines {

@@ -27,7 +27,12 @@ type input struct {
 
 func newInput() input {
 	area := textarea.New()
-	area.ShowLineNumbers, area.DynamicHeight, area.MinHeight, area.MaxContentHeight, area.MaxWidth, area.CharLimit = false, true, 1, 10_000, 0, 0
+	area.ShowLineNumbers = false
+	area.DynamicHeight = true
+	area.MinHeight = 1
+	area.MaxContentHeight = 10_000
+	area.MaxWidth = 0
+	area.CharLimit = 0
 	area.KeyMap.InsertNewline = key.NewBinding(key.WithKeys("shift+enter", "alt+enter", "ctrl+j"))
 	area.SetPromptFunc(2, func(at textarea.PromptInfo) string {
 		if at.LineNumber == 0 {
@@ -44,14 +49,16 @@ func newInput() input {
 func (in *input) empty() bool { return strings.TrimSpace(in.area.Value()) == "" }
 
 func pasteLabel(number int, pasted string) string {
-	return fmt.Sprintf("[paste %d: %s]", number, text.Plural(strings.Count(strings.TrimSuffix(pasted, "\n"), "\n")+1, "line"))
+	return fmt.Sprintf("[paste %d: %s]", number,
+		text.Plural(strings.Count(strings.TrimSuffix(pasted, "\n"), "\n")+1, "line"))
 }
 
 // paste sets aside what is long, or what the field would alter, such as a Makefile's tabs.
 func (in *input) paste(pasted string, now time.Time) {
 	const mostLines, mostBytes = 8, 2000
 	pasted = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted)
-	if strings.Count(pasted, "\n") > mostLines || len(pasted) > mostBytes || strings.Contains(pasted, "\t") || text.Printable(pasted) != pasted {
+	if strings.Count(pasted, "\n") > mostLines || len(pasted) > mostBytes || strings.Contains(pasted, "\t") ||
+		text.Printable(pasted) != pasted {
 		in.pastes = append(in.pastes, pasted)
 		pasted = pasteLabel(len(in.pastes), pasted)
 	}

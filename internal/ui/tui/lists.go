@@ -21,8 +21,10 @@ func taskList() screen {
 		title: "Tasks", keys: "enter output · s stop", empty: "This session has started no tasks.",
 		items: func(m *model) ([]client.Task, bool) { return m.Tasks, true },
 		row: func(_ *model, task client.Task, width int) string {
-			style := map[client.Status]lipgloss.Style{client.Running: accent, client.Completed: good, client.Failed: bad}[task.Status]
-			return spread(style.Render(cell(string(task.Status), 10))+text.OneLine(strings.TrimSuffix(task.Name+": "+task.Error, ": "), 200), faint.Render(string(task.TaskID)+" "), width)
+			style := map[client.Status]lipgloss.Style{client.Running: accent, client.Completed: good,
+				client.Failed: bad}[task.Status]
+			return spread(style.Render(cell(string(task.Status), 10))+text.OneLine(
+				strings.TrimSuffix(task.Name+": "+task.Error, ": "), 200), faint.Render(string(task.TaskID)+" "), width)
 		},
 		act: func(m *model, key string, task client.Task) tea.Cmd {
 			switch key {
@@ -56,7 +58,9 @@ func outputPage(task client.Task) screen {
 	return &page{
 		title: task.Name, source: source{read: read, isStale: hasPrintedMore},
 		content: func(m *model) blocks {
-			return blocks{len(lines), func(i int) []string { return wrap(text.ClipMiddle(lines[i], unfoldedChars), m.width) }}
+			return blocks{
+				len(lines), func(i int) []string { return wrap(text.ClipMiddle(lines[i], unfoldedChars), m.width) },
+			}
 		},
 	}
 }
@@ -74,7 +78,8 @@ func conversationPage(backend Backend, agent client.Agent) screen {
 				if i < len(messages) {
 					return m.theme.message(messages, i, m.width)
 				}
-				look, doing := lookOf(agent, m.now), cmp.Or(agent.Error, agent.WaitingFor, agent.Action)
+				look := lookOf(agent, m.now)
+				doing := cmp.Or(agent.Error, agent.WaitingFor, agent.Action)
 				return []string{look.style.Render(look.label) + " " + faint.Render(text.OneLine(doing, m.width))}
 			}}
 		},
@@ -83,7 +88,8 @@ func conversationPage(backend Backend, agent client.Agent) screen {
 
 func cronList(backend Backend) screen {
 	crons := &list[client.Cron]{
-		title: "Crons", keys: "p pause or resume", empty: "There are no crons. Ask for one, such as: run the tests every weekday at 9.",
+		title: "Crons", keys: "p pause or resume",
+		empty: "There are no crons. Ask for one, such as: run the tests every weekday at 9.",
 		// The next times move on by themselves.
 		source: source{isStale: func(*model) bool { return true }},
 		row: func(_ *model, cron client.Cron, width int) string {
@@ -91,7 +97,8 @@ func cronList(backend Backend) screen {
 			if cron.Status == skeptype.CronActive {
 				next = cron.Next[0].Format("Mon 2 Jan 15:04 MST ")
 			}
-			return spread(cell(string(cron.Status), 9)+cell(string(cron.ID), 12)+" "+text.OneLine(cron.Prompt, 200), faint.Render(next), width)
+			return spread(cell(string(cron.Status), 9)+cell(string(cron.ID), 12)+" "+text.OneLine(cron.Prompt, 200),
+				faint.Render(next), width)
 		},
 		act: func(m *model, key string, cron client.Cron) tea.Cmd {
 			if key != "p" {
@@ -112,7 +119,8 @@ func sessionList(backend Backend) screen {
 		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
 		row: func(_ *model, s client.Session, width int) string {
 			where := text.OneLine(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
-			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+text.OneLine(s.Title, 200), faint.Render(where), width)
+			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+
+				text.OneLine(s.Title, 200), faint.Render(where), width)
 		},
 		act: func(m *model, key string, s client.Session) tea.Cmd {
 			if key != "enter" {

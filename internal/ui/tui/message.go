@@ -49,7 +49,9 @@ func (t *theme) message(all []client.Message, index, width int) (lines []string)
 }
 
 func (t *theme) prompt(said string, style lipgloss.Style, width int) []string {
-	return paint(style, accent.Render("› "), t.fold(said, foldedDiff, func(s string) []string { return wrap(s, width-2) }))
+	return paint(style, accent.Render("› "), t.fold(said, foldedDiff, func(s string) []string {
+		return wrap(s, width-2)
+	}))
 }
 
 func (t *theme) reasoning(thought string, width int) []string {
@@ -59,7 +61,9 @@ func (t *theme) reasoning(thought string, width int) []string {
 	case t.unfolded:
 		return paint(faint.Italic(true), faint.Render("▾ "), wrap(text.Tail(thought, unfoldedChars), width-2))
 	}
-	return []string{faint.Render(fmt.Sprintf("▸ reasoning, %s (ctrl+o)", text.Plural(len(strings.Fields(thought)), "word")))}
+	return []string{
+		faint.Render(fmt.Sprintf("▸ reasoning, %s (ctrl+o)", text.Plural(len(strings.Fields(thought)), "word"))),
+	}
 }
 
 // fold renders the start of a text, and says how much more there is.
@@ -71,7 +75,8 @@ func (t *theme) fold(whole string, most int, render func(string) []string) []str
 	start := text.Head(whole, most*250)
 	lines := render(start)
 	if more := len(lines) - most + strings.Count(whole[len(start):], "\n"); more > 1 || start != whole {
-		return append(lines[:min(most, len(lines))], faint.Render(fmt.Sprintf("… %s more (ctrl+o)", text.Plural(max(more, 1), "line"))))
+		return append(lines[:min(most, len(lines))],
+			faint.Render(fmt.Sprintf("… %s more (ctrl+o)", text.Plural(max(more, 1), "line"))))
 	}
 	return lines
 }
@@ -137,7 +142,10 @@ func resultSummary(result string, width int) []string {
 		return nil
 	}
 	if of.Summary != nil {
-		return []string{cell(fmt.Sprintf("%d completed, %d failed, %d aborted (tab: the agents)", of.Summary.Completed, of.Summary.Failed, of.Summary.Aborted), width)}
+		return []string{
+			cell(fmt.Sprintf("%d completed, %d failed, %d aborted (tab: the agents)", of.Summary.Completed,
+				of.Summary.Failed, of.Summary.Aborted), width),
+		}
 	}
 	return []string{cell(strings.TrimSuffix(of.Status+": "+of.Output, ": "), width)}
 }
@@ -152,7 +160,8 @@ func todos(messages []client.Message, most, width int) (lines []string) {
 			open := -1
 			for i, item := range argumentsOf(call).Todos {
 				title := text.OneLine(item.Title, 200)
-				line := cmp.Or(map[string]string{"done": faint.Render("✓ " + title), "in_progress": accent.Render("▶ " + title)}[item.Status], "☐ "+title)
+				line := cmp.Or(map[string]string{"done": faint.Render("✓ " + title),
+					"in_progress": accent.Render("▶ " + title)}[item.Status], "☐ "+title)
 				lines = append(lines, pad("  "+line, width))
 				if open < 0 && item.Status != "done" {
 					open = i

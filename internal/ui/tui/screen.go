@@ -87,7 +87,8 @@ func (m *model) reloadScreen() tea.Cmd {
 }
 
 func heading(title, keys string, width int) string {
-	return spread(bold.Render(" "+text.OneLine(title, 200)), faint.Render(strings.TrimPrefix(keys+" · esc back ", " · ")), width)
+	return spread(bold.Render(" "+text.OneLine(title, 200)),
+		faint.Render(strings.TrimPrefix(keys+" · esc back ", " · ")), width)
 }
 
 // list is a screen of rows, of which one is chosen.
@@ -130,7 +131,8 @@ func (l *list[T]) view(m *model, height int) []string {
 		}
 		return append(lines, "", faint.Render(" "+why))
 	}
-	l.height, l.chosen = max(height-len(lines), 1), max(min(l.chosen, len(rows)-1), 0)
+	l.height = max(height-len(lines), 1)
+	l.chosen = max(min(l.chosen, len(rows)-1), 0)
 	l.first = max(min(l.first, l.chosen), l.chosen-l.height+1)
 	for i := l.first; i < min(l.first+l.height, len(rows)); i++ {
 		if row := l.row(m, rows[i], m.width-1); i == l.chosen {
@@ -144,7 +146,10 @@ func (l *list[T]) view(m *model, height int) []string {
 
 func (l *list[T]) key(m *model, name string) tea.Cmd {
 	rows, _ := l.items(m)
-	steps := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.height, "pgdown": l.height, "home": -len(rows), "end": len(rows)}
+	steps := map[string]int{
+		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.height, "pgdown": l.height, "home": -len(rows),
+		"end": len(rows),
+	}
 	l.chosen = max(min(l.chosen+steps[name], len(rows)-1), 0)
 	if len(rows) == 0 {
 		return nil
@@ -161,7 +166,8 @@ type page struct {
 }
 
 func (p *page) view(m *model, height int) []string {
-	return append([]string{heading(p.title, "↑↓ scroll", m.width), ""}, p.scroller.view(p.content(m), max(height-2, 0))...)
+	return append([]string{heading(p.title, "↑↓ scroll", m.width), ""},
+		p.scroller.view(p.content(m), max(height-2, 0))...)
 }
 
 func (p *page) key(_ *model, name string) tea.Cmd {

@@ -39,19 +39,24 @@ func setUpForm(choice *config.Choice, trouble string) *huh.Form {
 	var providers []huh.Option[string]
 	defaults := map[string]string{}
 	for _, preset := range config.Presets() {
-		providers, defaults[preset.Provider] = append(providers, huh.NewOption(preset.Provider, preset.Provider)), preset.Model
+		providers = append(providers, huh.NewOption(preset.Provider, preset.Provider))
+		defaults[preset.Provider] = preset.Model
 	}
 	if choice.BaseURL == "" {
 		choice.Provider = cmp.Or(choice.Provider, providers[0].Value)
 	}
 	providers = append(providers, huh.NewOption("another OpenAI-compatible endpoint", ""))
 	return huh.NewForm(
-		huh.NewGroup(huh.NewSelect[string]().Title("Provider").Description(trouble).Options(providers...).Value(&choice.Provider)),
+		huh.NewGroup(huh.NewSelect[string]().Title("Provider").Description(trouble).Options(providers...).Value(
+			&choice.Provider)),
 		huh.NewGroup(huh.NewInput().Title("Address").Placeholder("http://127.0.0.1:8080/v1").Value(&choice.BaseURL)).
 			WithHideFunc(func() bool { return choice.Provider != "" }),
 		huh.NewGroup(
-			huh.NewInput().Title("Model").PlaceholderFunc(func() string { return defaults[choice.Provider] }, &choice.Provider).Value(&choice.Model),
-			huh.NewInput().Title("Key, if it needs one").Description("Kept in skep's home, which only you can read.").EchoMode(huh.EchoModePassword).Value(&choice.Key),
+			huh.NewInput().Title("Model").PlaceholderFunc(func() string {
+				return defaults[choice.Provider]
+			}, &choice.Provider).Value(&choice.Model),
+			huh.NewInput().Title("Key, if it needs one").Description(
+				"Kept in skep's home, which only you can read.").EchoMode(huh.EchoModePassword).Value(&choice.Key),
 		),
 	)
 }

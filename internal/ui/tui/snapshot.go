@@ -46,7 +46,8 @@ type engineWatch struct {
 }
 
 func (e *engineWatch) observe(pid int) (replaced bool) {
-	e.down, replaced = pid == 0 && e.pid != 0, pid != 0 && e.pid != 0 && pid != e.pid
+	e.down = pid == 0 && e.pid != 0
+	replaced = pid != 0 && e.pid != 0 && pid != e.pid
 	e.pid = cmp.Or(pid, e.pid)
 	return replaced
 }

@@ -53,12 +53,14 @@ func agentRow(agent client.SwarmAgent, now time.Time, width int) string {
 	itemWidth := min((width-stateWidth-figuresWidth)*2/5, 40)
 	figures := ""
 	if agent.Status != client.Queued {
-		figures = fmt.Sprintf("%7s%7s ", formatDuration(time.Duration(agent.DurationMS)*time.Millisecond), formatTokens(agent.TokensUsed))
+		figures = fmt.Sprintf("%7s%7s ", formatDuration(time.Duration(agent.DurationMS)*time.Millisecond),
+			formatTokens(agent.TokensUsed))
 	}
 	look := lookOf(agent.Agent, now)
 	waiting := cmp.Or(agent.Wait.Call, agent.Wait.Text)
 	return look.style.Render(pad(look.label, stateWidth)) + cell(agent.Item, itemWidth-1) + " " +
-		faint.Render(cell(cmp.Or(agent.Error, agent.Output, waiting, agent.Action), width-stateWidth-itemWidth-figuresWidth)+figures)
+		faint.Render(cell(cmp.Or(agent.Error, agent.Output, waiting, agent.Action),
+			width-stateWidth-itemWidth-figuresWidth)+figures)
 }
 
 // timeLeft goes by the agents that have completed: how long they took, and how many run at once.
@@ -74,7 +76,8 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 			}
 		}
 	}
-	left = time.Duration((done/int64(max(swarm.Summary.Completed, 1))*unfinished-spent)/max(running, 1)) * time.Millisecond
+	left = time.Duration((done/int64(max(swarm.Summary.Completed, 1))*unfinished-spent)/max(running,
+		1)) * time.Millisecond
 	return left, running > 0 && left >= time.Second // Agents that have outlasted the average could take any time.
 }
 
@@ -102,12 +105,16 @@ func swarmHeader(swarm client.Swarm, width int) []string {
 	}
 	bar := min(max(width-ansi.StringWidth(facts)-3, 4), width/3)
 	done, over := bar*count.Completed/total, bar*ended/total
-	return []string{" " + good.Render(strings.Repeat("█", done)) + bad.Render(strings.Repeat("▓", over-done)) + faint.Render(strings.Repeat("░", bar-over)) + " " + facts}
+	return []string{
+		" " + good.Render(strings.Repeat("█", done)) + bad.Render(strings.Repeat("▓", over-done)) +
+			faint.Render(strings.Repeat("░", bar-over)) + " " + facts,
+	}
 }
 
 // swarmPanel sits under the chat. If not all agents fit, it has those that most need a look.
 func swarmPanel(swarm client.Swarm, now time.Time, width, most int) []string {
-	lines := append([]string{spread(bold.Render(" Swarm: "+text.OneLine(swarm.Description, 200)), faint.Render("tab: all agents "), width)}, swarmHeader(swarm, width)...)
+	lines := append([]string{spread(bold.Render(" Swarm: "+text.OneLine(swarm.Description, 200)),
+		faint.Render("tab: all agents "), width)}, swarmHeader(swarm, width)...)
 	var ranked [6][]int
 	for i := range swarm.Agents {
 		rank := 0
@@ -126,8 +133,9 @@ func swarmPanel(swarm client.Swarm, now time.Time, width, most int) []string {
 // showAgents lists those of the newest swarm and then the session's other agents, or with an id those of that swarm.
 func (m *model) showAgents(id string) tea.Cmd {
 	agents := &list[client.SwarmAgent]{
-		title: "Agents", keys: "enter open · s stop · r resume the failed", empty: "This session has started no agents.",
-		row: func(m *model, agent client.SwarmAgent, width int) string { return agentRow(agent, m.now, width) },
+		title: "Agents", keys: "enter open · s stop · r resume the failed",
+		empty: "This session has started no agents.",
+		row:   func(m *model, agent client.SwarmAgent, width int) string { return agentRow(agent, m.now, width) },
 	}
 	shown := &m.Snapshot
 	if id != "" {

@@ -53,8 +53,12 @@ func (t *theme) markdown(source string, width int) []string {
 		if t.dark {
 			style = styles.DarkStyleConfig
 		}
-		style.Document.Margin, style.Document.Color, style.Document.BlockPrefix, style.Document.BlockSuffix = new(uint(0)), nil, "", ""
-		t.renderer, _ = glamour.NewTermRenderer(glamour.WithStyles(style), glamour.WithWordWrap(width), glamour.WithPreservedNewLines())
+		style.Document.Margin = new(uint(0))
+		style.Document.Color = nil
+		style.Document.BlockPrefix = ""
+		style.Document.BlockSuffix = ""
+		t.renderer, _ = glamour.NewTermRenderer(glamour.WithStyles(style), glamour.WithWordWrap(width),
+			glamour.WithPreservedNewLines())
 		t.width, t.rendered = width, map[string][]string{}
 	}
 	if lines, known := t.rendered[source]; known {
@@ -62,7 +66,8 @@ func (t *theme) markdown(source string, width int) []string {
 	}
 	lines := wrap(source, width)
 	if len(source) <= maxMarkdownBytes {
-		if rendered, err := t.renderer.Render(safeMarkdown(source)); err == nil && strings.TrimSpace(ansi.Strip(rendered)) != "" {
+		if rendered, err := t.renderer.Render(safeMarkdown(source)); err == nil &&
+			strings.TrimSpace(ansi.Strip(rendered)) != "" {
 			lines = trimBlank(strings.Split(ansi.Hardwrap(rendered, width, true), "\n"))
 		}
 	}
@@ -138,7 +143,8 @@ func spread(left, right string, width int) string {
 func paint(style lipgloss.Style, prefix string, lines []string) []string {
 	painted := make([]string, len(lines))
 	for i, line := range lines {
-		painted[i], prefix = prefix+style.Render(line), strings.Repeat(" ", ansi.StringWidth(prefix))
+		painted[i] = prefix + style.Render(line)
+		prefix = strings.Repeat(" ", ansi.StringWidth(prefix))
 	}
 	return painted
 }

@@ -2,7 +2,8 @@ package tui
 
 import "cmp"
 
-// transcript scrolls through blocks of lines. It renders only those in view, so its cost does not grow with a conversation.
+// transcript scrolls through blocks of lines. It renders only those in view, so its cost does not grow with a
+// conversation.
 type transcript struct {
 	top    *position // nil while it follows the end
 	shift  int       // lines to scroll by, at the next view

@@ -107,7 +107,8 @@ func (n *notice) warn(warning string) {
 
 func newModel(ctx context.Context, backend Backend, options Options) (*model, error) {
 	m := &model{
-		ctx: ctx, backend: backend, defaults: options.Settings, now: time.Now(), width: 80, height: 24, theme: newTheme(true),
+		ctx: ctx, backend: backend, defaults: options.Settings, now: time.Now(), width: 80, height: 24,
+		theme: newTheme(true),
 		input: newInput(), lastAction: make(chan struct{}),
 	}
 	close(m.lastAction)
@@ -140,10 +141,16 @@ func (m *model) open(id client.ID) error {
 	for len(m.screens) > 0 {
 		m.pop()
 	}
-	m.id, m.exists, m.snapshot = id, exists, snapshot{skeptype.Snapshot{Session: &preview}}
+	m.id = id
+	m.exists = exists
+	m.snapshot = snapshot{skeptype.Snapshot{Session: &preview}}
 	m.feed = subscribe(m.backend, id, skeptype.TopicSession, skeptype.TopicConversation,
 		skeptype.TopicApprovals, skeptype.TopicTasks, skeptype.TopicAgents)
-	m.stream, m.chat, m.dialog, m.notice, m.sending = stream{}, transcript{}, nil, notice{}, nil
+	m.stream = stream{}
+	m.chat = transcript{}
+	m.dialog = nil
+	m.notice = notice{}
+	m.sending = nil
 	m.deferred, m.answering = map[client.ApprovalID]bool{}, 0
 	return nil
 }

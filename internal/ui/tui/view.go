@@ -16,7 +16,9 @@ import (
 func (m *model) View() tea.View {
 	lines, cursor := m.frame()
 	view := tea.NewView(strings.Join(lines, "\n"))
-	view.AltScreen, view.Cursor, view.WindowTitle = true, cursor, text.OneLine("skep "+m.Session.Title, 60)
+	view.AltScreen = true
+	view.Cursor = cursor
+	view.WindowTitle = text.OneLine("skep "+m.Session.Title, 60)
 	return view
 }
 
@@ -128,20 +130,24 @@ func (m *model) noticeLines() []string {
 }
 
 func (m *model) statusLine() string {
-	tokens, running := m.Session.Usage.InputTokens+m.Session.Usage.OutputTokens, 0
+	tokens := m.Session.Usage.InputTokens + m.Session.Usage.OutputTokens
+	running := 0
 	for _, task := range m.Tasks {
 		if !task.Status.Ended() {
 			running++
 		}
 	}
-	mode := map[client.Mode]lipgloss.Style{client.ModePlan: accent, client.ModeAuto: good, client.ModeYolo: bad}[m.Session.Permission]
+	mode := map[client.Mode]lipgloss.Style{client.ModePlan: accent, client.ModeAuto: good,
+		client.ModeYolo: bad}[m.Session.Permission]
 	swarm := faint.Render("swarm off")
 	if m.Session.SwarmMode == client.SwarmManual || m.Session.SwarmMode == client.SwarmTask {
-		swarm = warning.Render(map[client.SwarmMode]string{client.SwarmManual: "swarm on", client.SwarmTask: "swarm task"}[m.Session.SwarmMode])
+		swarm = warning.Render(map[client.SwarmMode]string{client.SwarmManual: "swarm on",
+			client.SwarmTask: "swarm task"}[m.Session.SwarmMode])
 	}
 	parts := []string{
 		mode.Render(string(m.Session.Permission)), swarm,
-		faint.Render(fmt.Sprintf("context %d%%", 100*m.Conversation.Context/max(m.Session.ContextWindow, 1))), faint.Render(formatTokens(tokens) + " tokens"),
+		faint.Render(fmt.Sprintf("context %d%%", 100*m.Conversation.Context/max(m.Session.ContextWindow, 1))),
+		faint.Render(formatTokens(tokens) + " tokens"),
 	}
 	if running > 0 {
 		parts = append(parts, accent.Render(text.Plural(running, "task")))

@@ -45,7 +45,10 @@ func (quietSubscription) Close()                     {}
 func (*recorder) EnginePID() int { return 1 }
 
 func (*recorder) Preview(client.ID, client.Settings) (client.Session, error) {
-	return client.Session{Status: client.Idle, Cwd: "/project", Model: "kimi/some-model", Permission: client.ModeManual, SwarmMode: client.SwarmOff, ContextWindow: 128_000}, nil
+	return client.Session{
+		Status: client.Idle, Cwd: "/project", Model: "kimi/some-model", Permission: client.ModeManual,
+		SwarmMode: client.SwarmOff, ContextWindow: 128_000,
+	}, nil
 }
 
 func (r *recorder) Configure(_ context.Context, _ client.ID, settings client.Settings) error {
@@ -99,29 +102,48 @@ func chatting(m *model) {
 	call := func(name, summary, arguments string) skeptype.ToolCall {
 		return skeptype.ToolCall{Name: name, Summary: summary, Arguments: arguments}
 	}
-	m.Session.Status, m.Tasks = client.Running, []client.Task{{TaskID: "s.t9", Name: "go test ./...", Status: client.Running}}
+	m.Session.Status, m.Tasks = client.Running, []client.Task{
+		{TaskID: "s.t9", Name: "go test ./...", Status: client.Running},
+	}
 	m.Session.Usage.InputTokens = 48_200
-	m.Conversation = client.Conversation{InTurn: true, Context: 16_000, Unread: []string{"and the docs"}, Messages: []client.Message{
-		{Role: skeptype.RoleUser, Content: "修复登录测试 🐝 " + strings.Repeat("很长的句子", 9)},
-		{Role: skeptype.RoleAssistant, Reasoning: "Look at the clock.", Content: "The **token** is a `List<T>`, or <none>.", ToolCalls: []skeptype.ToolCall{
-			call("todo", "1 of 2 done", `{"todos":[{"title":"Find it","status":"done"},{"title":"Fix it","status":"in_progress"}]}`),
-			call("edit_file", "auth.go", `{"old_string":"if late {\n\treturn nil\n}","new_string":"if late {\n\treturn errLate\n}"}`),
-			call("bash", "go test", "{}"),
-		}},
-		{Role: skeptype.RoleTool}, {Role: skeptype.RoleTool}, {Role: skeptype.RoleTool, IsError: true, Content: "Error: exit code 1\n\x1b[31mFAIL\n3\n4\n5\n6"},
-	}}
+	m.Conversation = client.Conversation{InTurn: true, Context: 16_000, Unread: []string{"and the docs"},
+		Messages: []client.Message{
+			{Role: skeptype.RoleUser, Content: "修复登录测试 🐝 " + strings.Repeat("很长的句子", 9)},
+			{Role: skeptype.RoleAssistant, Reasoning: "Look at the clock.",
+				Content: "The **token** is a `List<T>`, or <none>.", ToolCalls: []skeptype.ToolCall{
+					call("todo", "1 of 2 done",
+						`{"todos":[{"title":"Find it","status":"done"},{"title":"Fix it","status":"in_progress"}]}`),
+					call("edit_file", "auth.go",
+						`{"old_string":"if late {\n\treturn nil\n}","new_string":"if late {\n\treturn errLate\n}"}`),
+					call("bash", "go test", "{}"),
+				}},
+			{Role: skeptype.RoleTool}, {Role: skeptype.RoleTool}, {
+				Role: skeptype.RoleTool, IsError: true, Content: "Error: exit code 1\n\x1b[31mFAIL\n3\n4\n5\n6",
+			},
+		}}
 	m.stream = stream{began: noon, text: []byte("One test is left:\n\n- `TestExpiry`")}
 }
 
 func swarming(m *model) {
 	m.Conversation.InTurn = true
-	m.Session.Status, m.Session.SwarmMode, m.Conversation.Messages = client.Running, client.SwarmTask, []client.Message{{Role: skeptype.RoleUser, Content: "Review each package"}}
-	m.Swarm = &client.Swarm{SwarmID: "s.s1", Description: "Review", Status: client.Running, DurationMS: 250_000, Summary: skeptype.Summary{Completed: 1, Failed: 1}}
+	m.Session.Status, m.Session.SwarmMode, m.Conversation.Messages = client.Running, client.SwarmTask, []client.Message{
+		{Role: skeptype.RoleUser, Content: "Review each package"},
+	}
+	m.Swarm = &client.Swarm{
+		SwarmID: "s.s1", Description: "Review", Status: client.Running, DurationMS: 250_000,
+		Summary: skeptype.Summary{Completed: 1, Failed: 1},
+	}
 	for i, agent := range []client.Agent{
 		{Status: client.Completed, Output: "No faults 👍"}, {Status: client.Failed, Error: "HTTP 400: no"},
-		{Status: client.Running, Action: "grep: TODO", ActiveAt: noon}, {Status: client.Running, Action: "bash: make", ActiveAt: noon.Add(-200 * time.Second)},
-		{Status: client.Waiting, WaitCause: skeptype.WaitRateLimit, Wait: skeptype.Wait{Text: "the end of a rate limit"}},
-		{Status: client.Waiting, WaitCause: skeptype.WaitApproval, Wait: skeptype.Wait{Text: "approval"}}, {Status: client.Queued},
+		{Status: client.Running, Action: "grep: TODO", ActiveAt: noon}, {
+			Status: client.Running, Action: "bash: make", ActiveAt: noon.Add(-200 * time.Second),
+		},
+		{
+			Status: client.Waiting, WaitCause: skeptype.WaitRateLimit,
+			Wait: skeptype.Wait{Text: "the end of a rate limit"},
+		},
+		{Status: client.Waiting, WaitCause: skeptype.WaitApproval, Wait: skeptype.Wait{Text: "approval"}},
+		{Status: client.Queued},
 	} {
 		agent.AgentID, agent.DurationMS, agent.TokensUsed = wire.MemberID("s.s1", i), int64(240_000-i*30_000), 12_345
 		m.Swarm.Agents = append(m.Swarm.Agents, client.SwarmAgent{Item: fmt.Sprint("internal/包", i), Agent: agent})
@@ -145,12 +167,24 @@ func opens(command string) func(*model) {
 }
 
 var scenes = map[string]func(*model){
-	"new": func(m *model) { m.press("/s") }, "chat": chatting, "swarm": swarming, "agents": opens("/agents"), "tasks": opens("/tasks"), "help": opens("/help"),
+	"new":             func(m *model) { m.press("/s") },
+	"chat":            chatting,
+	"swarm":           swarming,
+	"agents":          opens("/agents"),
+	"tasks":           opens("/tasks"),
+	"help":            opens("/help"),
 	"swarm-in-manual": func(m *model) { m.press("/swarm Review each package\r") },
-	"approval": asks(client.Approval{ApprovalID: "s.s1.5.q1", AgentID: "s.s1.5", Kind: skeptype.AskCall, Tool: "edit_file", Reason: "permission mode manual asks before changing a file",
-		Always: "changing files in the workspace", Detail: "--- a.go\n+++ a.go\n@@ -1 +1 @@\n-old\n" + strings.Repeat("+new\n", 30)}),
-	"question": asks(client.Approval{ApprovalID: "s.q1", AgentID: "s", Kind: skeptype.AskQuestion, Detail: "Which one?", Options: []string{"red", "蓝色"}}),
-	"plan":     asks(client.Approval{ApprovalID: "s.q1", AgentID: "s", Kind: skeptype.AskPlan, Detail: "1. Read\n2. Write"}),
+	"approval": asks(client.Approval{ApprovalID: "s.s1.5.q1", AgentID: "s.s1.5", Kind: skeptype.AskCall,
+		Tool: "edit_file", Reason: "permission mode manual asks before changing a file",
+		Always: "changing files in the workspace",
+		Detail: "--- a.go\n+++ a.go\n@@ -1 +1 @@\n-old\n" + strings.Repeat("+new\n", 30)}),
+	"question": asks(client.Approval{
+		ApprovalID: "s.q1", AgentID: "s", Kind: skeptype.AskQuestion, Detail: "Which one?",
+		Options: []string{"red", "蓝色"},
+	}),
+	"plan": asks(client.Approval{
+		ApprovalID: "s.q1", AgentID: "s", Kind: skeptype.AskPlan, Detail: "1. Read\n2. Write",
+	}),
 }
 
 func TestTheViews(t *testing.T) {
@@ -176,7 +210,9 @@ func TestAFrameFitsAnyTerminalOnLightAndDark(t *testing.T) {
 	for name, scene := range scenes {
 		m, _ := newTestModel(t)
 		scene(m)
-		for i, size := range []tea.WindowSizeMsg{{Width: 20, Height: 8}, {Width: 41, Height: 13}, {Width: 79, Height: 24}, {Width: 200, Height: 60}} {
+		for i, size := range []tea.WindowSizeMsg{
+			{Width: 20, Height: 8}, {Width: 41, Height: 13}, {Width: 79, Height: 24}, {Width: 200, Height: 60},
+		} {
 			m.Update(size)
 			m.theme = &theme{dark: i%2 == 0, unfolded: i > 1}
 			lines, _ := m.frame()
@@ -190,10 +226,16 @@ func TestAFrameFitsAnyTerminalOnLightAndDark(t *testing.T) {
 }
 
 func TestEscapesAreShownAndNotObeyed(t *testing.T) {
-	for _, escape := range []string{"\x1b[2J", "&#27;[2J", "&#x1b;[2J", "&amp;#27;[2J", "\u009b2J", "`&#27;[2J`", "[a](&#27;[2J)"} {
+	for _, escape := range []string{
+		"\x1b[2J", "&#27;[2J", "&#x1b;[2J", "&amp;#27;[2J", "\u009b2J", "`&#27;[2J`", "[a](&#27;[2J)",
+	} {
 		m, _ := newTestModel(t)
 		m.Session.Title, m.Session.Model, m.notice.text = escape, escape, escape
-		m.Conversation.Messages = []client.Message{{Role: skeptype.RoleUser, Content: escape}, {Role: skeptype.RoleAssistant, Content: escape, Reasoning: escape}}
+		m.Conversation.Messages = []client.Message{
+			{Role: skeptype.RoleUser, Content: escape}, {
+				Role: skeptype.RoleAssistant, Content: escape, Reasoning: escape,
+			},
+		}
 		m.theme.unfolded = true
 		view := m.View()
 		assert.NotRegexp(t, "\x1b\\[2J|\u009b", view.Content+view.WindowTitle, "%q", escape)
@@ -219,7 +261,8 @@ func TestCancellingASwarmChangesNothingAndKeepsThePrompt(t *testing.T) {
 	assert.Contains(t, m.shown(), "› /swarm do it")
 	assert.Zero(t, len(backend.prompts)+len(backend.changes))
 	m.press("\ra")
-	assert.Equal(t, []client.Prompt{{Session: "s", Text: "do it", Swarm: true, Settings: client.Settings{Permission: client.ModeAuto}}}, backend.prompts)
+	assert.Equal(t, []client.Prompt{{Session: "s", Text: "do it", Swarm: true,
+		Settings: client.Settings{Permission: client.ModeAuto}}}, backend.prompts)
 }
 
 func TestTheKeyThatAllowsOnceDropsNoSandbox(t *testing.T) {

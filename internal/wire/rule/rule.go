@@ -50,10 +50,12 @@ func Check(rules ...skeptype.Rule) error {
 	for _, r := range rules {
 		switch tool, pattern := parse(r); {
 		case tool == "":
-			return fmt.Errorf("%q is not a rule: write a tool and a pattern, such as bash(go test *) or read_file(**/.env)", r)
+			return fmt.Errorf(
+				"%q is not a rule: write a tool and a pattern, such as bash(go test *) or read_file(**/.env)", r)
 		case strings.HasPrefix(string(tool), MCPPrefix):
 			if pattern != "" {
-				return fmt.Errorf("the rule %q has a pattern, and an MCP tool takes none: write mcp__SERVER__TOOL, or mcp__SERVER for all", r)
+				return fmt.Errorf("the rule %q has a pattern, and an MCP tool takes none: "+
+					"write mcp__SERVER__TOOL, or mcp__SERVER for all", r)
 			}
 		case tool == Fetch && strings.Contains(pattern, "/"):
 			return fmt.Errorf("the rule %q must name only a host, such as fetch_url(*.example.com)", r)
@@ -74,7 +76,8 @@ const MCPPrefix = "mcp__"
 // MatchesTool reports whether a name in lower case stands for a tool.
 func MatchesTool(name, tool string) bool {
 	tool = strings.ToLower(tool)
-	return wildcard(name, tool) || strings.HasPrefix(name, MCPPrefix) && strings.Count(name, "__") == 1 && strings.HasPrefix(tool, name+"__")
+	return wildcard(name, tool) || strings.HasPrefix(name, MCPPrefix) && strings.Count(name, "__") == 1 &&
+		strings.HasPrefix(tool, name+"__")
 }
 
 // Set is a list of rules that all allow, or all deny.
@@ -129,7 +132,8 @@ type Roots struct {
 	Workspace, Home string
 	// Resolve follows links, as it has in the paths that are matched.
 	Resolve func(string) string
-	// ForDeny is for deny rules: a pattern that starts with ** then reaches outside the workspace, and a bare name to any depth.
+	// ForDeny is for deny rules: a pattern that starts with ** then reaches outside the workspace, and a bare name to
+	// any depth.
 	ForDeny bool
 }
 

@@ -51,8 +51,10 @@ func Parse(line string) (script Script, err error) {
 			script.addRedirect(node)
 		case *syntax.ParamExp:
 			script.Dynamic = script.Dynamic || node.Exp != nil || node.Index != nil || node.Slice != nil || node.Excl
-		case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.TimeClause,
-			*syntax.Assign, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.CmdSubst, *syntax.ProcSubst:
+		case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause,
+			*syntax.TimeClause,
+			*syntax.Assign, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.CmdSubst,
+			*syntax.ProcSubst:
 		default:
 			script.Dynamic = true
 		}
@@ -125,9 +127,12 @@ func unquote(word *syntax.Word) string {
 }
 
 var (
-	wrappers = []string{"env", "sudo", "doas", "nohup", "nice", "ionice", "time", "timeout", "xargs", "command", "builtin", "exec", "setsid", "stdbuf", "find", "watch"}
-	shells   = []string{"sh", "bash", "dash", "zsh"}
-	dashC    = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+	wrappers = []string{
+		"env", "sudo", "doas", "nohup", "nice", "ionice", "time", "timeout", "xargs", "command", "builtin", "exec",
+		"setsid", "stdbuf", "find", "watch",
+	}
+	shells = []string{"sh", "bash", "dash", "zsh"}
+	dashC  = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
 )
 
 const (
@@ -152,7 +157,8 @@ func (s Script) unwrap(depth int) (Script, error) {
 			if err != nil {
 				return whole, err
 			}
-			whole.Commands, whole.Redirects = append(whole.Commands, inner.Commands...), append(whole.Redirects, inner.Redirects...)
+			whole.Commands = append(whole.Commands, inner.Commands...)
+			whole.Redirects = append(whole.Redirects, inner.Redirects...)
 		}
 	}
 	return whole, nil
@@ -173,7 +179,9 @@ func innerScript(words []string, depth int) (Script, error) {
 	if flag := slices.IndexFunc(words, dashC.MatchString); words[0] == "eval" {
 		line = strings.Join(words[1:], " ")
 	} else if slices.Contains(shells, words[0]) && flag > 0 && flag+1 < len(words) {
-		line = words[flag+1+max(slices.IndexFunc(words[flag+1:], func(word string) bool { return !strings.HasPrefix(word, "-") }), 0)]
+		line = words[flag+1+max(slices.IndexFunc(words[flag+1:], func(word string) bool {
+			return !strings.HasPrefix(word, "-")
+		}), 0)]
 	} else {
 		return Script{}, nil
 	}

@@ -136,7 +136,9 @@ func stage(target string, intent *Intent, change Change) error {
 	if err != nil {
 		return err
 	}
-	intent.Result, intent.Before, intent.After = result, wire.HashOf(old), wire.HashOf(content)
+	intent.Result = result
+	intent.Before = wire.HashOf(old)
+	intent.After = wire.HashOf(content)
 	_ = disk.Remove(intent.Temp)
 	file, err := os.OpenFile(intent.Temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if err != nil {

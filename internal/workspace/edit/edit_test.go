@@ -32,7 +32,9 @@ func TestOnlyTheBytesAskedForChange(t *testing.T) {
 }
 
 func TestAnUnclearEditIsRefused(t *testing.T) {
-	for old, want := range map[string]string{"a": "2 times", "z": "not in the file", "": "is empty", "new": "the same"} {
+	for old, want := range map[string]string{
+		"a": "2 times", "z": "not in the file", "": "is empty", "new": "the same",
+	} {
 		_, _, err := edit.Replace([]byte("a a"), old, "new", false)
 		assert.ErrorContains(t, err, want)
 	}
@@ -52,7 +54,8 @@ func TestACRLFFileIsEditedLikeItsLFTwin(t *testing.T) {
 		if content := some(8) + before + "\n" + some(8); before != after {
 			edited, _, err := edit.Replace([]byte(crlf(content)), before, after, true)
 			require.NoError(t, err)
-			require.Equal(t, crlf(strings.ReplaceAll(content, before, after)), string(edited), "%q: %q to %q", content, before, after)
+			require.Equal(t, crlf(strings.ReplaceAll(content, before, after)), string(edited), "%q: %q to %q", content,
+				before, after)
 		}
 	}
 }

@@ -25,7 +25,8 @@ func Preview(path, name string, change Change) (string, error) {
 		return "", wire.Invalidf("%w", err)
 	}
 	if max(len(old), len(content)) > maxDiffBytes {
-		return fmt.Sprintf("%s: %d bytes become %d. That is too long for a diff: see the call's arguments.", name, len(old), len(content)), nil
+		return fmt.Sprintf("%s: %d bytes become %d. That is too long for a diff: see the call's arguments.", name,
+			len(old), len(content)), nil
 	}
 	decode := func(content []byte) string {
 		decoded, _ := io.ReadAll(text.Reader(bytes.NewReader(content)))

@@ -24,14 +24,17 @@ func Replace(content []byte, before, after string, all bool) (edited []byte, cou
 	codec := encodingOf(content)
 	decoded, _ := codec.NewDecoder().Bytes(content)
 	if again, _ := codec.NewEncoder().Bytes(decoded); !bytes.Equal(again, content) {
-		return nil, 0, wire.Invalidf("the file is damaged UTF-16, which an edit would change elsewhere too: repair or rewrite it")
+		return nil, 0, wire.Invalidf(
+			"the file is damaged UTF-16, which an edit would change elsewhere too: repair or rewrite it")
 	}
 	result, count := replaceText(string(decoded), before, after)
 	if count == 0 {
-		return nil, 0, wire.Invalidf("old_string is not in the file: read it again, and copy the text exactly, without line numbers or characters shown as \uFFFD")
+		return nil, 0, wire.Invalidf("old_string is not in the file: " +
+			"read it again, and copy the text exactly, without line numbers or characters shown as \uFFFD")
 	}
 	if count > 1 && !all {
-		return nil, 0, wire.Invalidf("old_string is in the file %d times: add lines around it to pick one, or set replace_all", count)
+		return nil, 0, wire.Invalidf(
+			"old_string is in the file %d times: add lines around it to pick one, or set replace_all", count)
 	}
 	edited, err = codec.NewEncoder().Bytes([]byte(result))
 	return edited, count, err

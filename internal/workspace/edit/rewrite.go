@@ -18,8 +18,9 @@ func Rewrite(old []byte, written string) ([]byte, error) {
 		return []byte(written), nil
 	}
 	if !utf8.Valid(decoded) || !bytes.Equal(again, old) {
-		return nil, wire.Invalidf("the file has bytes that are not UTF-8, which you see as \uFFFD, and replacing it would lose them: " +
-			"use edit_file, which keeps them, or convert the file with a command first")
+		return nil, wire.Invalidf(
+			"the file has bytes that are not UTF-8, which you see as \uFFFD, and replacing it would lose them: " +
+				"use edit_file, which keeps them, or convert the file with a command first")
 	}
 	const mark = "\uFEFF"
 	before, marked := strings.CutPrefix(string(decoded), mark)

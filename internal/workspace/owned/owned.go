@@ -15,7 +15,8 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// written is the hashes of what skep last put at a path, and of what it had put there before: a crash may have left either.
+// written is the hashes of what skep last put at a path, and of what it had put there before: a crash may have left
+// either.
 type written [2]wire.Hash
 
 func hashesFile(h home.Home, path string) string {

@@ -15,7 +15,9 @@ import (
 func TestOnlySkepsOwnResultsAreOverwritten(t *testing.T) {
 	h, path := home.Home{Dir: t.TempDir()}, filepath.Join(t.TempDir(), "out.csv")
 	for _, c := range []struct{ persons, results, aside string }{
-		{persons: "a file from before", results: "1", aside: path + ".~1~"}, {results: "1,2"}, {persons: "1,2 and notes", results: "1,2,3", aside: path + ".~2~"},
+		{persons: "a file from before", results: "1", aside: path + ".~1~"}, {results: "1,2"}, {
+			persons: "1,2 and notes", results: "1,2,3", aside: path + ".~2~",
+		},
 	} {
 		if c.persons != "" {
 			require.NoError(t, os.WriteFile(path, []byte(c.persons), 0o600))

@@ -36,7 +36,8 @@ type change struct {
 const noMode = "000000"
 
 func (c checkout) changes(s step) (changes []change, err error) {
-	fields, err := c.git.list(c.root, "diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none", s.From, s.To)
+	fields, err := c.git.list(c.root, "diff-tree", "-r", "-z", "--no-renames", "--no-abbrev",
+		"--ignore-submodules=none", s.From, s.To)
 	for pair := range slices.Chunk(fields, 2) {
 		about := strings.Fields(strings.TrimPrefix(pair[0], ":"))
 		changes = append(changes, change{path: pair[1], oldMode: about[0], newMode: about[1], oldObject: about[2]})
@@ -51,12 +52,14 @@ func (c checkout) advance(s step) error {
 		return err
 	}
 	if path := c.firstObstacle(changes); path != "" {
-		return fmt.Errorf("it would replace %s, which git does not track here: move that away, or take it out of the branch", text.OneLine(path, 200))
+		return fmt.Errorf("it would replace %s, which git does not track here: "+
+			"move that away, or take it out of the branch", text.OneLine(path, 200))
 	}
 	if err := disk.WriteJSON(c.journal, s); err != nil {
 		return err
 	}
-	if err := c.git.do(c.root, "merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore", s.To); err != nil {
+	if err := c.git.do(c.root, "merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore",
+		s.To); err != nil {
 		return errors.Join(err, c.undoInterrupted())
 	}
 	return disk.Remove(c.journal)
@@ -67,7 +70,8 @@ func (c checkout) advance(s step) error {
 func (c checkout) firstObstacle(changes []change) string {
 	removed := map[string]bool{}
 	for _, each := range changes {
-		removed[strings.ToLower(each.path)] = removed[strings.ToLower(each.path)] || each.newMode == noMode // some disks ignore case
+		path := strings.ToLower(each.path) // Some disks ignore case.
+		removed[path] = removed[path] || each.newMode == noMode
 	}
 	for _, added := range changes {
 		for path := added.path; added.oldMode == noMode && path != "."; path = filepath.Dir(path) {
@@ -161,7 +165,8 @@ func (c checkout) clearLocks() error {
 // wasWritten reports whether a path holds what the step puts there, or the start of that.
 func (c checkout) wasWritten(s step, each change) bool {
 	path := filepath.Join(c.root, each.path)
-	if each.newMode == noMode || each.newMode == submoduleMode || sandbox.Resolve(filepath.Dir(path)) != filepath.Dir(path) {
+	if each.newMode == noMode || each.newMode == submoduleMode ||
+		sandbox.Resolve(filepath.Dir(path)) != filepath.Dir(path) {
 		return false
 	}
 	present, err := os.Readlink(path)

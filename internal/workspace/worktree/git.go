@@ -31,8 +31,10 @@ type Git struct {
 }
 
 var safeOptions = []string{
-	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "-c", "core.ignoreStat=false", "--literal-pathspecs",
+	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "commit.gpgSign=false", "-c", "gc.auto=0",
+	"-c", "maintenance.auto=false",
+	"-c", "merge.autoStash=false", "-c", "submodule.recurse=false", "-c", "core.ignoreStat=false",
+	"--literal-pathspecs",
 }
 
 // hookVariables are set when a git hook runs skep, and would point git at another repository.
@@ -42,14 +44,18 @@ var hookVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
 func (g Git) output(dir string, variables []string, args ...string) (string, error) {
 	var stdout, stderr strings.Builder
 	command := exec.Command("git", slices.Concat(safeOptions, args)...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = dir, strings.NewReader(g.input), &stdout, &stderr
+	command.Dir = dir
+	command.Stdin = strings.NewReader(g.input)
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	env := slices.DeleteFunc(slices.Clone(g.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(hookVariables, name)
 	})
 	always := []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C", cmp.Or(g.marker, "SKEP_GIT=")}
 	command.Env = slices.Concat(env, variables, always)
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C cannot reach it, so it finishes what it has begun.
+	// Ctrl-C cannot reach it, so it finishes what it has begun.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	start := (*exec.Cmd).Start
 	if g.Sandbox != nil {
 		start = g.Sandbox.Start
@@ -59,7 +65,8 @@ func (g Git) output(dir string, variables []string, args ...string) (string, err
 		err = command.Wait()
 	}
 	if err != nil {
-		return "", fmt.Errorf("git %s: %s", args[0], text.OneLine(cmp.Or(stderr.String(), stdout.String(), err.Error()), 400))
+		return "", fmt.Errorf("git %s: %s", args[0],
+			text.OneLine(cmp.Or(stderr.String(), stdout.String(), err.Error()), 400))
 	}
 	return stdout.String(), nil
 }
@@ -116,7 +123,8 @@ func (g Git) isAncestor(dir, older, newer string) bool {
 // withIdentity has commits made as skep where git has no user configured.
 func (g Git) withIdentity(dir string) Git {
 	if g.do(dir, "var", "GIT_COMMITTER_IDENT") != nil {
-		g.Env = append(slices.Clip(g.Env), "GIT_AUTHOR_NAME=skep", "GIT_AUTHOR_EMAIL=skep@localhost", "GIT_COMMITTER_NAME=skep", "GIT_COMMITTER_EMAIL=skep@localhost")
+		g.Env = append(slices.Clip(g.Env), "GIT_AUTHOR_NAME=skep", "GIT_AUTHOR_EMAIL=skep@localhost",
+			"GIT_COMMITTER_NAME=skep", "GIT_COMMITTER_EMAIL=skep@localhost")
 	}
 	return g
 }
@@ -129,7 +137,8 @@ func (g Git) withMarker(subject string) Git {
 
 // awaitEarlier returns once no git with this one's mark runs. After that, a lock of theirs is stale.
 func (g Git) awaitEarlier(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("a git that skep started earlier is still at work there"))
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute,
+		errors.New("a git that skep started earlier is still at work there"))
 	defer cancel()
 	return proc.Poll(ctx, func() (bool, error) { return len(proc.Tree{Marker: g.marker}.Members()) == 0, nil })
 }

@@ -14,7 +14,8 @@ import (
 
 // operations has the files that git keeps while something is half done, and the command that it belongs to.
 var operations = []struct{ file, command string }{
-	{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+	{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+	{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 }
 
 // operationIn names the git command that is half done in dir, if one is.
@@ -37,19 +38,23 @@ func (g Git) conflictsIn(dir string) string {
 
 // Unfinished says, in words for its agent, why the worktree cannot be committed as it is. It is empty if it can.
 func (t Tree) Unfinished() string {
-	operation, conflicts := t.git.operationIn(t.Path), t.git.conflictsIn(t.Path)
+	operation := t.git.operationIn(t.Path)
+	conflicts := t.git.conflictsIn(t.Path)
 	switch {
 	case operation != "" && conflicts != "":
-		return fmt.Sprintf("A git %s is unfinished, with conflicts in %s. Resolve them and finish it, or run git %[1]s --abort.", operation, conflicts)
+		return fmt.Sprintf("A git %s is unfinished, with conflicts in %s. "+
+			"Resolve them and finish it, or run git %[1]s --abort.", operation, conflicts)
 	case operation != "":
 		return fmt.Sprintf("A git %s is unfinished. Finish it, or run git %[1]s --abort.", operation)
 	case conflicts != "":
 		return fmt.Sprintf("There are unresolved conflicts in %s. Resolve them, and git add the files.", conflicts)
 	}
 	if tip, _ := t.git.commitAt(t.Path, t.ref()); tip != "" && tip != t.Base && !t.git.isAncestor(t.Path, tip, "HEAD") {
-		return fmt.Sprintf("HEAD has left the branch %s, and lacks commits that it has. Check that branch out again, with all your work on it.", t.Branch)
+		return fmt.Sprintf("HEAD has left the branch %s, and lacks commits that it has. "+
+			"Check that branch out again, with all your work on it.", t.Branch)
 	}
-	if err := t.git.do(t.Path, "add", "--all", "--dry-run"); err != nil && !strings.Contains(err.Error(), "index.lock") {
+	if err := t.git.do(t.Path, "add", "--all", "--dry-run"); err != nil &&
+		!strings.Contains(err.Error(), "index.lock") {
 		return fmt.Sprintf("Your work cannot be committed (%v). Remove or repair what git names.", err)
 	}
 	return ""
@@ -61,7 +66,8 @@ func (t Tree) clearSkipFlags() error {
 	var paths strings.Builder
 	for _, entry := range entries {
 		// One that is not there belongs to a sparse checkout.
-		if tag, path := entry[0], entry[2:]; (tag == 'h' || tag == 'S' || tag == 's') && disk.Exists(filepath.Join(t.Path, path)) {
+		if tag, path := entry[0], entry[2:]; (tag == 'h' || tag == 'S' || tag == 's') &&
+			disk.Exists(filepath.Join(t.Path, path)) {
 			paths.WriteString(path + "\x00")
 		}
 	}
@@ -73,9 +79,11 @@ func (t Tree) clearSkipFlags() error {
 	return err
 }
 
-// hasStashed reports whether the repository's stash, which all its worktrees share, has an entry that was made on the branch.
+// hasStashed reports whether the repository's stash, which all its worktrees share, has an entry that was made on the
+// branch.
 func (t Tree) hasStashed() bool {
-	entries, _ := t.git.run(t.repository, "log", "--walk-reflogs", "--format=%gs", "--ignore-missing", "refs/stash", "--")
+	entries, _ := t.git.run(t.repository, "log", "--walk-reflogs", "--format=%gs", "--ignore-missing",
+		"refs/stash", "--")
 	return strings.Contains(entries, " "+t.Branch+": ")
 }
 
@@ -86,20 +94,23 @@ type leftovers struct {
 }
 
 func (t Tree) describeSubmodules(left leftovers) string {
-	return fmt.Sprintf("the changes inside the submodule %s are on no branch, and stay in %s", text.OneLine(strings.Join(left.submodules, ", "), 200), t.Path)
+	return fmt.Sprintf("the changes inside the submodule %s are on no branch, and stay in %s",
+		text.OneLine(strings.Join(left.submodules, ", "), 200), t.Path)
 }
 
 func (t Tree) leftovers() (left leftovers, err error) {
 	if !t.ready() {
 		return left, nil
 	}
-	changes, err := t.git.list(t.Path, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=normal", "--ignored", "--ignore-submodules=all")
+	changes, err := t.git.list(t.Path, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=normal",
+		"--ignored", "--ignore-submodules=all")
 	if err != nil {
 		return left, err
 	}
 	for _, change := range changes {
 		ignored := strings.HasPrefix(change, "!!")
-		left.ignored, left.changed = left.ignored || ignored, left.changed || !ignored
+		left.ignored = left.ignored || ignored
+		left.changed = left.changed || !ignored
 	}
 	entries, err := t.git.list(t.Path, "ls-files", "-z", "--stage")
 	for _, entry := range entries {
@@ -112,7 +123,8 @@ func (t Tree) leftovers() (left leftovers, err error) {
 
 const submoduleMode = "160000"
 
-// hasWorkIn reports whether a submodule, or a repository that the agent made, has files or commits that exist nowhere else.
+// hasWorkIn reports whether a submodule, or a repository that the agent made, has files or commits that exist nowhere
+// else.
 func (t Tree) hasWorkIn(submodule string) bool {
 	dir := filepath.Join(t.Path, submodule)
 	if !disk.Exists(filepath.Join(dir, ".git")) {

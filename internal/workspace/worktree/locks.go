@@ -47,7 +47,8 @@ func (g Git) clearLocksAfter(note, dir string, names []string) error {
 	}
 	for _, lock := range locks {
 		taken, statErr := os.Stat(lock)
-		if statErr != nil || taken.ModTime().Before(noted.ModTime()) || taken.ModTime().After(noted.ModTime().Add(soon)) {
+		if statErr != nil || taken.ModTime().Before(noted.ModTime()) ||
+			taken.ModTime().After(noted.ModTime().Add(soon)) {
 			continue
 		}
 		time.Sleep(min(time.Until(taken.ModTime().Add(grace)), grace))
@@ -62,7 +63,9 @@ const deletingSuffix = ".deleting"
 
 // deleteBranch deletes a branch whose commits are all on another.
 func (t Tree) deleteBranch(ctx context.Context) error {
-	if err := inOrder(func() error { return t.settleDeletion(ctx) }, func() error { return t.clearBranchLock(ctx) }); err != nil {
+	if err := inOrder(func() error {
+		return t.settleDeletion(ctx)
+	}, func() error { return t.clearBranchLock(ctx) }); err != nil {
 		return err
 	}
 	if err := disk.Write(t.Path+deletingSuffix, nil); err != nil {

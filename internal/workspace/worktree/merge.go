@@ -43,7 +43,9 @@ func (g Git) BeginMerge(ctx context.Context, repository, folder string) (*Merger
 	if _, err := m.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 		return nil, err
 	}
-	if err := inOrder(func() error { return m.git.awaitEarlier(ctx) }, m.scratch.remove, m.undoInterrupted, m.checkClean); err != nil {
+	if err := inOrder(func() error {
+		return m.git.awaitEarlier(ctx)
+	}, m.scratch.remove, m.undoInterrupted, m.checkClean); err != nil {
 		m.Close()
 		return nil, err
 	}
@@ -127,7 +129,8 @@ func (m *Merger) apply(branch, tip string) error {
 func (m *Merger) mergeInScratch(head, branch, tip string) (commit string, err error) {
 	dir := m.scratch.Path
 	defer func() { err = cmp.Or(err, m.scratch.remove()) }()
-	if err := m.git.do(m.root, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", dir, head); err != nil {
+	if err := m.git.do(m.root, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", dir,
+		head); err != nil {
 		return "", err
 	}
 	if err := m.git.do(dir, "read-tree", head); err != nil {

@@ -14,12 +14,16 @@ import (
 
 func TestAMergeReplacesNothingThatGitDoesNotTrack(t *testing.T) {
 	for name, c := range map[string]struct{ persons, agents, kept string }{
-		"a link over an ignored folder": {"mkdir vendor; echo mine > vendor/file", "ln -s /nowhere vendor", "vendor/file"},
+		"a link over an ignored folder": {
+			"mkdir vendor; echo mine > vendor/file", "ln -s /nowhere vendor", "vendor/file",
+		},
 		"an ignored file":               {"echo mine > .env", "echo theirs > .env; git add -f .env", ".env"},
 		"an untracked file":             {"echo mine > notes", "echo mine too > notes", "notes"},
 		"a folder over an ignored file": {"echo mine > .env", "mkdir .env; touch .env/file; git add -f .env", ".env"},
 	} {
-		for history, commit := range map[string]string{"fast forward": "true", "diverged": "echo 3 > other; git commit -qam later"} {
+		for history, commit := range map[string]string{
+			"fast forward": "true", "diverged": "echo 3 > other; git commit -qam later",
+		} {
 			t.Run(name+", "+history, func(t *testing.T) {
 				r := newRepo(t)
 				tree := r.agent("a", c.agents+"; echo two > README")
@@ -35,7 +39,10 @@ func TestAMergeReplacesNothingThatGitDoesNotTrack(t *testing.T) {
 
 func TestAConflictNeverReachesTheCheckout(t *testing.T) {
 	r := newRepo(t)
-	trees := []Tree{r.agent("a", "echo a > README"), r.agent("b", "echo b > README; touch new"), r.agent("c", "rm other; mkdir other; echo c > other/file")}
+	trees := []Tree{
+		r.agent("a", "echo a > README"), r.agent("b", "echo b > README; touch new"),
+		r.agent("c", "rm other; mkdir other; echo c > other/file"),
+	}
 	var errs []string
 	for _, tree := range trees {
 		r.close(tree)
@@ -44,13 +51,16 @@ func TestAConflictNeverReachesTheCheckout(t *testing.T) {
 	}
 	assert.Equal(t, []string{"<nil>", "it conflicts in README", "<nil>"}, errs)
 	assert.Equal(t, "a\nc\nMerge branch 'skep/c'\nmain\nskep/b\n2", r.sh(r.dir,
-		"git status --porcelain; cat README other/file; git log -1 --format=%s; git branch --format='%(refname:short)'; git worktree list | grep -c ."))
+		"git status --porcelain; cat README other/file; git log -1 --format=%s; "+
+			"git branch --format='%(refname:short)'; git worktree list | grep -c ."))
 	_, err := r.merge(trees[0])
 	assert.ErrorIs(t, err, ErrGone)
 }
 
 func TestAMergeSaysWhatStaysBehind(t *testing.T) {
-	for later, want := range map[string]string{"touch .env": "files that git ignores", "echo by hand >> README": "changed since its agent ended"} {
+	for later, want := range map[string]string{
+		"touch .env": "files that git ignores", "echo by hand >> README": "changed since its agent ended",
+	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRepo(t)
 			tree := r.agent("a", "echo a > README")
@@ -67,18 +77,20 @@ func TestAMergeSaysWhatStaysBehind(t *testing.T) {
 // Each case is what git leaves when it dies at some point of moving the checkout forward.
 func TestAnInterruptedMergeIsFinishedByTheNext(t *testing.T) {
 	for name, wreck := range map[string]string{
-		"before it wrote":     "touch .git/index.lock",
-		"in a file":           "touch .git/index.lock; rm other; printf 'a ne' > README; mkdir dir; : > dir/new",
-		"before the commit":   "git read-tree -mu HEAD skep/a; touch .git/HEAD.lock .git/refs/heads/main.lock",
-		"before the journal":  "git merge -q skep/a",
-		"deleting the branch": `git merge -q skep/a; rm .git/skep-merge.json; touch "$TREE.deleting" .git/packed-refs.lock .git/refs/heads/skep/a.lock`,
+		"before it wrote":    "touch .git/index.lock",
+		"in a file":          "touch .git/index.lock; rm other; printf 'a ne' > README; mkdir dir; : > dir/new",
+		"before the commit":  "git read-tree -mu HEAD skep/a; touch .git/HEAD.lock .git/refs/heads/main.lock",
+		"before the journal": "git merge -q skep/a",
+		"deleting the branch": `git merge -q skep/a; rm .git/skep-merge.json; ` +
+			`touch "$TREE.deleting" .git/packed-refs.lock .git/refs/heads/skep/a.lock`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRepo(t)
 			tree := r.interruptedMerge(wreck)
 			_, err := r.merge(tree)
 			require.NoError(t, err)
-			assert.Equal(t, "a new line\nnew", r.sh(r.dir, "git status --porcelain; cat README dir/new; git branch --list 'skep/*'; test ! -e other"))
+			assert.Equal(t, "a new line\nnew",
+				r.sh(r.dir, "git status --porcelain; cat README dir/new; git branch --list 'skep/*'; test ! -e other"))
 		})
 	}
 	t.Run("but not over the person's later edit", func(t *testing.T) {

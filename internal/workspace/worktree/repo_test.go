@@ -23,9 +23,13 @@ type repo struct {
 func newRepo(t *testing.T) *repo {
 	t.Parallel()
 	r := &repo{T: t, dir: filepath.Join(t.TempDir(), "the project"), folder: t.TempDir()}
-	r.git.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "EMAIL=test@example.com", "GIT_AUTHOR_NAME=Test", "GIT_COMMITTER_NAME=Test"}
+	r.git.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "EMAIL=test@example.com", "GIT_AUTHOR_NAME=Test",
+		"GIT_COMMITTER_NAME=Test",
+	}
 	require.NoError(t, os.Mkdir(r.dir, 0o700))
-	r.sh(r.dir, "git init -qb main; echo one > README; echo two > other; printf 'vendor/\\n.env\\n' > .gitignore; git add .; git commit -qm first")
+	r.sh(r.dir, "git init -qb main; echo one > README; echo two > other; printf 'vendor/\\n.env\\n' > .gitignore; "+
+		"git add .; git commit -qm first")
 	return r
 }
 
@@ -41,7 +45,9 @@ func (r *repo) sh(dir, script string) string {
 // agent opens a worktree, and runs a script in it.
 func (r *repo) agent(name, script string) Tree {
 	r.Helper()
-	tree := r.git.Tree(r.dir, wire.Worktree{Path: filepath.Join(r.folder, name), Branch: "skep/" + name, Base: r.sh(r.dir, "git rev-parse HEAD")})
+	tree := r.git.Tree(r.dir, wire.Worktree{
+		Path: filepath.Join(r.folder, name), Branch: "skep/" + name, Base: r.sh(r.dir, "git rev-parse HEAD"),
+	})
 	require.NoError(r, tree.Open(r.Context()))
 	r.sh(tree.Path, script)
 	return tree
@@ -70,5 +76,6 @@ func (r *repo) release() error {
 func (r *repo) addSubmodule() {
 	library := r.TempDir()
 	r.sh(library, "git init -qb main; echo lib > file; git add .; git commit -qm lib")
-	r.sh(r.dir, "git config --global protocol.file.allow always; git submodule -q add "+library+" lib; git commit -qm submodule")
+	r.sh(r.dir, "git config --global protocol.file.allow always; git submodule -q add "+library+
+		" lib; git commit -qm submodule")
 }

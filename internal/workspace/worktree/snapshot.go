@@ -25,7 +25,9 @@ func (t Tree) Snapshot() error {
 	if err != nil {
 		return err
 	}
-	index, snapshot, draft := paths[0], paths[1], paths[1]+".new"
+	index := paths[0]
+	snapshot := paths[1]
+	draft := paths[1] + ".new"
 	return inOrder(
 		t.clearSkipFlags,
 		func() error { return copyIndex(index, draft) },
@@ -55,7 +57,8 @@ func (t Tree) Restore() error {
 	if err != nil || !disk.Exists(paths[0]) {
 		return err
 	}
-	// Git takes a missing index for an empty one, and would clean every file away. So it gets a copy that nothing else deletes.
+	// Git takes a missing index for an empty one, and would clean every file away.
+	// So it gets a copy that nothing else deletes.
 	index := fmt.Sprint(paths[0], ".", rand.Uint64())
 	defer func() { _ = disk.Remove(index) }()
 	return inOrder(

@@ -71,7 +71,9 @@ func (t Tree) Open(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	if err := inOrder(func() error { return t.git.awaitEarlier(ctx) }, t.remove, func() error { return t.clearBranchLock(ctx) }); err != nil {
+	if err := inOrder(func() error {
+		return t.git.awaitEarlier(ctx)
+	}, t.remove, func() error { return t.clearBranchLock(ctx) }); err != nil {
 		return err
 	}
 	if err := t.add(t.Path, "--checkout"); err != nil {
@@ -169,7 +171,8 @@ func (t Tree) Close(ctx context.Context, message string) (diffstat string, err e
 func (t Tree) describe() (diffstat string, err error) {
 	tip, err := t.git.commitAt(t.repository, t.ref())
 	if err == nil && tip != "" && !t.git.isAncestor(t.repository, tip, t.Base) {
-		diffstat, err = t.git.run(t.repository, "diff", "--shortstat", "--no-ext-diff", "--no-relative", "--ignore-submodules=none", t.Base, tip, "--")
+		diffstat, err = t.git.run(t.repository, "diff", "--shortstat", "--no-ext-diff", "--no-relative",
+			"--ignore-submodules=none", t.Base, tip, "--")
 		diffstat = cmp.Or(diffstat, "commits that change nothing in all")
 	}
 	if err != nil {

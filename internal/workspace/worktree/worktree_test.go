@@ -14,7 +14,9 @@ import (
 )
 
 func TestWhatACheckLeavesIsNotCommitted(t *testing.T) {
-	for name, end := range map[string]func(Tree) error{"after it": Tree.Restore, "interrupted": func(Tree) error { return nil }} {
+	for name, end := range map[string]func(Tree) error{
+		"after it": Tree.Restore, "interrupted": func(Tree) error { return nil },
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRepo(t)
 			r.sh(r.dir, "mkdir vendor; echo real > vendor/file")
@@ -22,19 +24,24 @@ func TestWhatACheckLeavesIsNotCommitted(t *testing.T) {
 			status := r.sh(tree.Path, "git status --porcelain")
 			require.NoError(t, tree.Snapshot())
 			assert.Equal(t, status, r.sh(tree.Path, "git status --porcelain"))
-			r.sh(tree.Path, `ln -s "`+r.dir+`/vendor" vendor; mkdir out; echo x > out/log; echo more >> README; rm new; echo out >> .gitignore; touch other; git add -A`)
+			r.sh(tree.Path,
+				`ln -s "`+r.dir+
+					`/vendor" vendor; mkdir out; echo x > out/log; echo more >> README; rm new; echo out >> .gitignore; touch other; git add -A`)
 			require.NoError(t, end(tree))
 
 			r.close(tree)
-			assert.Equal(t, "M\tREADME\nA\tnew\nD\tother\nmine\nreal", r.sh(r.dir, "git diff --name-status main skep/a; git show skep/a:README; cat vendor/file"))
+			assert.Equal(t, "M\tREADME\nA\tnew\nD\tother\nmine\nreal",
+				r.sh(r.dir, "git diff --name-status main skep/a; git show skep/a:README; cat vendor/file"))
 		})
 	}
 }
 
 func TestUnfinishedWorkIsNamedAndKept(t *testing.T) {
-	const diverge = "git checkout -qb side; echo a > README; git commit -qam a; git checkout -q skep/a; echo b > README; git commit -qam b; "
+	const diverge = "git checkout -qb side; echo a > README; git commit -qam a; git checkout -q skep/a; " +
+		"echo b > README; git commit -qam b; "
 	for script, want := range map[string]string{
-		diverge + "! git merge side":                                                    "git merge is unfinished, with conflicts in README",
+		diverge + "! git merge side": "git merge is unfinished, " +
+			"with conflicts in README",
 		diverge + "! git merge side; git add .":                                         "git merge is unfinished",
 		diverge + "! git rebase side":                                                   "git rebase is unfinished",
 		diverge + "! git cherry-pick side":                                              "git cherry-pick is unfinished",
@@ -110,7 +117,8 @@ func TestWhatARebootLeavesOfGitsWorkIsClearedAway(t *testing.T) {
 	assert.Contains(t, r.close(tree), "1 file changed")
 
 	half := r.agent("b", "true")
-	r.sh(r.dir, "rm "+half.readyFile()+" "+half.Path+"/README; : > .git/worktrees/b/commondir; touch .git/worktrees/b/locked .git/refs/heads/skep/b.lock")
+	r.sh(r.dir, "rm "+half.readyFile()+" "+half.Path+
+		"/README; : > .git/worktrees/b/commondir; touch .git/worktrees/b/locked .git/refs/heads/skep/b.lock")
 	require.NoError(t, half.Open(t.Context()))
 	assert.Empty(t, r.close(half), "it was checked out whole")
 }

@@ -1,0 +1,88 @@
+package compact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/skep/skep/internal/conversation"
+	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/standin/property"
+	"github.com/skep/skep/skeptype"
+)
+
+func promptOf(words string) model.Exchange {
+	return model.Exchange{Message: model.UserMessage(skeptype.OriginPerson, words)}
+}
+
+func callWithResult(bytes int) model.Exchange {
+	return model.Exchange{
+		Message: model.Message{
+			Role: skeptype.RoleAssistant, Parts: []model.Part{{Call: &model.ToolCall{Name: "bash"}}},
+		},
+		Results: map[int]model.ToolResult{0: {Text: strings.Repeat("x", bytes)}},
+	}
+}
+
+// viewOf is a task, and then a call with a result of each size. The model has yet to answer the last.
+func viewOf(resultBytes ...int) conversation.View {
+	view := conversation.View{LastReply: len(resultBytes)}
+	view.History = []model.Exchange{promptOf("the task")}
+	for _, bytes := range resultBytes {
+		view.History = append(view.History, callWithResult(bytes))
+	}
+	return view
+}
+
+func TestAnyCompactionKeepsTheTaskAndTheUnansweredCallAndFitsTheWindow(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		view := viewOf(rapid.SliceOfN(rapid.IntRange(0, 200_000), 1, 40).Draw(t, "results")...)
+		window := rapid.IntRange(8000, 200_000).Draw(t, "window")
+		compaction, _ := New(view, window, rapid.IntRange(0, MaxAttempts).Draw(t, "attempts"), NearlyFull)
+		require.GreaterOrEqual(t, compaction.Keep, 1)
+		if compaction.Keep < len(view.History) {
+			assert.Equal(t, []string{"the task"}, compaction.Prompts)
+		}
+		compaction.SetSummary(strings.Repeat("long ", 100_000))
+		after := model.Request{System: compaction.Text}
+		for _, kept := range view.History[len(view.History)-compaction.Keep:] {
+			size := len(kept.Results[0].Text)
+			after.History = append(after.History, callWithResult(min(size, cmp.Or(compaction.ResultChars, size))))
+		}
+		assert.Less(t, Estimate(after), window*triggerPercent/100)
+		request, _ := compaction.Request(window, 0)
+		assert.Less(t, Estimate(request), window, "the request for the summary fits too")
+	})
+}
+
+func TestEachFurtherAttemptKeepsLess(t *testing.T) {
+	view := viewOf(slices.Repeat([]int{1000}, 200)...)
+	first, _ := New(view, 50_000, 0, Refused)
+	second, _ := New(view, 50_000, 1, Refused)
+	assert.InDelta(t, first.Keep/2, second.Keep, 1)
+}
+
+func TestAnEmptyConversationHasNothingToCompact(t *testing.T) {
+	_, helps := New(conversation.View{LastReply: -1}, 8000, 0, Asked)
+	assert.False(t, helps)
+}
+
+func TestTheProvidersCountCorrectsTheEstimate(t *testing.T) {
+	view := viewOf(100)
+	assert.False(t, IsDue(view, 10_000))
+	view.LastInputTokens = 9000
+	assert.True(t, IsDue(view, 10_000))
+	view.JustCompacted = true
+	assert.False(t, IsDue(view, 10_000), "that count is from before the summary")
+}
+
+func TestASystemPromptThatFillsTheWindowIsNamed(t *testing.T) {
+	request := model.Request{System: strings.Repeat("x", 40_000)}
+	require.NoError(t, CheckFixed(request, 10_001))
+	assert.ErrorContains(t, CheckFixed(request, 10_000), "shorten AGENTS.md")
+}

@@ -1,0 +1,72 @@
+package mcphub
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/internal/config"
+)
+
+func TestAServersSchemaIsMadePlain(t *testing.T) {
+	for written, want := range map[string]string{
+		`{"type":["null","integer"]}`:                          `{"type":"integer"}`,
+		`{"anyOf":[{"type":"null"},{"type":"boolean"}]}`:       `{"type":"boolean"}`,
+		`{"type":"array"}`:                                     `{"type":"array","items":{"type":"string"}}`,
+		`{"$ref":"#/$defs/n","$defs":{"n":{"type":"number"}}}`: `{"type":"number"}`,
+		`{"$ref":"#"}`:                                         `{"type":"object"}`,
+	} {
+		var schema node
+		require.NoError(t, json.Unmarshal([]byte(written), &schema))
+		plain, err := json.Marshal((&simplifier{root: schema}).simplify(schema, 0))
+		require.NoError(t, err)
+		assert.JSONEq(t, want, string(plain), written)
+	}
+}
+
+func TestAwkwardNamesBecomeDistinctNamesThatProvidersTake(t *testing.T) {
+	names := map[string]bool{}
+	for _, name := range []string{"a.b", "a/b", "a_b", strings.Repeat("x", 80), strings.Repeat("x", 81)} {
+		offered := (&server{name: "s"}).describeTool(&mcp.Tool{Name: name}).Name
+		assert.Regexp(t, `^mcp__s__[A-Za-z0-9_-]{1,56}$`, offered)
+		names[offered] = true
+	}
+	assert.Len(t, names, 5)
+}
+
+func TestAToolIsFoundAndCalledOverHTTP(t *testing.T) {
+	served := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	served.AddTool(&mcp.Tool{Name: "echo", InputSchema: node{"type": "object"}},
+		func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{
+				Content: []mcp.Content{&mcp.TextContent{Text: string(request.Params.Arguments)}},
+			}, nil
+		})
+	site := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return served }, nil))
+	defer site.Close()
+	defer site.CloseClientConnections()
+	var hub Hub
+	defer hub.Close()
+	workspace := Workspace{Servers: map[string]config.MCPServer{"s": {URL: site.URL}}, Lookup: os.Getenv}
+	tool, err := hub.Find(t.Context(), workspace, "mcp__s__echo")
+	require.NoError(t, err)
+	result, err := tool.Call(t.Context(), json.RawMessage(`{"a":1}`))
+	require.NoError(t, err)
+	assert.Equal(t, []mcp.Content{&mcp.TextContent{Text: `{"a":1}`}}, result.Content)
+}
+
+func TestAServerThatDiesIsReportedWithItsLastWords(t *testing.T) {
+	var hub Hub
+	defer hub.Close()
+	servers := map[string]config.MCPServer{"s": {Command: []string{"/bin/sh", "-c", "echo no token >&2"}}}
+	_, err := hub.Find(t.Context(), Workspace{Servers: servers, Lookup: os.Getenv}, "mcp__s__echo")
+	assert.ErrorContains(t, err, "no token")
+}

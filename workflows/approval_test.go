@@ -1,0 +1,76 @@
+package workflows
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// newAskingRig has one call, which waits until it has a decision and then returns that decision's text.
+func newAskingRig(t *testing.T, lapsesAfter time.Duration) *rig {
+	r := newRig(t, callsThenAnswers("bash"))
+	var wait wire.ApprovalWait
+	if lapsesAfter > 0 {
+		wait.Lapses = r.Now().Add(lapsesAfter)
+	}
+	on(r, wire.RunTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		switch {
+		case !request.WasAsked:
+			return wire.ToolResult{Wait: &wait}, nil
+		case request.Decision == nil:
+			return wire.ToolResult{Text: wire.InlineText("checked again")}, nil
+		case request.Decision.Lapsed:
+			return wire.ToolResult{Text: wire.InlineText("lapsed")}, nil
+		}
+		return wire.ToolResult{Text: wire.InlineText(request.Decision.Text)}, nil
+	})
+	return r
+}
+
+func TestWaitingForAPersonUsesUpNoWorkingTime(t *testing.T) {
+	r := newAskingRig(t, 0)
+	r.update(72*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1, Text: "yes"})
+	assert.Equal(t, skeptype.Completed, r.runAgent(wire.AgentSpec{Timeout: time.Minute}).Status)
+	assert.Equal(t, "yes", r.lastShown()[0].Text.Excerpt)
+}
+
+func TestAnAnswerToACallThatDoesNotWaitIsRejected(t *testing.T) {
+	r := newAskingRig(t, 0)
+	rejection := r.update(time.Hour, wire.UpdateAnswer, wire.Decision{Call: 2})
+	r.update(2*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1})
+	r.runAgent(wire.AgentSpec{})
+	assert.ErrorContains(t, *rejection, "not waiting")
+}
+
+func TestAChangeOfPolicyHasAWaitingCallCheckedAgain(t *testing.T) {
+	r := newAskingRig(t, 0)
+	r.RegisterDelayedCallback(func() { r.SignalWorkflow(wire.SignalPolicy, nil) }, time.Hour)
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, "checked again", r.lastShown()[0].Text.Excerpt)
+}
+
+func TestAnApprovalLapsesAtItsDeadline(t *testing.T) {
+	r := newAskingRig(t, time.Hour)
+	outcome := r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, "lapsed", r.lastShown()[0].Text.Excerpt)
+	assert.InDelta(t, 60, outcome.Duration.Minutes(), 1)
+}
+
+func TestACancelledAgentStillAnswersItsWaitingCall(t *testing.T) {
+	r := newAskingRig(t, 0)
+	var pending []wire.Message
+	on(r, wire.EndTurn, func(_ context.Context, end wire.TurnEnd) (wire.Hash, error) {
+		pending = end.Checkpoint.Pending
+		return "head", nil
+	})
+	r.RegisterDelayedCallback(r.CancelWorkflow, time.Hour)
+	assert.Equal(t, skeptype.Aborted, r.runAgent(wire.AgentSpec{}).Status)
+	require.Len(t, pending, 1)
+	assert.Equal(t, "concluded", pending[0].Text.Excerpt)
+}

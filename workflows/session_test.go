@@ -1,0 +1,62 @@
+package workflows
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+func prompt(id skeptype.MessageID) wire.Delivery {
+	return wire.Delivery{ID: id, Prompt: wire.InlineText(string(id))}
+}
+
+func (r *rig) runSession() wire.Ending {
+	r.t.Helper()
+	return r.run(wire.KindSession, wire.SessionInput{First: new(prompt("first"))})
+}
+
+func TestAPromptThatIsSentTwiceIsReadOnce(t *testing.T) {
+	r := newAskingRig(t, 0)
+	r.update(time.Minute, wire.UpdateSend, prompt("second"))
+	r.update(2*time.Minute, wire.UpdateSend, prompt("second"))
+	r.update(time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1})
+	r.runSession()
+	assert.Equal(t, []skeptype.MessageID{"first", "second"}, r.requests[1].Checkpoint.Turn.Prompts)
+	assert.Len(t, r.outcomes, 1, "a prompt that comes during a turn joins it")
+}
+
+func TestAnInterruptEndsTheTurnAndKeepsTheNextPrompt(t *testing.T) {
+	r := newAskingRig(t, 0)
+	r.update(time.Minute, wire.UpdateSend, prompt("second"))
+	r.RegisterDelayedCallback(func() { r.SignalWorkflow(wire.SignalInterrupt, wire.TurnID("")) }, time.Hour)
+	assert.Equal(t, skeptype.Completed, r.runSession().Outcome.Status)
+	require.Len(t, r.outcomes, 2)
+	assert.Equal(t, skeptype.Aborted, r.outcomes[0].Status)
+	assert.Equal(t, "second", r.lastShown()[0].Text.Excerpt)
+}
+
+func TestAnInterruptOfAnotherTurnIsIgnored(t *testing.T) {
+	r := newAskingRig(t, 0)
+	r.RegisterDelayedCallback(func() { r.SignalWorkflow(wire.SignalInterrupt, wire.TurnID("old")) }, time.Minute)
+	r.update(time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1})
+	assert.Equal(t, skeptype.Completed, r.runSession().Outcome.Status)
+}
+
+func TestATurnWaitsForItsTaskAndIsToldOfItsEnd(t *testing.T) {
+	r := newRig(t, callsThenAnswers("bash"))
+	launch := wire.Launch{Task: &wire.TaskInput{ID: "s.t1", Slots: 1}}
+	returns(r, wire.RunTool, wire.ToolResult{Launch: &launch, Background: true})
+	returns(r, wire.WordNotice, wire.Message{Role: skeptype.RoleUser, Task: "s.t1"})
+	r.replace(wire.KindTask, func(ctx workflow.Context, _ wire.TaskInput) (wire.Ending, error) {
+		return wire.Ending{}, workflow.Sleep(ctx, time.Hour)
+	})
+	r.runSession()
+	assert.Len(t, r.outcomes, 1)
+	assert.Equal(t, skeptype.ID("s.t1"), r.lastShown()[0].Task)
+}
