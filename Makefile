@@ -1,21 +1,39 @@
 LINT := bin/golangci-lint-v2.15.0
 
-.PHONY: build test lint test-api test-cluster test-dist bench chaos fuzz dist fixtures
+UNIT = $(shell go list ./... | grep -v '/e2e$$')
+# The end-to-end tests build the binary themselves, which Go's test cache cannot see.
+# Most of them wait more than they compute, so more run at once than there are cores.
+E2E := go test -count=1 -parallel 4 -timeout 60m
+
+.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-dist lint bench chaos fuzz dist fixtures
 
 build:
 	go build -o skep ./cmd/skep
 
-# The end-to-end tests build the binary themselves, which Go's test cache cannot see.
+# This needs only Go, git and make. The end-to-end tests look out for their own hangs.
 test:
-	go test -count=1 -timeout 30m ./...
+	go test -count=1 -timeout 110s $(UNIT)
+	$(E2E) ./e2e
+
+test-all: programs test test-api test-slow test-cluster
+
+programs:
+	@.ci/programs
+
+# These are the end-to-end tests that "make test" leaves out, since they take long or need other programs.
+test-slow: programs
+	$(E2E) -tags slow ./e2e -skip "^($$(go test -list Test ./e2e | grep ^Test | paste -sd '|' -))$$"
+
+# The race detector needs a C compiler.
+test-race:
+	go test -race -count=1 -timeout 110s $(UNIT)
 
 # Programs that were written against the releases must still compile.
 test-api:
 	cd compat && go vet ./format1/...
 
-# Needs Debian's postgresql, and weed (SeaweedFS) and docker-compose on PATH.
-test-cluster:
-	go test -count=1 -timeout 30m -tags cluster ./e2e -run TestCluster
+test-cluster: programs
+	$(E2E) -tags slow,cluster ./e2e -run TestCluster
 
 VERSION ?= $(shell git describe --tags --always)
 TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
@@ -47,12 +65,12 @@ $(LINT):
 	mv bin/golangci-lint $@
 
 bench:
-	go test -run '^$$' -bench . -skip OversizeItems -benchtime 1x -timeout 60m ./e2e
-	go test -run '^$$' -bench OversizeItems -benchtime 1x ./e2e
+	go test -tags slow -run '^$$' -bench . -skip OversizeItems -benchtime 1x -timeout 60m ./e2e
+	go test -tags slow -run '^$$' -bench OversizeItems -benchtime 1x ./e2e
 
 SEED ?= 1
 chaos:
-	go test -count=1 -timeout 60m -v ./e2e -run Chaos -chaos -seed $(SEED)
+	go test -count=1 -timeout 60m -v -tags slow ./e2e -run Chaos -chaos -seed $(SEED)
 
 # "make test" runs the fuzzers' seeds. This looks for new ones.
 FUZZTIME ?= 1m
@@ -65,5 +83,5 @@ fuzz:
 # Adds this build's histories and home to those that every later build must replay and open. Those already there must stay.
 fixtures:
 	test -n "$(NAME)"
-	go test -count=1 ./e2e -run 'Replays?$$|TestRecordingA' -record $(CURDIR)/workflows/testdata/$(NAME) \
+	go test -count=1 -tags slow ./e2e -run 'Replays?$$|TestRecordingA' -record $(CURDIR)/workflows/testdata/$(NAME) \
 		-fixture $(CURDIR)/e2e/testdata/homes/$(NAME).tar.gz -busy-fixture $(CURDIR)/e2e/testdata/busy-homes/$(NAME).tar.gz
