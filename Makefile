@@ -12,7 +12,7 @@ build:
 
 # This needs only Go, git and make. The end-to-end tests look out for their own hangs.
 test:
-	go test -count=1 -timeout 110s $(UNIT)
+	@go test -count=1 -timeout 110s $(UNIT)
 	$(E2E) ./e2e
 
 test-all: programs test test-api test-slow test-cluster
@@ -26,7 +26,7 @@ test-slow: programs
 
 # The race detector needs a C compiler.
 test-race:
-	go test -race -count=1 -timeout 110s $(UNIT)
+	@go test -race -count=1 -timeout 110s $(UNIT)
 
 # Programs that were written against the releases must still compile.
 test-api:
@@ -42,7 +42,7 @@ dist:
 	set -e; for target in $(TARGETS); do \
 		name=skep-$(VERSION)-$$target; \
 		CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -ldflags='-s -w' -o dist/$$name/skep ./cmd/skep; \
-		cp -R LICENSE README.md docs dist/$$name; \
+		cp -R LICENSE README.md CONTRIBUTING.md docs dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

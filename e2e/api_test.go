@@ -48,6 +48,7 @@ func TestASubscriptionStaysTrueThroughAKill(t *testing.T) {
 		snapshot, last = snapshot.Apply(event), event.Seq
 	}, skeptype.TopicAgents)
 	defer subscription.Close()
+	w.mayCut(2)
 	running := w.swarm(4, "--concurrency", "2")
 	w.untilRequests(3)
 	w.killEngine()

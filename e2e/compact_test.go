@@ -94,13 +94,8 @@ func TestACallLongerThanTheWindowIsSummarised(t *testing.T) {
 	}
 }
 
-func TestCompactingOnRequestAndGivingUp(t *testing.T) {
-	w := newWorld(t, func(r *request) reply {
-		if len(r.Body) > 100_000 {
-			return fail(400, "maximum context length")
-		}
-		return say("answer %d", len(r.Messages))
-	})
+func TestCompactingOnRequestKeepsThePromptsInTheirOwnWords(t *testing.T) {
+	w := newWorld(t, func(r *request) reply { return say("answer %d", len(r.Messages)) })
 	w.ok("run", "--session", "s", "one")
 	w.ok("run", "--session", "s", "two")
 	require.NoError(t, w.client().Compact(w.ctx, "s"))
@@ -110,10 +105,22 @@ func TestCompactingOnRequestAndGivingUp(t *testing.T) {
 	assert.Zero(t, w.lastRequest().Step())
 	assert.Regexp(t, `(?s)^one,two,\[The conversation.*answer 2,three$`,
 		strings.Join(w.lastRequest().From("user"), ","))
+}
 
+func TestAPromptThatNeverFitsFailsItsTurnAndNotItsSession(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if len(r.Body) > 100_000 {
+			return fail(400, "maximum context length")
+		}
+		return say("answered")
+	})
+	w.ok("run", "--session", "s", "one")
 	assert.Contains(t, w.startWith(strings.Repeat("word ", 40_000), "run", "--session", "s", "-").wait().stderr,
 		"compacting cannot shorten it enough")
-	w.ok("run", "--session", "s", "and the session still works")
-	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=1000")
+	assert.Equal(t, "answered\n", w.ok("run", "--session", "s", "two"))
+}
+
+func TestAWindowTooSmallForTheToolsIsNamed(t *testing.T) {
+	w := newWorld(t, nil).with("SKEP_CONTEXT_TOKENS=1000")
 	assert.Contains(t, w.skep("run", "go").stderr, "the system prompt and the tools take about")
 }

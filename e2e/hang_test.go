@@ -38,7 +38,11 @@ func (w *world) watchForHang(cancel context.CancelCauseFunc) (stop func()) {
 		if !awaitStall(ctx, limit, progress) {
 			return
 		}
-		hang := fmt.Errorf("%s made no progress for %v, and was waiting at:\n%s", w.Name(), limit, stackOf(goroutine))
+		stack := stackOf(goroutine)
+		if !strings.Contains(stack, "/e2e.") {
+			return // The test has returned, and only waits for its subtests, which are watched by their own worlds.
+		}
+		hang := fmt.Errorf("%s made no progress for %v, and was waiting at:\n%s", w.Name(), limit, stack)
 		w.Error(hang)
 		cancel(hang)
 		if proc.Sleep(ctx, 15*time.Second) == nil {

@@ -27,22 +27,24 @@ func assertSmallEvents(w *world, runs int) {
 	}
 }
 
-func TestHugeOutputAndAHugeFile(t *testing.T) {
-	content := strings.Repeat("0123456789abcde\n", 1<<16)
-	w := newWorld(t, steps(
-		sh(`printf START; head -c 24000000 /dev/zero | tr '\0' x; printf END`),
-		use("write_file", args{"path": "big", "content": content}),
-	))
-	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=1000000") // as a model that writes a megabyte in one call has
-	w.ok("run", "--permission", "yolo", "go")
-	assert.Equal(t, content, w.read("big"))
-
+func TestHugeOutputIsCutForTheModelAndKeptWhole(t *testing.T) {
+	w := newWorld(t, steps(sh(`printf START; head -c 24000000 /dev/zero | tr '\0' x; printf END`)))
+	w.yolo()
 	output := w.lastRequest().Results()[0]
 	assert.Less(t, len(output), 50_000)
 	assert.Regexp(t, `(?s)^STARTxxx.*characters cut.*xxxEND\n`, output)
 	whole, err := os.Stat(output[strings.LastIndexByte(output, '\n')+1:])
 	require.NoError(t, err)
 	assert.EqualValues(t, 24_000_008, whole.Size())
+	assertSmallEvents(w, 1)
+}
+
+func TestAHugeFileIsWrittenWithoutEnteringHistory(t *testing.T) {
+	content := strings.Repeat("0123456789abcde\n", 1<<16)
+	w := newWorld(t, steps(use("write_file", args{"path": "big", "content": content})))
+	w.env = append(w.env, "SKEP_CONTEXT_TOKENS=1000000") // as a model that writes a megabyte in one call has
+	w.yolo()
+	assert.Equal(t, content, w.read("big"))
 	assertSmallEvents(w, 1)
 }
 

@@ -18,6 +18,30 @@ import (
 
 var codeBlock = regexp.MustCompile("(?ms)^```(sh|toml)\n(.*?)^```")
 
+var repositoryPath = regexp.MustCompile("`((?:internal|client|worker|workflows|activities|e2e)/[a-z_/.]+)`")
+
+func TestTheGuidesNameFilesThatExist(t *testing.T) {
+	for _, page := range []string{"../docs/architecture.md", "../CONTRIBUTING.md", "../AGENTS.md"} {
+		content, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, named := range repositoryPath.FindAllStringSubmatch(string(content), -1) {
+			assert.True(t, disk.Exists("../"+named[1]), "%s names %s", page, named[1])
+		}
+	}
+}
+
+func TestTheArchitectureListsEveryPackage(t *testing.T) {
+	content, err := os.ReadFile("../docs/architecture.md")
+	require.NoError(t, err)
+	packages, err := exec.Command("go", "list", "../...").Output()
+	require.NoError(t, err)
+	for path := range strings.FieldsSeq(string(packages)) {
+		_, inModule, _ := strings.Cut(path, "/skep/")
+		name := "`" + strings.TrimPrefix(inModule, "internal/") + "`"
+		assert.True(t, strings.Contains(string(content), name), "%s is not in the table", name)
+	}
+}
+
 // Each page's sh blocks run in order, in a small project, and each of its toml blocks must load.
 // Blocks marked "shell" need what no test has, such as Docker.
 func TestTheManualsExamplesWork(t *testing.T) {

@@ -187,19 +187,23 @@ func TestAStricterModeHoldsForARunningAgent(t *testing.T) {
 	assert.False(t, w.exists("m"))
 }
 
-func TestAQuestionAndAPlan(t *testing.T) {
-	w := newWorld(t, steps(use("ask_user", args{"question": "Which?", "options": []string{"red", "blue"}}),
-		sh("touch early"),
-		use("exit_plan_mode", args{"plan": "Touch m."}), sh("touch m")))
-	w.ok("run", "--session", "s", "--permission", "plan", "--detach", "go")
+func TestAQuestionIsAnsweredByTheNumberOfAnOption(t *testing.T) {
+	w := newWorld(t, steps(use("ask_user", args{"question": "Which?", "options": []string{"red", "blue"}})))
+	w.ok("run", "--session", "s", "--detach", "go")
 	w.untilAsked(1)
-	assert.Equal(t, 2, w.skep("approve", "s.q1").code)
+	assert.Equal(t, 2, w.skep("approve", "s.q1").code, "a question needs an answer")
 	w.ok("approve", "s.q1", "2")
+	assert.Equal(t, "The person answered: blue\n", w.ok("wait", "s"))
+}
+
+func TestNothingChangesUntilAPlanIsApproved(t *testing.T) {
+	w := newWorld(t, steps(sh("touch early"), use("exit_plan_mode", args{"plan": "Touch m."}), sh("touch m")))
+	w.ok("run", "--session", "s", "--permission", "plan", "--detach", "go")
 	assert.Equal(t, "Touch m.", w.untilAsked(1)[0].Detail)
-	w.ok("approve", "s.q3", "--permission", "auto")
+	w.ok("approve", "s.q2", "--permission", "auto")
 	w.ok("wait", "s")
-	assert.Equal(t, "The person answered: blue", w.lastRequest().Results()[0])
-	assert.Equal(t, []bool{false, true}, []bool{w.exists("early"), w.exists("m")})
+	assert.False(t, w.exists("early"))
+	assert.True(t, w.exists("m"))
 }
 
 func TestACronsApprovalLapsesBeforeItsNextFire(t *testing.T) {

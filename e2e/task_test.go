@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,6 +20,7 @@ import (
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -117,40 +117,50 @@ func TestTasksWaitInOrderAndAPendingOneNeverStarts(t *testing.T) {
 	assert.Len(t, notices(w.lastRequest()), 7, "one for each task but the one that the model stopped")
 }
 
-func TestAwkwardOutput(t *testing.T) {
-	commands := []string{
-		"echo start; yes | head -c 2000000000; echo end", "printf abc", `printf 'a\377b\033[2J'`, "cat; echo read",
-		"seq 20; seq 3 >&2",
-	}
-	var start, read reply
-	for i, command := range commands {
-		start, read = start.And("bash", background(command)), read.And("task_output", args{
-			"task_id": fmt.Sprint("s.t", i+1), "block": true,
-		})
-	}
-	w := newWorld(t, steps(start, read.
-		And("task_output", args{"task_id": "s.t5", "filter": "^1", "offset": 1, "limit": 2}).
-		And("task_output", args{"task_id": "s.t5", "filter": "("}).
-		And("task_output", args{"task_id": "../s.t5"}).And("task_stop", args{"task_id": "s.t99"})))
+func TestEndlessOutputLosesOnlyItsMiddle(t *testing.T) {
+	w := newWorld(t, steps(use("bash", background("echo start; yes | head -c 2000000000; echo end")), blockOn("s.t1")))
 	w.yolo()
-	results := w.lastRequest().Results()[len(commands):]
-	output := func(i int) client.TaskOutput { return parse[client.TaskOutput](t, results[i]) }
-
-	assert.True(t, output(0).Truncated)
-	assert.LessOrEqual(t, len(results[0]), 50_100)
+	shown := w.lastRequest().Results()[1]
+	assert.True(t, parse[client.TaskOutput](t, shown).Truncated)
+	assert.LessOrEqual(t, len(shown), 50_100)
 	whole := w.taskOutput("s.t1")
 	assert.EqualValues(t, 2_000_000_010-1<<20, whole.DroppedBytes)
 	assert.Regexp(t, `(?s)^start\ny\n.* 1998951434 bytes dropped .*y\nend\n$`, whole.Stdout)
 	assert.Equal(t, whole.Stdout, w.ok("task", "output", "s.t1", "-f"))
-	assert.Equal(t, []string{"abc", "a\ufffdb\x1b[2J", "read\n"}, []string{
-		output(1).Stdout, output(2).Stdout, output(3).Stdout,
-	})
-	assert.Equal(t, []string{"1\n2\n3\n", "10\n11\n", ""}, []string{
-		output(4).Stderr, output(5).Stdout, output(5).Stderr,
-	})
-	assert.Regexp(t, "^Error: .*missing closing", results[6])
-	assert.Regexp(t, "^Error: there is no task", results[7])
-	assert.Regexp(t, "^Error: there is no task", results[8])
+}
+
+func TestAwkwardOutputReachesTheModel(t *testing.T) {
+	commands := []string{"printf abc", `printf 'a\377b\033[2J'`, "cat; echo read"}
+	var start, read reply
+	for i, command := range commands {
+		start = start.And("bash", background(command))
+		read = read.And("task_output", args{"task_id": fmt.Sprint("s.t", i+1), "block": true})
+	}
+	w := newWorld(t, steps(start, read))
+	w.yolo()
+	for i, want := range []string{"abc", "a\ufffdb\x1b[2J", "read\n"} {
+		assert.Equal(t, want, parse[client.TaskOutput](t, w.lastRequest().Results()[len(commands)+i]).Stdout)
+	}
+}
+
+func TestOutputIsFilteredAndPaged(t *testing.T) {
+	w := newWorld(t, steps(use("bash", background("seq 20; seq 3 >&2")), blockOn("s.t1"),
+		use("task_output", args{"task_id": "s.t1", "filter": "^1", "offset": 1, "limit": 2}),
+		use("task_output", args{"task_id": "s.t1", "filter": "("})))
+	w.yolo()
+	results := w.lastRequest().Results()
+	assert.Equal(t, "1\n2\n3\n", parse[client.TaskOutput](t, results[1]).Stderr)
+	page := parse[client.TaskOutput](t, results[2])
+	assert.Equal(t, "10\n11\n", page.Stdout)
+	assert.Empty(t, page.Stderr)
+	assert.Regexp(t, "^Error: .*missing closing", results[3])
+}
+
+func TestAnUnknownTaskIsRefused(t *testing.T) {
+	w := newWorld(t, steps(use("task_output", args{"task_id": "../s.t5"}).And("task_stop", args{"task_id": "s.t99"})))
+	w.yolo()
+	assert.Regexp(t, "^Error: there is no task", w.lastRequest().Results()[0])
+	assert.Regexp(t, "^Error: there is no task", w.lastRequest().Results()[1])
 	assert.Equal(t, 2, w.skep("task", "output", "nothing").code)
 }
 
@@ -292,27 +302,38 @@ func (w *world) sessionFiles() (files []string) {
 	return files
 }
 
-func TestCleanRemoveAndPruneLeaveNothing(t *testing.T) {
-	w := newWorld(t, func(r *request) reply {
-		if _, err := strconv.Atoi(r.Prompt()); err == nil {
-			return fail(400, "no")
-		}
-		return steps(use("bash", background("seq 99999")), blockOn("s.t1"),
-			use("bash", background("echo $$ > pid; [ -e quick ] || sleep 9999")))(r)
-	})
+// withAnEndedAndARunningTask returns the process of the one that runs.
+func withAnEndedAndARunningTask(t *testing.T) (*world, proc.Process) {
+	w := newWorld(t, steps(use("bash", background("seq 99999")), blockOn("s.t1"),
+		use("bash", background("echo $$ > pid; sleep 9999"))))
 	w.detach()
-	command := w.processIn("pid")
+	return w, w.processIn("pid")
+}
+
+func TestCleanAndPruneSpareWhatRuns(t *testing.T) {
+	w, _ := withAnEndedAndARunningTask(t)
 	w.ok("task", "clean")
 	assert.Equal(t, []client.Status{client.Running}, w.taskStates())
 	assert.NoDirExists(t, w.home.Commands("s.t1"))
-	assert.JSONEq(t, `{"removed":[]}`, w.ok("prune", "--older-than", "0s", "--resumable", "--json"), "it is at work")
+	assert.JSONEq(t, `{"removed":[]}`, w.ok("prune", "--older-than", "0s", "--resumable", "--json"))
+}
+
+func TestRemovingASessionEndsItsTasks(t *testing.T) {
+	w, command := withAnEndedAndARunningTask(t)
 	w.ok("rm", "s")
 	assert.False(t, command.Alive())
 	assert.Empty(t, w.sessionFiles())
+}
 
-	w.write("quick", "")
+func TestPruneGoesByAgeAndKeepsWhatCanBeResumed(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if r.Prompt() == "fail" {
+			return fail(400, "no")
+		}
+		return steps(use("bash", background("seq 99999")), blockOn("s.t1"))(r)
+	})
 	w.yolo()
-	w.skep("run", "--session", "failed", "1")
+	w.skep("run", "--session", "failed", "fail")
 	assert.JSONEq(t, `{"removed":[]}`, w.ok("prune", "--older-than", "1d", "--json"))
 	assert.JSONEq(t, `{"removed":["s"]}`, w.ok("prune", "--older-than", "0s", "--json"))
 	assert.JSONEq(t, `{"removed":["failed"]}`, w.ok("prune", "--older-than", "0s", "--resumable", "--json"))
