@@ -83,6 +83,14 @@ func TestAReplyThatStartsAgainIsSaidToHaveBeenCutOff(t *testing.T) {
 	assert.Contains(t, s.stderr.String(), "cut off")
 }
 
+func TestAReplyThatWasJoinedHalfWayIsNotStreamed(t *testing.T) {
+	s := newScreen()
+	view := newProgress(s.console, "s", true)
+	view.show(client.Event{Type: skeptype.EventText, ID: "s", Text: "its tail"})
+	assert.Empty(t, s.stdout.String())
+	assert.Empty(t, view.streamed())
+}
+
 func TestACountOfZeroIsRefused(t *testing.T) {
 	assert.ErrorContains(t, new(countFlag).Set("0"), "1 or more")
 }

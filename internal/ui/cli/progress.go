@@ -20,15 +20,16 @@ type progress struct {
 	stream  bool
 	asks    bool // approvals are put to the person
 
-	mu       sync.Mutex
-	reply    strings.Builder // since the last step began
-	whole    bool            // the reply has been stored
-	midLine  bool            // the cursor is after streamed text
-	status   string          // the line that is redrawn in place
-	lastCall map[client.ID]int
-	lastWait string
-	lent     bool           // Something else has the terminal.
-	held     []client.Event // until the terminal is given back
+	mu        sync.Mutex
+	reply     strings.Builder // since the last step began
+	begun     bool            // A step's start was seen, so the reply lacks no beginning.
+	whole     bool            // the reply has been stored
+	midLine   bool            // the cursor is after streamed text
+	status    string          // the line that is redrawn in place
+	lastCall  map[client.ID]int
+	lastWait  string
+	suspended bool           // Something else has the terminal.
+	held      []client.Event // until the terminal is given back
 }
 
 func newProgress(c console, subject client.ID, stream bool) *progress {
@@ -38,7 +39,7 @@ func newProgress(c console, subject client.ID, stream bool) *progress {
 func (p *progress) show(event client.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.lent {
+	if p.suspended {
 		p.held = append(p.held, event)
 	} else {
 		p.render(event)
@@ -89,12 +90,15 @@ func (p *progress) showReply(event client.Event) {
 			p.line("(that reply was cut off, and starts again)")
 		}
 		p.reply.Reset()
-		p.whole = false
+		p.begun, p.whole = true, false
 	case skeptype.EventReasoning:
 		if p.status == "" && !p.midLine {
 			p.setStatus("thinking…")
 		}
 	case skeptype.EventText:
+		if !p.begun {
+			return // The answer is printed whole at the end, and its tail alone would only confuse.
+		}
 		p.setStatus("")
 		p.reply.WriteString(event.Text)
 		fmt.Fprint(p.out, text.Printable(event.Text))
@@ -153,7 +157,7 @@ func (p *progress) withTerminal(use func()) {
 	p.mu.Lock()
 	p.setStatus("")
 	p.endLine()
-	p.lent = true
+	p.suspended = true
 	p.mu.Unlock()
 
 	use()
@@ -163,7 +167,7 @@ func (p *progress) withTerminal(use func()) {
 	for _, event := range p.held {
 		p.render(event)
 	}
-	p.lent, p.held = false, nil
+	p.suspended, p.held = false, nil
 }
 
 // line prints above the status line.
