@@ -71,3 +71,14 @@ func TestAnEngineThatFailsToStartGivesItsOwnError(t *testing.T) {
 	_, err := Ensure(t.Context(), home.Home{Dir: t.TempDir()}, binary)
 	assert.EqualError(t, err, "the engine did not start: the disk is full")
 }
+
+func TestAnEngineThatCannotStartKeepsNoLock(t *testing.T) {
+	h := home.Home{Dir: t.TempDir()}
+	require.NoError(t, disk.Write(IdentityFile(h), []byte("damaged")))
+	_, err := AcquireLock(t.Context(), h)
+	require.True(t, disk.IsDamage(err))
+	require.NoError(t, disk.Remove(IdentityFile(h)))
+	lock, err := AcquireLock(t.Context(), h)
+	require.NoError(t, err)
+	require.NoError(t, lock.Release())
+}

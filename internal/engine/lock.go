@@ -37,7 +37,10 @@ func AcquireLock(ctx context.Context, h home.Home) (*Lock, error) {
 	}
 	proc.Tree{Marker: h.ServerMarker()}.End(0) // These are the MCP servers that the last engine left.
 	_ = disk.Remove(stopRequestFile(h))
-	return &Lock{home: h, lock: lock}, ensureIdentity(h)
+	if err := ensureIdentity(h); err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return &Lock{home: h, lock: lock}, nil
 }
 
 // PublishAddress tells clients where the engine listens.
