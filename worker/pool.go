@@ -52,6 +52,7 @@ func Join(ctx context.Context, options PoolOptions) error {
 	if err := cmp.Or(wire.CheckName(options.Pool), wire.CheckMode(options.Ceiling), configErr, modelErr); err != nil {
 		return err
 	}
+	sdk.SetBinaryChecksum(engine.Version()) // This spares each start a hash of the whole binary.
 	locate := func() (string, error) {
 		state, err := engine.Ensure(context.Background(), h, options.Binary)
 		return state.Address, err

@@ -30,9 +30,10 @@ func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
 		s.SwarmProgress = *in.Carried
 	}
 	s.agents = children{live: &s.Running, onEnd: s.count}
-	if err := workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (wire.SwarmProgress, error) {
+	err := workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (wire.SwarmProgress, error) {
 		return s.SwarmProgress, nil
-	}); err != nil {
+	})
+	if err != nil {
 		return wire.Ending{}, err
 	}
 	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: in.Carried != nil}); err != nil {

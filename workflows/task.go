@@ -13,9 +13,10 @@ import (
 type taskWorkflow struct{ readTask wire.TaskReader }
 
 func (t taskWorkflow) run(ctx workflow.Context, in wire.TaskInput) (wire.Ending, error) {
-	if err := workflow.SetQueryHandler(ctx, wire.QueryState, func() (wire.TaskSnapshot, error) {
+	err := workflow.SetQueryHandler(ctx, wire.QueryState, func() (wire.TaskSnapshot, error) {
 		return t.readTask(in.ID)
-	}); err != nil {
+	})
+	if err != nil {
 		return wire.Ending{}, err
 	}
 	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{}); err != nil {

@@ -48,7 +48,7 @@ type Config struct {
 	Metrics      Metrics              `toml:"metrics"`
 
 	path  string
-	saved Env // by the set-up form
+	saved Env // The set-up form saved these variables.
 }
 
 // Permissions is the mode of a new session, and the rules of all.

@@ -123,7 +123,7 @@ func (c Conversation) expand(said wire.Message) (model.Message, error) {
 		Role: said.Role, Origin: model.Origin{Kind: originOf(said)}, Parts: []model.Part{{Text: content}},
 	}
 	if said.Role == skeptype.RoleTool {
-		result := model.ToolResult{Position: said.Position, Text: content, IsError: isError(said, content)}
+		result := model.ToolResult{Position: said.Position, Text: content, IsError: IsError(said.IsError, content)}
 		message.Parts[0] = model.Part{Result: &result}
 	}
 	for _, image := range said.Images {

@@ -72,10 +72,10 @@ func originOf(said wire.Message) skeptype.Origin {
 	return skeptype.OriginPerson
 }
 
-// isError goes by the first word of an old result, which is all that marked a failure then.
-func isError(result wire.Message, content string) bool {
-	if result.IsError != nil {
-		return *result.IsError
+// IsError reports whether a stored result is a failure. An old one has no mark, and only its first word says so.
+func IsError(mark *bool, result string) bool {
+	if mark != nil {
+		return *mark
 	}
-	return strings.HasPrefix(content, "Error:")
+	return strings.HasPrefix(result, "Error:")
 }

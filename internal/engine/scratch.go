@@ -50,13 +50,12 @@ func Discard(ctx context.Context, h home.Home) error {
 	}
 	stopErr := Stop(ctx, h)
 	proc.Tree{Marker: h.ServerMarker()}.End(0)
-	err := keeper.StopAll(ctx, h, "its home was discarded", 0, func(skeptype.ID) bool { return true })
+	all := func(skeptype.ID) bool { return true }
+	err := keeper.StopAll(ctx, h, "its home was discarded", 0, all)
 	sessions, _ := disk.List(h.Store())
 	git := worktree.Git{Env: os.Environ()}
 	for _, session := range sessions {
-		if err := git.Release(ctx, "", h.Worktrees(skeptype.ID(session)), func(skeptype.ID) bool {
-			return true
-		}); err != nil {
+		if err := git.Release(ctx, "", h.Worktrees(skeptype.ID(session)), all); err != nil {
 			return err
 		}
 	}

@@ -31,13 +31,14 @@ func Stop(ctx context.Context, h home.Home) error {
 	}
 	state.Process.Signal(syscall.SIGTERM)
 	began := time.Now()
-	if err := proc.Poll(ctx, func() (bool, error) {
+	err := proc.Poll(ctx, func() (bool, error) {
 		limit := stopWait
 		if draining, _, _ := disk.ReadJSON[proc.Process](drainFile(h)); draining == state.Process {
 			limit += drainWait
 		}
 		return !state.Process.Alive() || time.Since(began) > limit, nil
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	state.Process.Signal(syscall.SIGKILL)

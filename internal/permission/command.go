@@ -16,7 +16,7 @@ import (
 // RunCommand is a command line that is about to start.
 type RunCommand struct {
 	Line, Dir   string
-	Unsandboxed bool // of the sandbox
+	Unsandboxed bool
 }
 
 // checkCommand is the one check of every way in which a model starts a command.
@@ -121,9 +121,8 @@ func (g Guard) deniesFiles(script rule.Script, dir string) (err error) {
 			if command.Words[0] == "cd" && len(dirs) < maxFolders {
 				dirs = append(dirs, paths(word)...)
 			} else if g.deny.Has(rule.Read) && !slices.Contains(namingCommands, command.Words[0]) {
-				for _, path := range slices.DeleteFunc(paths(word), func(path string) bool {
-					return !disk.Exists(path)
-				}) {
+				existing := slices.DeleteFunc(paths(word), func(path string) bool { return !disk.Exists(path) })
+				for _, path := range existing {
 					err = cmp.Or(err, g.denies(path, rule.Read))
 				}
 			}

@@ -18,10 +18,8 @@ func hostNames(address *url.URL) []string {
 	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 		host = ascii // The request will have this form.
 	}
-	return []string{
-		host, net.JoinHostPort(host, cmp.Or(address.Port(),
-			map[string]string{"http": "80", "https": "443"}[address.Scheme])),
-	}
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	return []string{host, net.JoinHostPort(host, port)}
 }
 
 // checkFetch checks a request to a host. In auto it is as free as a command's would be.

@@ -16,8 +16,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Change is a checked change to a session, new or old. None of it is stored until Deliver is called.
-type Change struct {
+// Prepared is a checked change to a session, new or old. None of it is stored until Deliver is called.
+type Prepared struct {
 	// Scope is the session as the change will leave it. Its Policy is the stored one, with the new model.
 	Scope Scope
 	// Policy has the settings that were asked for.
@@ -31,12 +31,12 @@ type Change struct {
 }
 
 // Warnf notes a part of the request that will have no effect.
-func (c *Change) Warnf(format string, args ...any) {
+func (c *Prepared) Warnf(format string, args ...any) {
 	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
 }
 
 // Receipt names the work that the change starts, with its warnings.
-func (c *Change) Receipt(id skeptype.ID) skeptype.Receipt {
+func (c *Prepared) Receipt(id skeptype.ID) skeptype.Receipt {
 	return skeptype.Receipt{ID: id, Warning: strings.Join(c.warnings, "; ")}
 }
 
@@ -52,7 +52,7 @@ type Request struct {
 }
 
 // PrepareOwn is Prepare for an id that must be a session's own, or unused.
-func PrepareOwn(h home.Home, request Request) (*Change, error) {
+func PrepareOwn(h home.Home, request Request) (*Prepared, error) {
 	if kind, _ := KindOf(h, request.ID); kind != wire.KindSession {
 		if err := wire.CheckName(string(request.ID)); err != nil {
 			return nil, err
@@ -69,7 +69,7 @@ func PrepareOwn(h home.Home, request Request) (*Change, error) {
 }
 
 // Prepare checks a request against its session. It stores nothing, and needs no engine.
-func Prepare(h home.Home, request Request) (*Change, error) {
+func Prepare(h home.Home, request Request) (*Prepared, error) {
 	asked := request.Settings
 	if err := CheckNotRemoved(h, request.ID); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func Prepare(h home.Home, request Request) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Change{Scope: Scope{Home: h, Caller: caller}}
+	c := &Prepared{Scope: Scope{Home: h, Caller: caller}}
 	c.Policy, err = CheckSettings(asked, &c.Scope.Caller)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func Prepare(h home.Home, request Request) (*Change, error) {
 	return c, nil
 }
 
-func (c *Change) warnOfUselessRules() {
+func (c *Prepared) warnOfUselessRules() {
 	if len(c.Policy.Allow) == 0 {
 		return
 	}
@@ -116,7 +116,7 @@ func (c *Change) warnOfUselessRules() {
 }
 
 // takeEnv gives the session the request's variables, and checks that they name a model if this host calls it.
-func (c *Change) takeEnv(request Request) (err error) {
+func (c *Prepared) takeEnv(request Request) (err error) {
 	isHosted := c.Scope.Session.isHostedBy(c.Scope.Home)
 	isURL := func(target string) bool { return strings.Contains(target, "://") }
 	if !isHosted && slices.ContainsFunc(request.Settings.Notify, isURL) {
@@ -134,7 +134,7 @@ func (c *Change) takeEnv(request Request) (err error) {
 }
 
 // findRecord reads the session's record, or makes one in the directory that is asked for.
-func (c *Change) findRecord(id skeptype.ID, askedDir string) (err error) {
+func (c *Prepared) findRecord(id skeptype.ID, askedDir string) (err error) {
 	h, record := c.Scope.Home, &c.Scope.Session
 	c.IsNew = !Exists(h, wire.Root(id))
 	if c.IsNew {
@@ -156,7 +156,7 @@ func (c *Change) findRecord(id skeptype.ID, askedDir string) (err error) {
 }
 
 // followDir moves a session whose directory has gone to the one that is asked for. Any other must stay where it is.
-func (c *Change) followDir(askedDir string) error {
+func (c *Prepared) followDir(askedDir string) error {
 	record := &c.Scope.Session
 	own, err := os.Stat(record.Dir)
 	isGone := errors.Is(err, fs.ErrNotExist)
@@ -180,7 +180,7 @@ func (c *Change) followDir(askedDir string) error {
 }
 
 // Preview reports on the session as a new one would be after the change.
-func (c *Change) Preview() skeptype.Session {
+func (c *Prepared) Preview() skeptype.Session {
 	endpoint, _ := c.Scope.Caller.Endpoint(c.Scope.Policy.Model) // Prepare has checked it, unless it is remote.
 	return skeptype.Session{
 		SessionID: c.Scope.Session.ID, Status: skeptype.Idle, Cwd: c.Scope.Session.Dir,

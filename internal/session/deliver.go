@@ -22,7 +22,7 @@ import (
 func NewMessageID() skeptype.MessageID { return skeptype.MessageID(rand.Text()[:16]) }
 
 // Deliver stores the change, and sends it to the session with a delivery. It returns once neither can be lost.
-func (c *Change) Deliver(ctx context.Context, conn runs.Connection, delivery wire.Delivery) error {
+func (c *Prepared) Deliver(ctx context.Context, conn runs.Connection, delivery wire.Delivery) error {
 	record := c.Scope.Session
 	if record.isHostedBy(conn.Home) {
 		if err := c.Scope.Caller.Save(conn.Home, record.ID); err != nil {

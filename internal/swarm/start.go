@@ -98,7 +98,7 @@ func Resume(
 
 // launch has a session start what makePlan returns.
 func launch(
-	ctx context.Context, conn runs.Connection, change *session.Change, id skeptype.ID,
+	ctx context.Context, conn runs.Connection, change *session.Prepared, id skeptype.ID,
 	makePlan func(Planner) (*wire.Launch, error),
 ) (skeptype.Receipt, error) {
 	planned, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
@@ -111,7 +111,7 @@ func launch(
 }
 
 // plannerFor plans for a person, whose own git needs no sandbox.
-func plannerFor(r runs.Client, change *session.Change) Planner {
+func plannerFor(r runs.Client, change *session.Prepared) Planner {
 	return Planner{
 		Agents: &subagent.Planner{Runs: r, Scope: change.Scope, Remote: change.Remote},
 		Git:    func() worktree.Git { return worktree.Git{Env: change.Scope.Caller.CommandEnv()} },

@@ -51,8 +51,7 @@ var agentSwarm = tool[swarmArgs]{
 			"timeout":             timeoutDescription,
 			"output_schema":       "A JSON Schema that each answer must fit. It then comes as data.",
 			"worktree": "Give each agent its own git worktree, made from HEAD, for when they may edit the " +
-				"same files. " +
-				"Each result names a branch, which is not merged.",
+				"same files. Each result names a branch, which is not merged.",
 		}),
 	},
 	traits: func(a swarmArgs) callTraits {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -26,9 +25,9 @@ var askUser = tool[askArgs]{
 		if in.Decision != nil {
 			return need{}, nil
 		}
-		reason := permission.Question{Reason: "this is a question for the person"}
+		const reason = "this is a question for the person"
 		return need{
-			question: &question{Question: reason, kind: skeptype.AskQuestion, detail: a.Question, options: a.Options},
+			question: &question{kind: skeptype.AskQuestion, reason: reason, detail: a.Question, options: a.Options},
 		}, nil
 	},
 	run: func(_ context.Context, in *Invocation, _ askArgs) (Result, error) {

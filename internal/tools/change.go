@@ -10,7 +10,7 @@ import (
 func (in *Invocation) edit() edit.Effect { return edit.EffectOf(in.Home, in.Agent, in.Key) }
 
 // changeNeeds is permission to write a file, unless an earlier attempt has made the change.
-func (in *Invocation) changeNeeds(path string, change edit.Change) (need, error) {
+func (in *Invocation) changeNeeds(path string, change edit.Transform) (need, error) {
 	if _, done, err := in.edit().FindEarlier(); done || err != nil {
 		return need{}, err
 	}
@@ -20,7 +20,7 @@ func (in *Invocation) changeNeeds(path string, change edit.Change) (need, error)
 }
 
 // change makes an edit, unless an earlier attempt did, and notes what the agent then knows of the file.
-func (in *Invocation) change(path string, note func(edit.Intent), change edit.Change) (Result, error) {
+func (in *Invocation) change(path string, note func(edit.Intent), change edit.Transform) (Result, error) {
 	intent, done, err := in.edit().FindEarlier()
 	if err == nil && !done {
 		intent, err = in.edit().Apply(in.abs(path), change)

@@ -118,7 +118,7 @@ func (d Dispatcher) invocation(run runs.Run, scope session.Scope, request wire.T
 	}, nil
 }
 
-// settle closes the books on a call that will not ask again.
+// settle withdraws the approval of a call that will not ask again, and reports its result.
 func (in *Invocation) settle(run runs.Run, call wire.CallInfo, result Result) (wire.ToolResult, error) {
 	if result.Refused {
 		subagent.NoteRefusal(run.Home, run.ID, in.StoredPolicy)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -28,8 +27,8 @@ var exitPlanMode = tool[planArgs]{
 		if strings.TrimSpace(a.Plan) == "" {
 			return need{}, wire.Invalidf("the plan is empty")
 		}
-		reason := permission.Question{Reason: "plan mode ends when the person approves the plan"}
-		return need{question: &question{Question: reason, kind: skeptype.AskPlan, detail: a.Plan}}, nil
+		const reason = "plan mode ends when the person approves the plan"
+		return need{question: &question{kind: skeptype.AskPlan, reason: reason, detail: a.Plan}}, nil
 	},
 	run: func(_ context.Context, in *Invocation, _ planArgs) (Result, error) {
 		const approved = "The plan is approved, and the permission mode is now %s. Carry it out."

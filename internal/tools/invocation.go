@@ -24,7 +24,7 @@ type Invocation struct {
 	IsRetry bool // An earlier attempt may have got part of the way.
 
 	Tasks        int            // how many of the agent's tasks have not ended
-	WaitsForSlot bool           // The task that the call launched has yet to be let start.
+	WaitsForSlot bool           // The task that the call launched waits for a free slot.
 	Decision     *wire.Decision // the person's, if the call has asked
 	// Withdraw stops listing the call as waiting for a person.
 	Withdraw func() error

@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/store"
@@ -44,7 +45,7 @@ func (mcpTool) decode(arguments string) (decodedCall, error) {
 type mcpRecord struct {
 	Ended   bool   `json:"ended,omitempty"`
 	Result  string `json:"result,omitempty"`
-	IsError bool   `json:"is_error,omitempty"`
+	IsError *bool  `json:"is_error,omitempty"` // nil in the records of formats 1 and 2
 }
 
 // mcpRecordFile is written before the call is made.
@@ -78,7 +79,7 @@ func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Res
 	result, err := in.callServer(ctx, t, arguments)
 	if err == nil {
 		// If this write fails, a retry says that the outcome is unknown.
-		_ = record.Write(mcpRecord{Ended: true, Result: in.Caller.Redact(result.Text), IsError: result.IsError})
+		_ = record.Write(mcpRecord{Ended: true, Result: in.Caller.Redact(result.Text), IsError: &result.IsError})
 	}
 	return result, err
 }
@@ -87,7 +88,7 @@ func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Res
 func concludeMCP(_ context.Context, in *Invocation, _ json.RawMessage) (Result, error) {
 	switch earlier, begun, err := in.mcpRecordFile().Read(); {
 	case err != nil || earlier.Ended:
-		return Result{Text: earlier.Result, IsError: earlier.IsError}, err
+		return Result{Text: earlier.Result, IsError: conversation.IsError(earlier.IsError, earlier.Result)}, err
 	case begun:
 		return Result{}, errUnknownOutcome("the call was interrupted")
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 // dispatch is the one path of every tool call: decode the arguments, get permission, and run. Its result then goes
-// through finish. No tool checks its own permission. It only says what it needs.
+// through finish. A tool only says what it needs. It asks the guard itself just for what turns up as it runs, such as
+// a redirect or a search's results.
 func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if in.Decision != nil && !in.Decision.Allow {
 		return denial(*in.Decision), nil

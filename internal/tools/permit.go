@@ -29,10 +29,13 @@ func permissionTo(action permission.Action, detail string) need {
 
 // question is what a call stops to ask a person.
 type question struct {
-	permission.Question
 	kind    skeptype.ApprovalKind
+	reason  string
 	detail  string
 	options []string
+	// always says what an answer of "always" would cover, and grant records it. Only a permission has them.
+	always string
+	grant  wire.Hash
 }
 
 // permit returns a refusal as its error, or a question that has yet to be answered, or neither if the call may run.
@@ -53,7 +56,9 @@ func (in *Invocation) permit(needed need) (*question, error) {
 	if in.Decision != nil && in.Decision.Shown == wire.DigestDetail(in.Caller.Redact(detail)) {
 		return nil, nil
 	}
-	return &question{Question: *asked, kind: skeptype.AskCall, detail: detail}, nil
+	return &question{
+		kind: skeptype.AskCall, reason: asked.Reason, detail: detail, always: asked.Always, grant: asked.Grant,
+	}, nil
 }
 
 // denial is the result of a call that was answered with no.
@@ -83,15 +88,15 @@ func (in *Invocation) ask(q question) Result {
 			way = "--detach would have it wait for an answer"
 		}
 		return unanswered(fmt.Sprintf("refused: %s, and there is nobody to ask. "+
-			"Do what you can without it, and tell the person that %s.", q.Reason, way))
+			"Do what you can without it, and tell the person that %s.", q.reason, way))
 	}
 	arguments := json.RawMessage(in.Caller.Redact(in.Arguments))
 	if !json.Valid(arguments) {
 		arguments = json.RawMessage("{}")
 	}
-	return Result{Approval: &session.Approval{Call: in.Number, Grant: q.Grant, Approval: skeptype.Approval{
+	return Result{Approval: &session.Approval{Call: in.Number, Grant: q.grant, Approval: skeptype.Approval{
 		ApprovalID: wire.ApprovalOf(in.Agent, in.Number), SessionID: in.Session.ID, AgentID: in.Agent,
 		Kind: q.kind, Tool: in.Name, Arguments: arguments, Cwd: in.Dir,
-		Reason: q.Reason, Detail: in.Caller.Redact(q.detail), Options: q.options, Always: q.Always,
+		Reason: q.reason, Detail: in.Caller.Redact(q.detail), Options: q.options, Always: q.always,
 	}}}
 }

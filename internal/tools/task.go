@@ -58,9 +58,10 @@ func (in *Invocation) taskStarted(ctx context.Context, id skeptype.ID) (Result, 
 		return Result{}, cmp.Or(task.SpecFile(in.Home, id).Remove(), errInterrupted)
 	}
 	if !in.WaitsForSlot {
-		if err := in.awaitTask(ctx, id, startWait, func(status skeptype.Status) bool {
+		err := in.awaitTask(ctx, id, startWait, func(status skeptype.Status) bool {
 			return status != skeptype.Pending
-		}); err != nil {
+		})
+		if err != nil {
 			return Result{}, err
 		}
 	}

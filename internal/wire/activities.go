@@ -96,7 +96,7 @@ type ToolRequest struct {
 	Call     CallInfo           `json:"call"`
 	TimeLeft time.Duration      `json:"time_left,omitempty"`
 	Tasks    int                `json:"tasks,omitempty"` // how many of the agent's tasks have not ended
-	// The task that this call launched has yet to be let start.
+	// The task that this call launched waits for a free slot.
 	WaitsForSlot bool      `json:"held,omitempty"`
 	WasAsked     bool      `json:"asked,omitempty"`  // The call has waited for a person before.
 	Decision     *Decision `json:"answer,omitempty"` // the person's answer, if the call has asked

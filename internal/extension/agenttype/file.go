@@ -86,10 +86,11 @@ func parseFile(path string) (Type, error) {
 	if err != nil || parts == nil {
 		return Type{}, cmp.Or(err, errors.New("line 1: it must start with front matter, between two lines of ---"))
 	}
-	var front frontMatter
-	if err := yaml.Unmarshal([]byte(bareDescription.ReplaceAllStringFunc(parts[1], func(line string) string {
+	quoted := bareDescription.ReplaceAllStringFunc(parts[1], func(line string) string {
 		return "description: " + strconv.Quote(strings.TrimSpace(strings.TrimPrefix(line, "description:")))
-	})), &front); err != nil {
+	})
+	var front frontMatter
+	if err := yaml.Unmarshal([]byte(quoted), &front); err != nil {
 		return Type{}, errors.New(text.OneLine(strings.TrimPrefix(err.Error(), "yaml: "), 200))
 	}
 	return front.define(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), strings.TrimSpace(parts[2]))

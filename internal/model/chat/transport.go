@@ -95,7 +95,7 @@ func (w notifyingReader) Read(p []byte) (int, error) {
 type payloads struct {
 	io.Closer
 	lines    *bufio.Scanner
-	limit    int // of a line, and of the stray ones together
+	limit    int // This bounds one line, and all the stray lines together.
 	total    int
 	out      bytes.Buffer
 	stray    []byte

@@ -99,9 +99,10 @@ func carryOut(ctx context.Context, conn runs.Connection, removal session.Removal
 	if err := removal.Begin(conn.Home); err != nil {
 		return err
 	}
-	if err := conn.Do(ctx, func(r runs.Client) error {
+	err := conn.Do(ctx, func(r runs.Client) error {
 		return r.Delete(ctx, removal.ID, removal.Session)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	if err := deleteFiles(conn.Home, removal.ID); err != nil {

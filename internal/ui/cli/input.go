@@ -87,8 +87,7 @@ func endsWithDash(words []string) bool { return len(words) > 0 && words[len(word
 
 const (
 	unreadNote = "Something was piped to skep, and it was not read. " +
-		"If the prompt refers to it, say that you have not seen it: " +
-		"a - after the prompt passes it on."
+		"If the prompt refers to it, say that you have not seen it: a - after the prompt passes it on."
 	// inputWait is how long a program that pipes into skep may take to print its first byte, for the model to be told.
 	inputWait = 250 * time.Millisecond
 )

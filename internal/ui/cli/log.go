@@ -3,6 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,12 +65,12 @@ func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID)
 	}
 	var state skeptype.Snapshot
 	agents := map[client.ID]client.Conversation{}
+	unread := map[client.ID]error{} // An agent's next change reads the same messages again.
 	subscription := c.Subscribe(id, func(event client.Event) {
 		state = state.Apply(event)
 		p.printNew(id, state.Conversation)
 		for _, agent := range changedAgents(event) {
-			// After an error, the agent's next change reads the same messages again.
-			agents[agent], _ = c.Conversation(ctx, agent, agents[agent])
+			agents[agent], unread[agent] = c.Conversation(ctx, agent, agents[agent])
 			p.printNew(agent, agents[agent])
 		}
 	}, topic)
@@ -75,7 +78,9 @@ func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID)
 	if _, err := c.Wait(ctx, client.Receipt{ID: id}); err != nil {
 		return err
 	}
-	return subscription.Sync(ctx)
+	err = subscription.Sync(ctx)
+	subscription.Close()
+	return cmp.Or(err, errors.Join(slices.Collect(maps.Values(unread))...))
 }
 
 // changedAgents lists the agents of a swarm that an event has news of.

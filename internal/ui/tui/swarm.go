@@ -76,8 +76,8 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 			}
 		}
 	}
-	left = time.Duration((done/int64(max(swarm.Summary.Completed, 1))*unfinished-spent)/max(running,
-		1)) * time.Millisecond
+	average := done / int64(max(swarm.Summary.Completed, 1))
+	left = time.Duration((average*unfinished-spent)/max(running, 1)) * time.Millisecond
 	return left, running > 0 && left >= time.Second // Agents that have outlasted the average could take any time.
 }
 

@@ -17,8 +17,8 @@ import (
 
 const maxFileBytes = 64 << 20
 
-// Change makes a file's new content from its old, and words the result. exists is false for a new file.
-type Change func(old []byte, exists bool) (content []byte, result string, err error)
+// Transform makes a file's new content from its old, and words the result. exists is false for a new file.
+type Transform func(old []byte, exists bool) (content []byte, result string, err error)
 
 // Intent records an edit that is about to happen, or has. If its temporary file is gone, it has.
 type Intent struct {
@@ -56,7 +56,7 @@ func (e Effect) FindEarlier() (intent Intent, done bool, err error) {
 
 // Apply writes a temporary file, records the intent, and renames. The caller has called FindEarlier.
 // What is wrong with the file or the change is wire.ErrInvalid.
-func (e Effect) Apply(path string, change Change) (Intent, error) {
+func (e Effect) Apply(path string, change Transform) (Intent, error) {
 	target, err := resolve(path)
 	if err != nil {
 		return Intent{}, wire.Invalidf("%w", err)
@@ -127,7 +127,7 @@ func lockFolder(dir string) (*os.File, error) {
 }
 
 // stage writes the intent's temporary file, and fills in the rest of the intent.
-func stage(target string, intent *Intent, change Change) error {
+func stage(target string, intent *Intent, change Transform) error {
 	old, info, err := read(target)
 	if err != nil {
 		return err

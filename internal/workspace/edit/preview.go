@@ -15,7 +15,7 @@ import (
 const maxDiffBytes = 1 << 20
 
 // Preview is the diff that a change would make, under a name. It changes nothing.
-func Preview(path, name string, change Change) (string, error) {
+func Preview(path, name string, change Transform) (string, error) {
 	old, info, err := read(path)
 	if err != nil {
 		return "", wire.Invalidf("%w", err)

@@ -63,9 +63,11 @@ const deletingSuffix = ".deleting"
 
 // deleteBranch deletes a branch whose commits are all on another.
 func (t Tree) deleteBranch(ctx context.Context) error {
-	if err := inOrder(func() error {
-		return t.settleDeletion(ctx)
-	}, func() error { return t.clearBranchLock(ctx) }); err != nil {
+	err := inOrder(
+		func() error { return t.settleDeletion(ctx) },
+		func() error { return t.clearBranchLock(ctx) },
+	)
+	if err != nil {
 		return err
 	}
 	if err := disk.Write(t.Path+deletingSuffix, nil); err != nil {

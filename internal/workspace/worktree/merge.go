@@ -43,9 +43,8 @@ func (g Git) BeginMerge(ctx context.Context, repository, folder string) (*Merger
 	if _, err := m.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 		return nil, err
 	}
-	if err := inOrder(func() error {
-		return m.git.awaitEarlier(ctx)
-	}, m.scratch.remove, m.undoInterrupted, m.checkClean); err != nil {
+	err = inOrder(func() error { return m.git.awaitEarlier(ctx) }, m.scratch.remove, m.undoInterrupted, m.checkClean)
+	if err != nil {
 		m.Close()
 		return nil, err
 	}

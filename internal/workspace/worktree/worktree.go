@@ -71,9 +71,12 @@ func (t Tree) Open(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	if err := inOrder(func() error {
-		return t.git.awaitEarlier(ctx)
-	}, t.remove, func() error { return t.clearBranchLock(ctx) }); err != nil {
+	err = inOrder(
+		func() error { return t.git.awaitEarlier(ctx) },
+		t.remove,
+		func() error { return t.clearBranchLock(ctx) },
+	)
+	if err != nil {
 		return err
 	}
 	if err := t.add(t.Path, "--checkout"); err != nil {
