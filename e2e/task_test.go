@@ -302,12 +302,14 @@ func (w *world) sessionFiles() (files []string) {
 	return files
 }
 
-// withAnEndedAndARunningTask returns the process of the one that runs.
+// withAnEndedAndARunningTask returns the process of the one that runs, once the model has given its last reply.
 func withAnEndedAndARunningTask(t *testing.T) (*world, proc.Process) {
 	w := newWorld(t, steps(use("bash", background("seq 99999")), blockOn("s.t1"),
-		use("bash", background("echo $$ > pid; sleep 9999"))))
+		use("bash", background("echo $$ > pid; sleep 9999")), say("both are started")))
 	w.detach()
-	return w, w.processIn("pid")
+	command := w.processIn("pid")
+	w.until("the turn has ended", func() bool { return strings.Contains(w.ok("log", "s"), "both are started") })
+	return w, command
 }
 
 func TestCleanAndPruneSpareWhatRuns(t *testing.T) {
