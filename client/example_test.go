@@ -124,7 +124,7 @@ func Example_embedding() {
 
 	ctx, stop := context.WithCancel(context.Background())
 	ready, stopped := make(chan struct{}), make(chan error, 1)
-	go func() { stopped <- worker.Run(ctx, worker.Options{Home: dir, Ready: func() { close(ready) }}) }()
+	go func() { stopped <- worker.Run(ctx, worker.Options{Home: dir, Ready: ready}) }()
 	select {
 	case <-ready: // A client that came earlier would start an engine of its own.
 	case err := <-stopped:

@@ -36,8 +36,9 @@ type Options struct {
 	IdleExit time.Duration
 	// Log receives a copy of the engine's log, as JSON lines.
 	Log io.Writer
-	// Ready is called once the engine takes work. A client that is used before then may start an engine of its own.
-	Ready func()
+	// Ready is closed once the engine takes work, so each call of Run needs a new one. It may be nil.
+	// A client that is used before then may start an engine of its own.
+	Ready chan<- struct{}
 	// Dedicated says that the process does nothing else, and exits when Run returns, as "skep engine run" does.
 	// Run then tunes the garbage collector and does not shut Temporal down, and a newer skep replaces the process.
 	Dedicated bool
@@ -89,7 +90,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		stop()
 	}()
 	if options.Ready != nil {
-		options.Ready()
+		close(options.Ready)
 	}
 	e.keepHouse(ctx)
 	lock.Drain(e.Steps.InFlight.Drain)
