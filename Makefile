@@ -5,7 +5,7 @@ UNIT = $(shell go list ./... | grep -v '/e2e$$')
 # Most of them wait more than they compute, so more run at once than there are cores.
 E2E := go test -count=1 -parallel 4 -timeout 60m
 
-.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-dist lint bench chaos fuzz dist fixtures
+.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-live test-dist lint bench chaos fuzz dist fixtures
 
 build:
 	go build -o skep ./cmd/skep
@@ -34,6 +34,10 @@ test-api:
 
 test-cluster: programs
 	$(E2E) -tags slow,cluster ./e2e -run TestCluster
+
+# This calls the provider whose key is set, or the one that SKEP_MODEL names, and costs money.
+test-live:
+	$(E2E) -v -tags slow,live ./e2e -run TestLive
 
 VERSION ?= $(shell git describe --tags --always)
 TARGETS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
@@ -76,7 +80,7 @@ chaos:
 FUZZTIME ?= 1m
 fuzz:
 	set -e; for target in internal/swarm/items:FuzzParse internal/wire/rule:FuzzRule internal/wire/rule:FuzzScript \
-		schedules/recur:FuzzRule internal/model/chat:FuzzStream; do \
+		schedules/recur:FuzzRule internal/model/provider:FuzzStream; do \
 		go test -run '^$$' -fuzz "^$${target#*:}$$" -fuzztime $(FUZZTIME) ./$${target%:*}; \
 	done
 

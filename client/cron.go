@@ -61,7 +61,11 @@ func (c *Client) CreateCron(ctx context.Context, request CronRequest) (Cron, err
 		if err := crons.Create(ctx, draft, checked.Scope.Caller); err != nil {
 			return Cron{}, err
 		}
-		return crons.ReportCreated(draft.ID)
+		created, err := crons.ReportCreated(draft.ID)
+		if warning := checked.Receipt("").Warning; warning != "" {
+			created.Warnings = append(created.Warnings, warning)
+		}
+		return created, err
 	})
 }
 
@@ -71,7 +75,13 @@ func (c *Client) EditCron(ctx context.Context, request CronRequest) (Cron, error
 		Settings: request.Settings, Prompt: request.Prompt, When: request.when(),
 		Missed: skeptype.Missed(request.Missed), Timeout: request.Timeout,
 	}
-	return c.updateCron(ctx, request.ID, edit.Apply)
+	return c.updateCron(ctx, request.ID, func(edited *cron.Cron, creator *session.Caller) error {
+		if err := edit.Apply(edited, creator); err != nil {
+			return err
+		}
+		_, err := creator.CheckModel(c.home, edited.Policy)
+		return err
+	})
 }
 
 // PauseCron pauses a cron, or with false resumes it. Times that pass during a pause are not made up.

@@ -25,13 +25,38 @@ type DoctorOptions struct {
 	Fix bool
 }
 
-// Doctor checks a set-up by using it, with one real tool call by the model. It reports each check as it ends,
+// Doctor checks a set-up by using it, with one turn of a real session in this directory. It reports each check as it ends,
 // and leaves out those that depend on one that failed.
 func Doctor(ctx context.Context, options DoctorOptions, report func(skeptype.Check)) {
 	doctor.Run(ctx, doctor.Options{
 		Home: options.Home, Binary: cmp.Or(options.Binary, "skep"),
-		Model: options.Model, Notify: options.Notify, Pools: options.Pools, Fix: options.Fix,
+		Model: options.Model, Notify: options.Notify, Pools: options.Pools, Fix: options.Fix, Trial: options.trial,
 	}, report)
+}
+
+// trial runs the doctor's turn in a session of its own, which it removes however that ends.
+func (o DoctorOptions) trial(ctx context.Context, prompt string, settings Settings) (_ Turn, _ []Message, err error) {
+	c, err := New(o.Options)
+	if err != nil {
+		return Turn{}, nil, err
+	}
+	defer c.Close()
+	receipt, err := c.Send(ctx, Prompt{Settings: settings, Session: "doctor-" + NewID(), Text: prompt})
+	if receipt.ID != "" {
+		defer func() {
+			cleanup := context.WithoutCancel(ctx)
+			err = cmp.Or(err, c.Stop(cleanup, receipt.ID), c.Remove(cleanup, receipt.ID))
+		}()
+	}
+	if err != nil {
+		return Turn{}, nil, err
+	}
+	turn, err := c.WaitTurn(ctx, receipt)
+	if err != nil {
+		return turn, nil, err
+	}
+	said, err := c.Log(ctx, receipt.ID)
+	return turn, said, err
 }
 
 // CheckModel has the model that settings choose call a tool and answer its result. It starts no engine.

@@ -15,6 +15,8 @@ type Prompt struct {
 	// Session is created if it does not exist. Empty means a new one.
 	Session ID
 	Text    string
+	// Images has the content of up to 20 PNG, JPEG, GIF or WebP files, which the model sees after the text.
+	Images [][]byte
 	// Note is told to the model after the text, as skep's own words. It may have up to 1,000 characters.
 	Note string
 	// Swarm has the model favour swarms until it has answered.
@@ -25,7 +27,9 @@ type Prompt struct {
 
 // Send gives a session a prompt, and returns once it cannot be lost. A busy session reads it at its next step.
 func (c *Client) Send(ctx context.Context, prompt Prompt) (Receipt, error) {
-	message := session.Prompt{ID: prompt.MessageID, Text: prompt.Text, Note: prompt.Note, Swarm: prompt.Swarm}
+	message := session.Prompt{
+		ID: prompt.MessageID, Text: prompt.Text, Images: prompt.Images, Note: prompt.Note, Swarm: prompt.Swarm,
+	}
 	return session.SendPrompt(ctx, c.conn, cmp.Or(prompt.Session, NewID()), message, prompt.Settings)
 }
 

@@ -32,6 +32,7 @@ type books struct {
 	homes                  []home.Home // whose engines' logs are read
 	workerLogs             string
 	usage                  map[string]standin.Tokens // by session, as last seen
+	otherProvider          bool                      // The calls go to a real server, which shows no bill.
 	restored               int                       // homes that were unpacked over the last
 }
 
@@ -52,8 +53,13 @@ func (w *world) mayLog(pattern string) {
 func (b *books) note(session skeptype.ID, created time.Time, usage skeptype.Usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = standin.Tokens{
-		Input: usage.InputTokens, Cached: usage.CachedTokens, Output: usage.OutputTokens,
+	b.usage[fmt.Sprint(b.restored, session, created.UnixNano())] = tokensOf(usage)
+}
+
+func tokensOf(usage skeptype.Usage) standin.Tokens {
+	return standin.Tokens{
+		Input: usage.InputTokens, Cached: usage.CachedTokens, CacheWrite: usage.CacheWriteTokens,
+		Output: usage.OutputTokens,
 	}
 }
 
@@ -71,9 +77,7 @@ func (b *books) counted() (total standin.Tokens) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, each := range b.usage {
-		total = standin.Tokens{
-			Input: total.Input + each.Input, Cached: total.Cached + each.Cached, Output: total.Output + each.Output,
-		}
+		total = total.Plus(each)
 	}
 	return total
 }
@@ -110,7 +114,7 @@ func (w *world) audit() {
 		w.noteUsage()
 		counted := w.books.counted()
 		missing := billed.Input + billed.Output - counted.Input - counted.Output
-		return counted == billed || missing > 0 && missing <= uncountable.Input+uncountable.Output, nil
+		return w.books.otherProvider || counted == billed || missing > 0 && missing <= uncountable.Input+uncountable.Output, nil
 	}
 	catchingUp, giveUp := context.WithTimeout(context.Background(), 20*time.Second)
 	defer giveUp()

@@ -11,7 +11,7 @@ import (
 	"github.com/skep/skep/client"
 )
 
-func summarising(r *request) bool { return len(r.Tools) == 0 }
+func summarising(r *request) bool { return strings.Contains(r.Last(), "Summarise th") }
 
 // counting reads a line at each step, and knows how far it is only from the last result.
 func counting(last int, window int) func(*request) reply {
@@ -100,10 +100,10 @@ func TestCompactingOnRequestKeepsThePromptsInTheirOwnWords(t *testing.T) {
 	w.ok("run", "--session", "s", "two")
 	require.NoError(t, w.client().Compact(w.ctx, "s"))
 	w.ok("wait", "s")
-	assert.Contains(t, w.lastRequest().Last(), "answer 4")
+	assert.Equal(t, []string{"answer 2", "answer 4"}, w.lastRequest().From("assistant"))
 	w.ok("run", "--session", "s", "three")
 	assert.Zero(t, w.lastRequest().Step())
-	assert.Regexp(t, `(?s)^one,two,\[The conversation.*answer 2,three$`,
+	assert.Regexp(t, `(?s)^one,two,\[The conversation.*answer 6,three$`,
 		strings.Join(w.lastRequest().From("user"), ","))
 }
 

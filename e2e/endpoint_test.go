@@ -83,16 +83,21 @@ func TestDoctorMakesAToolCallRoundTrip(t *testing.T) {
 		if !usesTools.Load() {
 			return say("I only chat")
 		}
-		return steps(use(r.ToolNames()[0], args{"name": "doctor"}))(r)
+		return steps(use("glob", args{"pattern": "skep-doctor-*"}))(r)
 	})
-	w.mayRepeat(1)
 	w.maySpendElsewhere(3)
 	got := w.skep("doctor")
 	assert.Equal(t, 1, got.code)
 	assert.Regexp(t, "FAIL tools +the model called no tool", got.stdout)
 
 	usesTools.Store(true)
-	assert.Equal(t, 6, strings.Count("\n"+w.ok("doctor"), "\nok "))
+	w.model.Behave(standin.Provider{CachesPrefixes: true})
+	report := w.with("SKEP_PROTOCOL=messages", "SKEP_MODEL=claude-haiku-4-5").ok("doctor")
+	assert.Equal(t, 10, strings.Count("\n"+report, "\nok "))
+	assert.Regexp(t, `protocol +messages\n.*window +200000 tokens, by skep's table.*\n.*from the provider's cache\n.*1 input`,
+		report)
+	assert.True(t, w.lastRequest().IsLead(), "the request is of real size")
+	assert.Equal(t, "[]\n", w.ok("ls", "--json"), "no session is left")
 	assert.Len(t, w.lastRequest().Results(), 1)
 }
 

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -71,8 +70,8 @@ func TestTheManualsExamplesWork(t *testing.T) {
 func runExamples(t *testing.T, script string) {
 	w := newWorld(t, func(r *request) reply {
 		switch {
-		case slices.Contains(r.ToolNames(), "get_code"):
-			return steps(use("get_code", args{"name": "doctor"}))(r)
+		case strings.Contains(r.Prompt(), "skep-doctor"):
+			return steps(use("glob", args{"pattern": "skep-doctor-*"}))(r)
 		case strings.Contains(r.Prompt(), "in the background"):
 			return steps(use("bash", background("echo built")))(r)
 		case strings.Contains(r.Messages[0].Content, "JSON Schema"):

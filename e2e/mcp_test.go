@@ -160,6 +160,7 @@ func TestToolsOfServerEverythingOnStdioAndHTTP(t *testing.T) {
 	} {
 		assert.Regexp(t, "(?s)"+want, results[i])
 	}
+	assert.Equal(t, 1, w.lastRequest().Images)
 	w.mayRepeat(1)
 	w.maySpendElsewhere(2) // the doctor
 	assert.NotContains(t, results[4], "SKEP_API_KEY")

@@ -39,9 +39,7 @@ func TestTheMainJobAtARealModelsPaceIsBilledForItsWork(t *testing.T) {
 	assert.Equal(t, "12 done", turn.Output)
 	assert.Len(t, bill.Of(standin.Answered), 2+2*packages)
 	assert.NotEmpty(t, bill.Of(standin.Refused), "the limit was met")
-	assert.Equal(t, bill.Total(), standin.Tokens{
-		Input: turn.Usage.InputTokens, Cached: turn.Usage.CachedTokens, Output: turn.Usage.OutputTokens,
-	})
+	assert.Equal(t, bill.Total(), tokensOf(turn.Usage))
 	assert.Positive(t, turn.Usage.CachedTokens)
 	assert.Len(t, result[client.Merge](w, w.start("merge", "s.s1", "--json"), 0).Merged, packages)
 }

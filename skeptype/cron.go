@@ -71,6 +71,12 @@ type Cron struct {
 	Cwd string `json:"cwd"`
 	// Model is each fire's model. Empty means the default of the cron's environment.
 	Model string `json:"model"`
+	// Effort is how hard each fire's model reasons, if that has been chosen.
+	Effort Effort `json:"effort,omitempty"`
+	// Tier is each fire's class of service, if that has been chosen.
+	Tier Tier `json:"tier,omitempty"`
+	// Budget is the most money that each fire may spend. Zero means no limit.
+	Budget float64 `json:"budget,omitempty"`
 	// Permission is each fire's permission mode.
 	Permission Mode `json:"permission"`
 	// CreatedAt is when it was made.

@@ -40,6 +40,8 @@ type Message struct {
 	Origin Origin `json:"origin"`
 	// Content is its text.
 	Content string `json:"content"`
+	// Images counts the pictures that came with the text.
+	Images int `json:"images,omitempty"`
 	// Reasoning is what the model thought before a reply, if the provider shows that.
 	Reasoning string `json:"reasoning,omitempty"`
 	// ToolCalls lists a reply's calls. Their results follow it, in the same order.

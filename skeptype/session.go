@@ -38,6 +38,12 @@ type Session struct {
 	CutOffTokens int `json:"cut_off_tokens,omitempty"`
 	// BudgetTokens is the most that the session may use. Zero means no limit.
 	BudgetTokens int `json:"budget_tokens,omitempty"`
+	// Budget is the most money that the session may spend. Zero means no limit.
+	Budget float64 `json:"budget,omitempty"`
+	// Effort is how hard its models reason, if that has been chosen.
+	Effort Effort `json:"effort,omitempty"`
+	// Tier is the provider's class of service, if that has been chosen.
+	Tier Tier `json:"tier,omitempty"`
 	// CreatedAt is when the session was made.
 	CreatedAt time.Time `json:"created_at"`
 	// UpdatedAt is when it was last given work or settings.

@@ -24,6 +24,13 @@ type Settings struct {
 	// BudgetTokens bounds all the tokens of the session, and AgentBudgetTokens those of each agent.
 	// Work that reaches either one stops, and can be resumed.
 	BudgetTokens, AgentBudgetTokens int
+	// Budget and AgentBudget do the same for money, in the currency of the model's prices.
+	// They are refused for a model that has none.
+	Budget, AgentBudget float64
+	// Effort is how hard the models reason.
+	Effort Effort
+	// Tier is the provider's class of service.
+	Tier Tier
 	// MaxWait is how long to wait for an endpoint that is down, by default 24 hours.
 	MaxWait time.Duration
 	// Notify has the result sent to each of these URLs, or channels of config.toml. It lasts until the session is idle.

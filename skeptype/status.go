@@ -84,28 +84,6 @@ func (w Wait) String() string {
 	return w.Text + ", since " + w.Since.Format(time.RFC3339)
 }
 
-// Usage counts the tokens that a provider has billed.
-type Usage struct {
-	// InputTokens is all the tokens that were sent.
-	InputTokens int `json:"input_tokens"`
-	// CachedTokens is the part of InputTokens that the provider had cached.
-	CachedTokens int `json:"cached_tokens"`
-	// OutputTokens is the tokens that the model wrote, its reasoning included.
-	OutputTokens int `json:"output_tokens"`
-	// Cost is in the currency of the config's prices. It is zero for a model that has none.
-	Cost float64 `json:"cost,omitempty"`
-}
-
-// Plus adds two usages.
-func (u Usage) Plus(v Usage) Usage {
-	return Usage{
-		InputTokens:  u.InputTokens + v.InputTokens,
-		CachedTokens: u.CachedTokens + v.CachedTokens,
-		OutputTokens: u.OutputTokens + v.OutputTokens,
-		Cost:         u.Cost + v.Cost,
-	}
-}
-
 // Receipt names work that the engine has accepted. Receipt{ID: id} stands for id's latest work.
 type Receipt struct {
 	// ID names the session, swarm or agent.

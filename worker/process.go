@@ -15,7 +15,7 @@ import (
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/keeper"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/provider"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
@@ -49,7 +49,7 @@ func connect(
 	p.Home = h.Watch()
 	p.OnActivity = p.noteBusy
 	p.Tools = tools.Dispatcher{Commands: commands.Runner{Keeper: &keeper.Keeper{Binary: binary}}, Hub: &mcphub.Hub{}}
-	p.Steps = &step.Runner{Models: &chat.Client{}, Tools: &p.Tools, Home: p.Home}
+	p.Steps = &step.Runner{Models: &provider.Client{Memory: provider.Memory(h.Models())}, Tools: &p.Tools, Home: p.Home}
 	p.HeartbeatThrottle = 5 * time.Second
 	if !h.External() {
 		return p, nil

@@ -140,7 +140,7 @@ func (c *conversation) request(call wire.CallInfo) wire.ToolRequest {
 func (c *conversation) addResult(call wire.CallInfo, result wire.ToolResult) {
 	c.Pending = append(c.Pending, wire.Message{
 		Role: skeptype.RoleTool, Origin: skeptype.OriginSkep, Position: call.Position,
-		Text: result.Text, IsError: result.IsError, Changed: result.Changed,
+		Text: result.Text, Images: result.Images, IsError: result.IsError, Changed: result.Changed,
 	})
 	if result.ReportedTask != "" {
 		c.dropNotice(result.ReportedTask)

@@ -29,7 +29,7 @@ type Channel struct {
 	From           string      `toml:"from"`
 	To             []string    `toml:"to"`
 
-	Proxy func(*url.URL) (*url.URL, error) `toml:"-"`
+	Network Network `toml:"-"`
 }
 
 // Format is the kind that the channel names, or else the kind that its URL suggests.

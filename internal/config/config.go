@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +28,9 @@ const (
 
 // MaxPromptBytes is the longest that a prompt may be.
 const MaxPromptBytes = 8 << 20
+
+// MaxImageBytes is the largest that an image file may be.
+const MaxImageBytes = 32 << 20
 
 // MaxTasks is how many tasks an agent may have that have not ended.
 const MaxTasks = 256
@@ -161,9 +163,13 @@ func (c Config) check() error {
 			return fmt.Errorf("mcp.%s: %w", name, err)
 		}
 	}
+	for name, provider := range c.Providers {
+		if err := provider.check(); err != nil {
+			return fmt.Errorf("providers.%s: %w", name, err)
+		}
+	}
 	for model, price := range c.Prices {
-		if each := price.Of(wire.Usage{Input: 2, Cached: 1, Output: 1}); !(min(price.Input, price.Output, each) >= 0) ||
-			math.IsInf(each, 0) {
+		if !price.IsValid() {
 			return fmt.Errorf("the prices of %s must be numbers from 0 up", model)
 		}
 	}

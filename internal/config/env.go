@@ -2,13 +2,10 @@ package config
 
 import (
 	"cmp"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/skep/skep/internal/sys/text"
 )
@@ -47,13 +44,6 @@ func (e Env) ZoneName() string {
 	return name
 }
 
-// Proxy is the shell's choice of proxy for an address.
-func (e Env) Proxy() func(*url.URL) (*url.URL, error) {
-	either := func(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }
-	return (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"),
-		NoProxy: either("NO_PROXY")}).ProxyFunc()
-}
-
 // VarNotifySecret signs what is sent to a URL that is no channel of the config.
 const VarNotifySecret = "SKEP_NOTIFY_SECRET"
 
@@ -64,10 +54,11 @@ func (c Config) KeyVariables() []string {
 		names = append(names, channel.SecretVariable)
 	}
 	for _, known := range presets {
-		names = append(names, known.KeyVariable)
+		names = append(names, known.keyVariable)
 	}
 	for _, provider := range c.Providers {
 		names = append(names, provider.KeyVariable)
+		names = append(names, provider.headerVariables()...)
 	}
 	return names
 }
@@ -98,9 +89,15 @@ func (c Config) WithoutKeys(env Env) Env {
 // WithModelOf gives env the model settings of another shell.
 func (c Config) WithModelOf(env, other Env) Env {
 	env = slices.Clone(env)
-	for _, name := range append(c.KeyVariables(), varBaseURL, varModel, varWindow) {
+	for _, name := range append(c.KeyVariables(), modelVariables...) {
 		if value := other.Get(name); value != "" {
 			env = append(env, name+"="+value)
+		}
+	}
+	for _, known := range presets { // A key must not meet the gateway of another shell.
+		gateway := other.Get(known.addressVariable)
+		if other.Get(known.keyVariable) != "" && gateway != env.Get(known.addressVariable) {
+			env = append(env, known.addressVariable+"="+gateway)
 		}
 	}
 	return env

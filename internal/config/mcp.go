@@ -42,17 +42,22 @@ func (s MCPServer) CallTimeout() time.Duration {
 
 var variableReference = regexp.MustCompile(`\$\{(\w+)\}`)
 
+// expand fills in the ${VARIABLES} of a value.
+func expand(value string, lookup func(string) string) string {
+	return variableReference.ReplaceAllStringFunc(value, func(used string) string {
+		return lookup(used[2 : len(used)-1])
+	})
+}
+
 // Expanded fills in the ${VARIABLES} of the environment and the headers.
 func (s MCPServer) Expanded(lookup func(string) string) MCPServer {
-	expand := func(values map[string]string) map[string]string {
+	expandAll := func(values map[string]string) map[string]string {
 		values = maps.Clone(values)
 		for name, value := range values {
-			values[name] = variableReference.ReplaceAllStringFunc(value, func(used string) string {
-				return lookup(used[2 : len(used)-1])
-			})
+			values[name] = expand(value, lookup)
 		}
 		return values
 	}
-	s.Env, s.Headers = expand(s.Env), expand(s.Headers)
+	s.Env, s.Headers = expandAll(s.Env), expandAll(s.Headers)
 	return s
 }

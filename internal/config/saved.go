@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/sys/disk"
@@ -35,8 +34,8 @@ func Presets() (all []Choice) {
 // Env lists the variables that would select this model.
 func (c Choice) Env() Env {
 	model, key := strings.TrimSpace(c.Model), strings.TrimSpace(c.Key)
-	if i := slices.IndexFunc(presets, func(p preset) bool { return p.name == c.Provider }); i >= 0 {
-		return Env{varModel + "=" + c.Provider + "/" + model, cmp.Or(presets[i].KeyVariable, varKey) + "=" + key}
+	if known, isPreset := findPreset(c.Provider); isPreset {
+		return Env{varModel + "=" + c.Provider + "/" + model, cmp.Or(known.keyVariable, varKey) + "=" + key}
 	}
 	return Env{varBaseURL + "=" + strings.TrimSpace(c.BaseURL), varModel + "=" + model, varKey + "=" + key}
 }

@@ -113,7 +113,7 @@ func (c Conversation) CachedReply(at wire.Checkpoint) store.BestEffort[wire.Mode
 	return store.BestEffortAt[wire.ModelReply](c.work.At("reply-" + string(request)))
 }
 
-// expand turns a message from history into its parts: its text or result, its images, and then skep's note.
+// expand turns a message from history into its parts: its text or its result, and then skep's note.
 func (c Conversation) expand(said wire.Message) (model.Message, error) {
 	content, err := c.texts.LoadText(said.Text)
 	if err != nil {
@@ -126,15 +126,29 @@ func (c Conversation) expand(said wire.Message) (model.Message, error) {
 		result := model.ToolResult{Position: said.Position, Text: content, IsError: IsError(said.IsError, content)}
 		message.Parts[0] = model.Part{Result: &result}
 	}
-	for _, image := range said.Images {
-		data, err := c.texts.Get(image.Hash)
-		if err != nil {
-			return model.Message{}, err
-		}
-		message.Parts = append(message.Parts, model.Part{Image: &model.Image{Image: image, Data: []byte(data)}})
-	}
 	if said.Note != "" {
 		message.Parts = append(message.Parts, model.Part{Text: said.Note})
+	}
+	return message, nil
+}
+
+// expandWithImages also reads the message's images, which only a model needs. They follow its text.
+func (c Conversation) expandWithImages(said wire.Message) (model.Message, error) {
+	message, err := c.expand(said)
+	if err != nil {
+		return message, err
+	}
+	for i, stored := range said.Images {
+		data, err := c.texts.Get(stored.Hash)
+		if err != nil {
+			return message, err
+		}
+		image := model.Image{Image: stored, Data: []byte(data)}
+		if result := message.Parts[0].Result; result != nil {
+			result.Images = append(result.Images, image)
+		} else {
+			message.Parts = slices.Insert(message.Parts, 1+i, model.Part{Image: &image})
+		}
 	}
 	return message, nil
 }

@@ -44,7 +44,7 @@ func decodeNode(encoded []byte) (Node, error) {
 func (old legacyReply) upgrade() *model.Reply {
 	reply := model.Reply{CutOff: old.CutOff, Usage: old.Usage}
 	reply.Role = skeptype.RoleAssistant
-	reply.Origin = model.Origin{Kind: skeptype.OriginModel, Protocol: model.Chat, Endpoint: old.Endpoint}
+	reply.Origin = model.Origin{Kind: skeptype.OriginModel, Protocol: skeptype.ProtocolChat, Endpoint: old.Endpoint}
 	if thought := old.Reasoning; thought != nil {
 		reasoning := model.Reasoning{Text: thought.Text, Field: thought.Field, Opaque: thought.Details}
 		reply.Parts = append(reply.Parts, model.Part{Reasoning: &reasoning})

@@ -17,7 +17,8 @@ import (
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/conversation/compact"
 	"github.com/skep/skep/internal/model"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/provider"
+	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
@@ -36,7 +37,7 @@ func releasedCheckpoints(t *testing.T) (conversation.Conversation, map[string]wi
 }
 
 // sentFor is the body of a request. The test's own server stands in as the proxy for the recorded address.
-func sentFor(t *testing.T, provider string, request model.Request) string {
+func sentFor(t *testing.T, preset string, request model.Request) string {
 	bodies := make(chan []byte, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -45,10 +46,10 @@ func sentFor(t *testing.T, provider string, request model.Request) string {
 	}))
 	defer server.Close()
 	endpoint := config.Endpoint{
-		Provider: provider, BaseURL: "http://model.test/v1", Model: "m", StallTimeout: time.Minute,
-		Proxy: func(*url.URL) (*url.URL, error) { return url.Parse(server.URL) },
+		Provider: preset, BaseURL: "http://model.test/v1", Model: "m", StallTimeout: time.Minute,
+		Network: config.Network{Proxy: func(*url.URL) (*url.URL, error) { return url.Parse(server.URL) }},
 	}
-	_, err := new(chat.Client).Complete(t.Context(), endpoint, request, model.Observer{})
+	_, err := new(provider.Client).Complete(t.Context(), endpoint, request, model.Observer{})
 	require.NoError(t, err)
 	return string(<-bodies)
 }
@@ -77,7 +78,7 @@ func TestAReleasedConversationIsCompactedInTheSameWay(t *testing.T) {
 	view, err := said.View(points["turns"])
 	require.NoError(t, err)
 	compaction, _ := compact.New(view, 1200, 0, compact.NearlyFull)
-	request, _ := compaction.Request(1200, 0)
+	request, _ := compaction.Request(0)
 	assert.Equal(t, sentByRelease(t, "summary", "local"), sentFor(t, "local", request))
 }
 
@@ -97,4 +98,23 @@ func TestAReleasedConversationGetsOriginsAndFailures(t *testing.T) {
 	}, got)
 	assert.Equal(t, "hm", whole.Messages[1].Reasoning)
 	assert.Len(t, whole.Messages[1].ToolCalls, 3)
+}
+
+func TestAReleasedConversationGoesOnInEveryProtocol(t *testing.T) {
+	said, points := releasedCheckpoints(t)
+	server := standin.Start("key", func(*standin.Request) standin.Reply { return standin.Say("on") })
+	defer server.Close()
+	for name, at := range points {
+		view, err := said.View(at)
+		require.NoError(t, err)
+		view.History, view.CacheKey = append(view.History, model.Prompt("Go on")...), "key"
+		for _, protocol := range []skeptype.Protocol{"chat", "responses", "messages"} {
+			endpoint := config.Endpoint{
+				BaseURL: server.URL(), Key: "key", Model: "m", Protocol: protocol, StallTimeout: time.Minute,
+			}
+			_, err := new(provider.Client).Complete(t.Context(), endpoint, view.Request, model.Observer{})
+			assert.NoError(t, err, "%s, %s", name, protocol)
+		}
+	}
+	assert.Empty(t, server.Refused())
 }

@@ -58,6 +58,7 @@ func (t *transcript) add(node Node) error {
 		}
 		first := expanded.Parts[0] // The later parts, such as skep's note, are for the model alone.
 		message := skeptype.Message{ID: t.source.id, Role: said.Role, Origin: expanded.Origin.Kind, Content: first.Text}
+		message.Images = len(said.Images)
 		if result := first.Result; result != nil {
 			call := t.lastCalls()[result.Position]
 			message.Content, message.IsError = result.Text, result.IsError

@@ -42,6 +42,8 @@ type View struct {
 	LastReply int
 	// LastInputTokens is the provider's count for the request that got that reply.
 	LastInputTokens int
+	// LastPrefix is the PrefixHash of that request. Formats 1 to 3 did not store it.
+	LastPrefix wire.Hash
 	// JustCompacted reports whether the summary is newer than that reply.
 	JustCompacted bool
 	// ClippedBefore is the index before which results are cut to the summary's ResultChars.
@@ -146,7 +148,7 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 		return kept
 	}
 	for _, said := range node.Messages {
-		message, err := c.expand(said)
+		message, err := c.expandWithImages(said)
 		if err != nil {
 			return err
 		}
@@ -171,7 +173,7 @@ func (b *viewBuilder) noteReply(reply model.Reply) {
 		b.resultChars = 0
 	}
 	b.LastReply = len(b.History) - 1
-	b.LastInputTokens = reply.Usage.Input
+	b.LastInputTokens, b.LastPrefix = reply.Usage.Input, reply.Prefix
 	b.JustCompacted = false
 }
 
@@ -182,6 +184,9 @@ func (b *viewBuilder) addResult(result model.ToolResult, note string) {
 	}
 	if b.resultChars > 0 {
 		result.Text = text.ClipMiddle(result.Text, b.resultChars)
+		if len(result.Images) > 0 {
+			result.Text, result.Images = result.Text+"\n[Its images are left out, for lack of room.]", nil
+		}
 	}
 	if note != "" {
 		result.Text += "\n\n" + note

@@ -15,6 +15,8 @@ const (
 	Transient     FailureKind = "transient"     // a 5xx, or a stream that was cut, stalled or garbled
 	Empty         FailureKind = "empty"         // a whole reply with nothing in it
 	RateLimited   FailureKind = "rate_limited"  // passes by itself, soon
+	NoCapacity    FailureKind = "no_capacity"   // the flex tier is full, which says nothing of any other call
+	Crowded       FailureKind = "crowded"       // a local server's calls do not fit in its memory together
 	OutOfQuota    FailureKind = "out_of_quota"  // passes when someone pays, or a period ends
 	Overflow      FailureKind = "overflow"      // the conversation is longer than the model's window
 	Rejected      FailureKind = "rejected"      // this request, and only it
@@ -27,6 +29,12 @@ type Failure struct {
 	Status     int // zero if there was no HTTP error
 	Message    string
 	RetryAfter time.Duration // zero if the provider did not say
+	Window     int           // of an overflow, if it has shown how many tokens the endpoint takes
+}
+
+// Failf makes a failure that has no HTTP status.
+func Failf(kind FailureKind, format string, args ...any) *Failure {
+	return &Failure{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
 func (f *Failure) Error() string {

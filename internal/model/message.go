@@ -1,9 +1,12 @@
 // Package model has what every protocol shares: messages, requests, replies and the kinds of failure.
-// Each protocol is a package below it. Package limiter paces the calls, and package retry decides on another try.
+// Each protocol is a package below it, and package provider makes the calls.
 package model
 
 import (
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/wire"
@@ -15,23 +18,20 @@ type Message struct {
 	Role   skeptype.Role `json:"role"`
 	Origin Origin        `json:"origin"`
 	Parts  []Part        `json:"parts,omitempty"` // in the order in which they were written
+	// ReasoningReset marks a reply that came only once all earlier reasoning had been left out of its request.
+	// Later requests leave that out too.
+	ReasoningReset bool `json:"reasoning_reset,omitempty"`
 }
 
 // Origin says who wrote a message. Only a model's reply has more than a Kind.
 type Origin struct {
-	Kind     skeptype.Origin `json:"kind"`
-	Provider string          `json:"provider,omitempty"`
-	Protocol Protocol        `json:"protocol,omitempty"`
-	Model    string          `json:"model,omitempty"`
+	Kind     skeptype.Origin   `json:"kind"`
+	Provider string            `json:"provider,omitempty"`
+	Protocol skeptype.Protocol `json:"protocol,omitempty"`
+	Model    string            `json:"model,omitempty"`
 	// Endpoint is the hash of the provider's address. Opaque data and call ids are sent back to that address alone.
 	Endpoint wire.Hash `json:"endpoint,omitempty"`
 }
-
-// Protocol names a way of talking to a model.
-type Protocol string
-
-// Chat is OpenAI's Chat Completions.
-const Chat Protocol = "chat"
 
 // Part is one piece of a message. It is a text unless one of its pointers is set.
 type Part struct {
@@ -40,16 +40,30 @@ type Part struct {
 	Reasoning *Reasoning  `json:"reasoning,omitempty"`
 	Call      *ToolCall   `json:"call,omitempty"`
 	Result    *ToolResult `json:"result,omitempty"`
+	// Item is how Responses labelled a text or a call.
+	Item Item `json:"item,omitzero"`
+}
+
+// Item has the labels that Responses wants back with a part.
+type Item struct {
+	ID    string `json:"id,omitempty"` // It ties the part to the reasoning before it.
+	Phase string `json:"phase,omitempty"`
 }
 
 // IsText reports whether the part is a text, which may be empty.
-func (p Part) IsText() bool { return p == Part{Text: p.Text} }
+func (p Part) IsText() bool { return p == Part{Text: p.Text, Item: p.Item} }
 
 // Image is a picture. It is stored by its hash, and Data is filled in for a request.
 type Image struct {
 	wire.Image
 	Data []byte `json:"-"`
 }
+
+// Base64 is the picture as Messages takes it.
+func (i Image) Base64() string { return base64.StdEncoding.EncodeToString(i.Data) }
+
+// URL is the picture as OpenAI's protocols take it.
+func (i Image) URL() string { return "data:" + i.MediaType + ";base64," + i.Base64() }
 
 // Reasoning is what the model thought before it answered.
 type Reasoning struct {
@@ -69,11 +83,21 @@ type ToolCall struct {
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 
+// Replayable is the call as a provider will take it back. One bad call would block a conversation for good.
+func (c ToolCall) Replayable() ToolCall {
+	if !strings.HasPrefix(strings.TrimSpace(c.Arguments), "{") || !json.Valid([]byte(c.Arguments)) {
+		c.Arguments = "{}"
+	}
+	c.Name = cmp.Or(c.Name, "unnamed")
+	return c
+}
+
 // ToolResult is the answer to a call.
 type ToolResult struct {
-	Position int    `json:"position"` // of the call, among those of its reply
-	Text     string `json:"text"`
-	IsError  bool   `json:"is_error,omitempty"`
+	Position int     `json:"position"` // of the call, among those of its reply
+	Text     string  `json:"text"`
+	IsError  bool    `json:"is_error,omitempty"`
+	Images   []Image `json:"images,omitempty"`
 }
 
 // UserMessage makes a message to the model that has one text.
@@ -93,6 +117,13 @@ func (m Message) Text() string {
 		}
 	}
 	return strings.Join(texts, "\n\n")
+}
+
+// IsBlank reports whether the message has nothing but reasoning and white space. No provider takes one back.
+func (m Message) IsBlank() bool {
+	return !slices.ContainsFunc(m.Parts, func(part Part) bool {
+		return part.Call != nil || part.Image != nil || strings.TrimSpace(part.Text) != ""
+	})
 }
 
 // ReasoningText joins the readable text of the message's reasoning.

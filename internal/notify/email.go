@@ -32,7 +32,12 @@ func sendEmail(ctx context.Context, c config.Channel, message Message) error {
 	if err != nil {
 		return err
 	}
-	client, err := mail.NewClient(c.Address().Hostname(), smtpOptions(c)...)
+	trust, err := c.Network.TLS()
+	if err != nil {
+		return refusedf("%v", err)
+	}
+	trust.ServerName = c.Address().Hostname()
+	client, err := mail.NewClient(trust.ServerName, append(smtpOptions(c), mail.WithTLSConfig(trust))...)
 	if err != nil {
 		return refusedf("%v", err)
 	}

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -126,13 +125,10 @@ func post(ctx context.Context, c config.Channel, header http.Header, body []byte
 	request.Header = header
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "skep")
-	transport := &http.Transport{DisableKeepAlives: true}
-	if c.Proxy != nil {
-		transport.Proxy = func(r *http.Request) (*url.URL, error) { return c.Proxy(r.URL) }
-	}
+	request.Close = true // Messages are rare, so an idle connection would only go stale.
 	// No redirect is followed: most would turn the POST into a GET, and that would look like success.
 	client := http.Client{
-		Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
+		Transport: c.Network, CheckRedirect: func(*http.Request, []*http.Request) error {
 			return http.ErrUseLastResponse
 		},
 	}

@@ -3,34 +3,73 @@ package session
 import (
 	"fmt"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
+// allowance is one budget's bounds, with the words for a person who meets them.
+type allowance struct {
+	who, flag string
+	tokens    int
+	money     float64
+}
+
 // CheckBudget fails once the agent id, whose replies have cost used, or its session has reached its budget.
-func (s Scope) CheckBudget(id skeptype.ID, used wire.Usage) error {
+// next is the model that the agent is about to call.
+func (s Scope) CheckBudget(id skeptype.ID, used wire.Usage, next config.Endpoint) error {
 	budget := s.Policy.Budget
-	if budget.Agent > 0 && s.Type != skeptype.TypeLead {
+	if budget.BoundsMoney() && next.Price == nil {
+		return runs.Fault(wire.FaultEndpoint, errNoPrice(next).Error())
+	}
+	if (budget.Agent > 0 || budget.AgentMoney > 0) && s.Type != skeptype.TypeLead {
 		lost, _ := LostTokensFile(s.Home, id).Read()
-		if spent := lost.Plus(Spending{Usage: used}); spent.Total() >= budget.Agent {
-			return runs.Fault(wire.FaultRequest, overBudget("the agent", spent, budget.Agent, "--agent-budget-tokens"))
+		own := allowance{who: "the agent", flag: "--agent-budget", tokens: budget.Agent, money: budget.AgentMoney}
+		if reason := own.whySpent(lost.Plus(Spending{Usage: used}), next); reason != "" {
+			return runs.Fault(wire.FaultRequest, reason)
 		}
 	}
-	if budget.Session == 0 {
-		return nil
-	}
-	if spent := Spent(s.Home, id); spent.Total() >= budget.Session {
-		return runs.Fault(wire.FaultBudget, overBudget(string(wire.Root(id)), spent, budget.Session, "--budget-tokens"))
+	if budget.Session > 0 || budget.SessionMoney > 0 {
+		all := allowance{who: string(wire.Root(id)), flag: "--budget", tokens: budget.Session, money: budget.SessionMoney}
+		if reason := all.whySpent(Spent(s.Home, id), next); reason != "" {
+			return runs.Fault(wire.FaultBudget, reason)
+		}
 	}
 	return nil
 }
 
-func overBudget(who string, spent Spending, budget int, flag string) string {
-	estimate := ""
-	if spent.CutOff > 0 {
-		estimate = fmt.Sprintf(", about %d of them in calls that were cut off", spent.CutOff)
+// whySpent is empty while there is something left.
+func (a allowance) whySpent(spent Spending, next config.Endpoint) string {
+	if a.tokens > 0 && spent.Total() >= a.tokens {
+		estimate := ""
+		if spent.CutOff > 0 {
+			estimate = fmt.Sprintf(", about %d of them in calls that were cut off", spent.CutOff)
+		}
+		return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s-tokens", a.who,
+			spent.Total(), a.tokens, estimate, a.flag)
 	}
-	return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s", who, spent.Total(),
-		budget, estimate, flag)
+	if a.money == 0 {
+		return ""
+	}
+	cost, currency := spent.Cost, next.Price.Currency
+	if currency == skeptype.USD {
+		if spent.Cost > 0 {
+			return fmt.Sprintf("%s has spent in the currency of config.toml, to which the catalogue's dollars cannot be "+
+				"added: give [prices.%q] there", a.who, next.Name())
+		}
+		cost = spent.Dollars
+	}
+	cost += float64(spent.CutOff) * next.Price.Input / 1e6
+	if cost < a.money {
+		return ""
+	}
+	return fmt.Sprintf("%s has spent %s of its budget of %s: resume it with a larger %s", a.who,
+		text.Money(cost, string(currency)), text.Money(a.money, string(currency)), a.flag)
+}
+
+func errNoPrice(endpoint config.Endpoint) error {
+	return wire.Invalidf(`%s has no known price, so its cost cannot be held to a budget: give [prices.%q] in `+
+		`config.toml, try "skep models --refresh", or use --budget-tokens`, endpoint.Name(), endpoint.Name())
 }

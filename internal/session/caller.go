@@ -50,12 +50,8 @@ func (c Caller) SaveAs(path string) error {
 
 // WithEnv takes the variables of another shell. If that one names no model, the session keeps its own.
 func (c Caller) WithEnv(env config.Env, model string) (Caller, error) {
-	moved := Caller{Config: c.Config, Env: env, URLs: c.URLs}
+	moved := Caller{Config: c.Config, Env: c.Config.KeepingModel(env, c.Env, model), URLs: c.URLs}
 	_, err := moved.Endpoint(model)
-	if errors.Is(err, config.ErrNoModel) {
-		moved.Env = c.Config.WithModelOf(env, c.Env)
-		_, err = moved.Endpoint(model)
-	}
 	return moved, err
 }
 

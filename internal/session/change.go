@@ -130,6 +130,11 @@ func (c *Prepared) takeEnv(request Request) (err error) {
 		return nil
 	}
 	c.Scope.Caller, err = c.Scope.Caller.WithEnv(EnvOf(request.Settings), c.Scope.Policy.Model)
+	if err != nil {
+		return err
+	}
+	warnings, err := c.Scope.Caller.CheckModel(c.Scope.Home, c.Scope.Policy.With(c.Policy))
+	c.warnings = append(c.warnings, warnings...)
 	return err
 }
 
@@ -184,7 +189,8 @@ func (c *Prepared) Preview() skeptype.Session {
 	endpoint, _ := c.Scope.Caller.Endpoint(c.Scope.Policy.Model) // Prepare has checked it, unless it is remote.
 	return skeptype.Session{
 		SessionID: c.Scope.Session.ID, Status: skeptype.Idle, Cwd: c.Scope.Session.Dir,
-		Model: endpoint.Name(), ContextWindow: endpoint.Window, SwarmMode: skeptype.SwarmOff,
+		Model: endpoint.Name(), ContextWindow: Catalogue(c.Scope.Home).Complete(endpoint).Window,
+		SwarmMode:  skeptype.SwarmOff,
 		Permission: cmp.Or(c.Policy.Mode, c.Scope.Caller.Config.Permissions.Mode),
 	}
 }

@@ -52,7 +52,7 @@ func (c Caller) Channel(name skeptype.Channel) (config.Channel, error) {
 			text.OneLine(string(name), 60), cmp.Or(strings.Join(c.ChannelNames(), ", "), "none"))
 	}
 	channel.Secret = cmp.Or(channel.Secret, c.Env.Get(channel.SecretVariable))
-	channel.Proxy = c.Env.Proxy()
+	channel.Network = c.Env.Network()
 	return channel, nil
 }
 

@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"unicode/utf8"
 
 	"go.temporal.io/api/enums/v1"
 	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/skep/skep/internal/model/picture"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
@@ -110,6 +112,8 @@ func startOptions(record Record) sdk.StartWorkflowOptions {
 type Prompt struct {
 	ID   skeptype.MessageID
 	Text string
+	// Images has the content of image files.
+	Images [][]byte
 	// Note is skep's own words, which the model reads after the text.
 	Note string
 	// Swarm turns swarm mode on for this turn.
@@ -130,6 +134,10 @@ func SendPrompt(
 		return skeptype.Receipt{}, wire.Invalidf("the note is over %d characters: put the rest in the text",
 			maxNoteChars)
 	}
+	pictures, err := fitAll(prompt.Images)
+	if err != nil {
+		return skeptype.Receipt{}, err
+	}
 	change, err := PrepareOwn(conn.Home, Request{ID: id, Settings: settings, Title: prompt.Text})
 	if err != nil {
 		return skeptype.Receipt{}, err
@@ -142,7 +150,30 @@ func SendPrompt(
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
+	delivery := wire.Delivery{ID: prompt.ID, Prompt: saved, Note: redact(prompt.Note)}
+	for _, each := range pictures {
+		image, err := each.Save(store.Of(conn.Home, id))
+		if err != nil {
+			return skeptype.Receipt{}, err
+		}
+		delivery.Images = append(delivery.Images, image)
+	}
 	receipt := change.Receipt(id)
 	receipt.Message = prompt.ID
-	return receipt, change.Deliver(ctx, conn, wire.Delivery{ID: prompt.ID, Prompt: saved, Note: redact(prompt.Note)})
+	return receipt, change.Deliver(ctx, conn, delivery)
+}
+
+func fitAll(images [][]byte) (pictures []picture.Picture, _ error) {
+	if len(images) > picture.MaxInMessage {
+		return nil, wire.Invalidf("a prompt may have %d images: name the others, for the model to read",
+			picture.MaxInMessage)
+	}
+	for i, data := range images {
+		fitted, err := picture.Fit(data)
+		if err != nil {
+			return nil, fmt.Errorf("image %d of %d: %w", i+1, len(images), err)
+		}
+		pictures = append(pictures, fitted)
+	}
+	return pictures, nil
 }

@@ -24,11 +24,7 @@ func (s Spending) Plus(more Spending) Spending {
 }
 
 func (s Spending) minus(less Spending) Spending {
-	usage := wire.Usage{
-		Input: s.Input - less.Input, Cached: s.Cached - less.Cached, Output: s.Output - less.Output,
-		Cost: s.Cost - less.Cost,
-	}
-	return Spending{Usage: usage, CutOff: s.CutOff - less.CutOff}
+	return Spending{Usage: s.Minus(less.Usage), CutOff: s.CutOff - less.CutOff}
 }
 
 // Total is all the tokens.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
@@ -34,9 +35,9 @@ func TestABudgetCountsEveryWorkerAndTheCallsThatWereCutOff(t *testing.T) {
 	s := sessiontest.New(t)
 	s.Scope.Policy.Budget.Session = 100
 	require.NoError(t, session.Charge(s.Home, "s.a1", "one", session.Spending{Usage: wire.Usage{Input: 99}}))
-	require.NoError(t, s.Scope.CheckBudget("s", wire.Usage{}))
+	require.NoError(t, s.Scope.CheckBudget("s", wire.Usage{}, config.Endpoint{}))
 	require.NoError(t, session.Charge(s.Home, "s.a2", "two", session.Spending{CutOff: 1}))
-	assert.ErrorContains(t, s.Scope.CheckBudget("s", wire.Usage{}), "--budget-tokens")
+	assert.ErrorContains(t, s.Scope.CheckBudget("s", wire.Usage{}, config.Endpoint{}), "--budget-tokens")
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
@@ -91,4 +92,24 @@ func TestADamagedSessionIsStillListed(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, listed, 1)
 	assert.Contains(t, listed[0].Damage, "session.json")
+}
+
+func TestABudgetOfMoneyCountsOneCurrency(t *testing.T) {
+	s := sessiontest.New(t)
+	s.Scope.Policy.Budget.SessionMoney = 1
+	check := func(price *config.Price) error {
+		return s.Scope.CheckBudget("s", wire.Usage{}, config.Endpoint{Model: "m", Facts: config.Facts{Price: price}})
+	}
+	spend := func(spending session.Spending) { require.NoError(t, session.Charge(s.Home, "s", "w", spending)) }
+	listed, own := &config.Price{Input: 1, Currency: skeptype.USD}, &config.Price{Input: 0.1}
+	assert.ErrorContains(t, check(nil), "m has no known price")
+
+	spend(session.Spending{Usage: wire.Usage{Input: 1, Dollars: 0.9}})
+	require.NoError(t, check(listed))
+	spend(session.Spending{CutOff: 200_000})
+	assert.ErrorContains(t, check(listed), "has spent $1.10 of its budget of $1.00: resume it with a larger --budget")
+
+	spend(session.Spending{Usage: wire.Usage{Input: 1, Cost: 0.5}})
+	require.NoError(t, check(own), "the dollars are not added")
+	assert.ErrorContains(t, check(listed), `give [prices."m"]`)
 }

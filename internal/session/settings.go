@@ -1,8 +1,10 @@
 package session
 
 import (
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/config"
@@ -16,7 +18,11 @@ import (
 func CheckSettings(asked skeptype.Settings, caller *Caller) (wire.Policy, error) {
 	change := wire.Policy{
 		Mode: asked.Permission, Swarm: asked.SwarmMode, Model: asked.Model, MaxWait: asked.MaxWait,
-		Budget: wire.Budget{Session: asked.BudgetTokens, Agent: asked.AgentBudgetTokens}, Attendance: wire.Attended,
+		Effort: asked.Effort, Tier: asked.Tier, Attendance: wire.Attended,
+		Budget: wire.Budget{
+			Session: asked.BudgetTokens, Agent: asked.AgentBudgetTokens,
+			SessionMoney: asked.Budget, AgentMoney: asked.AgentBudget,
+		},
 	}
 	if asked.Unattended {
 		change.Attendance = wire.Unattended
@@ -32,6 +38,12 @@ func CheckSettings(asked skeptype.Settings, caller *Caller) (wire.Policy, error)
 	return change, err
 }
 
+var efforts = []skeptype.Effort{
+	"", skeptype.EffortDefault, skeptype.EffortNone, "minimal", "low", "medium", "high", "xhigh", "max",
+}
+
+func isAmount(money float64) bool { return money >= 0 && !math.IsInf(money, 0) }
+
 func checkChange(change wire.Policy) error {
 	switch {
 	case change.Mode != "" && wire.CheckMode(change.Mode) != nil:
@@ -42,6 +54,13 @@ func checkChange(change wire.Policy) error {
 		return wire.Invalidf("unknown swarm mode %q: use manual or off", change.Swarm)
 	case change.Budget.Session < 0 || change.Budget.Agent < 0:
 		return wire.Invalidf("a budget cannot be negative")
+	case !isAmount(change.Budget.SessionMoney) || !isAmount(change.Budget.AgentMoney):
+		return wire.Invalidf("a budget must be an amount above zero, such as 2.50")
+	case !slices.Contains(efforts, change.Effort):
+		return wire.Invalidf("unknown effort %q: use none, minimal, low, medium, high, xhigh, max or default",
+			change.Effort)
+	case change.Tier != "" && change.Tier != skeptype.TierStandard && change.Tier != skeptype.TierFlex:
+		return wire.Invalidf("unknown tier %q: use standard or flex", change.Tier)
 	}
 	if err := rule.Check(change.Allow...); err != nil {
 		return wire.Invalidf("%w", err)

@@ -46,7 +46,8 @@ func Brief(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Session
 	spent := Spent(r.Home, id)
 	report := skeptype.Session{
 		SessionID: id, Status: skeptype.Idle, Title: record.Title, Cwd: record.Dir, CronID: record.Cron,
-		Model: cmp.Or(endpoint.Name(), policy.Model), ContextWindow: endpoint.Window,
+		Model: cmp.Or(endpoint.Name(), policy.Model), ContextWindow: Catalogue(r.Home).Complete(endpoint).Window,
+		Effort: policy.Effort, Tier: policy.Tier, Budget: policy.Budget.SessionMoney,
 		Permission: policy.Mode, Allow: policy.Allow, BeforePlan: policy.BeforePlan, SwarmMode: skeptype.SwarmOff,
 		Usage: wire.ReportUsage(spent.Usage), CutOffTokens: spent.CutOff, BudgetTokens: policy.Budget.Session,
 		CreatedAt: record.Created, UpdatedAt: cmp.Or(run.Started, record.Created),

@@ -64,7 +64,7 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	}
 	message := wire.Message{
 		Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, ID: delivery.ID, Text: delivery.Prompt,
-		Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,
+		Images: delivery.Images, Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,
 	}
 	if err := PolicyFile(run.Home, run.ID).Write(scope.Policy); err != nil {
 		return message, err

@@ -3,6 +3,8 @@ package standin
 import (
 	"hash/maphash"
 	"slices"
+
+	"github.com/skep/skep/skeptype"
 )
 
 const bytesPerToken = 4
@@ -19,13 +21,19 @@ const (
 	Abandoned Ending = "abandoned" // the client hung up
 )
 
-// Tokens is what a request costs. Cached is a part of Input.
-type Tokens struct{ Input, Cached, Output int }
+// Tokens is what a request costs. Cached and CacheWrite are parts of Input.
+type Tokens struct{ Input, Cached, CacheWrite, Output int }
+
+// Plus adds two counts.
+func (t Tokens) Plus(u Tokens) Tokens {
+	return Tokens{t.Input + u.Input, t.Cached + u.Cached, t.CacheWrite + u.CacheWrite, t.Output + u.Output}
+}
 
 // Charge is one line of the bill.
 type Charge struct {
 	Tokens
 	Ending Ending
+	Flex   bool // It is billed at half price.
 	Repeat bool // the same request had been answered before
 }
 
@@ -60,9 +68,22 @@ func (b Bill) Repeats() (count int) {
 // Total adds the lines up.
 func (b Bill) Total() (total Tokens) {
 	for _, charge := range b {
-		total = Tokens{total.Input + charge.Input, total.Cached + charge.Cached, total.Output + charge.Output}
+		total = total.Plus(charge.Tokens)
 	}
 	return total
+}
+
+// Cost is what the bill comes to.
+func (b Bill) Cost(price skeptype.Price) (cost float64) {
+	for _, charge := range b {
+		line := float64(charge.Input-charge.Cached-charge.CacheWrite)*price.Input + float64(charge.Cached)*price.Cached +
+			float64(charge.CacheWrite)*price.CacheWrite + float64(charge.Output)*price.Output
+		if charge.Flex {
+			line /= 2
+		}
+		cost += line / 1e6
+	}
+	return cost
 }
 
 // CloseBill leaves every request open from now on, so that the bill holds still while a test audits it.
@@ -73,11 +94,11 @@ func (m *Model) CloseBill() {
 }
 
 // settle puts a request's ending on the bill, and frees its place. It reports false once the bill has been closed.
-func (m *Model) settle(request *Request, ending Ending, output int) (Tokens, bool) {
+func (m *Model) settle(request *Request, ending Ending, output int) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.billClosed {
-		return Tokens{}, false
+		return false
 	}
 	if request.admitted {
 		m.inFlight--
@@ -89,5 +110,5 @@ func (m *Model) settle(request *Request, ending Ending, output int) (Tokens, boo
 	case Answered:
 		request.charge.Repeat, m.answered[body] = m.answered[body], true
 	}
-	return request.charge.Tokens, true
+	return true
 }

@@ -1,20 +1,36 @@
 package standin
 
 import (
-	"hash/maphash"
+	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/skep/skep/skeptype"
 )
 
 // Provider is how the stand-in behaves around its script. The zero value answers at once, and limits nothing.
 type Provider struct {
-	ReplyTime       time.Duration // over which each reply is streamed
-	MaxCalls        int           // at once; further calls get a 429
-	TokensPerMinute int           // of input; further calls get a 429 that says when to come back
-	Slots           int           // calls served at once; further calls queue in silence, as on a local server
-	CachesPrefixes  bool          // the start of a request that has been seen before is reported as cached
+	ReadTime  time.Duration // before each reply begins
+	ReplyTime time.Duration // over which each reply is streamed
+
+	MaxCalls        int  // at once; further calls get a 429
+	TokensPerMinute int  // of input; further calls get a 429 that says when to come back
+	HidesLimits     bool // No header says how many tokens are left.
+	Slots           int  // calls served at once; further calls queue in silence, as on a local server
+
+	CutsAt int // tokens; the rest of a request is dropped in silence, as by Ollama
+
+	CachesPrefixes  bool // The start of a request that has been seen before is billed as cached.
+	NeedsCacheMarks bool // Chat too caches only what is marked, as Claude does behind OpenRouter.
+
+	ThinksByBudget bool // The model is of the age before adaptive thinking.
+	LacksBinding   bool // Signatures cover the prefix, but the field that relaxes that is refused.
+
+	// Pages has the answers to requests that are no model calls, such as /v1/models, by path.
+	Pages map[string]string
 }
 
 // Behave changes the provider's behaviour for the requests to come.
@@ -26,15 +42,16 @@ func (m *Model) Behave(provider Provider) {
 }
 
 // admit takes a request in, or returns the rate limit that it meets.
-func (m *Model) admit(request *Request) (refusal Reply) {
+func (m *Model) admit(request *Request, header http.Header) (refusal Reply) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	request.provider, request.slots = m.provider, m.slots
-	if m.provider.MaxCalls > 0 && m.inFlight >= m.provider.MaxCalls {
+	provider, tokens := request.provider, tokensOf(request.blocks)
+	if provider.MaxCalls > 0 && m.inFlight >= provider.MaxCalls {
 		return Fail(http.StatusTooManyRequests, "Too many requests at once.")
 	}
-	if m.provider.TokensPerMinute > 0 {
-		reservation := m.tokens.ReserveN(time.Now(), request.tokens())
+	if provider.TokensPerMinute > 0 {
+		defer m.reportLimit(request, header)
+		reservation := m.tokens.ReserveN(time.Now(), tokens)
 		if !reservation.OK() {
 			return Fail(http.StatusTooManyRequests, "Request too large for the limit on tokens per minute.")
 		}
@@ -45,28 +62,32 @@ func (m *Model) admit(request *Request) (refusal Reply) {
 			return limited
 		}
 	}
+	if provider.CutsAt > 0 {
+		tokens = min(tokens, provider.CutsAt)
+	}
 	m.inFlight++
-	request.admitted, request.charge.Input = true, request.tokens()
-	if m.provider.CachesPrefixes {
-		request.charge.Cached = m.cachePrefixes(request.Body) / bytesPerToken
+	request.admitted, request.charge.Input, request.charge.Flex = true, tokens, request.Flex
+	if provider.CachesPrefixes {
+		request.charge.Cached, request.charge.CacheWrite = m.useCache(request)
 	}
 	return Reply{}
 }
 
-const cacheBlockBytes = 256 * bytesPerToken
-
-// cachePrefixes remembers each whole block of a body with all that precedes it, and returns how many bytes it knew.
-func (m *Model) cachePrefixes(body []byte) (known int) {
-	var prefix maphash.Hash
-	prefix.SetSeed(m.seed)
-	for end := cacheBlockBytes; end <= len(body); end += cacheBlockBytes {
-		_, _ = prefix.Write(body[end-cacheBlockBytes : end])
-		if m.prefixes[prefix.Sum64()] {
-			known = end
-		}
-		m.prefixes[prefix.Sum64()] = true
+// reportLimit writes the rate-limit headers of the protocol's maker.
+func (m *Model) reportLimit(request *Request, header http.Header) {
+	if request.provider.HidesLimits {
+		return
 	}
-	return known
+	limit, remaining := m.tokens.Burst(), max(int(m.tokens.Tokens()), 0)
+	untilFull := time.Minute * time.Duration(limit-remaining) / time.Duration(limit)
+	name, reset := "X-Ratelimit-%s-Tokens", untilFull.Round(time.Millisecond).String()
+	if request.Protocol == skeptype.ProtocolMessages {
+		name, reset = "Anthropic-Ratelimit-Input-Tokens-%s", time.Now().Add(untilFull).UTC().Format(time.RFC3339)
+		remaining = (remaining + 500) / 1000 * 1000
+	}
+	header.Set(fmt.Sprintf(name, "Limit"), strconv.Itoa(limit))
+	header.Set(fmt.Sprintf(name, "Remaining"), strconv.Itoa(remaining))
+	header.Set(fmt.Sprintf(name, "Reset"), reset)
 }
 
 // awaitSlot returns what gives the slot back. It sends nothing while it waits.

@@ -8,20 +8,39 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
 // Reply is what the script answers.
 type Reply struct {
-	Reasoning  string
-	Text       string
-	Calls      []Call
-	Status     int           // of an error, whose message is the text
-	RetryAfter time.Duration // of an error
-	Cut        bool          // the stream ends before the reply does
+	Reasoning string // Each line is a signed block of its own.
+	Text      string
+	Calls     []Call
 	// Until, if set, holds the stream open after the reasoning.
 	Until context.Context
+
+	Cut         bool   // The stream ends before the reply does.
+	OutOfTokens bool   // The output limit ends the reply, half way through any call.
+	Stop        string // a stop reason in the protocol's own words, in place of the usual one
+
+	// The rest describes an error. It has a status, or else it comes inside the stream, after the text.
+	Problem    string
+	Code       string
+	Status     int
+	RetryAfter time.Duration
+	InStream   ErrorShape
 }
+
+// ErrorShape is the form of an error inside a stream. Only Responses has more than the first.
+type ErrorShape string
+
+// These are the shapes.
+const (
+	NestedError    ErrorShape = "nested"
+	FlatError      ErrorShape = "flat"
+	FailedResponse ErrorShape = "failed"
+)
 
 // Call is a tool call.
 type Call struct{ Name, Arguments string }
@@ -43,36 +62,60 @@ func (r Reply) And(tool string, args Args) Reply {
 }
 
 // Fail is an HTTP error.
-func Fail(status int, message string) Reply { return Reply{Status: status, Text: message} }
+func Fail(status int, message string) Reply { return Reply{Status: status, Problem: message} }
 
 func (r Reply) refuse(w http.ResponseWriter) {
 	if r.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(r.RetryAfter.Seconds()))))
 	}
 	w.WriteHeader(r.Status)
-	_ = json.NewEncoder(w).Encode(Args{"error": Args{"message": r.Text}})
+	_ = json.NewEncoder(w).Encode(Args{"error": r.problem()})
 }
 
-// deltas cuts the reply's text and calls into the pieces of a stream.
-func (r Reply) deltas() (deltas []Args) {
+// problem has the code in each place where some provider puts one.
+func (r Reply) problem() Args {
+	if r.Code == "" {
+		return Args{"message": r.Problem}
+	}
+	return Args{"message": r.Problem, "code": r.Code, "type": r.Code, "details": Args{"error_code": r.Code}}
+}
+
+func (r Reply) thoughts() []string {
+	if r.Reasoning == "" {
+		return nil
+	}
+	return strings.Split(r.Reasoning, "\n")
+}
+
+// pieces cuts the text as a stream does.
+func (r Reply) pieces() (pieces []string) {
 	for piece := range slices.Chunk([]rune(r.Text), max(len(r.Text)/4, 8)) {
-		deltas = append(deltas, Args{"content": string(piece)})
+		pieces = append(pieces, string(piece))
 	}
-	if r.Cut {
-		return deltas
+	return pieces
+}
+
+// sentCalls is as much of the calls as goes out.
+func (r Reply) sentCalls() []Call {
+	switch {
+	case r.Cut:
+		return nil
+	case r.OutOfTokens && len(r.Calls) > 0:
+		first := r.Calls[0]
+		return []Call{{Name: first.Name, Arguments: first.Arguments[:len(first.Arguments)/2]}}
 	}
-	for i, call := range r.Calls {
-		// As with some providers, the ids repeat from reply to reply.
-		deltas = append(deltas,
-			Args{
-				"tool_calls": []Args{
-					{
-						"index": i, "id": fmt.Sprintf("call_%d", i), "type": "function",
-						"function": Args{"name": call.Name},
-					},
-				},
-			},
-			Args{"tool_calls": []Args{{"index": i, "function": Args{"arguments": call.Arguments}}}})
+	return r.Calls
+}
+
+// stopReason picks among a protocol's words for an answer, for calls and for the output limit.
+func (r Reply) stopReason(answered, called, outOfTokens string) string {
+	switch {
+	case r.Stop != "":
+		return r.Stop
+	case r.OutOfTokens:
+		return outOfTokens
+	case len(r.Calls) > 0:
+		return called
 	}
-	return deltas
+	return answered
 }

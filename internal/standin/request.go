@@ -5,40 +5,62 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/sashabaranov/go-openai"
+	"github.com/skep/skep/skeptype"
 )
 
-// Request is a chat request. Its context ends when the caller hangs up.
+// Request is a request in any protocol, read into one form. Its context ends when the caller hangs up.
 type Request struct {
-	context.Context `json:"-"`
-	Body            []byte    `json:"-"`
-	Arrived         time.Time `json:"-"`
+	context.Context
+	Protocol skeptype.Protocol
+	Header   http.Header
+	Query    string
+	Body     []byte
+	Arrived  time.Time
 
-	Model    string                         `json:"model"`
-	Stream   bool                           `json:"stream"`
-	Messages []openai.ChatCompletionMessage `json:"messages"`
-	Tools    []struct {
-		Function struct {
-			Name        string `json:"name"`
-			Description string `json:"description"`
-			Parameters  struct {
-				Type       string                           `json:"type"`
-				Properties map[string]struct{ Type string } `json:"properties"`
-			} `json:"parameters"`
-		} `json:"function"`
-	} `json:"tools"`
+	Model    string
+	Messages []Message
+	Tools    []Tool
+	Effort   string
+	Flex     bool
+	CacheKey string
+	// Thoughts has the reasoning that came back whole and signed, in order.
+	Thoughts []string
+	Images   int
 
-	provider Provider // as it behaved when the request arrived
-	slots    chan struct{}
-	admitted bool
-	charge   Charge
+	stream      bool
+	longestSide int // of any image
+	blocks      []cacheBlock
+	marks       []cacheMark
+	serial      int
+	secret      string   // what its provider signs with
+	provider    Provider // as it behaved when the request arrived
+	slots       chan struct{}
+	admitted    bool
+	charge      Charge
 }
 
-func (r *Request) tokens() int { return len(r.Body) / bytesPerToken }
+// Message is one message. Its role is system, user, assistant or tool.
+type Message struct{ Role, Content string }
+
+// These are the roles.
+const (
+	roleSystem    = "system"
+	roleUser      = "user"
+	roleAssistant = "assistant"
+	roleTool      = "tool"
+)
+
+// Tool is a tool on offer.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
 
 // From lists the contents of the messages from a role.
 func (r *Request) From(role string) (contents []string) {
@@ -51,21 +73,21 @@ func (r *Request) From(role string) (contents []string) {
 }
 
 // Prompt is the first user message.
-func (r *Request) Prompt() string { return r.From(openai.ChatMessageRoleUser)[0] }
+func (r *Request) Prompt() string { return r.From(roleUser)[0] }
 
 // Last is the content of the last message.
 func (r *Request) Last() string { return r.Messages[len(r.Messages)-1].Content }
 
 // Results lists the results of all tool calls so far.
-func (r *Request) Results() []string { return r.From(openai.ChatMessageRoleTool) }
+func (r *Request) Results() []string { return r.From(roleTool) }
 
 // Step counts the replies so far.
-func (r *Request) Step() int { return len(r.From(openai.ChatMessageRoleAssistant)) }
+func (r *Request) Step() int { return len(r.From(roleAssistant)) }
 
 // ToolNames lists the tools on offer.
 func (r *Request) ToolNames() (names []string) {
 	for _, tool := range r.Tools {
-		names = append(names, tool.Function.Name)
+		names = append(names, tool.Name)
 	}
 	return names
 }
@@ -73,63 +95,73 @@ func (r *Request) ToolNames() (names []string) {
 // IsLead tells a session from a subagent.
 func (r *Request) IsLead() bool { return slices.Contains(r.ToolNames(), "agent_swarm") }
 
+// say adds a message. The items of one reply make one message.
+func (r *Request) say(role, content string) {
+	if last := len(r.Messages) - 1; role == roleAssistant && last >= 0 && r.Messages[last].Role == role {
+		r.Messages[last].Content += content
+		return
+	}
+	r.Messages = append(r.Messages, Message{role, content})
+}
+
+const maxIDLength = 64
+
+// validate has the rules that all three protocols share.
 func (r *Request) validate() error {
-	if r.Model == "" || !r.Stream || len(r.From(openai.ChatMessageRoleUser)) == 0 {
+	switch {
+	case r.Model == "" || !r.stream || len(r.From(roleUser)) == 0:
 		return errors.New("a request needs a model, stream and a user message")
+	case r.Messages[len(r.Messages)-1].Role == roleAssistant:
+		return errors.New("this model does not support prefill: the conversation must end with a user message")
+	case len(r.CacheKey) > maxIDLength:
+		return errors.New("invalid 'prompt_cache_key': string too long")
 	}
 	for _, tool := range r.Tools {
-		if tool.Function.Description == "" || tool.Function.Parameters.Type != "object" {
-			return fmt.Errorf("tool %s needs a description and an object schema", tool.Function.Name)
+		var schema struct {
+			Type       string
+			Properties map[string]struct{ Type string }
 		}
-		for name, property := range tool.Function.Parameters.Properties {
+		if json.Unmarshal(tool.Parameters, &schema) != nil || tool.Description == "" || schema.Type != "object" {
+			return fmt.Errorf("tool %s needs a description and an object schema", tool.Name)
+		}
+		for name, property := range schema.Properties {
 			if property.Type == "" {
-				return fmt.Errorf("property %s of tool %s has no type", name, tool.Function.Name)
+				return fmt.Errorf("property %s of tool %s has no type", name, tool.Name)
 			}
 		}
-	}
-	var open []string
-	for i, message := range r.Messages {
-		var err error
-		open, err = validateMessage(message, i, open)
-		if err != nil {
-			return fmt.Errorf("messages[%d]: %w", i, err)
-		}
-	}
-	if r.Messages[len(r.Messages)-1].Role == openai.ChatMessageRoleAssistant || len(open) > 0 {
-		return errors.New("the conversation must end with a user message, or the results of all calls")
 	}
 	return nil
 }
 
-// validateMessage takes and returns the ids of the calls that still need a result.
-func validateMessage(message openai.ChatCompletionMessage, index int, open []string) ([]string, error) {
+// idPrefixes has the start of the call ids that each protocol gives out.
+var idPrefixes = map[skeptype.Protocol]string{
+	skeptype.ProtocolResponses: "rcall_", skeptype.ProtocolMessages: "toolu_",
+}
+
+// checkCall refuses a call that no provider would take back, or whose id another protocol gave out.
+func (r *Request) checkCall(id, name, arguments string) error {
+	for protocol, prefix := range idPrefixes {
+		if protocol != r.Protocol && strings.HasPrefix(id, prefix) {
+			return fmt.Errorf("the call %s is from another provider", id)
+		}
+	}
+	var members map[string]json.RawMessage
 	switch {
-	case strings.TrimSpace(message.Content) == "" && len(message.ToolCalls) == 0:
-		return nil, errors.New("must not be empty")
-	case message.Role == openai.ChatMessageRoleSystem && index > 0:
-		return nil, errors.New("a system message must come first")
-	case message.Role == openai.ChatMessageRoleTool:
-		if len(open) == 0 || open[0] != message.ToolCallID {
-			return nil, errors.New("a tool message must be a response to a preceding message with tool_calls")
-		}
-		return open[1:], nil
-	case len(open) > 0:
-		return nil, errors.New("tool_calls must be followed by tool messages")
+	case json.Unmarshal([]byte(arguments), &members) != nil || members == nil:
+		return errors.New("invalid tool call arguments: they must be an object")
+	case id == "" || len(id) > maxIDLength || name == "":
+		return errors.New("a tool call needs a name, and an id of up to 64 characters")
 	}
-	for _, call := range message.ToolCalls {
-		var arguments map[string]json.RawMessage
-		if json.Unmarshal([]byte(call.Function.Arguments), &arguments) != nil || arguments == nil {
-			return nil, errors.New("invalid tool call arguments")
-		}
-		if call.ID == "" || slices.Contains(open, call.ID) || call.Type != openai.ToolTypeFunction ||
-			call.Index != nil || call.Function.Name == "" {
-			return nil, errors.New("a tool call needs an id of its own, a type, a name and no index")
-		}
-		open = append(open, call.ID)
-	}
-	return open, nil
+	return nil
 }
 
 // ReadsAsFailure tells a failed call as a model must, by the first word of its result.
-// This protocol has no flag for it.
+// Not every protocol has a flag for it.
 func ReadsAsFailure(result string) bool { return strings.HasPrefix(result, "Error:") }
+
+func (r *Request) tier() skeptype.Tier {
+	if r.Flex {
+		return skeptype.TierFlex
+	}
+	return "default"
+}

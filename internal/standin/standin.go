@@ -1,10 +1,9 @@
-// Package standin is a stand-in for a model: an OpenAI-compatible server on loopback whose replies come
+// Package standin is a stand-in for a model: a server of all three protocols, on loopback, whose replies come
 // from a function. It is as strict about requests as the real providers together, can be as slow and as
 // limited as one, and keeps a bill. The demo and the tests use it.
 package standin
 
 import (
-	"encoding/json"
 	"hash/maphash"
 	"io"
 	"net/http"
@@ -14,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/skep/skep/skeptype"
 )
 
 // Model is a running stand-in.
@@ -31,23 +32,28 @@ type Model struct {
 	slots    chan struct{}
 	tokens   *rate.Limiter
 
-	seed               maphash.Seed
-	prefixes, answered map[uint64]bool // by hash
-	billClosed         bool
+	cache      map[string]bool
+	seed       maphash.Seed
+	answered   map[uint64]bool // by hash
+	arrivals   int
+	billClosed bool
 }
 
 // Start serves a script, to callers that have the key. The script may block until its request is Done.
 func Start(key string, script func(*Request) Reply) *Model {
 	m := &Model{
-		key: key, script: script, seed: maphash.MakeSeed(), prefixes: map[uint64]bool{}, answered: map[uint64]bool{},
+		key: key, script: script, seed: maphash.MakeSeed(), cache: map[string]bool{}, answered: map[uint64]bool{},
 	}
-	m.server = httptest.NewServer(http.HandlerFunc(m.serve))
+	m.server = httptest.NewServer(m)
 	return m
 }
 
+// URL is the base URL.
+func (m *Model) URL() string { return m.server.URL + "/v1" }
+
 // Env is the variables that point skep at the model.
 func (m *Model) Env() []string {
-	return []string{"SKEP_BASE_URL=" + m.server.URL + "/v1", "SKEP_API_KEY=" + m.key, "SKEP_MODEL=scripted"}
+	return []string{"SKEP_BASE_URL=" + m.URL(), "SKEP_API_KEY=" + m.key, "SKEP_MODEL=scripted"}
 }
 
 // Close drops every connection, and stops.
@@ -77,61 +83,99 @@ func (m *Model) Refused() []error {
 	return slices.Clone(m.refused)
 }
 
-func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
+type route struct {
+	name skeptype.Protocol
+	protocol
+}
+
+var routes = map[string]route{
+	"/v1/chat/completions": {skeptype.ProtocolChat, chat{}},
+	"/v1/responses":        {skeptype.ProtocolResponses, responses{}},
+	"/v1/messages":         {skeptype.ProtocolMessages, messages{}},
+}
+
+const maxBodyBytes = 32 << 20
+
+// ServeHTTP lets a test put the model behind a server of its own.
+func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return
 	}
-	if r.URL.Path != "/v1/chat/completions" {
+	request := m.arrive(r, body)
+	route, isCall := routes[r.URL.Path]
+	switch page, isPage := request.provider.Pages[r.URL.Path]; {
+	case isPage:
+		_, _ = io.WriteString(w, page)
+	case !isCall:
 		Fail(http.StatusNotFound, "no such path").refuse(w)
-		return
+	case route.key(r.Header) != m.key:
+		Fail(http.StatusUnauthorized, "Incorrect API key provided: "+route.key(r.Header)).refuse(w)
+	case len(body) > maxBodyBytes:
+		Fail(http.StatusRequestEntityTooLarge, "").refuse(w)
+	default:
+		request.Protocol = route.name
+		if err := m.accept(request, route); err != nil {
+			Fail(http.StatusBadRequest, err.Error()).refuse(w)
+			return
+		}
+		m.answer(stream{w, route, request})
 	}
-	if r.Header.Get("Authorization") != "Bearer "+m.key {
-		Fail(http.StatusUnauthorized, "Incorrect API key provided: "+r.Header.Get("Authorization")).refuse(w)
-		return
+}
+
+func (m *Model) arrive(r *http.Request, body []byte) *Request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.arrivals++
+	return &Request{
+		Context: r.Context(), Header: r.Header, Query: r.URL.RawQuery, Body: body, Arrived: time.Now(),
+		serial: m.arrivals, secret: m.URL(), provider: m.provider, slots: m.slots,
 	}
-	request := &Request{Context: r.Context(), Body: body, Arrived: time.Now()}
-	err = json.Unmarshal(body, request)
+}
+
+// accept reads a request, and lists it as valid or as refused.
+func (m *Model) accept(request *Request, wire protocol) error {
+	err := wire.read(request)
 	if err == nil {
 		err = request.validate()
 	}
 	m.mu.Lock()
+	defer m.mu.Unlock()
 	if err != nil {
 		m.refused = append(m.refused, err)
 	} else {
 		m.requests = append(m.requests, request)
 	}
-	m.mu.Unlock()
-	if err != nil {
-		Fail(http.StatusBadRequest, err.Error()).refuse(w)
-		return
-	}
-	m.answer(stream{w, request})
+	return err
 }
 
 func (m *Model) answer(response stream) {
 	request := response.request
-	reply := m.admit(request)
+	reply := m.admit(request, response.Header())
 	if request.admitted {
 		defer request.awaitSlot()()
 		reply = m.script(request)
 	}
 	ending, output := Refused, 0
 	if reply.Status == 0 {
+		response.waitUntil(time.Now().Add(request.provider.ReadTime))
+		m.fillCache(request)
 		ending, output = Answered, response.write(reply)
 	}
 	switch {
 	case request.Err() != nil && request.admitted:
 		ending = Abandoned
-	case reply.Cut && ending == Answered:
+	case ending == Answered && (reply.Cut || reply.InStream != ""):
 		ending = Broken
 	}
-	switch billed, settled := m.settle(request, ending, output); {
+	switch settled := m.settle(request, ending, output); {
 	case !settled:
 		<-request.Done()
 	case ending == Refused:
 		reply.refuse(response)
 	case ending == Answered:
-		response.finish(reply, billed)
+		response.send(response.ending(request, reply)...)
+	case reply.InStream != "":
+		response.send(response.failure(reply))
 	}
 }

@@ -2,8 +2,9 @@
 // It knows nothing of what they mean: each subject defines its own records. Keys never change. A session has:
 //
 //	session.json, policy.json
-//	texts/HASH                 long texts, by content
+//	texts/HASH                 long texts and images, by content
 //	tasks/, notifications/     how each was made
+//	mcp/SERVER                 the tools that an MCP server last had
 //	usage/WORKER               the tokens used
 //	turns/MESSAGE              how the turn that read a message ended
 //	work/ID/                   what one session, swarm or agent owns: its record, plan, nodes and effects

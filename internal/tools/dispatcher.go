@@ -112,7 +112,7 @@ func (d Dispatcher) invocation(run runs.Run, scope session.Scope, request wire.T
 		ToolCall: node.Reply.Calls()[request.Call.Position],
 		Scope:    scope.ForAgent(request.Type, request.Tools, request.Dir),
 		Agent:    run.ID, Key: request.Key(run.ID), Number: request.Call.Number, IsRetry: run.Attempt > 1,
-		Tasks: request.Tasks, WaitsForSlot: request.WaitsForSlot, Decision: request.Decision,
+		Tasks: request.Tasks, WaitsForSlot: request.WaitsForSlot, WasAsked: request.WasAsked, Decision: request.Decision,
 		Runs: run.Client, Commands: d.Commands, Hub: d.Hub,
 		Withdraw: sync.OnceValue(func() error { return session.Withdraw(run, request.Call.Number) }),
 	}, nil
@@ -146,7 +146,7 @@ func report(run runs.Run, call wire.CallInfo, result Result) (wire.ToolResult, e
 	}
 	saved, err := store.Of(run.Home, run.ID).SaveText(result.Text)
 	return wire.ToolResult{
-		Text: saved, IsError: &result.IsError, Changed: result.Changed, Refused: result.Refused,
+		Text: saved, Images: result.Images, IsError: &result.IsError, Changed: result.Changed, Refused: result.Refused,
 		Launch: result.Launch, Background: result.Background, ReportedTask: result.ReportedTask,
 	}, err
 }

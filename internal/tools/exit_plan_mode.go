@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -14,10 +13,10 @@ type planArgs struct {
 	Plan string `json:"plan" jsonschema:"The plan, in Markdown."`
 }
 
+// exitPlanMode is offered in every mode, since a change in the list of tools would empty the provider's cache.
 var exitPlanMode = tool[planArgs]{
 	definition: definition{
 		name: "exit_plan_mode", audience: leadOnly, parameters: schemaOf[planArgs](nil),
-		customize: func(_ fields, scope session.Scope) bool { return scope.Policy.Mode == skeptype.ModePlan },
 	},
 	traits: func(a planArgs) callTraits { return callTraits{summary: a.Plan, quick: true} },
 	needs: func(_ context.Context, in *Invocation, a planArgs) (need, error) {
@@ -31,6 +30,9 @@ var exitPlanMode = tool[planArgs]{
 		return need{question: &question{kind: skeptype.AskPlan, reason: reason, detail: a.Plan}}, nil
 	},
 	run: func(_ context.Context, in *Invocation, _ planArgs) (Result, error) {
+		if !in.WasAsked {
+			return Result{Text: "Plan mode is off, so no plan needs approval. Go on with the work."}, nil
+		}
 		const approved = "The plan is approved, and the permission mode is now %s. Carry it out."
 		return Result{Text: fmt.Sprintf(approved, in.Policy.Mode)}, nil
 	},

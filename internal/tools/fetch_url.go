@@ -32,7 +32,7 @@ var fetchURL = tool[fetchArgs]{
 		fetcher := fetch.Fetcher{
 			Private:  guard.CheckPrivateAddress,
 			Redirect: func(next *url.URL) error { return guard.CheckRedirect(address, next) },
-			Proxy:    in.Caller.Env.Proxy(),
+			Network:  in.Caller.Env.Network(),
 		}
 		page, err := fetcher.Page(ctx, address)
 		return Result{Text: page}, err

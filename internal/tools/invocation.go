@@ -25,6 +25,7 @@ type Invocation struct {
 
 	Tasks        int            // how many of the agent's tasks have not ended
 	WaitsForSlot bool           // The task that the call launched waits for a free slot.
+	WasAsked     bool           // The call has waited for a person.
 	Decision     *wire.Decision // the person's, if the call has asked
 	// Withdraw stops listing the call as waiting for a person.
 	Withdraw func() error
@@ -37,6 +38,7 @@ type Invocation struct {
 // Result is a call's answer, or else the child that will give it, or the approval that it waits for.
 type Result struct {
 	Text    string
+	Images  []wire.Image
 	IsError bool
 	Refused bool   // The call needed a person, and got none.
 	Changed string // the file that the call changed

@@ -14,6 +14,7 @@ import (
 
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/model/picture"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
@@ -43,9 +44,10 @@ func (mcpTool) decode(arguments string) (decodedCall, error) {
 
 // mcpRecord keeps a call that is not safe to repeat from being made twice.
 type mcpRecord struct {
-	Ended   bool   `json:"ended,omitempty"`
-	Result  string `json:"result,omitempty"`
-	IsError *bool  `json:"is_error,omitempty"` // nil in the records of formats 1 and 2
+	Ended   bool         `json:"ended,omitempty"`
+	Result  string       `json:"result,omitempty"`
+	Images  []wire.Image `json:"images,omitempty"`
+	IsError *bool        `json:"is_error,omitempty"` // nil in the records of formats 1 and 2
 }
 
 // mcpRecordFile is written before the call is made.
@@ -79,7 +81,9 @@ func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Res
 	result, err := in.callServer(ctx, t, arguments)
 	if err == nil {
 		// If this write fails, a retry says that the outcome is unknown.
-		_ = record.Write(mcpRecord{Ended: true, Result: in.Caller.Redact(result.Text), IsError: &result.IsError})
+		_ = record.Write(mcpRecord{
+			Ended: true, Result: in.Caller.Redact(result.Text), Images: result.Images, IsError: &result.IsError,
+		})
 	}
 	return result, err
 }
@@ -88,7 +92,8 @@ func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Res
 func concludeMCP(_ context.Context, in *Invocation, _ json.RawMessage) (Result, error) {
 	switch earlier, begun, err := in.mcpRecordFile().Read(); {
 	case err != nil || earlier.Ended:
-		return Result{Text: earlier.Result, IsError: conversation.IsError(earlier.IsError, earlier.Result)}, err
+		isError := conversation.IsError(earlier.IsError, earlier.Result)
+		return Result{Text: earlier.Result, Images: earlier.Images, IsError: isError}, err
 	case begun:
 		return Result{}, errUnknownOutcome("the call was interrupted")
 	}
@@ -109,16 +114,38 @@ func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments j
 		return Result{}, wire.Invalidf("%s", text.Clip(err.Error(), 2000))
 	}
 	var parts []string
+	var images []wire.Image
 	for i, content := range answered.Content {
 		parts = append(parts, in.contentAsText(content, i))
+		if data := bytesOf(content); picture.Is(data) {
+			image, err := in.keepImage(data, len(images))
+			if err != nil {
+				parts[i] += fmt.Sprintf(" [It is not shown: %v.]", err)
+				continue
+			}
+			images = append(images, image)
+		}
 	}
 	if len(parts) == 0 && answered.StructuredContent != nil {
 		parts = append(parts, toJSON(answered.StructuredContent, ""))
 	}
-	if answered.IsError {
+	if answered.IsError { // Messages takes only text in a failed result. The files have the images.
 		return failure(strings.Join(parts, "\n")), nil
 	}
-	return Result{Text: strings.Join(parts, "\n")}, nil
+	return Result{Text: strings.Join(parts, "\n"), Images: images}, nil
+}
+
+// bytesOf is the data of a part of a result that may be an image.
+func bytesOf(content mcp.Content) []byte {
+	switch content := content.(type) {
+	case *mcp.ImageContent:
+		return content.Data
+	case *mcp.EmbeddedResource:
+		if content.Resource != nil {
+			return content.Resource.Blob
+		}
+	}
+	return nil
 }
 
 // contentAsText puts a part of a result as text. What is not text goes to a file.

@@ -5,11 +5,13 @@ import (
 	"embed"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/store"
 )
 
 //go:embed *.md
@@ -17,7 +19,24 @@ var descriptions embed.FS
 
 // Offer describes an agent's tools: skep's own, and then those of the session's MCP servers.
 func (d Dispatcher) Offer(ctx context.Context, scope session.Scope) []model.Tool {
-	return append(builtInTools(scope), mcpTools(scope, d.Hub.Tools(ctx, scope.MCPWorkspace()))...)
+	return append(builtInTools(scope), mcpTools(scope, d.steadyMCPTools(ctx, scope))...)
+}
+
+// steadyMCPTools goes on offering the tools of a server that is down, since a change in the list would empty the
+// provider's cache. A call to one says that its server is down.
+func (d Dispatcher) steadyMCPTools(ctx context.Context, scope session.Scope) (all []mcphub.Tool) {
+	site := scope.MCPWorkspace()
+	up := d.Hub.Tools(ctx, site)
+	for _, name := range slices.Sorted(maps.Keys(site.Servers)) {
+		file := store.FileAt[[]mcphub.Tool](store.Of(scope.Home, scope.Session.ID).At("mcp", name))
+		offered, _, _ := file.Read() // Without it, the list only changes.
+		if listed, isUp := up[name]; isUp && !slices.EqualFunc(listed, offered, mcphub.Tool.LooksLike) {
+			offered = listed
+			_ = file.Write(listed)
+		}
+		all = append(all, offered...)
+	}
+	return all
 }
 
 func builtInTools(scope session.Scope) (offered []model.Tool) {

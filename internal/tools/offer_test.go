@@ -2,17 +2,23 @@ package tools
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -47,3 +53,26 @@ func TestTheToolsAreOfferedByteForByte(t *testing.T) {
 }
 
 var update = flag.Bool("update", false, "rewrite the golden files")
+
+func TestTheToolsOfAServerThatHasGoneStayOnOffer(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "own"}, nil)
+	server.AddTool(&mcp.Tool{Name: "find", Description: "Finds a <b>.", InputSchema: map[string]string{"type": "object"}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return nil, nil })
+	served := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	scope := newRig(t, t.TempDir(), skeptype.ModeManual).scope
+	scope.Caller.Config.MCP = map[string]config.MCPServer{"own": {URL: served.URL}}
+	offer := func() []model.Tool {
+		hub := &mcphub.Hub{} // Each is that of a new engine.
+		defer hub.Close()
+		return Dispatcher{Hub: hub}.Offer(t.Context(), scope)
+	}
+	before := offer()
+	require.Equal(t, "mcp__own__find", before[len(before)-1].Name)
+	served.CloseClientConnections()
+	served.Close()
+	assert.Equal(t, before, offer())
+}
+
+func TestAPlanOutsidePlanModeIsNotCalledApproved(t *testing.T) {
+	assert.Contains(t, newRig(t, t.TempDir(), skeptype.ModeAuto).call(`exit_plan_mode {"plan":"x"}`).Text, "is off")
+}

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/skep/skep/internal/permission"
@@ -39,12 +41,18 @@ var readFile = tool[readArgs]{
 			"limit": fmt.Sprintf("Lines to read; %d by default.", defaultReadLines),
 		}),
 	},
-	traits: func(a readArgs) callTraits { return callTraits{summary: a.Path, quick: true, readOnly: true} },
+	traits: func(a readArgs) callTraits {
+		isSlow := strings.HasPrefix(mime.TypeByExtension(filepath.Ext(a.Path)), "image/") // It may need shrinking.
+		return callTraits{summary: a.Path, quick: !isSlow, readOnly: true}
+	},
 	needs: func(_ context.Context, in *Invocation, a readArgs) (need, error) {
 		err := cmp.Or(notNegative("offset", a.Offset), notNegative("limit", a.Limit), notNegative("column", a.Column))
 		return permissionToRead(in.abs(a.Path)), err
 	},
 	run: func(_ context.Context, in *Invocation, a readArgs) (Result, error) {
+		if isImage(in.abs(a.Path)) {
+			return in.readImage(in.abs(a.Path))
+		}
 		var content wire.Hash
 		if !session.IsReadOnly(in.Type) {
 			content = edit.Fingerprint(in.abs(a.Path)) // This is first, so that a change meanwhile counts as unseen.

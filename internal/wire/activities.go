@@ -110,6 +110,7 @@ func (r ToolRequest) Key(agent skeptype.ID) EffectKey {
 // ToolResult is the answer to a call, or a child to start in order to get it.
 type ToolResult struct {
 	Text    Text          `json:"text,omitzero"`
+	Images  []Image       `json:"images,omitempty"`
 	IsError *bool         `json:"is_error,omitempty"` // nil in the histories of formats 1 and 2
 	Changed string        `json:"changed,omitempty"`
 	Refused bool          `json:"refused,omitempty"` // The call needed a person, and there was nobody to ask.

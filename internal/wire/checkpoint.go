@@ -83,24 +83,6 @@ type Text struct {
 // InlineText makes a Text of words that are known to be few.
 func InlineText(text string) Text { return Text{Excerpt: text} }
 
-// Usage counts tokens. Cached is a part of Input.
-type Usage struct {
-	Input  int     `json:"input,omitempty"`
-	Cached int     `json:"cached,omitempty"`
-	Output int     `json:"output,omitempty"`
-	Cost   float64 `json:"cost,omitempty"` // by the config's prices at the time
-}
-
-// Plus adds two usages.
-func (u Usage) Plus(v Usage) Usage {
-	return Usage{
-		Input: u.Input + v.Input, Cached: u.Cached + v.Cached, Output: u.Output + v.Output, Cost: u.Cost + v.Cost,
-	}
-}
-
-// Total is all the tokens paid for.
-func (u Usage) Total() int { return u.Input + u.Output }
-
 // Tally is what a piece of work has used. A child's is added to its parent's.
 type Tally struct {
 	Usage   Usage `json:"usage,omitzero"`
@@ -134,9 +116,4 @@ func (c *Checkpoint) Charge(tally Tally) {
 	if c.Turn != nil {
 		c.Turn.Tally = c.Turn.Tally.Plus(tally)
 	}
-}
-
-// ReportUsage gives a usage its public form.
-func ReportUsage(u Usage) skeptype.Usage {
-	return skeptype.Usage{InputTokens: u.Input, CachedTokens: u.Cached, OutputTokens: u.Output, Cost: u.Cost}
 }

@@ -29,14 +29,22 @@ const (
 	Unattended Attendance = "refuse"
 )
 
-// Budget bounds the tokens of a whole session, and of each of its agents. Zero is no bound.
+// Budget bounds the tokens and the money of a whole session, and of each of its agents. Zero is no bound.
 type Budget struct {
-	Session int `json:"session,omitempty"`
-	Agent   int `json:"agent,omitempty"`
+	Session      int     `json:"session,omitempty"`
+	Agent        int     `json:"agent,omitempty"`
+	SessionMoney float64 `json:"session_money,omitempty"`
+	AgentMoney   float64 `json:"agent_money,omitempty"`
 }
 
+// BoundsMoney reports whether the budget needs a model's price.
+func (b Budget) BoundsMoney() bool { return b.SessionMoney > 0 || b.AgentMoney > 0 }
+
 func (b Budget) with(change Budget) Budget {
-	return Budget{Session: cmp.Or(change.Session, b.Session), Agent: cmp.Or(change.Agent, b.Agent)}
+	return Budget{
+		Session: cmp.Or(change.Session, b.Session), Agent: cmp.Or(change.Agent, b.Agent),
+		SessionMoney: cmp.Or(change.SessionMoney, b.SessionMoney), AgentMoney: cmp.Or(change.AgentMoney, b.AgentMoney),
+	}
 }
 
 // HostRules is the config of a session's host as of its last message. The workers of a pool go by it.
@@ -54,6 +62,8 @@ type Policy struct {
 	BeforePlan skeptype.Mode      `json:"before_plan,omitempty"`
 	Swarm      skeptype.SwarmMode `json:"swarm,omitempty"`
 	Model      string             `json:"model,omitempty"` // empty: whatever the environment and the config name
+	Effort     skeptype.Effort    `json:"effort,omitempty"`
+	Tier       skeptype.Tier      `json:"tier,omitempty"`
 	MaxWait    time.Duration      `json:"max_wait,omitempty"`
 	Budget     Budget             `json:"budget,omitzero"`
 	Allow      []skeptype.Rule    `json:"allow,omitempty"`
@@ -70,6 +80,8 @@ type Policy struct {
 func (p Policy) Replace(change Policy) Policy {
 	p.Mode = cmp.Or(change.Mode, p.Mode)
 	p.Model = cmp.Or(change.Model, p.Model)
+	p.Effort = cmp.Or(change.Effort, p.Effort)
+	p.Tier = cmp.Or(change.Tier, p.Tier)
 	p.MaxWait = cmp.Or(change.MaxWait, p.MaxWait)
 	p.Budget = p.Budget.with(change.Budget)
 	if len(change.Notify) > 0 {
@@ -88,6 +100,8 @@ func (p Policy) With(change Policy) Policy {
 	}
 	p.Mode = cmp.Or(change.Mode, p.Mode)
 	p.Model = cmp.Or(change.Model, p.Model)
+	p.Effort = cmp.Or(change.Effort, p.Effort)
+	p.Tier = cmp.Or(change.Tier, p.Tier)
 	p.MaxWait = cmp.Or(change.MaxWait, p.MaxWait)
 	p.Allow = union(p.Allow, change.Allow)
 	p.Grants = union(p.Grants, change.Grants)
@@ -107,7 +121,9 @@ func (p Policy) RightsHash() Hash { return HashOf(fmt.Sprint(p.Mode, p.Allow, p.
 
 // ForCron is the part of a session's policy that a cron which it makes inherits.
 func (p Policy) ForCron() Policy {
-	return Policy{Mode: p.Mode, Model: p.Model, MaxWait: p.MaxWait, Allow: p.Allow, Budget: p.Budget}
+	return Policy{
+		Mode: p.Mode, Model: p.Model, Effort: p.Effort, Tier: p.Tier, MaxWait: p.MaxWait, Allow: p.Allow, Budget: p.Budget,
+	}
 }
 
 func union[T cmp.Ordered](a, b []T) []T {

@@ -105,6 +105,7 @@ type SessionInput struct {
 type Delivery struct {
 	ID      skeptype.MessageID `json:"id"`
 	Prompt  Text               `json:"prompt,omitzero"`
+	Images  []Image            `json:"images,omitempty"`
 	Launch  *Launch            `json:"launch,omitempty"`
 	Note    string             `json:"note,omitempty"` // skep's words to the model about the prompt
 	Compact bool               `json:"compact,omitempty"`

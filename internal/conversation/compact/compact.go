@@ -23,6 +23,8 @@ const leastChars = 200
 type Compaction struct {
 	conversation.Summary
 	dropped []model.Exchange
+	cause   Cause
+	window  int
 	room    int // bytes that the history may take afterwards
 }
 
@@ -38,6 +40,7 @@ const (
 
 // New plans to halve the history, at least, and again for each earlier try. It reports whether that changes anything.
 func New(view conversation.View, window, attempts int, cause Cause) (c Compaction, helps bool) {
+	c.cause, c.window = cause, window
 	attempts = min(attempts, MaxAttempts)
 	free := window*bytesPerToken*triggerPercent/100 - fixedBytes(view.Request)
 	c.room = max(min(free, historyBytes(view.History)), 0) / 2 >> attempts
@@ -76,7 +79,7 @@ func (c *Compaction) clipResults(kept []model.Exchange, room int) {
 	count, size := 0, 0
 	for _, exchange := range kept {
 		for _, result := range exchange.Results {
-			count, size = count+1, size+len(result.Text)
+			count, size = count+1, size+resultBytes(result)
 		}
 	}
 	if size > max(room, count*leastChars) {
@@ -104,9 +107,25 @@ func (c *Compaction) keepPrompts(view conversation.View) {
 //go:embed instructions.md
 var instructions string
 
+// CachedRequest asks for the summary at the end of the last request, so that the provider's cache serves nearly all
+// of it. It reports false if no summary is needed, or if that request leaves no room for one.
+func (c Compaction) CachedRequest(view conversation.View) (_ model.Request, usable bool) {
+	request := view.Request
+	request.History, request.LastInput = view.History[:max(len(c.dropped), view.LastReply)], 0
+	tokens := Estimate(request)
+	if view.LastReply >= 0 && !view.JustCompacted {
+		tokens = max(tokens, view.LastInputTokens+historyBytes(request.History[view.LastReply:])/bytesPerToken)
+	}
+	const tokensPerWord, leastWords = 3, 200 // The first leaves room for a summary that runs over.
+	words := min(c.summaryChars()/8, (c.window-tokens)/tokensPerWord)
+	ask := fmt.Sprintf("[%s\n\nSummarise the conversation above in at most %d words.]", strings.TrimSpace(instructions), words)
+	request.History = slices.Concat(request.History, model.Prompt(ask))
+	return request, len(c.dropped) > 0 && c.cause != Refused && words >= leastWords
+}
+
 // Request asks for the summary, if one is needed. The conversation goes as plain text, which any provider takes
 // however it is cut. It is halved as often as halvings says.
-func (c Compaction) Request(window, halvings int) (_ model.Request, needed bool) {
+func (c Compaction) Request(halvings int) (_ model.Request, needed bool) {
 	const longestPart = 4000
 	var record strings.Builder
 	for _, exchange := range c.dropped {
@@ -121,7 +140,7 @@ func (c Compaction) Request(window, halvings int) (_ model.Request, needed bool)
 				text.ClipMiddle(exchange.Results[position].Text, longestPart))
 		}
 	}
-	most := min(window*bytesPerToken*triggerPercent/100, record.Len()) >> halvings
+	most := min(c.window*bytesPerToken*triggerPercent/100, record.Len()) >> halvings
 	ask := fmt.Sprintf("Summarise this conversation in at most %d words.\n\n", c.summaryChars()/8)
 	ask += text.ClipMiddle(record.String(), max(most, leastChars))
 	return model.Request{System: instructions, History: model.Prompt(ask)}, len(c.dropped) > 0

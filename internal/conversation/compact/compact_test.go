@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/standin/property"
@@ -55,7 +56,7 @@ func TestAnyCompactionKeepsTheTaskAndTheUnansweredCallAndFitsTheWindow(t *testin
 			after.History = append(after.History, callWithResult(min(size, cmp.Or(compaction.ResultChars, size))))
 		}
 		assert.Less(t, Estimate(after), window*triggerPercent/100)
-		request, _ := compaction.Request(window, 0)
+		request, _ := compaction.Request(0)
 		assert.Less(t, Estimate(request), window, "the request for the summary fits too")
 	})
 }
@@ -83,6 +84,24 @@ func TestTheProvidersCountCorrectsTheEstimate(t *testing.T) {
 
 func TestASystemPromptThatFillsTheWindowIsNamed(t *testing.T) {
 	request := model.Request{System: strings.Repeat("x", 40_000)}
-	require.NoError(t, CheckFixed(request, 10_001))
-	assert.ErrorContains(t, CheckFixed(request, 10_000), "shorten AGENTS.md")
+	require.NoError(t, CheckFixed(request, config.Endpoint{Facts: config.Facts{Window: 10_001}}))
+	assert.ErrorContains(t, CheckFixed(request, config.Endpoint{Facts: config.Facts{Window: 10_000}}), "shorten AGENTS.md")
+}
+
+func TestTheRequestForASummaryExtendsTheLastRequestIfThatFits(t *testing.T) {
+	view := viewOf(slices.Repeat([]int{1000}, 100)...)
+	view.System, view.Tools, view.CacheKey = "system", []model.Tool{{Name: "f"}}, "key"
+	compaction, _ := New(view, 34_000, 0, NearlyFull)
+	request, usable := compaction.CachedRequest(view)
+	require.True(t, usable)
+	assert.Equal(t, view.History[:view.LastReply], request.History[:view.LastReply])
+	assert.Contains(t, request.History[view.LastReply].Text(), "Summarise")
+	assert.Equal(t, view.PrefixHash(), request.PrefixHash())
+	assert.Equal(t, view.CacheKey, request.CacheKey)
+
+	for cause, window := range map[Cause]int{NearlyFull: 20_000, Refused: 34_000} {
+		compaction, _ = New(view, window, 0, cause)
+		_, usable = compaction.CachedRequest(view)
+		assert.False(t, usable)
+	}
 }

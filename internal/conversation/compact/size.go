@@ -3,6 +3,7 @@ package compact
 import (
 	"fmt"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/model"
 )
@@ -23,7 +24,7 @@ func bytesOf(exchange model.Exchange) int {
 		case part.Reasoning != nil:
 			size += len(part.Reasoning.Text)
 		case part.Call != nil:
-			size += 4*messageOverhead + len(part.Call.Arguments) + len(exchange.Results[position].Text)
+			size += 4*messageOverhead + len(part.Call.Arguments) + resultBytes(exchange.Results[position])
 			position++
 		case i > 0 && !exchange.IsReply():
 			size += len("\n\n") + len(part.Text)
@@ -32,6 +33,10 @@ func bytesOf(exchange model.Exchange) int {
 		}
 	}
 	return size
+}
+
+func resultBytes(result model.ToolResult) int {
+	return len(result.Text) + len(result.Images)*imageTokens*bytesPerToken
 }
 
 func historyBytes(history []model.Exchange) (size int) {
@@ -65,11 +70,15 @@ func IsDue(view conversation.View, window int) bool {
 }
 
 // CheckFixed fails if the system prompt and the tools alone are too long, since no compaction can shorten those.
-func CheckFixed(request model.Request, window int) error {
-	if fixed := fixedBytes(request) / bytesPerToken; fixed >= window {
+func CheckFixed(request model.Request, endpoint config.Endpoint) error {
+	room := endpoint.Window
+	if endpoint.Server == config.Ollama { // It would cut them without a word as soon as the conversation began.
+		room = room * triggerPercent / 100
+	}
+	if fixed := fixedBytes(request) / bytesPerToken; fixed >= room {
 		return fmt.Errorf(
 			"the system prompt and the tools take about %d tokens, and the model's context window is %d: "+
-				"use a larger model, correct SKEP_CONTEXT_TOKENS, or shorten AGENTS.md", fixed, window)
+				"%s, or shorten AGENTS.md", fixed, endpoint.Window, endpoint.WindowAdvice())
 	}
 	return nil
 }

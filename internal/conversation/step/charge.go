@@ -31,17 +31,19 @@ func (a *attempt) meteredCall(
 	a.lostTokens().Write(earlier)
 	var lost session.Spending
 	observer.OnLost = func(partial model.Reply) {
-		lost.Usage = partial.Usage
-		if lost.Total() == 0 {
-			lost.CutOff = estimate(request, partial).Total()
+		lost.Usage = lost.Usage.Plus(endpoint.WithCost(partial.Usage, partial.Tier))
+		if partial.Usage.Total() == 0 {
+			lost.CutOff += estimate(request, partial).Total()
 		}
-		lost.Cost = endpoint.Price.Of(lost.Usage)
 	}
 	reply, err := a.Models.Complete(ctx, endpoint, request, observer)
 	if err == nil {
+		err = compact.CheckWhole(request, reply, endpoint)
 		// An endpoint that reports no usage cannot dodge a budget.
-		reply.Usage = cmp.Or(reply.Usage, estimate(request, reply))
-		reply.Usage.Cost = endpoint.Price.Of(reply.Usage)
+		reply.Usage = endpoint.WithCost(cmp.Or(reply.Usage, estimate(request, reply)), reply.Tier)
+		if err != nil {
+			lost.Usage, reply = lost.Usage.Plus(reply.Usage), model.Reply{}
+		}
 	}
 	spent := lost.Plus(session.Spending{Usage: reply.Usage})
 	return reply, cmp.Or(a.charge(spent, earlier.AfterCall(lost, a.turn())), err)

@@ -19,7 +19,7 @@ func (a *attempt) compact(
 	ctx context.Context, view conversation.View, compaction compact.Compaction,
 ) (wire.ModelReply, error) {
 	a.showAction("compacting the conversation")
-	stored, err := a.summarise(ctx, &compaction)
+	stored, err := a.summarise(ctx, view, &compaction)
 	if err != nil {
 		return stored, err
 	}
@@ -39,20 +39,36 @@ func (a *attempt) compact(
 }
 
 // summarise has the model write the compaction's summary, if it needs one, and returns what that cost.
-// If the request for it is itself too long, it is halved.
-func (a *attempt) summarise(ctx context.Context, compaction *compact.Compaction) (wire.ModelReply, error) {
-	for halvings := 0; ; halvings++ {
-		request, needed := compaction.Request(a.endpoint.Window, halvings)
-		if !needed {
-			return wire.ModelReply{}, nil
-		}
+// The cheapest request extends the last one. If that gives no summary, the conversation goes as plain text, which is
+// halved for as long as it is too long.
+func (a *attempt) summarise(
+	ctx context.Context, view conversation.View, compaction *compact.Compaction,
+) (paid wire.ModelReply, _ error) {
+	ask := func(request model.Request) (model.Reply, error) {
 		reply, err := a.complete(ctx, request, nil)
 		if err == nil {
 			compaction.SetSummary(reply.Text())
-			return wire.ModelReply{Usage: reply.Usage, Worked: a.worked}, nil
+			paid.Usage, paid.Worked = paid.Usage.Plus(reply.Usage), paid.Worked+a.worked
 		}
-		if !model.IsFailure(err, model.Overflow) || halvings == compact.MaxAttempts {
-			return wire.ModelReply{}, err
+		return reply, err
+	}
+	if request, usable := compaction.CachedRequest(view); usable {
+		reply, err := ask(request)
+		if err == nil && len(reply.Calls()) == 0 && !reply.IsBlank() {
+			return paid, nil
+		}
+		if err != nil && !model.IsFailure(err, model.Overflow) && !model.IsFailure(err, model.Empty) &&
+			!model.IsFailure(err, model.Rejected) {
+			return paid, err
+		}
+	}
+	for halvings := 0; ; halvings++ {
+		request, needed := compaction.Request(halvings)
+		if !needed {
+			return paid, nil
+		}
+		if _, err := ask(request); !model.IsFailure(err, model.Overflow) || halvings == compact.MaxAttempts {
+			return paid, err
 		}
 	}
 }

@@ -9,51 +9,67 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.temporal.io/sdk/temporal"
-
+	"github.com/skep/skep/internal/conversation/compact"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/model/limiter"
-	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/runs/heartbeat"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/stopwatch"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
 // longestWaitInPlace is the most that an attempt waits itself. Temporal makes a longer wait, which holds no activity.
 const longestWaitInPlace = 5 * time.Second
 
-// complete makes one paid call, within the endpoint's limit.
+// complete makes one paid call, within the endpoint's limits.
 func (a *attempt) complete(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	reportWarmup := a.awaitWarmCache(ctx, request)
+	defer reportWarmup(false)
+	observer := model.Observer{OnDelta: onDelta, OnWarning: a.warnOnce, OnBegin: func() { reportWarmup(true) }}
 	limit := a.Limiters.For(a.endpoint.Address())
 	for delay := time.Duration(0); ; {
-		if err := a.queue(ctx, limit, delay); err != nil {
+		place, err := a.queue(ctx, limit, compact.Estimate(request), delay)
+		if err != nil {
 			return model.Reply{}, err
 		}
-		reply, err := a.send(ctx, request, onDelta)
-		failure, failed := errors.AsType[*model.Failure](err)
-		if !failed || failure.Kind != model.RateLimited {
-			limit.Release(err == nil)
+		observer.OnAllowances = place.Report
+		wasAlone := limit.State().InFlight == 1
+		reply, err := a.send(ctx, request, observer)
+		failure, _ := errors.AsType[*model.Failure](err)
+		if failure != nil && failure.Kind == model.Crowded && wasAlone && limit.State().InFlight == 1 {
+			failure.Kind = model.Overflow
+		}
+		if failure == nil || failure.Kind != model.RateLimited && failure.Kind != model.Crowded {
+			place.Release(err == nil)
 			return reply, err
 		}
 		a.Metrics.RateLimited(a.endpoint.Name())
 		delay = failure.RetryAfter
-		if !limit.ReleaseLimited(delay) || delay > longestWaitInPlace {
+		if !place.ReleaseLimited(delay) || delay > longestWaitInPlace {
 			return reply, err
 		}
 	}
 }
 
+// awaitWarmCache has the agents of a model that is known to cache wait for the first of them.
+func (a *attempt) awaitWarmCache(ctx context.Context, request model.Request) (report func(begun bool)) {
+	price := a.endpoint.Price
+	isCheaper := price != nil && price.Report().Cached < price.Input
+	if request.CacheKey == "" || !isCheaper && !a.record().hasCached.Load() {
+		return func(bool) {}
+	}
+	return a.warmups.Await(ctx, wire.HashOf(a.endpoint.BaseURL, a.endpoint.Model, string(request.CacheKey)))
+}
+
 // send makes the call, unless a stop or the budget has come to forbid it while it queued.
-func (a *attempt) send(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+func (a *attempt) send(ctx context.Context, request model.Request, observer model.Observer) (model.Reply, error) {
 	release, err := a.run.ReserveFiles(ctx, runs.ForModelCall)
 	if err != nil {
 		return model.Reply{}, err
 	}
 	defer release()
-	overBudget := a.scope.CheckBudget(a.run.ID, a.request.Checkpoint.Usage)
+	overBudget := a.scope.CheckBudget(a.run.ID, a.request.Checkpoint.Usage, a.endpoint)
 	if err := cmp.Or(a.run.CheckStop(ctx, a.turn()), overBudget, ctx.Err()); err != nil {
 		return model.Reply{}, err
 	}
@@ -62,6 +78,7 @@ func (a *attempt) send(ctx context.Context, request model.Request, onDelta func(
 		<-ctx.Done()
 		return model.Reply{}, ctx.Err()
 	}
+	a.endCall() // An earlier call of this attempt gave nothing to store.
 	a.endCall = endCall
 	ctx, cancel := a.run.OutliveAttempt(ctx)
 	defer cancel()
@@ -71,25 +88,29 @@ func (a *attempt) send(ctx context.Context, request model.Request, onDelta func(
 	ctx, working := stopwatch.Start(ctx, stopwatch.Options{
 		Limit: a.request.TimeLeft, Expired: runs.ErrOutOfTime, Paused: queued.Load,
 	})
-	reply, err := a.meteredCall(ctx, a.endpoint, request, model.Observer{OnDelta: onDelta, OnQueue: queued.Store})
+	observer.OnQueue = queued.Store
+	reply, err := a.meteredCall(ctx, a.endpoint, request, observer)
 	a.worked = working.Stop()
 	if err != nil {
 		endCall()
 		return model.Reply{}, err
 	}
 	a.Metrics.Replied(a.endpoint.Name(), reply.Usage, a.worked)
-	if !disk.Exists(a.answeredFile()) {
-		_ = disk.WriteJSONUnsynced(a.answeredFile(), time.Now())
-	}
+	a.noteAnswer(reply)
 	return reply, nil
 }
 
 // queue waits out a delay, and then for a place.
-func (a *attempt) queue(ctx context.Context, limit *limiter.Limiter, delay time.Duration) error {
+func (a *attempt) queue(
+	ctx context.Context, limit *limiter.Limiter, tokens int, delay time.Duration,
+) (*limiter.Place, error) {
 	began, noted := time.Now(), make(chan struct{})
 	timer := time.AfterFunc(time.Second, func() {
-		a.showWait(fmt.Sprintf("its turn under a rate limit (%s at once)", text.Plural(limit.State().Width, "call")),
-			skeptype.WaitRateLimit, began)
+		what := "its turn under a rate limit"
+		if width := limit.State().Width; width > 0 {
+			what += fmt.Sprintf(" (%s at once)", text.Plural(width, "call"))
+		}
+		a.showWait(what, skeptype.WaitRateLimit, began)
 		close(noted)
 	})
 	defer func() {
@@ -102,56 +123,19 @@ func (a *attempt) queue(ctx context.Context, limit *limiter.Limiter, delay time.
 	case <-time.After(delay):
 	case <-ctx.Done():
 	}
-	priority := limiter.Agent
-	if a.request.Type == skeptype.TypeLead {
-		priority = limiter.Person
+	call := limiter.Call{
+		Model: a.endpoint.Model, Flex: a.endpoint.Flex, Priority: limiter.Agent, Tokens: tokens,
+		Ceiling: a.endpoint.MaxCalls,
 	}
-	pause, err := limit.Acquire(ctx, priority, a.endpoint.MaxCalls)
+	if a.request.Type == skeptype.TypeLead {
+		call.Priority = limiter.Person
+	}
+	place, pause, err := limit.Acquire(ctx, call)
 	if err == nil && pause > 0 {
-		return &model.Failure{
+		return nil, &model.Failure{
 			Kind: model.RateLimited, Status: http.StatusTooManyRequests, Message: "the endpoint has asked for a pause",
 			RetryAfter: pause,
 		}
 	}
-	return err
-}
-
-// handleFailure turns a failure into the error that tells Temporal whether to try again, and when.
-func (a *attempt) handleFailure(ctx context.Context, failure *model.Failure) error {
-	decision := a.failures.Decide(failure, retry.Facts{
-		Endpoint: a.endpoint, HasAnswered: disk.Exists(a.answeredFile()), MaxWait: a.scope.Policy.MaxWait,
-		Probe: func() bool { return a.probe(ctx) },
-	})
-	if decision.Fault != "" {
-		return runs.Fault(decision.Fault, decision.Reason)
-	}
-	heartbeat.LeaveForRetry(ctx, a.failures)
-	cause := skeptype.WaitEndpoint
-	if failure.Kind == model.RateLimited {
-		cause = skeptype.WaitRateLimit
-	}
-	a.showWait(decision.Reason, cause, a.failures.Since)
-	return temporal.NewApplicationErrorWithOptions("waiting for "+decision.Reason, string(failure.Kind),
-		temporal.ApplicationErrorOptions{
-			NextRetryDelay: decision.Delay, Category: temporal.ApplicationErrorCategoryBenign,
-		})
-}
-
-// probe tells an outage from a request that the endpoint chokes on, for the price of a few tokens.
-func (a *attempt) probe(ctx context.Context) bool {
-	if a.run.CheckStop(ctx, a.turn()) != nil {
-		return false
-	}
-	endpoint := a.endpoint
-	endpoint.MaxOutputTokens = 16
-	endpoint.StallTimeout = min(endpoint.StallTimeout, 15*time.Second)
-	_, err := a.meteredCall(ctx, endpoint, model.Request{History: model.Prompt("Reply with OK.")}, model.Observer{})
-	failure, _ := errors.AsType[*model.Failure](err)
-	return err == nil || failure != nil && (failure.Kind == model.Empty || failure.Kind == model.Rejected)
-}
-
-// answeredFile exists once the endpoint has given this home a reply. Until then a failure is taken
-// for a mistake in the settings, and afterwards for an outage.
-func (a *attempt) answeredFile() string {
-	return a.run.Home.Engine("answered/" + string(a.endpoint.Hash()))
+	return place, err
 }

@@ -1,7 +1,10 @@
 package step
 
 import (
+	"fmt"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/runs"
@@ -41,5 +44,15 @@ func (a *attempt) stream(delta model.Delta) {
 func (a *attempt) publishIfLead(event skeptype.Event) {
 	if a.request.Type == skeptype.TypeLead {
 		a.run.Publish(event)
+	}
+}
+
+// warned has the warnings that each session has had lately, so that a swarm gives each only once.
+var warned, _ = lru.New[string, struct{}](1000)
+
+func (a *attempt) warnOnce(warning string) {
+	key := fmt.Sprint(a.run.Home.Dir, a.scope.Session.ID, a.scope.Session.Created.UnixNano(), warning)
+	if known, _ := warned.ContainsOrAdd(key, struct{}{}); !known {
+		a.run.Publish(skeptype.Event{Type: skeptype.EventWarning, Text: warning})
 	}
 }

@@ -3,8 +3,11 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/skep/skep/internal/config"
@@ -48,6 +51,8 @@ type Runner struct {
 	InFlight InFlight
 
 	conversations keylock.Set[skeptype.ID]
+	warmups       limiter.Warmups
+	records       sync.Map // of *modelRecord
 }
 
 // attempt is one try at a conversation's next reply.
@@ -60,6 +65,7 @@ type attempt struct {
 
 	scope    session.Scope
 	endpoint config.Endpoint
+	fixed    model.Request // the system prompt and the tools
 
 	worked    time.Duration
 	lastNoted time.Time // when the progress last showed a sign of life
@@ -117,9 +123,13 @@ func (a *attempt) replyOrCompact(ctx context.Context) (wire.ModelReply, error) {
 		}
 	}
 	reply, err := a.complete(ctx, view.Request, a.stream)
-	if model.IsFailure(err, model.Overflow) && at.CompactionAttempts < compact.MaxAttempts {
+	failure, _ := errors.AsType[*model.Failure](err)
+	if failure != nil && failure.Window > 0 {
+		a.record().cut.Store(&witnessedCut{window: failure.Window, time: time.Now()})
+	}
+	if failure != nil && failure.Kind == model.Overflow && at.CompactionAttempts < compact.MaxAttempts {
 		// The real window is smaller than the settings say, so the request's own size is the better guess.
-		window = min(window, compact.Estimate(view.Request)*6/5)
+		window = min(window, cmp.Or(failure.Window, window), compact.Estimate(view.Request)*6/5)
 		if compaction, helps := compact.New(view, window, at.CompactionAttempts, compact.Refused); helps {
 			return a.compact(ctx, view, compaction)
 		}
@@ -127,6 +137,7 @@ func (a *attempt) replyOrCompact(ctx context.Context) (wire.ModelReply, error) {
 	if err != nil {
 		return wire.ModelReply{}, err
 	}
+	reply.Prefix = view.CacheKey
 	return a.storeReply(reply)
 }
 
@@ -140,9 +151,16 @@ func (a *attempt) prepare(ctx context.Context) (view conversation.View, err erro
 		return view, err
 	}
 	a.scope = scope.ForAgent(a.request.Type, a.request.Tools, "")
-	a.endpoint, err = scope.Caller.Endpoint(a.request.Model, scope.Policy.Model)
+	a.endpoint, err = scope.Endpoint(ctx, a.request.Model)
 	if err != nil {
 		return view, runs.Fault(wire.FaultEndpoint, err.Error())
+	}
+	a.applyCut()
+	if at := &a.request.Checkpoint; a.failures.WasEmpty && len(at.Pending) > 0 {
+		at.Pending = append(slices.Clip(at.Pending), wire.Message{
+			Role: skeptype.RoleUser, Origin: skeptype.OriginSkep,
+			Text: wire.InlineText("[Your reply was empty. Go on with the work, or give your answer.]"),
+		})
 	}
 	view, err = a.conversation.View(a.request.Checkpoint)
 	if err != nil {
@@ -150,7 +168,15 @@ func (a *attempt) prepare(ctx context.Context) (view conversation.View, err erro
 	}
 	view.System = prompt.Moved(view.System, scope.Session.FormerDirs, scope.Session.Dir)
 	view.Tools = a.Tools.Offer(ctx, a.scope)
-	if err := compact.CheckFixed(view.Request, a.endpoint.Window); err != nil {
+	view.CacheKey = view.PrefixHash()
+	a.fixed = model.Request{System: view.System, Tools: view.Tools, CacheKey: view.CacheKey}
+	if !view.JustCompacted && view.LastPrefix == view.CacheKey {
+		view.LastInput = view.LastInputTokens
+	}
+	if err := compact.CheckFixed(view.Request, a.endpoint); err != nil {
+		// A resume must see a window that has been raised.
+		session.Catalogue(a.run.Home).Expire(a.endpoint)
+		a.record().cut.Store(nil)
 		return view, runs.Fault(wire.FaultEndpoint, err.Error())
 	}
 	return view, nil

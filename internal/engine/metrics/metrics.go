@@ -45,7 +45,9 @@ func New(client runs.Client, limiters *limiter.Set, queues ...string) *Metrics {
 
 // Replied counts a call that was answered.
 func (m *Metrics) Replied(model string, usage wire.Usage, took time.Duration) {
-	for kind, tokens := range map[string]int{"input": usage.Input, "cached": usage.Cached, "output": usage.Output} {
+	for kind, tokens := range map[string]int{
+		"input": usage.Input, "cached": usage.Cached, "cache_write": usage.CacheWrite, "output": usage.Output,
+	} {
 		m.tokens.WithLabelValues(model, kind).Add(float64(max(tokens, 0)))
 	}
 	m.limited.WithLabelValues(model).Add(0)

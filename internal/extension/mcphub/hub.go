@@ -2,10 +2,10 @@
 package mcphub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +35,12 @@ type Tool struct {
 	server     *server
 }
 
+// LooksLike reports whether two tools are offered in the same way.
+func (t Tool) LooksLike(other Tool) bool {
+	return t.Name == other.Name && t.Description == other.Description && t.ReadOnly == other.ReadOnly &&
+		bytes.Equal(t.Parameters, other.Parameters)
+}
+
 // Hub keeps the connections. Its zero value is ready.
 type Hub struct {
 	Marker  string // a variable for each server's process
@@ -56,19 +62,18 @@ func (h *Hub) server(site Workspace, name string) *server {
 // MaxTools keeps a request within what providers take.
 const MaxTools = 100
 
-// Tools lists the tools of the servers that are up, in a fixed order. It waits a little for one that is starting.
-func (h *Hub) Tools(ctx context.Context, site Workspace) (all []Tool) {
-	var servers []*server
-	for _, name := range slices.Sorted(maps.Keys(site.Servers)) {
-		servers = append(servers, h.server(site, name))
-		servers[len(servers)-1].current()
+// Tools lists the tools of each server that is up, by its name. It waits a little for one that is starting.
+func (h *Hub) Tools(ctx context.Context, site Workspace) map[string][]Tool {
+	for name := range site.Servers {
+		h.server(site, name).current()
 	}
-	for _, s := range servers {
-		if c := s.current(); c.awaitBriefly(ctx) {
-			all = append(all, c.list()...)
+	up := map[string][]Tool{}
+	for name := range site.Servers {
+		if c := h.server(site, name).current(); c.awaitBriefly(ctx) {
+			up[name] = c.list()
 		}
 	}
-	return all
+	return up
 }
 
 // ServerTools lists one server's tools, and waits for as long as it may take to start.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/sys/text"
 )
@@ -20,7 +21,7 @@ func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	nothing := func() string { return "" }
 	if s.config.URL != "" {
 		return &mcp.StreamableClientTransport{Endpoint: s.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
-			Transport: withHeaders(s.config.Headers),
+			Transport: withHeaders{s.config.Headers, config.Env(s.env).Network()},
 			// No redirect is followed, since the headers may hold a key.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}}, nothing, nil
@@ -60,12 +61,15 @@ func (w *stderrTail) Write(said []byte) (int, error) {
 	return len(said), nil
 }
 
-type withHeaders map[string]string
+type withHeaders struct {
+	headers map[string]string
+	network config.Network
+}
 
 func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	for name, value := range h {
+	for name, value := range h.headers {
 		request.Header.Set(name, value)
 	}
-	return http.DefaultTransport.RoundTrip(request)
+	return h.network.RoundTrip(request)
 }

@@ -29,7 +29,9 @@ type State struct {
 	Tries  int           `json:"tries,omitempty"` // failures that may be this request's own fault
 	Waits  int           `json:"waits,omitempty"` // failures that are the endpoint's
 	Waited time.Duration `json:"waited,omitempty"`
-	Since  time.Time     `json:"since,omitzero"`
+	// WasEmpty reports whether a reply has come with nothing in it. The same request would get the same again.
+	WasEmpty bool      `json:"was_empty,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
 }
 
 // Facts is what is known of the endpoint.
@@ -58,9 +60,13 @@ func (s *State) Decide(failure *model.Failure, facts Facts) Decision {
 	case model.Overflow:
 		return Decision{Fault: wire.FaultRequest, Reason: fmt.Sprintf(
 			"the request is longer than the model's context window, and compacting cannot shorten it enough (%v): "+
-				"go on with a larger --model, or a shorter prompt", failure)}
+				"%s, or give a shorter prompt", failure, facts.Endpoint.WindowAdvice())}
 	case model.RateLimited:
 		return s.wait("a rate limit", failure, facts, 0)
+	case model.Crowded:
+		return s.wait("a shortage of the server's memory", failure, facts, 0)
+	case model.NoCapacity:
+		return s.wait("a shortage in the flex tier", failure, facts, 0)
 	case model.OutOfQuota:
 		if !facts.HasAnswered {
 			return endpointFault(failure, facts)
@@ -76,6 +82,7 @@ func (s *State) Decide(failure *model.Failure, facts Facts) Decision {
 		}
 		return s.retry(failure, facts)
 	case model.Empty:
+		s.WasEmpty = true
 		s.Tries++
 		if s.Tries < fewTries {
 			return s.retry(failure, facts)
@@ -104,10 +111,7 @@ func (s *State) decideTransient(failure *model.Failure, facts Facts) Decision {
 }
 
 func endpointFault(failure *model.Failure, facts Facts) Decision {
-	check := "the address and the model's name"
-	if facts.Endpoint.KeyVariable != "" {
-		check = "the address, the model's name and " + facts.Endpoint.KeyVariable
-	}
+	check := facts.Endpoint.KeyAdvice()
 	if failure.Kind == model.OutOfQuota {
 		check = "the account's balance"
 	}

@@ -27,6 +27,7 @@ type Options struct {
 	Notify []string // to send a test message to
 	Pools  []string
 	Fix    bool // add what a cluster lacks
+	Trial  Trial
 }
 
 // Run reports each check as it ends, and leaves out those that depend on one that failed.
@@ -79,14 +80,7 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 		name, err := sendTest(ctx, session.Caller{Config: settings, Env: os.Environ()}, target)
 		report("notify", "a test message went to "+string(name), err)
 	}
-	endpoint, err := settings.Endpoint(os.Environ(), options.Model)
-	if !report("model", endpoint.Name()+" at "+endpoint.Address(), err) {
-		return
-	}
-	began := time.Now()
-	err = RoundTrip(ctx, endpoint)
-	report("tools", fmt.Sprintf("the model called a tool and answered its result, in %v",
-		time.Since(began).Round(time.Millisecond)), err)
+	checkModel(ctx, h, settings, options, report)
 }
 
 func sendTest(ctx context.Context, caller session.Caller, target string) (skeptype.Channel, error) {

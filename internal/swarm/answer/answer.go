@@ -75,6 +75,9 @@ var fenced = regexp.MustCompile("(?s)```(?:json)?\\s*\n(.*?)\n\\s*```")
 
 // Data finds the JSON in an answer, which models often put in a fence or after a sentence. It is nil if there is none.
 func Data(answer string) json.RawMessage {
+	if _, afterThought, thought := strings.Cut(answer, "</think>"); thought && !json.Valid([]byte(answer)) {
+		answer = afterThought // A draft in the model's reasoning is no answer.
+	}
 	candidates := []string{answer}
 	for _, block := range slices.Backward(fenced.FindAllStringSubmatch(answer, -1)) {
 		candidates = append(candidates, block[1])

@@ -16,7 +16,8 @@ func TestAnswers(t *testing.T) {
 	schema, err := answer.Compile([]byte(
 		`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"},"next":{"$ref":"#"}}}`))
 	require.NoError(t, err)
-	for _, good := range []string{` {"n": 1} `, "See [this]:\n```json\n{\"n\": 1}\n```\nDone.", `It is {"n": 1}.`} {
+	for _, good := range []string{` {"n": 1} `, "See [this]:\n```json\n{\"n\": 1}\n```\nDone.", `It is {"n": 1}.`,
+		"<think>\n```json\n{\"n\": 2}\n```\n</think>\n{\"n\": 1}"} {
 		assert.NoError(t, schema.Check(good))
 		assert.JSONEq(t, `{"n":1}`, string(answer.Data(good)))
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,21 +38,15 @@ func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte 
 	var encoded bytes.Buffer
 	if !strings.EqualFold(filepath.Ext(path), ".csv") {
 		for _, agent := range agents {
-			encoded.WriteString(rowOf(columns, agent).String() + "\n")
+			encoded.WriteString(append(rowOf(columns, agent), costOf(columns, agent.Usage)...).String() + "\n")
 		}
 		return encoded.Bytes()
 	}
 	var heading []string
 	place, rows := map[string]int{}, make([]map[int]string, len(agents)+1)
-	// The blank first agent gives even an empty swarm its heading.
-	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) {
-		rows[i] = map[int]string{}
-		row := rowOf(columns, agent)
-		for _, member := range items.ObjectOf(agent.Data) {
-			row = append(row, items.Member{Name: "data." + member.Name, Value: member.Value})
-		}
+	fill := func(i int, row items.Object, mostColumns int) {
 		for _, member := range row {
-			if _, known := place[member.Name]; !known && len(heading) < len(columns)+maxOwnColumns {
+			if _, known := place[member.Name]; !known && len(heading) < mostColumns {
 				place[member.Name] = len(heading)
 				heading = append(heading, escapeFormula(member.Name))
 			}
@@ -59,6 +54,18 @@ func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte 
 				rows[i][column] = escapeFormula(items.Cell(member.Value))
 			}
 		}
+	}
+	// The blank first agent gives even an empty swarm its heading.
+	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) {
+		rows[i] = map[int]string{}
+		row := rowOf(columns, agent)
+		for _, member := range items.ObjectOf(agent.Data) {
+			row = append(row, items.Member{Name: "data." + member.Name, Value: member.Value})
+		}
+		fill(i, row, len(columns)+maxOwnColumns)
+	}
+	for i, agent := range agents { // These come last, so that a price moves no other column.
+		fill(i+1, costOf(columns, agent.Usage), math.MaxInt)
 	}
 	writer := csv.NewWriter(&encoded)
 	_ = writer.Write(heading)
@@ -81,10 +88,7 @@ func rowOf(columns []string, agent skeptype.SwarmAgent) (row items.Object) {
 		row = row.With(column, agent.Fields[column])
 	}
 	add := func(name string, value json.RawMessage) {
-		for slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) }) {
-			name = "skep_" + name
-		}
-		row = append(row, items.Member{Name: name, Value: value})
+		row = append(row, items.Member{Name: ownName(columns, name), Value: value})
 	}
 	addText := func(name, value string) { add(name, items.Object{}.With(name, value)[0].Value) }
 	add("index", strconv.AppendInt(nil, int64(agent.Index), 10))
@@ -103,6 +107,29 @@ func rowOf(columns []string, agent skeptype.SwarmAgent) (row items.Object) {
 	if agent.Branch != "" {
 		addText("branch", agent.Branch)
 		addText("diffstat", agent.Diffstat)
+	}
+	return row
+}
+
+// ownName keeps one of skep's columns apart from those of the input.
+func ownName(columns []string, name string) string {
+	for slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) }) {
+		name = "skep_" + name
+	}
+	return name
+}
+
+// costOf has nothing where the cost is not known.
+func costOf(columns []string, usage skeptype.Usage) (row items.Object) {
+	add := func(name string, amount float64) {
+		written := strconv.AppendFloat(nil, math.Round(amount*1e9)/1e9, 'f', -1, 64)
+		row = append(row, items.Member{Name: ownName(columns, name), Value: written})
+	}
+	if usage.PricedTokens > 0 {
+		add("cost", usage.Cost)
+	}
+	if usage.CostUSD > 0 {
+		add("cost_usd", usage.CostUSD)
 	}
 	return row
 }

@@ -151,3 +151,13 @@ func WriteInPlace(path string, data []byte) error {
 	_, err = file.WriteAt(append(data, bytes.Repeat([]byte(" "), max(int(size)-len(data), 0))...), 0)
 	return errors.Join(err, file.Close())
 }
+
+// ReadAtMost reads a file, or the start of one that is longer than size.
+func ReadAtMost(path string, size int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, size))
+}

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of everything that a home stores.
-const Format = 3
+const Format = 4
 
 // Home is an opened home.
 type Home struct {
@@ -154,6 +154,9 @@ func (h Home) ScratchOwnerFile() string { return h.Engine("tenant.json") }
 
 // IsScratch reports whether the home is deleted when the command that made it ends.
 func (h Home) IsScratch() bool { return disk.Exists(h.ScratchOwnerFile()) }
+
+// Models holds what has been learned and fetched about models. All of it can be had again.
+func (h Home) Models() string { return filepath.Join(h.Dir, "models") }
 
 // Agents holds the person's own agent types.
 func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }

@@ -4,7 +4,9 @@ package text
 import (
 	"fmt"
 	"io"
+	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -91,6 +93,19 @@ func Plural(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Money writes an amount to the cent, or to two figures if it is less than ten cents.
+func Money(amount float64, currency string) string {
+	decimals := 2
+	if amount > 0 && amount < 0.1 {
+		decimals = min(1-int(math.Floor(math.Log10(amount))), 8)
+	}
+	written := strconv.FormatFloat(amount, 'f', decimals, 64)
+	if currency == "USD" {
+		return "$" + written
+	}
+	return written
 }
 
 // isSecret is false for a placeholder key, such as the "not-needed" that local servers accept, which is not redacted.

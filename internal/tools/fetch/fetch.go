@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -28,7 +29,7 @@ const (
 type Fetcher struct {
 	Redirect func(*url.URL) error
 	Private  func(*url.URL) error
-	Proxy    func(*url.URL) (*url.URL, error)
+	Network  config.Network
 }
 
 // Parse reads an address that can be fetched.
@@ -61,7 +62,7 @@ func (f Fetcher) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil
 	}}
-	proxy, err := f.Proxy(request.URL)
+	proxy, err := f.Network.Proxy(request.URL)
 	if err == nil && proxy != nil { // The proxy does the dialling, so only the name can be checked.
 		dialer.Control = nil
 		if ips, _ := net.DefaultResolver.LookupNetIP(request.Context(), "ip",
@@ -72,8 +73,12 @@ func (f Fetcher) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	trust, err := f.Network.TLS()
+	if err != nil && request.URL.Scheme == "https" {
+		return nil, err
+	}
 	return (&http.Transport{DialContext: dialer.DialContext, Proxy: http.ProxyURL(proxy), DisableKeepAlives: true,
-		ForceAttemptHTTP2: true}).RoundTrip(request)
+		TLSClientConfig: trust, ForceAttemptHTTP2: true}).RoundTrip(request)
 }
 
 // Page fetches an address. Whatever goes wrong is the page's fault, and is wire.ErrInvalid.

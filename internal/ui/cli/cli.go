@@ -91,7 +91,8 @@ func (a *app) root() *cobra.Command {
 		a.rmCommand(), a.pruneCommand(), a.taskCommand())
 	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand())
 	group("Operate it:", a.uiCommand(), a.workerCommand(), a.backupCommand())
-	group("Set up:", a.demoCommand(), a.doctorCommand(), a.mcpCommand(), a.engineCommand(), a.versionCommand())
+	group("Set up:", a.demoCommand(), a.doctorCommand(), a.modelsCommand(), a.mcpCommand(),
+		a.engineCommand(), a.versionCommand())
 	root.AddCommand(keeperCommand())
 	return root
 }

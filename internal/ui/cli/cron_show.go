@@ -60,6 +60,7 @@ func cronFields(c client.Cron) []string {
 	facts := []string{
 		"cron", string(c.ID), "status", string(c.Status), "prompt", c.Prompt, "when", ruleOf(c), "zone", c.Timezone,
 		"from", timeOrNothing(c.ValidFrom), "until", timeOrNothing(c.ValidUntil), "directory", c.Cwd, "model", c.Model,
+		"effort", string(c.Effort), "tier", string(c.Tier), "budget", formatBudget(c.Budget),
 		"permission", string(c.Permission), "missed", string(c.Missed), "timeout", formatDuration(c.TimeoutMS),
 	}
 	for _, channel := range c.Notify {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"errors"
+	"math"
 	"strconv"
 	"time"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/skeptype"
 )
 
 // durationFlag is a flag for a length of time, which may be given in days.
@@ -40,3 +42,34 @@ func (c *countFlag) Set(written string) error {
 
 func (c *countFlag) Type() string   { return "int" }
 func (c *countFlag) String() string { return strconv.Itoa(int(*c)) }
+
+// amountFlag is a flag for an amount of money. Like countFlag, it refuses zero.
+type amountFlag float64
+
+func (a *amountFlag) Set(written string) error {
+	parsed, err := strconv.ParseFloat(written, 64)
+	*a = amountFlag(parsed)
+	if err != nil || !(parsed > 0) || math.IsInf(parsed, 0) {
+		return errors.New("it must be a number above zero with no sign of currency, such as 2.50")
+	}
+	return nil
+}
+
+func (a *amountFlag) Type() string   { return "amount" }
+func (a *amountFlag) String() string { return strconv.FormatFloat(float64(*a), 'f', -1, 64) }
+
+// flexFlag is a switch that tells "off" from "not given", which keeps what a session has.
+type flexFlag skeptype.Tier
+
+func (f *flexFlag) Set(written string) error {
+	on, err := strconv.ParseBool(written)
+	*f = flexFlag(skeptype.TierStandard)
+	if on {
+		*f = flexFlag(skeptype.TierFlex)
+	}
+	return err
+}
+
+func (f *flexFlag) Type() string     { return "bool" }
+func (f *flexFlag) IsBoolFlag() bool { return true }
+func (f *flexFlag) String() string   { return strconv.FormatBool(skeptype.Tier(*f) == skeptype.TierFlex) }

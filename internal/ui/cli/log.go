@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -117,7 +118,7 @@ func (p *logPrinter) print(message client.Message) {
 	}
 	switch message.Role {
 	case skeptype.RoleUser:
-		p.printf("%s\n", indented("> ", message.Content))
+		p.printf("%s\n", indented("> ", message.Content+imageNote(message)))
 	case skeptype.RoleTool:
 		p.printf("%s\n", indented("  │ ", message.Content))
 	default:
@@ -132,4 +133,11 @@ func (p *logPrinter) print(message client.Message) {
 
 func indented(prefix, lines string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(lines, "\n"), "\n", "\n"+prefix)
+}
+
+func imageNote(message client.Message) string {
+	if message.Images == 0 {
+		return ""
+	}
+	return "\n[" + text.Plural(message.Images, "image") + "]"
 }

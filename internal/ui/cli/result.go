@@ -7,6 +7,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/bill"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -32,7 +33,7 @@ type result struct {
 	output          string
 	problem         string
 	detail          string
-	tokens          int
+	usage           skeptype.Usage
 	millis          int64
 	refused         int
 	partlyCompleted bool // some of a swarm's agents completed
@@ -42,13 +43,13 @@ type result struct {
 func resultOf(r client.Report) result {
 	if t := r.Turn; t != nil {
 		return result{
-			id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, tokens: t.TokensUsed,
+			id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, usage: t.Usage,
 			millis: t.DurationMS, refused: t.RefusedCalls,
 		}
 	}
 	if g := r.Agent; g != nil {
 		return result{
-			id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, tokens: g.TokensUsed,
+			id: g.AgentID, status: g.Status, output: g.Output, problem: g.Error, usage: g.Usage,
 			millis: g.DurationMS, refused: g.RefusedCalls,
 		}
 	}
@@ -60,7 +61,7 @@ func resultOf(r client.Report) result {
 	s := r.Swarm
 	end := result{
 		id: s.SwarmID, status: s.Status, problem: s.Error, detail: " (" + formatCounts(s.Summary) + ")",
-		tokens: s.TokensUsed, millis: s.DurationMS, partlyCompleted: s.Summary.Completed > 0,
+		usage: s.Usage, millis: s.DurationMS, partlyCompleted: s.Summary.Completed > 0,
 	}
 	var sections []string
 	for _, agent := range s.Agents {
@@ -128,7 +129,7 @@ func (a *app) printEnd(r client.Report, options workOptions, streamed string) (e
 			"--permission or an --allow rule lets more run unasked", text.Plural(end.refused, "call"))
 	}
 	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, formatDuration(end.millis),
-		text.Plural(end.tokens, "token"))
+		withBill(text.Plural(end.usage.InputTokens+end.usage.OutputTokens, "token"), end.usage))
 	if r.Swarm != nil && end.status == client.Completed && end.refused > 0 && !options.ephemeral {
 		a.notef("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
 	}
@@ -158,9 +159,24 @@ func formatDuration(millis int64) string {
 }
 
 func formatUsage(usage skeptype.Usage) string {
-	said := fmt.Sprintf("%d input (%d cached), %d output", usage.InputTokens, usage.CachedTokens, usage.OutputTokens)
-	if usage.Cost > 0 {
-		said += fmt.Sprintf("; cost %.4f", usage.Cost)
+	cache := fmt.Sprintf("%d cached", usage.CachedTokens)
+	if usage.CacheWriteTokens > 0 {
+		cache += fmt.Sprintf(", %d written to the cache", usage.CacheWriteTokens)
 	}
-	return said
+	return withBill(fmt.Sprintf("%d input (%s), %d output", usage.InputTokens, cache, usage.OutputTokens), usage)
+}
+
+// withBill follows a count of tokens with their hit rate and their cost.
+func withBill(tokens string, usage skeptype.Usage) string {
+	if usage.InputTokens == 0 {
+		return tokens
+	}
+	return tokens + "; " + bill.HitRate(usage) + "; " + bill.Cost(usage)
+}
+
+func formatBudget(money float64) string {
+	if money == 0 {
+		return ""
+	}
+	return text.Money(money, "")
 }

@@ -8,12 +8,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/wire"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var (
 		options workOptions
 		prompt  client.Prompt
+		images  []string
 	)
 	command := &cobra.Command{
 		Use:   "run PROMPT [-]",
@@ -28,6 +32,10 @@ func (a *app) runCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			prompt.Text, err = a.promptFrom(args)
+			if err != nil {
+				return err
+			}
+			prompt.Images, err = readImages(images)
 			if err != nil {
 				return err
 			}
@@ -46,8 +54,20 @@ func (a *app) runCommand() *cobra.Command {
 	command.Flags().StringVar((*string)(&prompt.Session), "session", "",
 		"create or continue the session with this `ID`")
 	command.Flags().BoolVar(&prompt.Swarm, "swarm", false, "have the model favour a swarm for this prompt")
+	command.Flags().StringArrayVar(&images, "image", nil, "show the model an image `FILE`; may be repeated")
 	options.addFlags(command, true)
 	return command
+}
+
+func readImages(paths []string) (images [][]byte, _ error) {
+	for _, path := range paths {
+		data, err := disk.ReadAtMost(path, config.MaxImageBytes+1)
+		if err != nil {
+			return nil, wire.Invalidf("--image: %w", err)
+		}
+		images = append(images, data)
+	}
+	return images, nil
 }
 
 func (a *app) resumeCommand() *cobra.Command {

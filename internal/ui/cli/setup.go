@@ -15,7 +15,7 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	var options client.DoctorOptions
 	command := &cobra.Command{
-		Use: "doctor", Short: "Check the set-up, with one real tool call by the model", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the set-up, with one real turn of the model", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			binary, err := os.Executable()
 			if err != nil {

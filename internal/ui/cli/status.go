@@ -93,7 +93,8 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 	last := cmp.Or(s.LastTurn, &client.Turn{})
 	a.printFields("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title",
 		s.Title, "directory", s.Cwd,
-		"model", s.Model, "permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"),
+		"model", s.Model, "effort", string(s.Effort), "tier", string(s.Tier), "budget", formatBudget(s.Budget),
+		"permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"),
 		"swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)

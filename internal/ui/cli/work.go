@@ -40,6 +40,12 @@ func addSettingsFlags(command *cobra.Command, o *client.Settings) {
 	flags.Var((*countFlag)(&o.BudgetTokens), "budget-tokens",
 		"stop, resumably, once the session has used so many in all")
 	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "the same for each agent")
+	flags.Var((*amountFlag)(&o.Budget), "budget", "stop, resumably, once the session has spent so much money")
+	flags.Var((*amountFlag)(&o.AgentBudget), "agent-budget", "the same for each agent")
+	flags.StringVar((*string)(&o.Effort), "effort", "",
+		"the `LEVEL` of reasoning: none, minimal, low, medium, high, xhigh, max or default")
+	flags.VarPF((*flexFlag)(&o.Tier), "flex", "",
+		"use the provider's half-price tier, whose calls may wait; --flex=false ends that").NoOptDefVal = "true"
 	flags.Var((*durationFlag)(&o.MaxWait), "max-wait", "how long to wait for an endpoint that is down (default 24h)")
 	flags.StringArrayVar(&o.Notify, "notify", nil,
 		"send the result to a `URL`, or a channel of config.toml; may be repeated")
@@ -228,6 +234,9 @@ func copyConfig(to home.Home) error {
 		if settings, readErr := os.ReadFile(path); !errors.Is(readErr, fs.ErrNotExist) {
 			err = errors.Join(err, readErr, disk.Write(filepath.Join(to.Dir, filepath.Base(path)), settings))
 		}
+	}
+	if disk.Exists(own.Models()) { // A refreshed catalogue has prices that a budget may need.
+		err = errors.Join(err, os.Symlink(own.Models(), to.Models()))
 	}
 	return err
 }

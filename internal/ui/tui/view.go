@@ -11,6 +11,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/bill"
 )
 
 func (m *model) View() tea.View {
@@ -129,8 +130,22 @@ func (m *model) noticeLines() []string {
 	return paint(style, style.Render(mark), lines[:min(len(lines), 4)])
 }
 
+// roomForBill is the narrowest terminal whose status line has room for the tokens, the hit rate and the cost.
+const roomForBill = 110
+
+func (m *model) spending() []string {
+	usage := m.Session.Usage
+	tokens := formatTokens(usage.InputTokens+usage.OutputTokens) + " tokens"
+	switch {
+	case usage.InputTokens > 0 && m.width >= roomForBill:
+		return []string{tokens, bill.HitRate(usage), bill.Cost(usage)}
+	case usage.PricedTokens > 0:
+		return []string{bill.Cost(usage)}
+	}
+	return []string{tokens}
+}
+
 func (m *model) statusLine() string {
-	tokens := m.Session.Usage.InputTokens + m.Session.Usage.OutputTokens
 	running := 0
 	for _, task := range m.Tasks {
 		if !task.Status.Ended() {
@@ -147,7 +162,9 @@ func (m *model) statusLine() string {
 	parts := []string{
 		mode.Render(string(m.Session.Permission)), swarm,
 		faint.Render(fmt.Sprintf("context %d%%", 100*m.Conversation.Context/max(m.Session.ContextWindow, 1))),
-		faint.Render(formatTokens(tokens) + " tokens"),
+	}
+	for _, said := range m.spending() {
+		parts = append(parts, faint.Render(said))
 	}
 	if running > 0 {
 		parts = append(parts, accent.Render(text.Plural(running, "task")))

@@ -1,4 +1,4 @@
-package chat_test
+package provider_test
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/provider"
 )
 
 func TestAReplyThatNeverEndsIsCutNearTheOutputSize(t *testing.T) {
@@ -31,7 +31,7 @@ func TestAReplyThatNeverEndsIsCutNearTheOutputSize(t *testing.T) {
 				fmt.Fprint(w, endless)
 			}
 		})
-		endpoint.MaxOutputTokens = 32 << 10
+		endpoint.OutputCap = 32 << 10
 		failure := failureOf(t, endpoint)
 		assert.Equal(t, model.Rejected, failure.Kind, name)
 		assert.Regexp(t, "went on past (512|1024) KB", failure.Message, name)
@@ -54,7 +54,7 @@ func TestWhatAFailedCallCostIsReported(t *testing.T) {
 		},
 	} {
 		var got []string
-		_, _ = new(chat.Client).Complete(t.Context(), c.endpoint, hello,
+		_, _ = new(provider.Client).Complete(t.Context(), c.endpoint, hello,
 			model.Observer{OnLost: func(partial model.Reply) {
 				got = append(got, fmt.Sprint(partial.Text(), " ", partial.Usage.Total()))
 			}})
@@ -70,6 +70,8 @@ func FuzzStream(f *testing.F) {
 		strings.Repeat(delta(
 			`"reasoning_details":[{"type":"reasoning.text","text":"a\n"},{"type":"reasoning.text","text":null},null]`),
 			2) + hi + end,
+		data(`{"type":"response.output_item.added","item":{"type":"function_call"}}`) + data(`{"type":"response.incomplete"}`),
+		data(`{"type":"content_block_start","content_block":{"type":"tool_use","input":1}}`) + data(`{"type":"message_stop"}`),
 	} {
 		f.Add(body)
 	}
@@ -80,13 +82,17 @@ func FuzzStream(f *testing.F) {
 	f.Cleanup(server.Close)
 	f.Fuzz(func(t *testing.T, body string) {
 		current.Store(body)
-		reply, err := complete(config.Endpoint{BaseURL: server.URL, Model: "m", StallTimeout: time.Minute})
-		if err != nil {
-			require.ErrorAs(t, err, new(*model.Failure))
-			return
+		for _, protocol := range protocols {
+			reply, err := complete(config.Endpoint{
+				BaseURL: server.URL, Model: "m", Protocol: protocol, StallTimeout: time.Minute,
+			})
+			if err != nil {
+				require.ErrorAs(t, err, new(*model.Failure))
+				continue
+			}
+			require.True(t, reply.Text() != "" || len(reply.Calls()) > 0 || reply.CutOff)
+			_, err = json.Marshal(reply)
+			require.NoError(t, err, "a reply must be fit to store")
 		}
-		require.True(t, reply.Text() != "" || len(reply.Calls()) > 0 || reply.CutOff)
-		_, err = json.Marshal(reply)
-		require.NoError(t, err, "a reply must be fit to store")
 	})
 }

@@ -1,9 +1,8 @@
-package chat_test
+package provider_test
 
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -16,7 +15,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/provider"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -36,7 +35,7 @@ func recording(t *testing.T, stream string) (config.Endpoint, *sentBody) {
 
 func goOn(t *testing.T, endpoint config.Endpoint, history ...model.Exchange) {
 	t.Helper()
-	_, err := new(chat.Client).Complete(t.Context(), endpoint,
+	_, err := new(provider.Client).Complete(t.Context(), endpoint,
 		model.Request{History: slices.Concat(hello.History, history)}, model.Observer{})
 	require.NoError(t, err)
 }
@@ -80,7 +79,7 @@ func TestReasoningGoesBackOnlyToItsProvider(t *testing.T) {
 func TestHistoryIsRepaired(t *testing.T) {
 	endpoint, sent := recording(t, hi+end)
 	broken := replyOf(callPart("a", "f", `{"n`), callPart("b", "", ""))
-	broken.Origin.Endpoint = endpoint.Hash()
+	broken.Origin = model.Origin{Endpoint: endpoint.Hash(), Protocol: skeptype.ProtocolChat}
 	goOn(t, endpoint, model.Exchange{Message: replyOf(model.Part{Text: " "}).Message},
 		model.Exchange{Message: broken.Message, Results: map[int]model.ToolResult{0: {}}})
 	assert.JSONEq(t, `[{"role":"user","content":"hello"},
@@ -90,25 +89,6 @@ func TestHistoryIsRepaired(t *testing.T) {
 		{"role":"tool","tool_call_id":"a","content":"(no output)"},
 		{"role":"tool","tool_call_id":"b","content":"Error: this call was interrupted, and gave no result."}]`,
 		string((*sent)["messages"]))
-}
-
-func TestAServersDemandIsLearnedFromItsRefusal(t *testing.T) {
-	for refusal, demand := range map[string]string{
-		"reasoning_content is missing":          `"reasoning_content":" "`,
-		"reasoning_content must be passed back": `"reasoning_content":""`,
-		"missing a thought_signature":           "skip_thought_signature_validator",
-		"text content is empty":                 `"role":"assistant","tool_calls"`,
-		"roles must alternate":                  `hello\n\nagain`,
-	} {
-		endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), demand) {
-				fmt.Fprint(w, hi+end)
-			} else {
-				http.Error(w, saying(refusal), http.StatusBadRequest)
-			}
-		})
-		goOn(t, endpoint, model.Prompt("again")[0], model.Exchange{Message: replyOf(callPart("", "f", "")).Message})
-	}
 }
 
 func TestEachProviderGetsItsOwnCapAndNothingElse(t *testing.T) {
@@ -122,23 +102,12 @@ func TestEachProviderGetsItsOwnCapAndNothingElse(t *testing.T) {
 		// The test's own server stands in as the proxy for the provider's address.
 		proxy, err := url.Parse(endpoint.BaseURL)
 		require.NoError(t, err)
-		endpoint.Proxy = func(*url.URL) (*url.URL, error) { return proxy, nil }
-		endpoint.BaseURL, endpoint.MaxOutputTokens = strings.Replace(address, "https:", "http:", 1), 100
+		endpoint.Network.Proxy = func(*url.URL) (*url.URL, error) { return proxy, nil }
+		endpoint.BaseURL, endpoint.OutputCap = strings.Replace(address, "https:", "http:", 1), 100
 		goOn(t, endpoint)
 		assert.ElementsMatch(t, []string{"model", "messages", "stream", "stream_options", field},
 			slices.Collect(maps.Keys(*sent)), address)
 	}
-}
-
-func TestOpenAIsNewestModels(t *testing.T) {
-	endpoint, sent := recording(t, hi+end)
-	endpoint.Model = "gpt-6-sol"
-	goOn(t, endpoint)
-	assert.Equal(t, `"none"`, string((*sent)["reasoning_effort"]))
-
-	endpoint.Model = "gpt-6-astra"
-	assert.Equal(t, &model.Failure{Kind: model.Misconfigured,
-		Message: "gpt-6-astra cannot use tools over Chat Completions: choose another model"}, failureOf(t, endpoint))
 }
 
 func TestAnImageIsSentInItsPlaceAmongTheTexts(t *testing.T) {

@@ -1,4 +1,4 @@
-package chat_test
+package provider_test
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
-	"github.com/skep/skep/internal/model/chat"
+	"github.com/skep/skep/internal/model/provider"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -36,7 +36,7 @@ func answering(t *testing.T, body string) config.Endpoint {
 }
 
 func complete(endpoint config.Endpoint) (model.Reply, error) {
-	return new(chat.Client).Complete(context.Background(), endpoint, hello, model.Observer{})
+	return new(provider.Client).Complete(context.Background(), endpoint, hello, model.Observer{})
 }
 
 func replyOf(parts ...model.Part) model.Reply {
@@ -74,12 +74,27 @@ func TestTextSplitAtEveryByte(t *testing.T) {
 		}
 	})
 	var pieces []string
-	reply, err := new(chat.Client).Complete(t.Context(), endpoint, hello, model.Observer{
+	reply, err := new(provider.Client).Complete(t.Context(), endpoint, hello, model.Observer{
 		OnDelta: func(d model.Delta) { pieces = append(pieces, d.Text) },
 	})
 	require.NoError(t, err)
 	assert.Equal(t, "héllo 世界", reply.Text())
 	assert.Equal(t, []string{"héllo ", "世界"}, pieces)
+}
+
+func TestThinkTagsAreShownAsReasoningHoweverTheyAreSplit(t *testing.T) {
+	var body string
+	for _, letter := range "<think>a < b</think>answer" {
+		body += delta(fmt.Sprintf(`"content":"%c"`, letter))
+	}
+	var shown model.Delta
+	_, err := new(provider.Client).Complete(t.Context(), answering(t, body+end), hello, model.Observer{
+		OnDelta: func(d model.Delta) {
+			shown = model.Delta{Text: shown.Text + d.Text, Reasoning: shown.Reasoning + d.Reasoning}
+		},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, model.Delta{Text: "answer", Reasoning: "a < b"}, shown)
 }
 
 func TestStreamsThatGiveAReply(t *testing.T) {
@@ -147,10 +162,24 @@ func TestStreamsThatGiveAReply(t *testing.T) {
 		"length within reasoning": {
 			delta(`"reasoning":"hm"`) + finish("length"), cutOff(replyOf(thought("reasoning").Parts[0])),
 		},
-		"no [DONE]":                {hi + finish("stop"), plain},
-		"[DONE] with no newline":   {hi + finish("stop") + "data: [DONE]", plain},
-		"1,000 keep-alives":        {strings.Repeat(": keep-alive\n\n", 1000) + hi + end, plain},
-		"an unknown finish reason": {hi + finish("eos") + done, plain},
+		"content as a list of parts": {
+			delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]`) +
+				delta(`"content":[{"type":"text","text":"hi"}]`) + end, thought(""),
+		},
+		"reasoning between think tags": {
+			delta(`"content":"<thi"`) + delta(`"content":"nk>\nhm\n</think>\n\nhi"`) + end, thought("content"),
+		},
+		"reasoning whose opening tag the template wrote": {
+			delta(`"content":"hm\n</think>\n\nhi"`) + end, thought("content"),
+		},
+		"an answer about think tags": {
+			delta(`"content":"End it with </think>."`) + end, replyOf(model.Part{Text: "End it with </think>."}),
+		},
+		"[DONE] with no finish reason": {hi + done, plain},
+		"no [DONE]":                    {hi + finish("stop"), plain},
+		"[DONE] with no newline":       {hi + finish("stop") + "data: [DONE]", plain},
+		"1,000 keep-alives":            {strings.Repeat(": keep-alive\n\n", 1000) + hi + end, plain},
+		"an unknown finish reason":     {hi + finish("eos") + done, plain},
 		"a completion in one piece": {
 			`{"choices":[{"message":{"content":"hi"},` + "\n" + `"finish_reason":"stop"}]}`, plain,
 		},
@@ -160,7 +189,7 @@ func TestStreamsThatGiveAReply(t *testing.T) {
 			reply, err := complete(endpoint)
 			require.NoError(t, err)
 			c.want.Origin = model.Origin{
-				Kind: skeptype.OriginModel, Protocol: model.Chat, Model: "m", Endpoint: endpoint.Hash(),
+				Kind: skeptype.OriginModel, Protocol: skeptype.ProtocolChat, Model: "m", Endpoint: endpoint.Hash(),
 			}
 			assert.Equal(t, c.want, reply)
 		})
@@ -184,7 +213,7 @@ func TestStreamsThatFail(t *testing.T) {
 		says string
 	}{
 		"a close before the finish": {hi + calls(call(`"id":"a",`, "f", "{}")), model.Transient, "ended before"},
-		"half a line":               {hi + `data: {"choi`, model.Transient, "other than a chat completion"},
+		"half a line":               {hi + `data: {"choi`, model.Transient, "other than a reply in the chat protocol"},
 		"an error after a comment": {
 			": hello\n\n" + hi + data(`{"error":{"message":"boom"}}`) + done, model.Transient, "boom",
 		},
@@ -241,7 +270,7 @@ func TestSilenceIsAStall(t *testing.T) {
 func TestCancellingIsNoFailure(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := new(chat.Client).Complete(ctx, silentAfter(t, hi), hello, model.Observer{
+	_, err := new(provider.Client).Complete(ctx, silentAfter(t, hi), hello, model.Observer{
 		OnDelta: func(model.Delta) { cancel() },
 	})
 	assert.Equal(t, context.Canceled, err)

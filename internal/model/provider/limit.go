@@ -1,4 +1,4 @@
-package chat
+package provider
 
 import (
 	"cmp"
@@ -16,11 +16,13 @@ const (
 	greatestReplyLimit = 64 << 20
 	// maxStreamBytes also ends a stream that has nothing in its chunks.
 	maxStreamBytes = 256 << 20
+	// maxCalls is far beyond any reply that was meant, and keeps its plan within Temporal's payload limit.
+	maxCalls = 1000
 )
 
 // replyLimit is the most bytes of text, reasoning and calls that one reply may have.
 func replyLimit(e config.Endpoint) int {
-	tokens := cmp.Or(e.MaxOutputTokens, e.Window, math.MaxInt)
+	tokens := cmp.Or(e.OutputCap, e.MaxOutput, e.Window, math.MaxInt)
 	return max(min(tokens, greatestReplyLimit/mostBytesPerToken)*mostBytesPerToken, leastReplyLimit)
 }
 
@@ -32,4 +34,14 @@ func tooLong(limit int) *model.Failure {
 	return &model.Failure{Kind: model.Rejected,
 		Message: fmt.Sprintf("the reply went on past %d KB, which is more than the model should write: "+
 			"resume with another instruction or model, or raise the provider's max_output_tokens", limit>>10)}
+}
+
+func checkSize(progress model.Progress, e config.Endpoint) error {
+	if limit := replyLimit(e); progress.Bytes > limit {
+		return tooLong(limit)
+	}
+	if progress.Calls > maxCalls {
+		return model.Failf(model.Rejected, "the model made more than %d tool calls in one reply", maxCalls)
+	}
+	return nil
 }

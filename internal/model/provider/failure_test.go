@@ -1,4 +1,4 @@
-package chat_test
+package provider_test
 
 import (
 	"fmt"
@@ -31,6 +31,7 @@ func TestErrorsAreSortedByWhatCanBeDone(t *testing.T) {
 	}
 	for kind, answers := range map[model.FailureKind][]answer{
 		model.Transient: {{500, ""}, {503, "<html>busy</html>"}, {529, "overloaded"}, {408, ""}, {409, ""}},
+		model.Crowded:   {{500, saying("Context size has been exceeded.")}},
 		model.RateLimited: {
 			{429, saying("Rate limit reached on tokens per min")},
 			{429, "[" + saying("You exceeded your current quota. Please retry in 11.6s") + "]"},
@@ -47,9 +48,8 @@ func TestErrorsAreSortedByWhatCanBeDone(t *testing.T) {
 			{401, saying("Incorrect key " + key)}, {403, ""}, {404, ""}, {400, `{"error":{"code":"model_not_found"}}`},
 		},
 		model.Rejected: {
-			{400, saying("bad")}, {413, saying("too many bytes")}, {422, "missing field"}, {
-				429, saying("Request too large"),
-			},
+			{400, saying("bad")}, {422, "missing field"}, {400, saying("Invalid 'input[3].call_id': string too long")},
+			{400, saying("messages.1.content.0.image: image exceeds the maximum size")},
 		},
 		model.Overflow: {
 			{400, saying("exceeded model token limit")}, {400, saying("Input token length too long")},
@@ -60,7 +60,10 @@ func TestErrorsAreSortedByWhatCanBeDone(t *testing.T) {
 				400, "[" + saying("The input token count exceeds the maximum") + "]",
 			},
 			{400, saying("prompt is too long")}, {400, `{"error":"input is longer than the context length"}`},
-			{400, saying("exceeds the available context size")},
+			{400, saying("exceeds the available context size")}, {400, saying("prompt too long; exceeded max")},
+			{400, saying("The input (9 tokens) is longer than the model's context length")},
+			{400, saying("This model's maximum prompt length is 8")}, {400, saying("context window exceeds limit")},
+			{413, ""}, {429, saying("Request too large for the limit on tokens per minute")},
 		},
 	} {
 		for _, a := range answers {

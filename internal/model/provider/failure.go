@@ -1,10 +1,8 @@
-package chat
+package provider
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -14,10 +12,6 @@ import (
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/text"
 )
-
-func transient(format string, args ...any) *model.Failure {
-	return &model.Failure{Kind: model.Transient, Message: fmt.Sprintf(format, args...)}
-}
 
 // problem is an error body, in whichever of its shapes.
 type problem struct {
@@ -41,7 +35,7 @@ func describe(body []byte) (message string, status int) {
 		return describe(list[0])
 	case json.Unmarshal(body, &plain) == nil:
 		return plain, 0
-	case json.Unmarshal(body, &found) == nil && present(found.Error):
+	case json.Unmarshal(body, &found) == nil && model.IsPresent(found.Error):
 		return describe(found.Error)
 	}
 	status, _ = strconv.Atoi(strings.Trim(string(found.Code), `"`))
@@ -51,47 +45,56 @@ func describe(body []byte) (message string, status int) {
 	return cmp.Or(strings.TrimSpace(found.Message+" "+found.Metadata.Raw), string(body)), status
 }
 
-func present(value json.RawMessage) bool {
-	return len(value) > 0 && !bytes.Equal(value, []byte("null"))
-}
-
 // classify reads an error response, or with status 0 an error inside a stream.
-func classify(status int, header http.Header, body []byte, key string) *model.Failure {
+func (t try) classify(status int, header http.Header, body []byte) *model.Failure {
 	message, claimed := describe(body)
 	failure := &model.Failure{Status: cmp.Or(status, claimed), RetryAfter: retryAfter(header, message)}
-	failure.Message = cmp.Or(text.OneLine(text.Redact(message, key), 500), http.StatusText(status),
-		"no reason was given")
+	failure.Message = cmp.Or(text.OneLine(t.Redact(message), 500), http.StatusText(status), "no reason was given")
 	failure.Kind = kindOf(failure.Status, strings.ToLower(string(body)), failure.RetryAfter > 0)
+	isBusy := failure.Kind == model.RateLimited || failure.Kind == model.Transient
+	if isBusy && t.ChosenTier() != "" && flexIsFull.Match(body) {
+		failure.Kind = model.NoCapacity
+	}
 	return failure
 }
 
+var (
+	flexIsFull = regexp.MustCompile(`(?i)flex|unavailable|capacity`)
+	outOfQuota = regexp.MustCompile(`insufficient_quota|exceeded_current_quota_error|spend_limit|credit balance|` +
+		`usage limit|perday|limit: 0|\btpd\b|billing cycle|insufficient balance|billing_error`)
+	wrongForAll = regexp.MustCompile(`model_not_found|model not exist|not a valid model|api key not valid|` +
+		`does not support tools|tool.call.parser|authentication_error|data retention`)
+	// Every server has its own words for an overflow, so this goes by what they have in common.
+	overflow = regexp.MustCompile(`context[ _-]?(length|window|size|limit)|maximum (prompt|input) |token limit|` +
+		`too many (input |prompt )?tokens|` +
+		`\b(prompt|input|conversation|request|messages?)[ _][^"]{0,40}(too[ _](long|large|big)|exceeds? the max|longer than)`)
+	// These limits are on one part of a request, which a shorter conversation would still have.
+	otherLimit = regexp.MustCompile(`\bimage|string too long|array too long`)
+)
+
 // kindOf goes by the status first and by the words second. Matching a bare "quota" or "tokens" would often be wrong.
 func kindOf(status int, body string, delayGiven bool) model.FailureKind {
-	outOfQuota := containsAny(body, "insufficient_quota", "exceeded_current_quota_error", "spend_limit",
-		"credit balance",
-		"usage limit", "perday", "limit: 0", "(tpd)", " tpd ", "billing cycle", "insufficient balance")
-	overflow := containsAny(body, "context_length_exceeded", "maximum context length", "exceeds the context window",
-		"exceeded model token limit", "input token length too long", "input token count", "prompt is too long",
-		"longer than the context length", "exceeds the available context size")
 	switch {
+	case strings.Contains(body, "context size has been exceeded"):
+		return model.Crowded
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		return model.Transient
-	case outOfQuota, status == http.StatusPaymentRequired && !delayGiven:
+	case outOfQuota.MatchString(body), status == http.StatusPaymentRequired && !delayGiven:
 		return model.OutOfQuota
-	case status == http.StatusTooManyRequests && strings.Contains(body, "request too large"):
-		return model.Rejected
-	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired:
+	case status == http.StatusRequestEntityTooLarge,
+		status == http.StatusTooManyRequests && strings.Contains(body, "request too large"):
+		return model.Overflow
+	case status == http.StatusTooManyRequests, status == http.StatusPaymentRequired,
+		status == 0 && strings.Contains(body, "rate_limit"):
 		return model.RateLimited
-	case status == http.StatusForbidden && containsAny(body, "moderation", "flagged"):
+	case status == http.StatusForbidden && (strings.Contains(body, "moderation") || strings.Contains(body, "flagged")):
 		return model.Rejected
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound,
-		status == http.StatusMethodNotAllowed,
-		containsAny(body, "model_not_found", "model not exist", "not a valid model", "api key not valid",
-			"does not support tools"):
+		status == http.StatusMethodNotAllowed, status >= 300 && status < 400, wrongForAll.MatchString(body):
 		return model.Misconfigured
-	case overflow:
+	case overflow.MatchString(body) && !otherLimit.MatchString(body):
 		return model.Overflow
-	case status == 0:
+	case status == 0 && !strings.Contains(body, `"invalid_`):
 		return model.Transient
 	}
 	return model.Rejected

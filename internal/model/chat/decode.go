@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
-	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -19,6 +17,7 @@ import (
 type chunk struct {
 	Error   json.RawMessage `json:"error"`
 	Usage   *usage          `json:"usage"`
+	Tier    skeptype.Tier   `json:"service_tier"`
 	Choices []struct {
 		Delta        fragment `json:"delta"`
 		Message      fragment `json:"message"` // from a server that does not stream
@@ -28,7 +27,7 @@ type chunk struct {
 }
 
 type fragment struct {
-	Content          string            `json:"content"`
+	Content          streamedContent   `json:"content"`
 	Refusal          string            `json:"refusal"`
 	ReasoningContent string            `json:"reasoning_content"`
 	Reasoning        string            `json:"reasoning"`
@@ -56,8 +55,11 @@ type usage struct {
 	Cached     int `json:"cached_tokens"`
 	CacheHit   int `json:"prompt_cache_hit_tokens"`
 	Details    struct {
-		Cached int `json:"cached_tokens"`
+		Cached     int `json:"cached_tokens"`
+		CacheWrite int `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
+	// Gateways give the name to values of several shapes, and only OpenRouter's is read.
+	Cost json.RawMessage `json:"cost"`
 }
 
 type openCall struct {
@@ -66,94 +68,105 @@ type openCall struct {
 	arguments []byte
 }
 
-// replyBuilder builds a reply from its chunks.
-type replyBuilder struct {
-	key         string
-	limit, size int // bytes of text, reasoning and calls
-	onDelta     func(model.Delta)
-	text        strings.Builder
-	reasoning   strings.Builder
-	field       string // that the reasoning came in
-	details     []reasoningDetail
-	usage       wire.Usage
-	calls       []*openCall
-	finish      string
+// decoder builds a reply from its chunks.
+type decoder struct {
+	target    model.Target
+	onDelta   func(model.Delta)
+	progress  model.Progress
+	tags      thinkTags
+	text      strings.Builder
+	reasoning strings.Builder
+	field     string // that the reasoning came in
+	details   []reasoningDetail
+	usage     wire.Usage
+	tier      skeptype.Tier
+	calls     []*openCall
+	finish    string
 }
 
-// maxCalls is far beyond any reply that was meant, and keeps its plan within Temporal's payload limit.
-const maxCalls = 1000
+// NewDecoder starts on a reply.
+func (Protocol) NewDecoder(target model.Target, onDelta func(model.Delta)) model.Decoder {
+	return &decoder{target: target, onDelta: onDelta}
+}
 
-func (b *replyBuilder) add(payload []byte) error {
+func (d *decoder) Progress() model.Progress {
+	d.progress.Calls = len(d.calls)
+	return d.progress
+}
+
+func (d *decoder) Add(payload []byte) error {
+	if string(payload) == "[DONE]" {
+		d.progress.Finished, d.progress.Closed = true, true // Some servers give no finish reason.
+		return nil
+	}
 	var next chunk
 	if err := json.Unmarshal(payload, &next); err != nil {
-		return transient("the endpoint sent something other than a chat completion: %s",
-			text.OneLine(text.Redact(string(payload), b.key), 200))
+		return model.ErrNotAnEvent
 	}
-	if present(next.Error) {
-		return classify(0, nil, payload, b.key)
+	if model.IsPresent(next.Error) {
+		return model.StreamError(payload)
 	}
-	b.count(next.Usage)
+	d.progress.Begun, d.tier = true, cmp.Or(next.Tier, d.tier)
+	d.count(next.Usage)
 	for _, choice := range next.Choices {
-		b.count(choice.Usage)
-		b.extend(choice.Delta)
+		d.count(choice.Usage)
+		d.extend(choice.Delta)
 		for position := range choice.Message.ToolCalls {
 			choice.Message.ToolCalls[position].Index = &position
 		}
-		b.extend(choice.Message)
-		b.finish = cmp.Or(choice.FinishReason, b.finish)
+		d.extend(choice.Message)
+		d.finish = cmp.Or(choice.FinishReason, d.finish)
 	}
-	if b.size > b.limit {
-		return tooLong(b.limit)
-	}
-	if len(b.calls) > maxCalls {
-		return &model.Failure{
-			Kind: model.Rejected, Message: fmt.Sprintf("the model made more than %d tool calls in one reply", maxCalls),
-		}
-	}
+	d.progress.Finished = d.finish != ""
 	return nil
 }
 
-func (b *replyBuilder) count(u *usage) {
-	if u != nil {
-		// Gemini counts thinking in the total alone.
-		b.usage = wire.Usage{
-			Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt),
-			Cached: max(u.Cached, u.CacheHit, u.Details.Cached),
-		}
+func (d *decoder) count(u *usage) {
+	if u == nil {
+		return
+	}
+	// Gemini counts thinking in the total alone.
+	d.usage = wire.Usage{
+		Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt),
+		Cached: max(u.Cached, u.CacheHit, u.Details.Cached), CacheWrite: u.Details.CacheWrite,
+	}
+	if dollars, _ := strconv.ParseFloat(string(u.Cost), 64); dollars > 0 && d.target.Is("openrouter") {
+		d.usage.Dollars = dollars
 	}
 }
 
-func (b *replyBuilder) extend(f fragment) {
-	delta := model.Delta{Text: f.Content + f.Refusal, Reasoning: cmp.Or(f.ReasoningContent, f.Reasoning)}
+func (d *decoder) extend(f fragment) {
+	delta := model.Delta{
+		Text: f.Content.text + f.Refusal, Reasoning: cmp.Or(f.ReasoningContent, f.Reasoning, f.Content.thinking),
+	}
 	if f.ReasoningContent != "" {
-		b.field = fieldReasoningContent
+		d.field = fieldReasoningContent
 	} else if f.Reasoning != "" {
-		b.field = cmp.Or(b.field, fieldReasoning)
+		d.field = cmp.Or(d.field, fieldReasoning)
 	}
-	b.size += len(delta.Text) + max(len(delta.Reasoning), detailBytes(f.ReasoningDetails))
-	b.text.WriteString(delta.Text)
-	b.reasoning.WriteString(delta.Reasoning)
-	if delta != (model.Delta{}) && b.onDelta != nil {
-		b.onDelta(delta)
-	}
+	d.progress.Bytes += len(delta.Text) + max(len(delta.Reasoning), detailBytes(f.ReasoningDetails))
+	d.text.WriteString(delta.Text)
+	d.reasoning.WriteString(delta.Reasoning)
+	shown := d.tags.sort(delta.Text)
+	d.onDelta(model.Delta{Text: shown.Text, Reasoning: delta.Reasoning + shown.Reasoning})
 	for _, detail := range f.ReasoningDetails {
-		b.addDetail(detail)
+		d.addDetail(detail)
 	}
 	for _, part := range f.ToolCalls {
-		b.size += len(part.Function.Arguments) + len(part.Extra)
-		call := b.callFor(part)
+		d.progress.Bytes += len(part.Function.Arguments) + len(part.Extra)
+		call := d.callFor(part)
 		call.ID = cmp.Or(call.ID, part.ID)
 		call.Name = cmp.Or(call.Name, part.Function.Name)
 		call.arguments = append(call.arguments, unquote(part.Function.Arguments)...)
-		if present(part.Extra) {
+		if model.IsPresent(part.Extra) {
 			call.Opaque = part.Extra
 		}
 	}
 }
 
 // addDetail joins the pieces of one text, whose signature covers it whole. Encrypted entries stay apart.
-func (b *replyBuilder) addDetail(detail reasoningDetail) {
-	details := &b.details
+func (d *decoder) addDetail(detail reasoningDetail) {
+	details := &d.details
 	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[unquote(detail["type"])]
 	if len(*details) > 0 && field != "" {
 		last := (*details)[len(*details)-1]
@@ -161,11 +174,11 @@ func (b *replyBuilder) addDetail(detail reasoningDetail) {
 			unquote(last["signature"]) == "" {
 			joined := joinStrings(last[field], detail[field])
 			for name, value := range detail {
-				if present(value) {
+				if model.IsPresent(value) {
 					last[name] = value
 				}
 			}
-			if present(joined) {
+			if model.IsPresent(joined) {
 				last[field] = joined
 			}
 			return
@@ -201,8 +214,8 @@ func detailBytes(details []reasoningDetail) (size int) {
 }
 
 // callFor finds the call that a fragment belongs to. Providers omit indexes, repeat them and reuse ids.
-func (b *replyBuilder) callFor(part callFragment) *openCall {
-	for _, call := range slices.Backward(b.calls) {
+func (d *decoder) callFor(part callFragment) *openCall {
+	for _, call := range slices.Backward(d.calls) {
 		if part.Index != nil && call.index != nil && *part.Index != *call.index {
 			continue
 		}
@@ -218,7 +231,7 @@ func (b *replyBuilder) callFor(part callFragment) *openCall {
 		return call
 	}
 	call := &openCall{index: part.Index}
-	b.calls = append(b.calls, call)
+	d.calls = append(d.calls, call)
 	return call
 }
 
@@ -231,48 +244,35 @@ func unquote(value json.RawMessage) string {
 	return string(value)
 }
 
-// replySoFar puts the pieces together. salt makes invented call ids differ between replies.
-func (b *replyBuilder) replySoFar(from config.Endpoint, salt int) model.Reply {
-	reply := model.Reply{CutOff: b.finish == "length", Usage: b.usage}
-	reply.Role = skeptype.RoleAssistant
-	reply.Origin = model.Origin{
-		Kind: skeptype.OriginModel, Provider: from.Provider, Protocol: model.Chat, Model: from.Model,
-		Endpoint: from.Hash(),
-	}
-	if b.field != "" || len(b.details) > 0 {
-		reasoning := model.Reasoning{Text: b.reasoning.String(), Field: b.field}
-		if len(b.details) > 0 {
-			reasoning.Opaque, _ = json.Marshal(b.details)
+func (d *decoder) Reply() model.Reply {
+	reply := model.Reply{CutOff: d.finish == "length", Usage: d.usage, Tier: d.tier}
+	if d.reasoning.Len() > 0 || len(d.details) > 0 {
+		reasoning := model.Reasoning{Text: d.reasoning.String(), Field: d.field}
+		if len(d.details) > 0 {
+			reasoning.Opaque, _ = json.Marshal(d.details)
 		}
 		reply.Parts = append(reply.Parts, model.Part{Reasoning: &reasoning})
 	}
-	if b.text.Len() > 0 {
-		reply.Parts = append(reply.Parts, model.Part{Text: b.text.String()})
+	thought, answer := splitThought(d.text.String())
+	if thought != "" {
+		reply.Parts = append(reply.Parts, model.Part{Reasoning: &model.Reasoning{Text: thought, Field: fieldContent}})
 	}
-	used := map[string]bool{"": true}
-	for position, call := range b.calls {
-		if used[call.ID] {
-			call.ID = fmt.Sprintf("skep_%d_%d", salt, position)
-		}
-		used[call.ID] = true
+	if answer != "" {
+		reply.Parts = append(reply.Parts, model.Part{Text: answer})
+	}
+	for _, call := range d.calls {
 		call.Arguments = string(call.arguments)
 		reply.Parts = append(reply.Parts, model.Part{Call: new(call.ToolCall)})
 	}
 	return reply
 }
 
-// checkComplete says why a reply whose stream has ended is of no use, if it is not.
-func (b *replyBuilder) checkComplete(reply model.Reply) error {
-	switch b.finish {
-	case "":
-		return transient("the stream ended before the reply did")
+func (d *decoder) Check() error {
+	switch d.finish {
 	case "error", "insufficient_system_resource":
-		return transient("the provider gave up on the reply (%s)", b.finish)
+		return model.Failf(model.Transient, "the provider gave up on the reply (%s)", d.finish)
 	case "content_filter":
-		return &model.Failure{Kind: model.Rejected, Message: "the provider's content filter stopped the reply"}
-	}
-	if !reply.CutOff && strings.TrimSpace(reply.Text()) == "" && len(b.calls) == 0 {
-		return &model.Failure{Kind: model.Empty, Message: "the model's reply was empty"}
+		return model.Failf(model.Rejected, "the provider's content filter stopped the reply")
 	}
 	return nil
 }

@@ -1,0 +1,50 @@
+package catalogue
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/skep/skep/internal/config"
+)
+
+// Names lists the models that any source knows at an endpoint, in order.
+func (c Catalogue) Names(endpoint config.Endpoint) (names []string) {
+	for _, known := range c.sources(endpoint) {
+		names = slices.AppendSeq(names, maps.Keys(known.models))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Suggest is the known name that is nearest to that of an unknown model. It is empty if the model is known at its
+// endpoint, or if no name is near.
+func (c Catalogue) Suggest(endpoint config.Endpoint) (nearest string) {
+	for _, known := range c.sources(endpoint) {
+		if _, found := known.find(endpoint.Model); found {
+			return ""
+		}
+	}
+	asked := strings.ToLower(endpoint.Model)
+	best := min(len(asked)/4, 3) + 1
+	consider := func(written, name string) {
+		if distance := levenshtein.ComputeDistance(asked, strings.ToLower(written)); distance < best {
+			best, nearest = distance, name
+		}
+	}
+	for _, name := range c.Names(endpoint) {
+		consider(name, config.Endpoint{Provider: endpoint.Provider, Model: name}.Name())
+	}
+	if home := endpoint.HomeOf(); home == "" || home == "ollama" {
+		return nearest // A gateway or a local server may have any maker's models.
+	}
+	for _, preset := range slices.Sorted(maps.Keys(table)) {
+		for _, name := range slices.Sorted(maps.Keys(table[preset])) {
+			consider(name, preset+"/"+name)
+			consider(preset+"/"+name, preset+"/"+name)
+		}
+	}
+	return nearest
+}

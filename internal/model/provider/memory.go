@@ -1,0 +1,62 @@
+package provider
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/wire"
+)
+
+// Memory is the folder of the dialects that have been learned, one for each endpoint, protocol and model.
+// To lose one costs only another refusal. The empty Memory remembers nothing.
+type Memory string
+
+const (
+	// lessonLasts is short enough for an endpoint that has been upgraded to get what it once refused.
+	lessonLasts = 24 * time.Hour
+	// guessLasts is shorter, since the refusal may have had another cause that passed.
+	guessLasts = 15 * time.Minute
+)
+
+type lesson struct {
+	Dialect model.Dialect `json:"dialect"`
+	Until   time.Time     `json:"until"`
+}
+
+// A refusal of one effort says nothing of another, so each has its own file.
+func (m Memory) file(e config.Endpoint) string {
+	name := wire.HashOf(e.BaseURL, e.Model, string(e.Protocol), string(e.Effort))
+	return filepath.Join(string(m), "dialect-"+string(name)+".json")
+}
+
+// Recall is what an endpoint's refusals have taught.
+func (m Memory) Recall(endpoint config.Endpoint) model.Dialect {
+	if m == "" {
+		return nil
+	}
+	stored, _, _ := disk.ReadJSON[lesson](m.file(endpoint))
+	if time.Now().After(stored.Until) {
+		return nil
+	}
+	return stored.Dialect
+}
+
+// Forget has an endpoint's dialect learned afresh.
+func (m Memory) Forget(endpoint config.Endpoint) error { return disk.Remove(m.file(endpoint)) }
+
+// remember keeps the dialect of a try that got a reply, if that has more than was known.
+func (m Memory) remember(known model.Dialect, answered try) {
+	if m == "" || slices.Equal(known, answered.Lasting()) {
+		return
+	}
+	lasts := lessonLasts
+	if answered.refusal != nil {
+		lasts = guessLasts
+	}
+	learned := lesson{Dialect: m.Recall(answered.asked).With(answered.Lasting()...), Until: time.Now().Add(lasts)}
+	_ = disk.WriteJSONUnsynced(m.file(answered.asked), learned)
+}

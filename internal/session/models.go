@@ -1,0 +1,60 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/model/catalogue"
+	"github.com/skep/skep/internal/model/provider"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/skeptype"
+)
+
+// ListModels reports on the models that are known at each provider, those of the shell's own endpoint first.
+// That endpoint is asked for its list. If it does not answer, the warning says so.
+func ListModels(ctx context.Context, h home.Home, env config.Env) (all []skeptype.Model, warning string, _ error) {
+	settings, err := config.Load(h.Config())
+	if err != nil {
+		return nil, "", err
+	}
+	known, endpoints := Catalogue(h), settings.Endpoints(env)
+	current, err := settings.Endpoint(env)
+	hasCurrent := err == nil
+	if hasCurrent {
+		if err := known.AskNow(ctx, current); err != nil {
+			warning = fmt.Sprintf("%s did not list its models: %s", current.Address(), current.Redact(err.Error()))
+		}
+		endpoints = slices.DeleteFunc(endpoints, func(other config.Endpoint) bool {
+			return other.Provider == current.Provider
+		})
+		endpoints = slices.Insert(endpoints, 0, current)
+	}
+	for i, endpoint := range endpoints {
+		names := known.Names(endpoint)
+		if i == 0 && hasCurrent && !slices.Contains(names, current.Model) {
+			names = slices.Insert(names, 0, current.Model)
+		}
+		for _, name := range names {
+			endpoint.Model = name
+			endpoint.Price = settings.PriceOf(endpoint)
+			all = append(all, reportModel(h, known.Complete(endpoint)))
+		}
+	}
+	return all, warning, nil
+}
+
+func reportModel(h home.Home, endpoint config.Endpoint) skeptype.Model {
+	report := skeptype.Model{
+		Name: endpoint.Name(), Protocol: provider.ProtocolOf(endpoint, provider.Memory(h.Models()).Recall(endpoint)),
+		MaxOutputTokens: endpoint.MaxOutput, Vision: endpoint.Vision,
+	}
+	if endpoint.WindowFrom != catalogue.Assumed {
+		report.ContextWindow = endpoint.Window
+	}
+	if endpoint.Price != nil {
+		report.Price = new(endpoint.Price.Report())
+	}
+	return report
+}
