@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [slow, cluster]
+  build-tags: [slow, cluster, live]
 linters:
   enable:
     - bodyclose
