@@ -30,18 +30,9 @@ Or see it work with no key: skep demo`
 // Endpoint finds the model to call. The first choice that is not empty wins over the variables and the file.
 // If that is a bare name, a later choice may still supply its provider.
 func (c Config) Endpoint(env Env, choices ...string) (Endpoint, error) {
-	endpoint, err := c.namedEndpoint(env, choices)
+	endpoint, err := chooser{Config: c, env: env}.endpointOrSaved(choices)
 	if errors.Is(err, ErrNoModel) {
-		// Many shells have a new preset's key for the sake of another program, so that key decides last.
-		return chooser{Config: c, env: env, byNewKeys: true}.endpoint(choices)
-	}
-	return endpoint, err
-}
-
-func (c Config) namedEndpoint(env Env, choices []string) (Endpoint, error) {
-	endpoint, err := chooser{Config: c, env: env}.endpoint(choices)
-	if errors.Is(err, ErrNoModel) && len(c.saved) > 0 {
-		return chooser{Config: c, env: c.WithModelOf(env, c.saved)}.endpoint(choices)
+		return chooser{Config: c, env: env, usesLateKeys: true}.endpointOrSaved(choices)
 	}
 	return endpoint, err
 }
@@ -50,16 +41,18 @@ func (c Config) namedEndpoint(env Env, choices []string) (Endpoint, error) {
 // keeps the one of its earlier variables.
 func (c Config) KeepingModel(env, earlier Env, choice string) Env {
 	kept := c.WithModelOf(env, earlier)
-	if _, err := c.namedEndpoint(env, []string{choice}); !errors.Is(err, ErrNoModel) {
-		return env
-	}
-	if _, err := c.namedEndpoint(kept, []string{choice}); !errors.Is(err, ErrNoModel) {
-		return kept
-	}
-	if _, err := c.Endpoint(env, choice); !errors.Is(err, ErrNoModel) {
-		return env
+	for _, next := range []chooser{{c, env, false}, {c, kept, false}, {c, env, true}} {
+		if _, err := next.endpointOrSaved([]string{choice}); !errors.Is(err, ErrNoModel) {
+			return next.env
+		}
 	}
 	return kept
+}
+
+// HasProviderOf reports whether a choice begins with the name of a provider that a shell can use.
+func (c Config) HasProviderOf(env Env, choice string) bool {
+	endpoint, err := c.Endpoint(env, choice)
+	return err == nil && strings.HasPrefix(choice, endpoint.Provider+"/")
 }
 
 // DefaultModel is the choice that the variables or the file make, if any.
@@ -68,8 +61,17 @@ func (c Config) DefaultModel(env Env) string { return cmp.Or(env.Get(varModel), 
 // chooser picks a provider and a model for one shell.
 type chooser struct {
 	Config
-	env       Env
-	byNewKeys bool // The key of a new preset is enough to pick it.
+	env          Env
+	usesLateKeys bool // The key of a late preset is enough to pick it.
+}
+
+func (c chooser) endpointOrSaved(choices []string) (Endpoint, error) {
+	endpoint, err := c.endpoint(choices)
+	if errors.Is(err, ErrNoModel) && len(c.saved) > 0 {
+		c.env = c.WithModelOf(c.env, c.saved)
+		return c.endpoint(choices)
+	}
+	return endpoint, err
 }
 
 func (c chooser) endpoint(choices []string) (Endpoint, error) {
@@ -91,8 +93,11 @@ func (c chooser) choose(choices []string) (chosen provider, model string, err er
 		named, known := c.provider(name, c.env)
 		// With SKEP_BASE_URL a slash is part of the model's name, as on a gateway.
 		isFlag := choice != c.env.Get(varModel) && choice != c.Model
-		if !known || gateway != "" && (!named.inFile || !isFlag) || named.isNew && c.gatewayServes(name) {
+		if !known || gateway != "" && (!named.inFile || !isFlag) || named.isLate && c.gatewayServes(name) {
 			continue
+		}
+		if _, hasOther := c.byKey(); named.isLate && !c.usesLateKeys && !hasOther {
+			break // A gateway of the session, or of the saved model, may have this name.
 		}
 		if i > 0 {
 			rest = choices[0]
@@ -127,7 +132,7 @@ func (c Config) providerNames() []string {
 func (c chooser) byKey() (provider, bool) {
 	for _, name := range c.providerNames() {
 		found, _ := c.provider(name, c.env)
-		if found.isUsableIn(c.env) && (!found.isNew || c.byNewKeys) {
+		if found.isUsableIn(c.env) && (!found.isLate || c.usesLateKeys) {
 			return found, true
 		}
 	}
@@ -141,20 +146,20 @@ func (p provider) isUsableIn(env Env) bool {
 	return env.Get(p.KeyVariable) != ""
 }
 
-// gatewayServes reports whether a name such as anthropic/claude is a gateway's name for a model, as in format 1.
+// gatewayServes reports whether a name such as anthropic/claude is a gateway's name for a model.
 func (c chooser) gatewayServes(maker string) bool {
 	found, ok := c.byKey()
 	if found.name == "openrouter" && maker == "gemini" { // OpenRouter's name for that maker is google.
 		return false
 	}
-	return ok && !found.isMaker && !found.isNew
+	return ok && !found.isMaker && !found.isLate
 }
 
 func (c chooser) warnOfPassedPreset(chosen provider, model string) string {
 	name, _, _ := strings.Cut(model, "/")
 	passed, _ := c.provider(name, c.env)
 	isNamed := strings.HasPrefix(c.DefaultModel(c.env), chosen.name+"/")
-	if !passed.isNew || !passed.isUsableIn(c.env) || chosen.name == "" || isNamed {
+	if !passed.isLate || !passed.isUsableIn(c.env) || chosen.name == "" || isNamed {
 		return ""
 	}
 	return fmt.Sprintf("%s is called through %s. To use %s instead, add the line [providers.%s] to %s",

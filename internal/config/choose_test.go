@@ -46,6 +46,10 @@ func TestWhichProtocolIsSpokenWhere(t *testing.T) {
 		{"", "DEEPSEEK_API_KEY=d ANTHROPIC_API_KEY=a", "", "chat https://api.deepseek.com deepseek-flash d"},
 		{"", "OPENROUTER_API_KEY=r", "anthropic/c", "chat https://openrouter.ai/api/v1 anthropic/c r"},
 		{"", "OPENROUTER_API_KEY=r ANTHROPIC_API_KEY=a", "anthropic/c", "chat https://openrouter.ai/api/v1 anthropic/c r"},
+		{
+			"[providers.openai]\napi_key_env = 'WORK'", "WORK=w OPENAI_BASE_URL=http://other", "m",
+			"responses https://api.openai.com/v1 m w",
+		},
 		{gateway, "GEMINI_API_KEY=g", "gemini/x", "chat http://own/v1 gemini/x "},
 		{"", "SKEP_BASE_URL=http://gate ANTHROPIC_API_KEY=a", "anthropic/c", "chat http://gate anthropic/c "},
 		{"", "SKEP_BASE_URL=https://api.openai.com/v1", "m", "chat https://api.openai.com/v1 m "},
@@ -76,10 +80,11 @@ func TestAKeyThatIsPassedOverIsExplained(t *testing.T) {
 
 func TestANewPresetsKeyTakesNoSessionAndNoSavedModelAway(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "config.toml")
+	choice := ""
 	resolve := func(env, earlier string) string {
 		settings, err := config.Load(path)
 		require.NoError(t, err)
-		endpoint, err := settings.Endpoint(settings.KeepingModel(strings.Fields(env), strings.Fields(earlier), ""))
+		endpoint, err := settings.Endpoint(settings.KeepingModel(strings.Fields(env), strings.Fields(earlier), choice), choice)
 		require.NoError(t, err)
 		return describe(endpoint)
 	}
@@ -91,6 +96,15 @@ func TestANewPresetsKeyTakesNoSessionAndNoSavedModelAway(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(config.SavedFile(path), []byte("DEEPSEEK_API_KEY=d\n"), 0o600))
 	assert.Contains(t, resolve("ANTHROPIC_API_KEY=a", ""), "deepseek")
+
+	choice = "anthropic/c"
+	assert.Contains(t, resolve("ANTHROPIC_API_KEY=a", ""), "api.anthropic.com")
+	require.NoError(t, os.WriteFile(config.SavedFile(path), []byte("OPENROUTER_API_KEY=r\n"), 0o600))
+	assert.Contains(t, resolve("ANTHROPIC_API_KEY=a", ""), "openrouter")
+	require.NoError(t, os.WriteFile(config.SavedFile(path), []byte("ANTHROPIC_API_KEY=saved\n"), 0o600))
+	assert.Contains(t, resolve("", ""), "c saved")
+	assert.Contains(t, resolve("ANTHROPIC_API_KEY=a", "OPENROUTER_API_KEY=r"), "openrouter")
+	assert.Contains(t, resolve("ANTHROPIC_API_KEY=a", "SKEP_BASE_URL=http://own"), "http://own")
 }
 
 func TestAProvidersHeadersAndExtraBody(t *testing.T) {
@@ -141,4 +155,9 @@ func TestWhatACallCosts(t *testing.T) {
 	usage.Dollars = 3
 	assert.Equal(t, [3]float64{0, 3, 5e6}, costs(&listed, usage, ""), "the provider's own figure comes first")
 	assert.Equal(t, [3]float64{15, 0, 5e6}, costs(&own, usage, ""), "and the settings before that")
+}
+
+func TestAKeyInTheQueryIsNotShown(t *testing.T) {
+	endpoint := config.Endpoint{BaseURL: "http://own/v1?api-version=2026-10-01&key=s3cret-0123456789"}
+	assert.Equal(t, "http://own/v1?api-version=2026-10-01&key=[redacted]", endpoint.Address())
 }

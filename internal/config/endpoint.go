@@ -103,7 +103,7 @@ func (e Endpoint) Address() string {
 	if err != nil {
 		return "the endpoint"
 	}
-	return address.Redacted()
+	return e.Redact(address.Redacted())
 }
 
 // URL is the address of a path below the base URL, whose query it keeps.
@@ -121,6 +121,9 @@ func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("User-Agent", "skep")
 	request.Header.Set("Content-Type", "application/json")
 	for name, value := range e.Headers {
+		if own := request.Header.Get(name); own != "" && strings.EqualFold(name, "anthropic-beta") {
+			value = own + "," + value // It is a list, and the body depends on what skep put in it.
+		}
 		request.Header.Set(name, value)
 	}
 	client := http.Client{Transport: e.Network, CheckRedirect: func(next *http.Request, before []*http.Request) error {
@@ -148,10 +151,16 @@ func (e Endpoint) HomeOf() string {
 	return ""
 }
 
-// Redact takes the key out of a text, and the headers' values, which may be keys too.
+// Redact takes the key out of a text, and the values of the headers and of the query, which may be keys too.
 func (e Endpoint) Redact(s string) string {
 	for _, value := range e.Headers {
 		s = text.Redact(s, value)
+	}
+	_, query, _ := strings.Cut(e.BaseURL, "?")
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); name != "api-version" {
+			s = text.Redact(s, value)
+		}
 	}
 	return text.Redact(s, e.Key)
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -51,7 +52,7 @@ func (p Price) Of(usage wire.Usage) float64 {
 // the provider itself reported, and then the catalogue.
 func (e Endpoint) WithCost(usage wire.Usage, tier skeptype.Tier) wire.Usage {
 	share := 1.0
-	if tier == skeptype.TierFlex {
+	if tier == skeptype.TierFlex && !strings.Contains(e.BaseURL, "//api.groq.com/") { // Groq's flex is no cheaper.
 		share = 0.5
 	}
 	switch {

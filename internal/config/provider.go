@@ -89,8 +89,9 @@ type preset struct {
 	// addressVariable is how the maker's own library is pointed at a gateway.
 	addressVariable string
 	protocol        skeptype.Protocol // at its own addresses
-	// isNew marks a preset that format 1 lacked. It must take no work from settings that worked then.
-	isNew bool
+	// isLate marks a preset that is tried after all else. Many shells have its key for the sake of another program,
+	// and gateways have models that begin with its name.
+	isLate bool
 }
 
 // presets are tried in this order when only a key says which to use.
@@ -113,12 +114,12 @@ var presets = []preset{
 	},
 	{name: "ollama", model: "qwen3", addresses: []string{"http://localhost:11434/v1"}},
 	{
-		name: "anthropic", model: "claude-sonnet-5-6", keyVariable: "ANTHROPIC_API_KEY", isNew: true,
+		name: "anthropic", model: "claude-sonnet-5-6", keyVariable: "ANTHROPIC_API_KEY", isLate: true,
 		addresses: []string{"https://api.anthropic.com/v1"}, protocol: skeptype.ProtocolMessages,
 		addressVariable: varAnthropicURL,
 	},
 	{
-		name: "gemini", model: "gemini-4-hydrogen", keyVariable: "GEMINI_API_KEY", isNew: true,
+		name: "gemini", model: "gemini-4-hydrogen", keyVariable: "GEMINI_API_KEY", isLate: true,
 		addresses: []string{"https://generativelanguage.googleapis.com/v1beta/openai"},
 	},
 }
@@ -138,14 +139,14 @@ type provider struct {
 	addressFrom     string // the setting that gave the address, for messages
 	defaultProtocol skeptype.Protocol
 	inFile          bool
-	isNew           bool // It is a new preset, and the file does not name it.
+	isLate          bool // It is a late preset, and the file does not name it.
 	isMaker         bool // It is at the address of a maker, which serves only its own models.
 }
 
 func (c Config) provider(name string, env Env) (found provider, known bool) {
 	own, isPreset := findPreset(name)
 	found.Provider, found.inFile = c.Providers[name]
-	found.name, found.model, found.isNew = name, own.model, own.isNew && !found.inFile
+	found.name, found.model, found.isLate = name, own.model, own.isLate && !found.inFile
 	found.addressFrom = "providers." + name + ".base_url in " + c.path
 	found.BaseURL = strings.TrimRight(found.BaseURL, "/")
 	if !isPreset {
@@ -155,10 +156,10 @@ func (c Config) provider(name string, env Env) (found provider, known bool) {
 	if found.BaseURL == "" || slices.Contains(own.addresses, found.BaseURL) {
 		found.KeyVariable = cmp.Or(found.KeyVariable, own.keyVariable)
 	}
-	if found.BaseURL == "" {
+	if found.BaseURL == "" && found.KeyVariable == own.keyVariable {
 		found.takeAddress(env, own.addressVariable)
-		found.BaseURL = cmp.Or(found.BaseURL, own.addresses[0])
 	}
+	found.BaseURL = cmp.Or(found.BaseURL, own.addresses[0])
 	if slices.Contains(own.addresses, found.BaseURL) {
 		found.defaultProtocol = own.protocol
 		found.isMaker = name != "openrouter" && name != "ollama"

@@ -2,8 +2,10 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/skep/skep/skeptype"
 )
@@ -55,20 +57,26 @@ func (t Target) SendsImages() bool {
 	return !t.Has(NoImages)
 }
 
-// dropImages puts a note in the place of each image that cannot be sent.
+// These keep a request within what Anthropic takes, which is the least.
+const (
+	maxImages     = 100
+	maxImageBytes = 20 << 20
+)
+
+// dropImages puts a note in the place of each image that cannot be sent. The newest are kept.
 func (t Target) dropImages(history []Exchange) {
-	note, keep := "[An image is left out here, since the provider refused it.]", len(history)
-	switch {
-	case !t.SendsImages():
-		note, keep = "[An image is left out here, since you cannot see images. Say so if it matters.]", 0
-	case t.Has(SkipImages):
-		keep = 0
-	case t.Has(NewImagesOnly):
-		keep = 1
+	note := "[An image is left out here, since the provider does not take it.]"
+	if !t.SendsImages() {
+		note = "[An image is left out here, since you cannot see images. Say so if it matters.]"
 	}
-	for i, exchange := range history[:max(len(history)-keep, 0)] {
+	count, size := 0, 0
+	for i, exchange := range slices.Backward(history) {
+		isWanted := t.SendsImages() && !t.Has(SkipImages) && (!t.Has(NewImagesOnly) || i == len(history)-1)
 		if exchange.CountImages() > 0 {
-			history[i] = exchange.withNoteForImages(note)
+			history[i] = exchange.keepImages(note, func(image Image) bool {
+				count, size = count+1, size+len(image.Data)
+				return isWanted && count <= maxImages && size <= maxImageBytes
+			})
 		}
 	}
 }
@@ -87,22 +95,20 @@ func (e Exchange) CountImages() (count int) {
 	return count
 }
 
-func (e Exchange) withNoteForImages(note string) Exchange {
-	e.Parts = slices.Clone(e.Parts)
+func (e Exchange) keepImages(note string, keep func(Image) bool) Exchange {
+	e.Parts, e.Results = slices.Clone(e.Parts), maps.Clone(e.Results)
 	for i, part := range e.Parts {
-		if part.Image != nil {
+		if part.Image != nil && !keep(*part.Image) {
 			e.Parts[i] = Part{Text: note}
 		}
 	}
-	results := make(map[int]ToolResult, len(e.Results))
-	for position, result := range e.Results {
-		for range result.Images {
-			result.Text += "\n" + note
-		}
-		result.Images = nil
-		results[position] = result
+	for _, position := range slices.Sorted(maps.Keys(e.Results)) {
+		result := e.Results[position]
+		kept := slices.DeleteFunc(slices.Clone(result.Images), func(image Image) bool { return !keep(image) })
+		result.Text += strings.Repeat("\n"+note, len(result.Images)-len(kept))
+		result.Images = kept
+		e.Results[position] = result
 	}
-	e.Results = results
 	return e
 }
 

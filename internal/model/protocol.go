@@ -88,7 +88,7 @@ func (t Target) ChosenEffort() skeptype.Effort {
 
 // ChosenTier is the tier to ask for, or empty.
 func (t Target) ChosenTier() skeptype.Tier {
-	if t.Flex && !t.Has(NoFlex) {
+	if t.Flex && !t.Has(NoFlex) && t.Protocol != skeptype.ProtocolMessages {
 		return skeptype.TierFlex
 	}
 	return ""

@@ -20,6 +20,8 @@ type Request struct {
 	CacheKey wire.Hash
 	// LastInput is the provider's count of tokens for the request that this one extends. It is zero if there is none.
 	LastInput int
+	// IsProbe marks a request that is unlike real ones, so nothing is learned from its refusal.
+	IsProbe bool
 }
 
 // PrefixHash is equal for requests that have the same system prompt and tools.

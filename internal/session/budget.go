@@ -10,8 +10,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// allowance is one budget's bounds, with the words for a person who meets them.
-type allowance struct {
+// bounds is one budget, with the words for a person who meets them.
+type bounds struct {
 	who, flag string
 	tokens    int
 	money     float64
@@ -26,13 +26,13 @@ func (s Scope) CheckBudget(id skeptype.ID, used wire.Usage, next config.Endpoint
 	}
 	if (budget.Agent > 0 || budget.AgentMoney > 0) && s.Type != skeptype.TypeLead {
 		lost, _ := LostTokensFile(s.Home, id).Read()
-		own := allowance{who: "the agent", flag: "--agent-budget", tokens: budget.Agent, money: budget.AgentMoney}
+		own := bounds{who: "the agent", flag: "--agent-budget", tokens: budget.Agent, money: budget.AgentMoney}
 		if reason := own.whySpent(lost.Plus(Spending{Usage: used}), next); reason != "" {
 			return runs.Fault(wire.FaultRequest, reason)
 		}
 	}
 	if budget.Session > 0 || budget.SessionMoney > 0 {
-		all := allowance{who: string(wire.Root(id)), flag: "--budget", tokens: budget.Session, money: budget.SessionMoney}
+		all := bounds{who: string(wire.Root(id)), flag: "--budget", tokens: budget.Session, money: budget.SessionMoney}
 		if reason := all.whySpent(Spent(s.Home, id), next); reason != "" {
 			return runs.Fault(wire.FaultBudget, reason)
 		}
@@ -41,32 +41,45 @@ func (s Scope) CheckBudget(id skeptype.ID, used wire.Usage, next config.Endpoint
 }
 
 // whySpent is empty while there is something left.
-func (a allowance) whySpent(spent Spending, next config.Endpoint) string {
-	if a.tokens > 0 && spent.Total() >= a.tokens {
+func (b bounds) whySpent(spent Spending, next config.Endpoint) string {
+	if b.tokens > 0 && spent.Total() >= b.tokens {
 		estimate := ""
 		if spent.CutOff > 0 {
 			estimate = fmt.Sprintf(", about %d of them in calls that were cut off", spent.CutOff)
 		}
-		return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s-tokens", a.who,
-			spent.Total(), a.tokens, estimate, a.flag)
+		return fmt.Sprintf("%s has used %d tokens of its budget of %d%s: resume it with a larger %s-tokens", b.who,
+			spent.Total(), b.tokens, estimate, b.flag)
 	}
-	if a.money == 0 {
+	if b.money == 0 {
 		return ""
 	}
 	cost, currency := spent.Cost, next.Price.Currency
 	if currency == skeptype.USD {
 		if spent.Cost > 0 {
 			return fmt.Sprintf("%s has spent in the currency of config.toml, to which the catalogue's dollars cannot be "+
-				"added: give [prices.%q] there", a.who, next.Name())
+				"added: give [prices.%q] there", b.who, next.Name())
 		}
 		cost = spent.Dollars
 	}
 	cost += float64(spent.CutOff) * next.Price.Input / 1e6
-	if cost < a.money {
+	if cost < b.money {
 		return ""
 	}
-	return fmt.Sprintf("%s has spent %s of its budget of %s: resume it with a larger %s", a.who,
-		text.Money(cost, string(currency)), text.Money(a.money, string(currency)), a.flag)
+	return fmt.Sprintf("%s has spent %s of its budget of %s: resume it with a larger %s", b.who,
+		text.Money(cost, string(currency)), text.Money(b.money, string(currency)), b.flag)
+}
+
+// BudgetWarning tells of spending that a budget of money does not count. It is empty if there is none.
+func (s Scope) BudgetWarning(next config.Endpoint) string {
+	if !s.Policy.Budget.BoundsMoney() || next.Price == nil || next.Price.Currency == skeptype.USD {
+		return ""
+	}
+	dollars := Spent(s.Home, s.Session.ID).Dollars
+	if dollars == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the budget is now in the currency of config.toml, so it leaves out the %s that was spent at "+
+		"the catalogue's prices", text.Money(dollars, string(skeptype.USD)))
 }
 
 func errNoPrice(endpoint config.Endpoint) error {

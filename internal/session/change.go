@@ -90,6 +90,9 @@ func Prepare(h home.Home, request Request) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
+	if asked.Model != c.Scope.Policy.Model && caller.Config.HasProviderOf(EnvOf(asked), asked.Model) {
+		c.Scope.Caller.Env = nil // A change of provider leaves the earlier one's variables behind.
+	}
 	c.Scope.Policy.Model = cmp.Or(asked.Model, c.Scope.Policy.Model)
 	c.warnOfUselessRules()
 	if err := c.takeEnv(request); err != nil {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,9 @@ func ListModels(ctx context.Context, h home.Home, env config.Env) (all []skeptyp
 	known, endpoints := Catalogue(h), settings.Endpoints(env)
 	current, err := settings.Endpoint(env)
 	hasCurrent := err == nil
+	if err != nil && !errors.Is(err, config.ErrNoModel) {
+		warning = err.Error()
+	}
 	if hasCurrent {
 		if err := known.AskNow(ctx, current); err != nil {
 			warning = fmt.Sprintf("%s did not list its models: %s", current.Address(), current.Redact(err.Error()))

@@ -111,5 +111,6 @@ func TestABudgetOfMoneyCountsOneCurrency(t *testing.T) {
 
 	spend(session.Spending{Usage: wire.Usage{Input: 1, Cost: 0.5}})
 	require.NoError(t, check(own), "the dollars are not added")
+	assert.Contains(t, s.Scope.BudgetWarning(config.Endpoint{Facts: config.Facts{Price: own}}), "leaves out the $0.90")
 	assert.ErrorContains(t, check(listed), `give [prices."m"]`)
 }

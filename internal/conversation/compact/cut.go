@@ -16,14 +16,8 @@ const leastCutWindow = 2048
 
 // CheckWhole fails with an overflow if a reply's count of tokens shows that its request was cut.
 func CheckWhole(request model.Request, reply model.Reply, endpoint config.Endpoint) error {
-	counted, estimate := reply.Usage.Input, Estimate(request)
-	isOllama := endpoint.Server == config.Ollama
-	// Any other server is believed unless its count is far too low. The presets' providers refuse, and never cut.
-	isBelieved := counted < leastCutWindow || counted > estimate*4/5 || reply.Usage.Cached > 0 ||
-		endpoint.HomeOf() != "" && endpoint.HomeOf() != "ollama"
-	isCut := counted == endpoint.CutsAt ||
-		(isOllama || !isBelieved) && (counted < fewestTokens(request) || hasNotGrown(request, reply))
-	if counted == 0 || !isCut {
+	counted := reply.Usage.Input
+	if counted == 0 || !wasCut(request, reply, endpoint) {
 		return nil
 	}
 	failure := model.Failf(model.Overflow, "the endpoint read only %d tokens of the request, and dropped the rest",
@@ -32,11 +26,34 @@ func CheckWhole(request model.Request, reply model.Reply, endpoint config.Endpoi
 	return failure
 }
 
-func hasNotGrown(request model.Request, reply model.Reply) bool {
+func wasCut(request model.Request, reply model.Reply, endpoint config.Endpoint) bool {
+	counted, estimate := reply.Usage.Input, Estimate(request)
+	if endpoint.CutsAt > 0 {
+		// A count also falls where a chat template leaves the tools out, so the request must be near the limit.
+		newest := request.History[max(LastReplyIn(request), 0):]
+		mayNotFit := max(estimate, request.LastInput+historyBytes(newest)/2) >= endpoint.CutsAt
+		return counted == endpoint.CutsAt || mayNotFit && (counted < fewestTokens(request) || hasNotGrown(request, reply))
+	}
+	// Any other server is believed unless its count is far too low. Those that skep knows refuse, and never cut.
+	isKnown := endpoint.Server == config.LlamaServer || endpoint.HomeOf() != "" && endpoint.HomeOf() != "ollama"
+	if isKnown || counted < leastCutWindow || counted > estimate*4/5 || reply.Usage.Cached > 0 {
+		return false
+	}
+	return counted < fewestTokens(request) || counted > request.LastInput*4/5 && hasNotGrown(request, reply)
+}
+
+// LastReplyIn is the index of the newest reply, or -1.
+func LastReplyIn(request model.Request) int {
 	last := len(request.History) - 1
 	for last >= 0 && !request.History[last].IsReply() {
 		last--
 	}
+	return last
+}
+
+// hasNotGrown reports whether the count has stood still or fallen, though the conversation has gone on.
+func hasNotGrown(request model.Request, reply model.Reply) bool {
+	last := LastReplyIn(request)
 	if request.LastInput == 0 || last < 0 || !request.History[last].Origin.SameModel(reply.Origin) {
 		return false
 	}
@@ -68,9 +85,6 @@ func fewestTokens(request model.Request) (tokens int) {
 		tokens += min(words, len(text)/6)
 	}
 	add(request.System)
-	for _, tool := range request.Tools {
-		add(tool.Description)
-	}
 	for _, exchange := range request.History {
 		add(exchange.Text())
 		for _, result := range exchange.Results {

@@ -28,7 +28,8 @@ func TestACutRequestIsToldByItsCount(t *testing.T) {
 		isCut    bool
 	}{
 		"Ollama cut the start":            {ollama, step(prose(7000), "", 0), 8192, true},
-		"Ollama dropped old messages":     {ollama, step(prose(6000), prose(1000), 6000), 6000, true},
+		"Ollama dropped old messages":     {ollama, step(prose(7000), prose(1500), 7000), 7000, true},
+		"a template left the tools out":   {ollama, step(prose(4000), "ok", 4500), 1500, false},
 		"Ollama read it all":              {ollama, step(prose(6000), prose(1000), 6000), 6900, false},
 		"another server read a third":     {unknown, step(prose(12_000), "", 0), 4096, true},
 		"its count has stopped growing":   {unknown, step(prose(5000), prose(500), 4096), 4096, true},

@@ -29,7 +29,7 @@ func (a *attempt) complete(ctx context.Context, request model.Request, onDelta f
 	observer := model.Observer{OnDelta: onDelta, OnWarning: a.warnOnce, OnBegin: func() { reportWarmup(true) }}
 	limit := a.Limiters.For(a.endpoint.Address())
 	for delay := time.Duration(0); ; {
-		place, err := a.queue(ctx, limit, compact.Estimate(request), delay)
+		place, err := a.queue(ctx, limit, a.limitedTokens(request), delay)
 		if err != nil {
 			return model.Reply{}, err
 		}
@@ -52,6 +52,18 @@ func (a *attempt) complete(ctx context.Context, request model.Request, onDelta f
 	}
 }
 
+// limitedTokens estimates what a request counts towards a limit of tokens. Anthropic leaves out what its cache serves.
+func (a *attempt) limitedTokens(request model.Request) int {
+	tokens := compact.Estimate(request)
+	if a.endpoint.Protocol != skeptype.ProtocolMessages || request.CacheKey == "" || !a.record().hasCached.Load() {
+		return tokens
+	}
+	if request.LastInput > 0 {
+		return compact.Estimate(model.Request{History: request.History[max(compact.LastReplyIn(request), 0):]})
+	}
+	return tokens - compact.Estimate(a.fixed)
+}
+
 // awaitWarmCache has the agents of a model that is known to cache wait for the first of them.
 func (a *attempt) awaitWarmCache(ctx context.Context, request model.Request) (report func(begun bool)) {
 	price := a.endpoint.Price
@@ -72,6 +84,9 @@ func (a *attempt) send(ctx context.Context, request model.Request, observer mode
 	overBudget := a.scope.CheckBudget(a.run.ID, a.request.Checkpoint.Usage, a.endpoint)
 	if err := cmp.Or(a.run.CheckStop(ctx, a.turn()), overBudget, ctx.Err()); err != nil {
 		return model.Reply{}, err
+	}
+	if warning := a.scope.BudgetWarning(a.endpoint); warning != "" {
+		a.warnOnce(warning)
 	}
 	endCall, allowed := a.InFlight.begin()
 	if !allowed { // The next engine makes the call.

@@ -103,7 +103,7 @@ const refusalsBeforeProbe = 3
 // wouldHitAll reports whether a refusal is about what all agents share, whatever its words. It finds out by sending
 // the system prompt and the tools with next to no conversation.
 func (a *attempt) wouldHitAll(ctx context.Context, failure *model.Failure) bool {
-	isRefusal := failure.Kind == model.Rejected && failure.Status != 0 || failure.Kind == model.Overflow
+	isRefusal := failure.Kind == model.Rejected || failure.Kind == model.Overflow
 	if !isRefusal || a.request.Type == skeptype.TypeLead || a.record().refusals.Add(1) < refusalsBeforeProbe {
 		return false
 	}
@@ -131,7 +131,7 @@ func (a *attempt) probe(ctx context.Context, request model.Request) error {
 	if !endpoint.Flex {
 		endpoint.StallTimeout = min(endpoint.StallTimeout, 15*time.Second)
 	}
-	request.History = model.Prompt("Reply with OK.")
+	request.History, request.IsProbe = model.Prompt("Reply with OK."), true
 	_, err := a.meteredCall(ctx, endpoint, request, model.Observer{})
 	return err
 }

@@ -60,6 +60,11 @@ type usage struct {
 	} `json:"prompt_tokens_details"`
 	// Gateways give the name to values of several shapes, and only OpenRouter's is read.
 	Cost json.RawMessage `json:"cost"`
+	// With the person's own key at OpenRouter, Cost is only its fee.
+	HasOwnKey   bool `json:"is_byok"`
+	CostDetails struct {
+		Upstream float64 `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
 }
 
 type openCall struct {
@@ -130,7 +135,11 @@ func (d *decoder) count(u *usage) {
 		Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt),
 		Cached: max(u.Cached, u.CacheHit, u.Details.Cached), CacheWrite: u.Details.CacheWrite,
 	}
-	if dollars, _ := strconv.ParseFloat(string(u.Cost), 64); dollars > 0 && d.target.Is("openrouter") {
+	dollars, _ := strconv.ParseFloat(string(u.Cost), 64)
+	if u.HasOwnKey {
+		dollars += u.CostDetails.Upstream
+	}
+	if dollars > 0 && d.target.Is("openrouter") {
 		d.usage.Dollars = dollars
 	}
 }

@@ -14,7 +14,7 @@ import (
 // Its zero value is open.
 type Limiter struct {
 	mu       sync.Mutex
-	ceiling  int // for all the lanes together; zero for none
+	ceiling  int // that of the latest call, to be shown
 	inFlight int
 	lanes    map[laneName]*lane
 	queues   [2][]*Place // by Priority
@@ -41,8 +41,8 @@ type Call struct {
 	Model    string
 	Flex     bool
 	Priority Priority
-	Tokens   int // an estimate of its input
-	Ceiling  int // the most calls that the endpoint may have at once; zero for no limit
+	Tokens   int // an estimate of the input that counts towards a limit
+	Ceiling  int // It waits while the endpoint has this many calls, in all lanes; zero for no limit
 }
 
 // Place is a call's turn. It must be given back, with one of its two Release methods.
@@ -50,6 +50,7 @@ type Place struct {
 	limiter  *Limiter
 	lane     *lane
 	tokens   int
+	ceiling  int
 	admitted chan struct{}
 	receipt  receipt
 	// foreseen reports whether the response's headers showed that a limit a minute had no room for the call.
@@ -59,7 +60,9 @@ type Place struct {
 // Acquire waits for a place. If the model has asked for a pause, it returns the time left of that, and no place.
 func (l *Limiter) Acquire(ctx context.Context, call Call) (_ *Place, pause time.Duration, err error) {
 	l.mu.Lock()
-	place := &Place{limiter: l, lane: l.laneOf(call), tokens: call.Tokens, admitted: make(chan struct{})}
+	place := &Place{
+		limiter: l, lane: l.laneOf(call), tokens: call.Tokens, ceiling: call.Ceiling, admitted: make(chan struct{}),
+	}
 	l.ceiling = call.Ceiling
 	l.queues[call.Priority] = append(l.queues[call.Priority], place)
 	l.admit()
@@ -103,7 +106,7 @@ func (l *Limiter) admit() {
 	now := time.Now()
 	mayGo := func(place *Place) bool {
 		lane := place.lane
-		if l.ceiling > 0 && l.inFlight >= l.ceiling || lane.isFull() || slices.Contains(blocked, lane) {
+		if place.ceiling > 0 && l.inFlight >= place.ceiling || lane.isFull() || slices.Contains(blocked, lane) {
 			return false
 		}
 		if wait := lane.buckets.waitFor(place.tokens, now); wait > 0 {

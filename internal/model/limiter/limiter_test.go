@@ -71,7 +71,9 @@ func TestTheCeilingIsForAllTheModelsTogether(t *testing.T) {
 		var l limiter.Limiter
 		first := <-ask(t, &l, limiter.Call{Model: "a", Ceiling: 1})
 		second := ask(t, &l, limiter.Call{Model: "b", Ceiling: 1})
-		assert.Empty(t, second)
+		(<-ask(t, &l, limiter.Call{Model: "b"})).Release(true)
+		synctest.Wait()
+		assert.Empty(t, second, "another session's call lifts no ceiling")
 		first.Release(true)
 		assert.NotNil(t, <-second)
 	})

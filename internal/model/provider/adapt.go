@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/skeptype"
@@ -23,6 +25,8 @@ func hintFor(quirk model.Quirk, words string) hint {
 }
 
 const toolsWithReasoning = `tools.*reasoning_effort|reasoning_effort.*tools`
+
+var aboutShortIDs = hintFor(model.ShortIDs, `call.?id.*\b9\b`)
 
 // hints are tried in this order, so of two answers to one refusal the one that loses less comes first.
 var hints = []hint{
@@ -45,7 +49,7 @@ var hints = []hint{
 	hintFor(model.NoEcho, `reasoning_content|reasoning_details|messages.*reasoning\b`),
 	hintFor(model.EchoOnCalls, `reasoning_content`),
 	hintFor(model.OmitEmptyContent, `content is empty`),
-	hintFor(model.ShortIDs, `call.?id.*\b9\b`),
+	aboutShortIDs,
 	hintFor(model.StrictTurns, `alternat|\broles?\b`),
 	hintFor(model.ThinkingBudget, `adaptive`),
 	hintFor(model.NoEffort, `effort|output_config|reasoning|thinking`),
@@ -53,39 +57,50 @@ var hints = []hint{
 	hintFor(model.NoThinking, `thinking`),
 }
 
-// guesses are tried in this order on a refusal that names nothing. Each leaves out more.
+// guess is how far the search for the cause of a refusal that names nothing has got.
+type guess struct {
+	refusal *model.Failure
+	from    try // the one that was refused
+	tried   int // of guesses
+}
+
+var extras = model.Dialect{
+	model.NoCacheKey, model.NoCacheMarks, model.NoSummary, model.NoInclude, model.NoBlockBinding, model.NoEagerInput,
+}
+
+// guesses are tried one at a time, so that a wrong one is not remembered with the right one. The last has them all.
 var guesses = []model.Dialect{
-	{
-		model.NoCacheKey, model.NoCacheMarks, model.NoSummary, model.NoInclude, model.NoBlockBinding,
-		model.NoEagerInput,
-	},
-	{model.StrictTurns},
-	{model.ResetReasoning},
-	{model.SkipImages},
+	{model.StrictTurns}, {model.ResetReasoning}, {model.SkipImages}, extras,
+	extras.With(model.StrictTurns, model.ResetReasoning, model.SkipImages),
 }
 
 var (
-	aboutImages    = regexp.MustCompile(`(?i)image|vision|multi.?modal`)
-	aboutOneImage  = regexp.MustCompile(`(?i)many|exceed|dimension|pixel|too large|at most|decod|process|corrupt`)
+	aboutImages    = regexp.MustCompile(`(?i)\bimages?|_image|\bvision\b|multi.?modal`)
+	aboutSupport   = regexp.MustCompile(`(?i)\bsupport|unknown variant|not (allowed|enabled)|not a multi.?modal`)
+	aboutOneImage  = regexp.MustCompile(`(?i)many|exceed|dimension|at most|format|media.type|unsupported image`)
 	aboutTools     = regexp.MustCompile("(?i)" + toolsWithReasoning)
+	aboutEffort    = regexp.MustCompile(`(?i)effort|'none'`)
 	aboutResponses = regexp.MustCompile(`(?i)v1/responses|responses (api|endpoint)`)
-	// A local server reports what its chat template refuses as an error of its own.
-	aboutTemplate = regexp.MustCompile(`(?i)alternat|\broles?\b|template|jinja|call.?id`)
+	aboutTemplate  = regexp.MustCompile(`(?i)alternat|\broles?\b|template|jinja|call.?id`)
 )
 
-// adaptTo finds the next try after a refusal, if there is one. Each adds a quirk, so there is an end to them.
+// adaptTo finds the next try after a refusal, if there is one. Each adds a quirk or uses up a guess, so they end.
 func (t try) adaptTo(refusal *model.Failure) (try, bool) {
-	for _, quirk := range t.answersTo(refusal) {
+	for _, quirk := range append(answersAboutImages(refusal), t.answersTo(refusal)...) {
 		if next, changed := t.with(quirk); changed {
 			return next, true
 		}
 	}
-	if !isBadRequest(refusal) || t.HomeOf() != "" && t.Server == "" { // The presets' providers name what they refuse.
+	// The presets' providers name what they refuse.
+	if !isBadRequest(refusal) || t.HomeOf() != "" && t.Server == "" {
 		return t, false
 	}
-	for _, guess := range guesses {
-		if next, changed := t.with(t.thatChange(guess)...); changed {
-			next.refusal = t.explain(refusal)
+	search := *cmp.Or(t.guess, &guess{refusal: t.explain(refusal), from: t})
+	for search.tried < len(guesses) {
+		next, changed := search.from.with(search.from.thatChange(guesses[search.tried])...)
+		search.tried++
+		if changed && !slices.Equal(next.Dialect, t.Dialect) {
+			next.guess = &search
 			return next, true
 		}
 	}
@@ -105,58 +120,63 @@ func isBadRequest(refusal *model.Failure) bool {
 		(refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
 }
 
+// answersAboutImages takes a model for blind only if the refusal says so. Any other is about this request's images.
+func answersAboutImages(refusal *model.Failure) model.Dialect {
+	said, fewer := refusal.Message, model.Dialect{model.NewImagesOnly, model.SkipImages}
+	isAboutImages := aboutImages.MatchString(said) &&
+		(refusal.Kind == model.Rejected || refusal.Status == http.StatusNotFound ||
+			refusal.Status == http.StatusInternalServerError)
+	switch {
+	case isAboutImages && aboutSupport.MatchString(said) && !aboutOneImage.MatchString(said):
+		return append(model.Dialect{model.NoImages}, fewer...)
+	case isAboutImages || refusal.Status == http.StatusRequestEntityTooLarge:
+		return fewer
+	}
+	return nil
+}
+
 // answersTo lists the quirks that a refusal points to, the likeliest first.
 func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 	said := refusal.Message
-	canBeOurs := refusal.Kind == model.Rejected || refusal.Kind == model.Misconfigured || refusal.Kind == model.Transient
-	if refusal.Status == 0 || !canBeOurs {
-		return nil
-	}
-	if aboutImages.MatchString(said) {
-		quirks = model.Dialect{model.NoImages, model.NewImagesOnly, model.SkipImages}
-		if aboutOneImage.MatchString(said) {
-			quirks = quirks[1:]
-		}
-	}
-	if t.Protocol == skeptype.ProtocolChat && refusal.Kind != model.Transient && t.wantsOtherProtocol(said) {
+	switch {
+	case (refusal.Kind == model.Rejected || refusal.Kind == model.Misconfigured) && t.needsResponses(said):
 		// A model that can do without reasoning stays in its protocol, unless an effort was asked for.
 		if t.Effort == "" && aboutTools.MatchString(said) || t.ProtocolIsSet {
-			return append(quirks, model.EffortNone, model.OnlyResponses)
+			return model.Dialect{model.EffortNone, model.OnlyResponses}
 		}
-		return append(quirks, model.OnlyResponses)
-	}
-	if !isBadRequest(refusal) && (refusal.Status != http.StatusInternalServerError || !aboutTemplate.MatchString(said)) {
-		return quirks
+		return model.Dialect{model.OnlyResponses}
+	case refusal.Kind == model.Overflow && strings.Contains(said, "max_tokens"):
+		return model.Dialect{model.SmallOutput}
+	case refusal.Status == http.StatusInternalServerError && aboutTemplate.MatchString(said):
+		// A local server reports what its chat template refuses as an error of its own.
+		if aboutShortIDs.words.MatchString(said) {
+			return model.Dialect{model.ShortIDs}
+		}
+		return model.Dialect{model.StrictTurns}
+	case !isBadRequest(refusal):
+		return nil
 	}
 	for _, each := range hints {
-		if each.words.MatchString(said) && (isBadRequest(refusal) || changesShape(each.quirk)) {
+		if each.words.MatchString(said) {
 			quirks = append(quirks, each.quirk)
 		}
-	}
-	if !isBadRequest(refusal) {
-		quirks = append(quirks, model.StrictTurns)
 	}
 	return quirks
 }
 
-func changesShape(quirk model.Quirk) bool {
-	return quirk == model.StrictTurns || quirk == model.ShortIDs
-}
-
-var aboutEffort = regexp.MustCompile(`(?i)effort|'none'`)
-
-func (t try) wantsOtherProtocol(said string) bool {
-	return aboutTools.MatchString(said) || aboutResponses.MatchString(said) ||
-		t.Has(model.EffortNone) && aboutEffort.MatchString(said)
+// needsResponses reports whether a refusal is that of a model which takes no tools with reasoning over Chat.
+func (t try) needsResponses(said string) bool {
+	return t.Protocol == skeptype.ProtocolChat && (aboutTools.MatchString(said) || aboutResponses.MatchString(said) ||
+		t.Has(model.EffortNone) && aboutEffort.MatchString(said))
 }
 
 // explain picks the failure to report once no adaptation is left.
 func (t try) explain(last *model.Failure) *model.Failure {
 	switch {
-	case t.refusal != nil && last.Kind == model.Rejected:
-		return t.refusal
+	case t.guess != nil && last.Kind == model.Rejected:
+		return t.guess.refusal
 	case t.Protocol != ProtocolOf(t.asked, nil) && last.Status == http.StatusNotFound,
-		t.Protocol == skeptype.ProtocolChat && last.Kind == model.Rejected && t.wantsOtherProtocol(last.Message):
+		last.Kind == model.Rejected && t.needsResponses(last.Message):
 		return &model.Failure{Kind: model.Misconfigured, Status: last.Status, Message: last.Message + " (" + t.Model +
 			" takes tools only over Responses: use an endpoint that has it, with SKEP_PROTOCOL=responses)"}
 	}

@@ -1,7 +1,10 @@
 package provider_test
 
 import (
+	"bytes"
 	"encoding/pem"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -91,8 +94,55 @@ func TestNothingIsLearnedFromARefusalThatNoChangeEnds(t *testing.T) {
 		c.say("again")
 		assert.Equal(c, &model.Failure{Kind: model.Rejected, Status: 400, Message: "no"}, c.failure(standin.Fail(400, "no")))
 		assert.Empty(c, c.client.Memory.Recall(c.endpoint))
-		assert.LessOrEqual(c, c.server.Count(), 5)
+		assert.LessOrEqual(c, c.server.Count(), 6)
 	})
+}
+
+func TestARefusalOfOneRequestTeachesNothingOfTheModel(t *testing.T) {
+	for _, refusal := range []standin.Reply{
+		standin.Fail(400, "Provided image is not valid."), standin.Fail(400, "no"), standin.Fail(413, ""),
+	} {
+		inEachProtocol(t, func(c *talk) {
+			c.showImages(1, 1)
+			c.script = func(r *standin.Request) standin.Reply {
+				if r.Images > 0 {
+					return refusal
+				}
+				return ok
+			}
+			c.goOn()
+			assert.Empty(c, c.client.Memory.Recall(c.endpoint), refusal.Problem)
+			assert.Contains(c, c.warnings[0], "refused some images")
+
+			before := c.server.Count()
+			assert.Equal(c, model.Transient, c.failure(standin.Fail(503, "The provisioned deployment is busy")).Kind)
+			assert.Equal(c, before+1, c.server.Count())
+		})
+	}
+}
+
+func TestTheFieldThatOpenAINamesBesideItsMessageIsRead(t *testing.T) {
+	endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte("minimal")) {
+			http.Error(w, `{"error":{"message":"Unsupported value: 'minimal'.","param":"reasoning_effort"}}`,
+				http.StatusBadRequest)
+			return
+		}
+		fmt.Fprint(w, hi+end)
+	})
+	endpoint.Effort = "minimal"
+	_, err := complete(endpoint)
+	assert.NoError(t, err)
+}
+
+func TestOpenRoutersOwnFigureIsTheCost(t *testing.T) {
+	for fields, want := range map[string]float64{`"is_byok":false`: 0.25, `"is_byok":true`: 5.25} {
+		endpoint := answering(t, hi+data(`{"usage":{"cost":0.25,"cost_details":{"upstream_inference_cost":5},`+fields+`}}`)+end)
+		endpoint.Provider = "openrouter"
+		reply, err := complete(endpoint)
+		require.NoError(t, err)
+		assert.Equal(t, want, reply.Usage.Dollars)
+	}
 }
 
 func TestAModelThatTakesNoToolsWithReasoningOverChat(t *testing.T) {

@@ -43,7 +43,7 @@ func (c *Client) Complete(
 		if err == nil {
 			reply.ReasoningReset = try.Has(model.ResetReasoning)
 			c.Memory.remember(known, try)
-			try.warn(observer)
+			try.warn(reply, observer)
 			return reply, nil
 		}
 		refusal, failed := errors.AsType[*model.Failure](err)

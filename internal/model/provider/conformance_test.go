@@ -344,11 +344,22 @@ func TestTooManyImagesCostOnlyTheOlderOnes(t *testing.T) {
 	})
 }
 
+func TestTheOldestImagesGiveWayBeforeARequestIsTooLarge(t *testing.T) {
+	inEachProtocol(t, func(c *talk) {
+		c.showImages(1, 7)
+		for i, shown := range c.request.History[1].Results[0].Images {
+			c.request.History[1].Results[0].Images[i].Data = append(slices.Clip(shown.Data), make([]byte, 3_700_000)...)
+		}
+		c.step(ok)
+		assert.Equal(c, 5, c.last().Images)
+	})
+}
+
 func TestSettingsReachTheEndpoint(t *testing.T) {
 	inEachProtocol(t, func(c *talk) {
 		c.endpoint.BaseURL += "?api-version=7"
 		c.endpoint.Effort, c.endpoint.Flex = "high", true
-		c.endpoint.Headers = map[string]string{"X-Team": "bees"}
+		c.endpoint.Headers = map[string]string{"X-Team": "bees", "anthropic-beta": "own"}
 		c.endpoint.ExtraBody = []byte(`{"reasoning":{"mode":"pro"},"top_k":5}`)
 		reply := c.step(ok)
 		sent, hasFlex := c.last(), c.endpoint.Protocol != skeptype.ProtocolMessages

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 type problem struct {
 	Error    json.RawMessage `json:"error"`
 	Message  string          `json:"message"`
+	Param    json.RawMessage `json:"param"`
 	Code     json.RawMessage `json:"code"`
 	Metadata struct {
 		Raw string `json:"raw"`
@@ -42,6 +44,11 @@ func describe(body []byte) (message string, status int) {
 	if status < http.StatusBadRequest || status > 599 {
 		status = 0
 	}
+	// OpenAI often names the field that it refuses only here.
+	field := strings.Trim(string(found.Param), `"`)
+	if model.IsPresent(found.Param) && !strings.Contains(found.Message, field) {
+		found.Message += " (in " + field + ")"
+	}
 	return cmp.Or(strings.TrimSpace(found.Message+" "+found.Metadata.Raw), string(body)), status
 }
 
@@ -52,7 +59,7 @@ func (t try) classify(status int, header http.Header, body []byte) *model.Failur
 	failure.Message = cmp.Or(text.OneLine(t.Redact(message), 500), http.StatusText(status), "no reason was given")
 	failure.Kind = kindOf(failure.Status, strings.ToLower(string(body)), failure.RetryAfter > 0)
 	isBusy := failure.Kind == model.RateLimited || failure.Kind == model.Transient
-	if isBusy && t.ChosenTier() != "" && flexIsFull.Match(body) {
+	if t.ChosenTier() != "" && (isBusy && flexIsFull.Match(body) || bytes.Contains(body, []byte("flex_unavailable"))) {
 		failure.Kind = model.NoCapacity
 	}
 	return failure

@@ -1,14 +1,19 @@
 package provider
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Memory is the folder of the dialects that have been learned, one for each endpoint, protocol and model.
@@ -27,10 +32,11 @@ type lesson struct {
 	Until   time.Time     `json:"until"`
 }
 
+func prefixOf(e config.Endpoint) string { return "dialect-" + string(wire.HashOf(e.BaseURL, e.Model)) }
+
 // A refusal of one effort says nothing of another, so each has its own file.
 func (m Memory) file(e config.Endpoint) string {
-	name := wire.HashOf(e.BaseURL, e.Model, string(e.Protocol), string(e.Effort))
-	return filepath.Join(string(m), "dialect-"+string(name)+".json")
+	return filepath.Join(string(m), fmt.Sprintf("%s-%s-%s.json", prefixOf(e), e.Protocol, cmp.Or(e.Effort, skeptype.EffortDefault)))
 }
 
 // Recall is what an endpoint's refusals have taught.
@@ -45,16 +51,24 @@ func (m Memory) Recall(endpoint config.Endpoint) model.Dialect {
 	return stored.Dialect
 }
 
-// Forget has an endpoint's dialect learned afresh.
-func (m Memory) Forget(endpoint config.Endpoint) error { return disk.Remove(m.file(endpoint)) }
+// Forget has all of a model's dialects learned afresh.
+func (m Memory) Forget(endpoint config.Endpoint) error {
+	names, err := disk.List(string(m))
+	for _, name := range names {
+		if strings.HasPrefix(name, prefixOf(endpoint)) {
+			err = errors.Join(err, disk.Remove(filepath.Join(string(m), name)))
+		}
+	}
+	return err
+}
 
 // remember keeps the dialect of a try that got a reply, if that has more than was known.
 func (m Memory) remember(known model.Dialect, answered try) {
-	if m == "" || slices.Equal(known, answered.Lasting()) {
+	if m == "" || answered.request.IsProbe || slices.Equal(known, answered.Lasting()) {
 		return
 	}
 	lasts := lessonLasts
-	if answered.refusal != nil {
+	if answered.guess != nil {
 		lasts = guessLasts
 	}
 	learned := lesson{Dialect: m.Recall(answered.asked).With(answered.Lasting()...), Until: time.Now().Add(lasts)}

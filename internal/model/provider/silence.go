@@ -29,14 +29,15 @@ func watchSilence(
 ) (context.Context, *silence) {
 	s := &silence{active: active, sent: time.Now()}
 	var expected time.Duration
-	if target.ChosenTier() != "" {
-		expected = flexWait
+	limit := target.StallTimeout
+	if target.ChosenTier() != "" { // Its stream may open at once, and only then wait.
+		expected, limit = flexWait, max(limit, flexWait)
 	} else if target.Server != "" {
 		expected = localWait
 	}
 	ctx, s.watch = stopwatch.Start(ctx, stopwatch.Options{
-		Limit:   target.StallTimeout,
-		Expired: model.Failf(model.Transient, "the endpoint sent nothing for %v", target.StallTimeout),
+		Limit:   limit,
+		Expired: model.Failf(model.Transient, "the endpoint sent nothing for %v", limit),
 		Paused: func() bool {
 			queued := !s.begun.Load() &&
 				(time.Since(s.sent) < expected || active.hasOneSentBefore(s.sent.Add(target.StallTimeout)))

@@ -19,8 +19,7 @@ type try struct {
 	asked   config.Endpoint // before the dialect chose its protocol
 	request model.Request
 	encoded model.Encoded
-	// refusal is the one that this try answers, if the endpoint gave no hint and the try is a guess.
-	refusal *model.Failure
+	guess   *guess // nil unless the endpoint has refused without a hint
 }
 
 func newTry(endpoint config.Endpoint, dialect model.Dialect, request model.Request) (t try, err error) {
@@ -64,19 +63,20 @@ func merge(own, extra json.RawMessage) json.RawMessage {
 // with is the try with more quirks. It reports whether they change the request at all.
 func (t try) with(quirks ...model.Quirk) (next try, changed bool) {
 	next, err := newTry(t.asked, t.With(quirks...), t.request)
+	next.guess = t.guess
 	sameHeader := maps.EqualFunc(next.encoded.Header, t.encoded.Header, slices.Equal)
 	return next, err == nil && (!sameHeader || !bytes.Equal(next.encoded.Body, t.encoded.Body))
 }
 
 // warn tells of what a person asked for or would expect, and did not get.
-func (t try) warn(observer model.Observer) {
+func (t try) warn(reply model.Reply, observer model.Observer) {
 	warnf := func(applies bool, format string) {
 		if applies && observer.OnWarning != nil {
 			observer.OnWarning(fmt.Sprintf(format, t.Name()))
 		}
 	}
 	isChat, isMessages := t.Protocol == skeptype.ProtocolChat, t.Protocol == skeptype.ProtocolMessages
-	warnf(t.Flex && (t.Has(model.NoFlex) || isMessages), "%s has no flex tier here, so its calls cost the full price")
+	warnf(t.Flex && reply.Tier != skeptype.TierFlex, "%s did not answer in the flex tier, so its calls count at the full price")
 	warnf(t.Effort != "" && (t.Has(model.NoEffort) || isMessages && t.Has(model.NoThinking)),
 		"%s refuses the effort that was asked for, so it reasons as it does by default")
 	warnf(isChat && t.Has(model.EffortNone),
