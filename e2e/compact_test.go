@@ -124,3 +124,15 @@ func TestAWindowTooSmallForTheToolsIsNamed(t *testing.T) {
 	w := newWorld(t, nil).with("SKEP_CONTEXT_TOKENS=1000")
 	assert.Contains(t, w.skep("run", "go").stderr, "the system prompt and the tools take about")
 }
+
+func TestAnOverflowInUnknownWordsIsCompactedToo(t *testing.T) {
+	count := counting(6, 1_000_000)
+	w := newWorld(t, func(r *request) reply {
+		if len(r.Body) > 40_000 {
+			return fail(400, "Eingabe ist zu gross")
+		}
+		return count(r)
+	})
+	w.write("file", strings.Repeat(strings.Repeat("x", 9000)+"\n", 6))
+	assert.Equal(t, "counted 6", result[client.Swarm](w, w.swarm(1), 0).Agents[0].Output)
+}

@@ -77,7 +77,7 @@ func TestABudgetOfMoneyNeedsAPriceAndStopsASwarmResumably(t *testing.T) {
 	assert.Equal(t, 2, refused.code)
 	assert.Contains(t, refused.stderr, "scripted has no known price")
 
-	w.model.Behave(standin.Provider{Pages: map[string]string{
+	w.model.Behave(standin.Provider{ReplyTime: 200 * time.Millisecond, Pages: map[string]string{
 		"/api.json": `{"own":{"api":"` + w.model.URL() + `","models":{"scripted":{"cost":{"input":3,"output":3}}}}}`,
 	}})
 	w.env = append(w.env, "SKEP_MODELS_URL="+strings.TrimSuffix(w.model.URL(), "v1")+"api.json")
@@ -85,10 +85,11 @@ func TestABudgetOfMoneyNeedsAPriceAndStopsASwarmResumably(t *testing.T) {
 	listed := parse[[]skeptype.Model](t, w.ok("models", "--refresh", "--json"))
 	assert.Equal(t, &skeptype.Price{Input: 3, Cached: 3, CacheWrite: 3, Output: 3, Currency: "USD"}, listed[0].Price)
 
-	swarm := result[client.Swarm](w, w.swarm(6, "--budget", "0.01", "--concurrency", "1"), 1)
+	swarm := result[client.Swarm](w, w.swarm(6, "--budget", "0.01"), 1)
 	assert.Contains(t, swarm.Error, "of its budget of $0.010: resume it with a larger --budget")
-	assert.InDelta(t, 0.015, swarm.Usage.Cost, 0.005)
+	assert.InDelta(t, 0.015, swarm.Usage.Cost, 0.005, "the first wave is held back too")
 	assert.Equal(t, 6, result[client.Swarm](w, w.start("resume", "s", "--budget", "1", "--json"), 0).Summary.Completed)
+	w.ok("resume", "s.0", "--model", "unpriced", "--budget", "none", "more")
 }
 
 func TestFlexCostsHalfAndItsShortageHoldsUpNoOtherWork(t *testing.T) {

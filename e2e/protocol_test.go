@@ -8,6 +8,7 @@ import (
 	"image/png"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -87,8 +88,9 @@ func TestCertificatesAreTheSessionsWhicheverShellStartedTheEngine(t *testing.T) 
 	secure := httptest.NewTLSServer(w.model)
 	defer secure.Close()
 	w.env = append(w.env, "SKEP_BASE_URL="+secure.URL+"/v1")
-	assert.Contains(t, w.skep("run", "go").stderr, "SSL_CERT_FILE")
 	w.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	w.with("SSL_CERT_FILE="+filepath.Join(w.dir, "ca.pem")).ok("engine", "start")
+	assert.Contains(t, w.skep("run", "go").stderr, "SSL_CERT_FILE")
 	assert.Equal(t, "secure\n", w.with("SSL_CERT_FILE=ca.pem", "PWD="+w.dir).ok("run", "go"))
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,7 +80,9 @@ func fixtureWorld(t *testing.T, refusing bool) *world {
 		if r.Prompt() == "item1" && r.Step() == 1 && refusing {
 			return fail(400, "no")
 		} else if r.Prompt() == "ask" {
-			return steps(sh("echo approved"))(r)
+			first := sh("echo approved")
+			first.Reasoning = "It needs an approval."
+			return steps(first)(r)
 		}
 		return steps(use("todo", args{"todos": []string{}}), say("done"))(r)
 	})
@@ -101,7 +104,10 @@ func TestRecordingAHome(t *testing.T) {
 	})
 	require.NoError(t, err)
 	_, waitErr := skep.Wait(w.ctx, swarm)
-	_, sendErr := skep.Send(w.ctx, client.Prompt{Settings: settings, Session: "asking", Text: "ask"})
+	asking := client.Prompt{Settings: settings, Session: "asking", Text: "ask", Images: [][]byte{[]byte(screenshot(t))}}
+	asking.Env = append(slices.Clip(settings.Env), "SKEP_PROTOCOL=messages")
+	asking.Model, asking.Effort, asking.Budget = "own/claude-sonnet-5-6", "low", 5
+	_, sendErr := skep.Send(w.ctx, asking)
 	_, cronErr := skep.CreateCron(w.ctx, client.CronRequest{
 		Settings: settings, ID: "cron", Prompt: "fire", RRule: "FREQ=YEARLY", From: "2099-01-01",
 	})

@@ -25,7 +25,7 @@ type Settings struct {
 	// Work that reaches either one stops, and can be resumed.
 	BudgetTokens, AgentBudgetTokens int
 	// Budget and AgentBudget do the same for money, in the currency of the model's prices.
-	// They are refused for a model that has none.
+	// They are refused for a model that has none. Infinity takes the bound away.
 	Budget, AgentBudget float64
 	// Effort is how hard the models reason.
 	Effort Effort

@@ -167,15 +167,17 @@ func (e Endpoint) Redact(s string) string {
 
 // KeyAdvice says what to check when the endpoint refuses its caller.
 func (e Endpoint) KeyAdvice() string {
-	if e.KeyVariable != "" {
+	own, isPreset := findPreset(e.Provider)
+	switch {
+	case e.Key != "":
 		return "the address, the model's name and " + e.KeyVariable
+	case e.KeyVariable != "":
+		return "the address and the model's name. No key was sent, since " + e.KeyVariable + " is not set"
+	case isPreset && own.keyVariable != "":
+		return "the address and the model's name. No key was sent: " + own.keyVariable + " goes to another address than " +
+			own.addresses[0] + " only if providers." + e.Provider + ".api_key_env names it"
 	}
-	advice := "the address and the model's name"
-	if own, isPreset := findPreset(e.Provider); isPreset && own.keyVariable != "" {
-		advice += ". No key was sent: " + own.keyVariable + " goes to another address than " + own.addresses[0] +
-			" only if providers." + e.Provider + ".api_key_env names it"
-	}
-	return advice
+	return "the address and the model's name"
 }
 
 // WindowAdvice says how to get a larger window.

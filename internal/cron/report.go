@@ -33,7 +33,8 @@ func (c Cron) Report() (skeptype.Cron, error) {
 		Notify: append([]skeptype.Channel{}, c.Policy.Notify...), Status: skeptype.CronActive,
 		Next:   series.Next(time.Now(), nextTimes),
 		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Policy.Model,
-		Permission: c.Policy.Mode, Effort: c.Policy.Effort, Tier: c.Policy.Tier, Budget: c.Policy.Budget.SessionMoney,
+		Permission: c.Policy.Mode, Effort: c.Policy.Effort, Tier: c.Policy.Tier,
+		Budget:    max(c.Policy.Budget.SessionMoney, 0),
 		CreatedAt: c.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: c.Creator,
 	}
 	if c.When.Rule == "" {

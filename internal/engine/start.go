@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -82,7 +83,7 @@ func spawn(ctx context.Context, h home.Home, binary string) (state State, err er
 	process.Args[0] = "skep"
 	process.Dir = "/"
 	process.Stderr = stderr
-	process.Env = append(settings.WithoutKeys(engineEnv()), "SKEP_HOME="+h.Dir)
+	process.Env = append(settings.WithoutKeys(engineEnv(h)), "SKEP_HOME="+h.Dir)
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := process.Start(); err != nil {
 		return state, fmt.Errorf("starting the engine: %w", err)
@@ -110,14 +111,12 @@ func ownError(stderr string) string {
 	return strings.TrimSpace(parts[len(parts)-1])
 }
 
-// engineEnv leaves out the starting shell's time zone, which must not pass for other shells' own.
-func engineEnv() (env config.Env) {
-	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "TZ=") {
-			env = append(env, variable)
-		}
-	}
-	return env
+// engineEnv leaves out the starting shell's time zone and certificates, which must not pass for other shells' own.
+// In a cluster the engine needs the certificates itself.
+func engineEnv(h home.Home) config.Env {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "TZ=") || strings.HasPrefix(variable, "SSL_CERT_") && !h.External()
+	})
 }
 
 // KeeperCommand is the hidden command with which an engine starts its keeper. That command must call ServeKeeper.

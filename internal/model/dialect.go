@@ -61,5 +61,9 @@ func (d Dialect) With(quirks ...Quirk) Dialect {
 
 // Lasting is the part of the dialect that holds for every conversation.
 func (d Dialect) Lasting() Dialect {
-	return slices.DeleteFunc(slices.Clone(d), Dialect{ResetReasoning, NewImagesOnly, SkipImages}.Has)
+	passing := Dialect{ResetReasoning, NewImagesOnly, SkipImages}
+	if d.Has(OnlyResponses) { // The other was only a step on the way to it.
+		passing = append(passing, EffortNone)
+	}
+	return slices.DeleteFunc(slices.Clone(d), passing.Has)
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 )
 
@@ -42,6 +43,11 @@ func (f *Failure) Error() string {
 		return f.Message
 	}
 	return fmt.Sprintf("HTTP %d: %s", f.Status, f.Message)
+}
+
+// IsBadRequest reports whether the endpoint found fault with what the request says.
+func (f *Failure) IsBadRequest() bool {
+	return f.Kind == Rejected && (f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity)
 }
 
 // IsFailure reports whether an error is a Failure of one kind.

@@ -53,20 +53,31 @@ func (b bounds) whySpent(spent Spending, next config.Endpoint) string {
 	if b.money == 0 {
 		return ""
 	}
-	cost, currency := spent.Cost, next.Price.Currency
-	if currency == skeptype.USD {
-		if spent.Cost > 0 {
-			return fmt.Sprintf("%s has spent in the currency of config.toml, to which the catalogue's dollars cannot be "+
-				"added: give [prices.%q] there", b.who, next.Name())
-		}
-		cost = spent.Dollars
+	currency := next.Price.Currency
+	if currency == skeptype.USD && spent.Cost > 0 {
+		return fmt.Sprintf("%s has spent in the currency of config.toml, to which the catalogue's dollars cannot be "+
+			"added: give [prices.%q] there", b.who, next.Name())
 	}
-	cost += float64(spent.CutOff) * next.Price.Input / 1e6
+	cost := spent.costIn(*next.Price)
 	if cost < b.money {
 		return ""
 	}
 	return fmt.Sprintf("%s has spent %s of its budget of %s: resume it with a larger %s", b.who,
 		text.Money(cost, string(currency)), text.Money(b.money, string(currency)), b.flag)
+}
+
+// costIn is the spending in the currency of a price, at which it also counts the calls that were cut off.
+func (s Spending) costIn(price config.Price) float64 {
+	cost := s.Cost
+	if price.Currency == skeptype.USD {
+		cost = s.Dollars
+	}
+	return cost + float64(s.CutOff)*price.Input/1e6
+}
+
+// MoneyLeft is what the session's budget of money still has for a model that has a price.
+func (s Scope) MoneyLeft(next config.Endpoint) float64 {
+	return s.Policy.Budget.SessionMoney - Spent(s.Home, s.Session.ID).costIn(*next.Price)
 }
 
 // BudgetWarning tells of spending that a budget of money does not count. It is empty if there is none.
@@ -84,5 +95,6 @@ func (s Scope) BudgetWarning(next config.Endpoint) string {
 
 func errNoPrice(endpoint config.Endpoint) error {
 	return wire.Invalidf(`%s has no known price, so its cost cannot be held to a budget: give [prices.%q] in `+
-		`config.toml, try "skep models --refresh", or use --budget-tokens`, endpoint.Name(), endpoint.Name())
+		`config.toml, try "skep models --refresh", or use --budget-tokens with --budget none`,
+		endpoint.Name(), endpoint.Name())
 }

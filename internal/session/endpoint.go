@@ -37,7 +37,7 @@ func (c Caller) CheckModel(h home.Home, policy wire.Policy) (warnings []string, 
 	known := Catalogue(h)
 	if policy.Budget.BoundsMoney() && known.Complete(endpoint).Price == nil &&
 		known.Ask(context.Background(), endpoint).Price == nil {
-		return nil, errNoPrice(endpoint)
+		return nil, fmt.Errorf("%w%s", errNoPrice(endpoint), known.DidYouMean(endpoint))
 	}
 	if endpoint.Warning != "" {
 		warnings = append(warnings, endpoint.Warning)

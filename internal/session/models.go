@@ -22,6 +22,10 @@ func ListModels(ctx context.Context, h home.Home, env config.Env) (all []skeptyp
 	}
 	known, endpoints := Catalogue(h), settings.Endpoints(env)
 	current, err := settings.Endpoint(env)
+	isChosen := current.Model != ""
+	if err != nil && !isChosen && current.BaseURL != "" { // A person may be listing its models in order to choose one.
+		current, err = settings.Endpoint(env, "any")
+	}
 	hasCurrent := err == nil
 	if err != nil && !errors.Is(err, config.ErrNoModel) {
 		warning = err.Error()
@@ -37,7 +41,7 @@ func ListModels(ctx context.Context, h home.Home, env config.Env) (all []skeptyp
 	}
 	for i, endpoint := range endpoints {
 		names := known.Names(endpoint)
-		if i == 0 && hasCurrent && !slices.Contains(names, current.Model) {
+		if i == 0 && hasCurrent && isChosen && !slices.Contains(names, current.Model) {
 			names = slices.Insert(names, 0, current.Model)
 		}
 		for _, name := range names {

@@ -114,3 +114,13 @@ func TestABudgetOfMoneyCountsOneCurrency(t *testing.T) {
 	assert.Contains(t, s.Scope.BudgetWarning(config.Endpoint{Facts: config.Facts{Price: own}}), "leaves out the $0.90")
 	assert.ErrorContains(t, check(listed), `give [prices."m"]`)
 }
+
+func TestWhatAPersonIsToldOfAModelBeforeWorkStarts(t *testing.T) {
+	s := sessiontest.New(t)
+	change, err := session.Prepare(s.Home, session.Request{ID: "s", Settings: skeptype.Settings{
+		Env: []string{"ANTHROPIC_API_KEY=a"}, Model: "anthropic/claude-opus-5.6", Tier: skeptype.TierFlex,
+	}})
+	require.NoError(t, err)
+	assert.Regexp(t, "not in the catalogue, and anthropic/claude-opus-5-6 is; .*--flex has no effect",
+		change.Receipt("s").Warning)
+}

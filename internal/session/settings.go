@@ -21,7 +21,7 @@ func CheckSettings(asked skeptype.Settings, caller *Caller) (wire.Policy, error)
 		Effort: asked.Effort, Tier: asked.Tier, Attendance: wire.Attended,
 		Budget: wire.Budget{
 			Session: asked.BudgetTokens, Agent: asked.AgentBudgetTokens,
-			SessionMoney: asked.Budget, AgentMoney: asked.AgentBudget,
+			SessionMoney: moneyBound(asked.Budget), AgentMoney: moneyBound(asked.AgentBudget),
 		},
 	}
 	if asked.Unattended {
@@ -29,6 +29,9 @@ func CheckSettings(asked skeptype.Settings, caller *Caller) (wire.Policy, error)
 	}
 	for _, written := range asked.Allow {
 		change.Allow = append(change.Allow, skeptype.Rule(written))
+	}
+	if !(asked.Budget >= 0 && asked.AgentBudget >= 0) {
+		return change, wire.Invalidf("a budget must be an amount above zero, such as 2.50")
 	}
 	if err := checkChange(change); err != nil {
 		return change, err
@@ -42,7 +45,12 @@ var efforts = []skeptype.Effort{
 	"", skeptype.EffortDefault, skeptype.EffortNone, "minimal", "low", "medium", "high", "xhigh", "max",
 }
 
-func isAmount(money float64) bool { return money >= 0 && !math.IsInf(money, 0) }
+func moneyBound(asked float64) float64 {
+	if math.IsInf(asked, 1) {
+		return wire.NoMoneyBound
+	}
+	return asked
+}
 
 func checkChange(change wire.Policy) error {
 	switch {
@@ -54,8 +62,6 @@ func checkChange(change wire.Policy) error {
 		return wire.Invalidf("unknown swarm mode %q: use manual or off", change.Swarm)
 	case change.Budget.Session < 0 || change.Budget.Agent < 0:
 		return wire.Invalidf("a budget cannot be negative")
-	case !isAmount(change.Budget.SessionMoney) || !isAmount(change.Budget.AgentMoney):
-		return wire.Invalidf("a budget must be an amount above zero, such as 2.50")
 	case !slices.Contains(efforts, change.Effort):
 		return wire.Invalidf("unknown effort %q: use none, minimal, low, medium, high, xhigh, max or default",
 			change.Effort)

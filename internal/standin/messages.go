@@ -73,7 +73,8 @@ func (messages) read(r *Request) error {
 		r.addTool(Tool{tool.Name, tool.Description, tool.Schema})
 	}
 	reader := messagesReader{Request: r}
-	if err := errors.Join(reader.checkThinking(body.Thinking, body.MaxTokens), reader.read(roleSystem, body.System)); err != nil {
+	err := errors.Join(reader.checkThinking(body.Thinking, body.MaxTokens), reader.read(roleSystem, body.System))
+	if err != nil {
 		return err
 	}
 	for i, message := range body.Messages {

@@ -37,13 +37,17 @@ type Budget struct {
 	AgentMoney   float64 `json:"agent_money,omitempty"`
 }
 
+// NoMoneyBound, in a change, takes a bound on money away.
+const NoMoneyBound = -1
+
 // BoundsMoney reports whether the budget needs a model's price.
 func (b Budget) BoundsMoney() bool { return b.SessionMoney > 0 || b.AgentMoney > 0 }
 
 func (b Budget) with(change Budget) Budget {
 	return Budget{
 		Session: cmp.Or(change.Session, b.Session), Agent: cmp.Or(change.Agent, b.Agent),
-		SessionMoney: cmp.Or(change.SessionMoney, b.SessionMoney), AgentMoney: cmp.Or(change.AgentMoney, b.AgentMoney),
+		SessionMoney: max(cmp.Or(change.SessionMoney, b.SessionMoney), 0),
+		AgentMoney:   max(cmp.Or(change.AgentMoney, b.AgentMoney), 0),
 	}
 }
 

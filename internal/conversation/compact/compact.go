@@ -118,7 +118,8 @@ func (c Compaction) CachedRequest(view conversation.View) (_ model.Request, usab
 	}
 	const tokensPerWord, leastWords = 3, 200 // The first leaves room for a summary that runs over.
 	words := min(c.summaryChars()/8, (c.window-tokens)/tokensPerWord)
-	ask := fmt.Sprintf("[%s\n\nSummarise the conversation above in at most %d words.]", strings.TrimSpace(instructions), words)
+	ask := fmt.Sprintf("[%s\n\nSummarise the conversation above in at most %d words.]",
+		strings.TrimSpace(instructions), words)
 	request.History = slices.Concat(request.History, model.Prompt(ask))
 	return request, len(c.dropped) > 0 && c.cause != Refused && words >= leastWords
 }

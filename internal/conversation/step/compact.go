@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -67,7 +68,9 @@ func (a *attempt) summarise(
 		if !needed {
 			return paid, nil
 		}
-		if _, err := ask(request); !model.IsFailure(err, model.Overflow) || halvings == compact.MaxAttempts {
+		_, err := ask(request)
+		failure, _ := errors.AsType[*model.Failure](err)
+		if failure == nil || !a.mayBeOverflow(failure, request) || halvings == compact.MaxAttempts {
 			return paid, err
 		}
 	}

@@ -24,6 +24,11 @@ const longestWaitInPlace = 5 * time.Second
 
 // complete makes one paid call, within the endpoint's limits.
 func (a *attempt) complete(ctx context.Context, request model.Request, onDelta func(model.Delta)) (model.Reply, error) {
+	release, err := a.reserveMoney(ctx, request)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	defer release()
 	reportWarmup := a.awaitWarmCache(ctx, request)
 	defer reportWarmup(false)
 	observer := model.Observer{OnDelta: onDelta, OnWarning: a.warnOnce, OnBegin: func() { reportWarmup(true) }}

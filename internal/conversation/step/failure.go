@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/conversation/compact"
 	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/model/catalogue"
 	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/heartbeat"
@@ -74,9 +76,7 @@ func (a *attempt) handleFailure(ctx context.Context, failure *model.Failure) err
 		failure.Kind = model.Misconfigured
 	}
 	if failure.Kind == model.Misconfigured || failure.Kind == model.Rejected {
-		if nearest := known.Suggest(a.endpoint); nearest != "" {
-			failure.Message += fmt.Sprintf(" (did you mean %s?)", nearest)
-		}
+		failure.Message += known.DidYouMean(a.endpoint)
 	}
 	decision := a.failures.Decide(failure, retry.Facts{
 		Endpoint: a.endpoint, HasAnswered: disk.Exists(a.answeredFile()), MaxWait: a.scope.Policy.MaxWait,
@@ -95,6 +95,20 @@ func (a *attempt) handleFailure(ctx context.Context, failure *model.Failure) err
 		temporal.ApplicationErrorOptions{
 			NextRetryDelay: decision.Delay, Category: temporal.ApplicationErrorCategoryBenign,
 		})
+}
+
+// leastOverflowTokens is the shortest history that a refusal is blamed on, where its words do not say so.
+const leastOverflowTokens = 2000
+
+// mayBeOverflow also suspects any refusal of a long conversation, unless that is known to fit with room to spare.
+// No list of words could hold every server's.
+func (a *attempt) mayBeOverflow(failure *model.Failure, request model.Request) bool {
+	if !failure.IsBadRequest() {
+		return failure.Kind == model.Overflow
+	}
+	isWindowKnown := a.endpoint.WindowFrom != catalogue.Assumed && a.endpoint.WindowFrom != config.FromSettings
+	return compact.Estimate(model.Request{History: request.History}) >= leastOverflowTokens &&
+		(!isWindowKnown || compact.Estimate(request) > a.endpoint.Window/2)
 }
 
 // refusalsBeforeProbe is how many refusals in a row suggest that no request would pass.

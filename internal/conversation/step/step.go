@@ -51,6 +51,7 @@ type Runner struct {
 	InFlight InFlight
 
 	conversations keylock.Set[skeptype.ID]
+	reserved      reservations
 	warmups       limiter.Warmups
 	records       sync.Map // of *modelRecord
 }
@@ -127,7 +128,7 @@ func (a *attempt) replyOrCompact(ctx context.Context) (wire.ModelReply, error) {
 	if failure != nil && failure.Window > 0 {
 		a.record().cut.Store(&witnessedCut{window: failure.Window, time: time.Now()})
 	}
-	if failure != nil && failure.Kind == model.Overflow && at.CompactionAttempts < compact.MaxAttempts {
+	if failure != nil && a.mayBeOverflow(failure, view.Request) && at.CompactionAttempts < compact.MaxAttempts {
 		// The real window is smaller than the settings say, so the request's own size is the better guess.
 		window = min(window, cmp.Or(failure.Window, window), compact.Estimate(view.Request)*6/5)
 		if compaction, helps := compact.New(view, window, at.CompactionAttempts, compact.Refused); helps {

@@ -113,7 +113,7 @@ func ask(ctx context.Context, endpoint config.Endpoint) (fresh answers, err erro
 // server makes the requests by which an endpoint is asked about itself.
 type server struct{ config.Endpoint }
 
-var errNoSuchPage = errors.New("it has no such page")
+var errNoSuchPage = errors.New("it has no JSON at that address")
 
 // fetch decodes the answer to a GET, or to a POST if there is a body.
 func fetch[T any](ctx context.Context, s server, address string, body []byte, timeout time.Duration) (answer T, _ error) {

@@ -37,7 +37,10 @@ func (c Catalogue) Suggest(endpoint config.Endpoint) (nearest string) {
 	for _, name := range c.Names(endpoint) {
 		consider(name, config.Endpoint{Provider: endpoint.Provider, Model: name}.Name())
 	}
-	if home := endpoint.HomeOf(); home == "" || home == "ollama" {
+	if home := endpoint.HomeOf(); table[home] == nil || endpoint.Provider == "" {
+		if bare, hasPrefix := strings.CutPrefix(endpoint.Model, home+"/"); hasPrefix && table[home] != nil {
+			return bare // With SKEP_BASE_URL, the provider's name would be sent as a part of the model's.
+		}
 		return nearest // A gateway or a local server may have any maker's models.
 	}
 	for _, preset := range slices.Sorted(maps.Keys(table)) {
@@ -47,4 +50,12 @@ func (c Catalogue) Suggest(endpoint config.Endpoint) (nearest string) {
 		}
 	}
 	return nearest
+}
+
+// DidYouMean is Suggest in words that end a message, or empty.
+func (c Catalogue) DidYouMean(endpoint config.Endpoint) string {
+	if nearest := c.Suggest(endpoint); nearest != "" {
+		return " (did you mean " + nearest + "?)"
+	}
+	return ""
 }

@@ -92,7 +92,7 @@ func (t try) adaptTo(refusal *model.Failure) (try, bool) {
 		}
 	}
 	// The presets' providers name what they refuse.
-	if !isBadRequest(refusal) || t.HomeOf() != "" && t.Server == "" {
+	if !refusal.IsBadRequest() || t.HomeOf() != "" && t.Server == "" {
 		return t, false
 	}
 	search := *cmp.Or(t.guess, &guess{refusal: t.explain(refusal), from: t})
@@ -113,11 +113,6 @@ func (t try) thatChange(quirks model.Dialect) model.Dialect {
 		_, changed := t.with(quirk)
 		return !changed
 	})
-}
-
-func isBadRequest(refusal *model.Failure) bool {
-	return refusal.Kind == model.Rejected &&
-		(refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
 }
 
 // answersAboutImages takes a model for blind only if the refusal says so. Any other is about this request's images.
@@ -153,7 +148,7 @@ func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 			return model.Dialect{model.ShortIDs}
 		}
 		return model.Dialect{model.StrictTurns}
-	case !isBadRequest(refusal):
+	case !refusal.IsBadRequest():
 		return nil
 	}
 	for _, each := range hints {

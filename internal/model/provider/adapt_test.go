@@ -51,7 +51,7 @@ func TestARefusalIsLearnedFromOnce(t *testing.T) {
 		{protocol: "responses", says: "You must be verified to generate reasoning summaries", has: `"summary":"auto"`},
 		{protocol: "responses", says: "Encrypted content is not supported with this model.", has: `"include"`},
 		{protocol: "responses", says: "Unsupported parameter: 'reasoning.effort'", has: `"effort"`, warning: "effort"},
-		{protocol: "messages", says: "eager_input_streaming: not permitted", has: "eager_input", warning: "flex"},
+		{protocol: "messages", says: "eager_input_streaming: not permitted", has: "eager_input"},
 		{protocol: "messages", says: "unknown field `thinking`", has: `"thinking":{`, warning: "effort"},
 	} {
 		t.Run(string(each.protocol)+" "+each.says, func(t *testing.T) {
@@ -133,6 +133,16 @@ func TestTheFieldThatOpenAINamesBesideItsMessageIsRead(t *testing.T) {
 	endpoint.Effort = "minimal"
 	_, err := complete(endpoint)
 	assert.NoError(t, err)
+}
+
+func TestFlexThatIsTakenAndNotServedIsReported(t *testing.T) {
+	endpoint := answering(t, hi+data(`{"service_tier":"default"}`)+end)
+	endpoint.Flex = true
+	var warning string
+	_, err := new(provider.Client).Complete(t.Context(), endpoint, hello,
+		model.Observer{OnWarning: func(said string) { warning = said }})
+	require.NoError(t, err)
+	assert.Contains(t, warning, "full price")
 }
 
 func TestOpenRoutersOwnFigureIsTheCost(t *testing.T) {

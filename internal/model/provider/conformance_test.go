@@ -367,7 +367,9 @@ func TestSettingsReachTheEndpoint(t *testing.T) {
 		assert.Regexp(c, `"mode":"pro".*"top_k":5`, string(sent.Body))
 		assert.Equal(c, hasFlex, sent.Flex)
 		assert.Equal(c, hasFlex, reply.Tier == skeptype.TierFlex)
-		assert.Equal(c, hasFlex, len(c.warnings) == 0)
+		assert.Empty(c, c.warnings)
+		assert.Regexp(c, map[bool]string{true: "^own$", false: "^thinking-binding.*,own$"}[hasFlex],
+			sent.Header.Get("Anthropic-Beta"))
 	})
 }
 

@@ -36,7 +36,8 @@ func prefixOf(e config.Endpoint) string { return "dialect-" + string(wire.HashOf
 
 // A refusal of one effort says nothing of another, so each has its own file.
 func (m Memory) file(e config.Endpoint) string {
-	return filepath.Join(string(m), fmt.Sprintf("%s-%s-%s.json", prefixOf(e), e.Protocol, cmp.Or(e.Effort, skeptype.EffortDefault)))
+	name := fmt.Sprintf("%s-%s-%s.json", prefixOf(e), e.Protocol, cmp.Or(e.Effort, skeptype.EffortDefault))
+	return filepath.Join(string(m), name)
 }
 
 // Recall is what an endpoint's refusals have taught.

@@ -76,7 +76,8 @@ func (t try) warn(reply model.Reply, observer model.Observer) {
 		}
 	}
 	isChat, isMessages := t.Protocol == skeptype.ProtocolChat, t.Protocol == skeptype.ProtocolMessages
-	warnf(t.Flex && reply.Tier != skeptype.TierFlex, "%s did not answer in the flex tier, so its calls count at the full price")
+	warnf(t.Flex && !isMessages && reply.Tier != skeptype.TierFlex,
+		"%s did not answer in the flex tier, so its calls count at the full price")
 	warnf(t.Effort != "" && (t.Has(model.NoEffort) || isMessages && t.Has(model.NoThinking)),
 		"%s refuses the effort that was asked for, so it reasons as it does by default")
 	warnf(isChat && t.Has(model.EffortNone),

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/config"
@@ -112,12 +114,20 @@ func (s *State) decideTransient(failure *model.Failure, facts Facts) Decision {
 
 func endpointFault(failure *model.Failure, facts Facts) Decision {
 	check := facts.Endpoint.KeyAdvice()
-	if failure.Kind == model.OutOfQuota {
+	switch {
+	case failure.Kind == model.OutOfQuota:
 		check = "the account's balance"
+	case failure.Status == http.StatusNotFound:
+		check = fmt.Sprintf("that the address ends in /v1, that the server speaks %s (SKEP_PROTOCOL), and that it has "+
+			"the model (\"skep models\")", facts.Endpoint.Protocol)
+	case failure.Status == 0:
+		check = "the address and the network"
+	case failure.Status == http.StatusBadRequest && facts.Endpoint.ExtraBody != nil:
+		check = "the provider's extra_body, " + check
 	}
 	return Decision{Fault: wire.FaultEndpoint,
-		Reason: fmt.Sprintf(`cannot use %s at %s: %v. Check %s; "skep doctor" tests them`,
-			facts.Endpoint.Model, facts.Endpoint.Address(), failure, check)}
+		Reason: fmt.Sprintf(`cannot use %s at %s: %s. Check %s; "skep doctor" tests them`,
+			facts.Endpoint.Model, facts.Endpoint.Address(), strings.TrimSuffix(failure.Error(), "."), check)}
 }
 
 func (s *State) retry(failure *model.Failure, facts Facts) Decision {

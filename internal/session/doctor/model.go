@@ -46,9 +46,6 @@ func checkModel(ctx context.Context, h home.Home, settings config.Config, option
 	}
 	works := report("tools", fmt.Sprintf("the model called a tool and answered its result, in %v and %s",
 		time.Duration(turn.DurationMS)*time.Millisecond, text.Plural(turn.TokensUsed, "token")), err)
-	if !works {
-		return
-	}
 	learned := memory.Recall(endpoint)
 	protocol := string(provider.ProtocolOf(endpoint, learned))
 	for _, quirk := range learned {
@@ -58,7 +55,9 @@ func checkModel(ctx context.Context, h home.Home, settings config.Config, option
 	report("protocol", protocol, nil)
 	window, err := describeWindow(endpoint, known)
 	report("window", window, err)
-	report("caching", describeCaching(turn.Usage), nil)
+	if works {
+		report("caching", describeCaching(turn.Usage), nil)
+	}
 	report("prices", describePrice(endpoint), nil)
 }
 
@@ -76,7 +75,7 @@ func judge(turn skeptype.Turn, said []skeptype.Message) error {
 func describeWindow(endpoint config.Endpoint, known catalogue.Catalogue) (string, error) {
 	said := fmt.Sprintf("%d tokens, by %s", endpoint.Window, endpoint.WindowFrom)
 	if endpoint.WindowFrom == catalogue.Assumed {
-		said += ": nothing knows this model, so set SKEP_CONTEXT_TOKENS"
+		said += ": nothing knows this model" + known.DidYouMean(endpoint) + ", so set SKEP_CONTEXT_TOKENS"
 	}
 	if endpoint.MaxCalls > 0 {
 		said += "; " + text.Plural(endpoint.MaxCalls, "call") + " at once"

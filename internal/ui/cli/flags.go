@@ -47,10 +47,14 @@ func (c *countFlag) String() string { return strconv.Itoa(int(*c)) }
 type amountFlag float64
 
 func (a *amountFlag) Set(written string) error {
+	if written == "none" {
+		*a = amountFlag(math.Inf(1))
+		return nil
+	}
 	parsed, err := strconv.ParseFloat(written, 64)
 	*a = amountFlag(parsed)
 	if err != nil || !(parsed > 0) || math.IsInf(parsed, 0) {
-		return errors.New("it must be a number above zero with no sign of currency, such as 2.50")
+		return errors.New("it must be a number above zero with no sign of currency, such as 2.50, or none")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/ui/bill"
+	"github.com/skep/skep/skeptype"
 )
 
 func (m *model) View() tea.View {
@@ -169,5 +170,9 @@ func (m *model) statusLine() string {
 	if running > 0 {
 		parts = append(parts, accent.Render(text.Plural(running, "task")))
 	}
-	return spread(" "+text.OneLine(m.Session.Model, 100), strings.Join(parts, faint.Render(" · "))+" ", m.width)
+	name := text.OneLine(m.Session.Model, 100)
+	if m.Session.Tier == skeptype.TierFlex { // It explains why replies are slow to begin.
+		name += " (flex)"
+	}
+	return spread(" "+name, strings.Join(parts, faint.Render(" · "))+" ", m.width)
 }
