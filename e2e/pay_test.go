@@ -62,7 +62,7 @@ func TestASilentQueueIsNeitherAStallNorWork(t *testing.T) {
 
 func TestALimitOnTokensIsWaitedOut(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
-	w.model.Behave(standin.Provider{TokensPerMinute: 30_000})
+	w.model.Behave(standin.Provider{TokensPerMinute: 30_000, HidesLimits: true})
 	assert.Equal(t, 24, result[client.Swarm](w, w.swarm(24), 0).Summary.Completed)
 	assert.NotEmpty(t, w.model.Bill().Of(standin.Refused))
 }
@@ -149,4 +149,12 @@ func TestAnEngineThatIsStoppedLetsItsCallsEnd(t *testing.T) {
 	w.ok("engine", "stop")
 	w.ok("wait", "s")
 	assert.Equal(t, 8, w.model.Count())
+}
+
+func TestALimitOnTokensThatHeadersGiveIsKeptTo(t *testing.T) {
+	w := newWorld(t, steps(say("done")))
+	w.model.Behave(standin.Provider{TokensPerMinute: 30_000})
+	assert.Equal(t, 16, result[client.Swarm](w, w.swarm(16, "--concurrency", "4"), 0).Summary.Completed)
+	assert.Greater(t, w.model.Bill().Total().Input, 30_000)
+	assert.Empty(t, w.model.Bill().Of(standin.Refused))
 }

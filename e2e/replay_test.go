@@ -38,7 +38,7 @@ func TestEveryWorkflowReplays(t *testing.T) {
 		if fired(r, "sleep") {
 			return sh("echo $$ > fired; sleep 9999")
 		}
-		switch r.Prompt() {
+		switch itemOf(r) {
 		case "lead":
 			return steps(
 				use("read_file", args{"path": "file"}).And("glob", args{"pattern": "*"}).And("write_file", args{

@@ -94,6 +94,7 @@ var routes = map[string]route{
 	"/v1/messages":         {skeptype.ProtocolMessages, messages{}},
 }
 
+// maxBodyBytes is Anthropic's limit. OpenAI's is far higher.
 const maxBodyBytes = 32 << 20
 
 // ServeHTTP lets a test put the model behind a server of its own.
@@ -111,7 +112,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Fail(http.StatusNotFound, "no such path").refuse(w)
 	case route.key(r.Header) != m.key:
 		Fail(http.StatusUnauthorized, "Incorrect API key provided: "+route.key(r.Header)).refuse(w)
-	case len(body) > maxBodyBytes:
+	case route.name == skeptype.ProtocolMessages && len(body) > maxBodyBytes:
 		Fail(http.StatusRequestEntityTooLarge, "").refuse(w)
 	default:
 		request.Protocol = route.name

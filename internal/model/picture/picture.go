@@ -3,9 +3,11 @@ package picture
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
+	"image/png"
 	"net/http"
 	"slices"
 	"sync"
@@ -79,13 +81,15 @@ func Fit(data []byte) (Picture, error) {
 	if err == nil {
 		whole, err = imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
 	}
+	size := image.Pt(header.Width, header.Height)
+	// A JPEG may have to be turned upright, and a GIF may have more frames than the first.
+	fits := (format == "png" || format == "webp") && len(data) <= maxBytes && max(size.X, size.Y) <= maxSide
+	// Most viewers ignore a PNG's checksums, so files with wrong ones are in use.
+	if fits && (err == nil || errors.Is(err, png.FormatError("invalid checksum"))) {
+		return Picture{Data: data, MediaType: "image/" + format, Size: size, Original: size}, nil
+	}
 	if err != nil || whole.Bounds().Empty() {
 		return Picture{}, wire.Invalidf("the image is damaged or cannot be read (%v): save it again as a PNG", err)
-	}
-	size := whole.Bounds().Size()
-	// A JPEG may have been turned upright, and a GIF may have more frames than the first.
-	if (format == "png" || format == "webp") && len(data) <= maxBytes && max(size.X, size.Y) <= maxSide {
-		return Picture{Data: data, MediaType: "image/" + format, Size: size, Original: size}, nil
 	}
 	return shrink(whole, format != "jpeg")
 }

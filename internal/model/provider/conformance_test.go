@@ -209,6 +209,7 @@ func TestFailuresAreSortedAlike(t *testing.T) {
 		{model.OutOfQuota, standin.Fail(400, "You have reached your specified API usage limits.")},
 		{model.OutOfQuota, standin.Reply{Status: 429, Code: "enforced_spend_limit_reached"}},
 		{model.Overflow, standin.Fail(400, "prompt is too long: 9 tokens > 8 maximum")},
+		{model.Overflow, standin.Fail(413, "")},
 	}
 	for _, shape := range []standin.ErrorShape{standin.NestedError, standin.FlatError, standin.FailedResponse} {
 		samples = append(samples, sample{model.Overflow, inStream(shape, "context_length_exceeded")},
@@ -229,8 +230,10 @@ func TestFailuresAreSortedAlike(t *testing.T) {
 		for reason, kind := range stops[c.endpoint.Protocol] {
 			assert.Equal(c, kind, c.failure(standin.Reply{Calls: callF.Calls, Stop: reason}).Kind, reason)
 		}
-		c.say(strings.Repeat("x", 33<<20))
-		assert.Equal(c, model.Overflow, c.failure(ok).Kind, "a 413")
+		if c.endpoint.Protocol == skeptype.ProtocolMessages {
+			c.say(strings.Repeat("x", 33<<20))
+			assert.Equal(c, model.Overflow, c.failure(ok).Kind, "a request of over 32 MB")
+		}
 		c.request.History, c.endpoint.Key = hello.History, "sk-wrong-0123456789"
 		failure := c.failure(ok)
 		assert.Equal(c, model.Misconfigured, failure.Kind)

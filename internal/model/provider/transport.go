@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/wire"
 )
@@ -26,6 +27,7 @@ func (t try) post(ctx context.Context) (*http.Response, error) {
 	}
 	request.Header = t.encoded.Header.Clone()
 	request.Header.Set("Accept", "text/event-stream")
+	request.Close = t.Server == config.LlamaServer // It drops a connection after a stream, without saying that it will.
 	response, err := t.Do(request)
 	if err != nil {
 		return nil, connectionFailure(err)
