@@ -39,10 +39,9 @@ func (a *attempt) complete(ctx context.Context, request model.Request, onDelta f
 			return model.Reply{}, err
 		}
 		observer.OnAllowances = place.Report
-		wasAlone := limit.State().InFlight == 1
 		reply, err := a.send(ctx, request, observer)
 		failure, _ := errors.AsType[*model.Failure](err)
-		if failure != nil && failure.Kind == model.Crowded && wasAlone && limit.State().InFlight == 1 {
+		if failure != nil && failure.Kind == model.Crowded && place.WasAlone() {
 			failure.Kind = model.Overflow
 		}
 		if failure == nil || failure.Kind != model.RateLimited && failure.Kind != model.Crowded {

@@ -16,6 +16,7 @@ type Limiter struct {
 	mu       sync.Mutex
 	ceiling  int // that of the latest call, to be shown
 	inFlight int
+	alone    *Place // the one call in flight, if no other has been beside it
 	lanes    map[laneName]*lane
 	queues   [2][]*Place // by Priority
 	wake     *time.Timer // for when a bucket has filled enough
@@ -113,6 +114,10 @@ func (l *Limiter) admit() {
 			blocked, waits = append(blocked, lane), append(waits, wait)
 			return false
 		}
+		l.alone = nil
+		if l.inFlight == 0 {
+			l.alone = place
+		}
 		l.inFlight++
 		lane.inFlight++
 		place.receipt = lane.buckets.take(place.tokens, now)
@@ -151,6 +156,13 @@ func (p *Place) Report(allowances []model.Allowance) {
 			return float64(allowance.Remaining) < need(allowance.Unit, p.tokens, allowance.Limit)
 		})
 	})
+}
+
+// WasAlone reports whether the endpoint has had no other call of this worker's since this one was admitted.
+func (p *Place) WasAlone() bool {
+	p.limiter.mu.Lock()
+	defer p.limiter.mu.Unlock()
+	return p.limiter.alone == p
 }
 
 // Release gives the place back.

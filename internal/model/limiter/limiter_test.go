@@ -79,6 +79,16 @@ func TestTheCeilingIsForAllTheModelsTogether(t *testing.T) {
 	})
 }
 
+func TestACallThatAnotherCameAndWentBesideWasNotAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var l limiter.Limiter
+		first := <-ask(t, &l, agent)
+		assert.True(t, first.WasAlone())
+		(<-ask(t, &l, agent)).Release(false)
+		assert.False(t, first.WasAlone())
+	})
+}
+
 // The provider counts a tenth more than skep estimates, and its headers come only after a second.
 func TestALimitOfTokensAMinuteIsFilledAndSeldomMet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
