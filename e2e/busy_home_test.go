@@ -29,7 +29,7 @@ func busyWorld(t *testing.T, release <-chan struct{}) *world {
 	w := newWorld(t, func(r *request) reply {
 		item := itemOf(r)
 		switch {
-		case !strings.HasPrefix(item, "item") && strings.Contains(r.Last(), "again"): // on a later day, the date comes with it
+		case !strings.HasPrefix(item, "item") && strings.HasPrefix(r.Last(), "again"): // on a later day, the date comes with it
 			return say("I remember: %s", r.From("user")[1])
 		case !strings.HasPrefix(item, "item"):
 			return count(r)
