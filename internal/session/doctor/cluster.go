@@ -26,15 +26,16 @@ const leastRetention = 30 * 24 * time.Hour
 // reporter reports one check, and returns whether it passed.
 type reporter func(name, detail string, err error) bool
 
-// checkTemporal checks the store, the namespace and the pools.
-func checkTemporal(ctx context.Context, r runs.Client, options Options, report reporter) {
+// checkTemporal checks the store, the namespace and the pools. It reports whether a session could run.
+func checkTemporal(ctx context.Context, r runs.Client, options Options, report reporter) (usable bool) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	usable = true
 	if r.Home.External() {
-		report("store", r.Home.Store(), store.Check(r.Home))
+		usable = report("store", r.Home.Store(), store.Check(r.Home))
 		retention, err := namespace(ctx, r, options.Fix)
 		if !report("temporal", fmt.Sprintf("namespace %s at %s", r.Home.Namespace(), r.Home.Cluster.Address), err) {
-			return
+			return false
 		}
 		if retention < leastRetention {
 			err = fmt.Errorf(
@@ -42,7 +43,7 @@ func checkTemporal(ctx context.Context, r runs.Client, options Options, report r
 					"temporal operator namespace update --namespace %s --retention 365d", retention, r.Home.Namespace())
 		}
 		report("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)
-		report("attributes", "the search attributes are there", attributes(ctx, r, options.Fix))
+		usable = report("attributes", "the search attributes are there", attributes(ctx, r, options.Fix)) && usable
 	}
 	for _, pool := range pools(ctx, r, options.Pools) {
 		served, err := r.Served(ctx, wire.PoolPrefix+pool)
@@ -51,6 +52,7 @@ func checkTemporal(ctx context.Context, r runs.Client, options Options, report r
 		}
 		report("pool", pool+" has a worker", err)
 	}
+	return usable
 }
 
 func namespace(ctx context.Context, r runs.Client, fix bool) (time.Duration, error) {

@@ -49,6 +49,7 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 		state, err = engine.Ensure(ctx, h, options.Binary)
 		return report("engine", fmt.Sprintf("pid %d, with Temporal at %s", state.Process.PID, state.Address), err)
 	}
+	canRun := false
 	if h.External() || startEngine() {
 		temporal, err := engine.Dial(h, slog.New(slog.DiscardHandler), func() (string, error) {
 			return state.Address, nil
@@ -58,13 +59,16 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 			return
 		}
 		defer temporal.Close()
-		checkTemporal(ctx, runs.Client{Home: h, Temporal: temporal}, options, report)
+		canRun = checkTemporal(ctx, runs.Client{Home: h, Temporal: temporal}, options, report)
 	}
 	if options.Fix {
 		return // A job that prepares a cluster has no model.
 	}
 	if h.External() {
-		startEngine()
+		canRun = startEngine() && canRun
+	}
+	if !canRun {
+		options.Trial = nil
 	}
 	settings, err := config.Load(h.Config())
 	if !report("config", h.Config(), err) {

@@ -31,6 +31,10 @@ func checkModel(ctx context.Context, h home.Home, settings config.Config, option
 	if !report("model", strings.TrimSuffix(endpoint.Name()+" at "+endpoint.Address()+". "+endpoint.Warning, ". "), err) {
 		return
 	}
+	if options.Trial == nil { // No session can run, so the model is called from here.
+		report("tools", "the model called a tool and answered its result", RoundTrip(ctx, endpoint))
+		return
+	}
 	known, memory := session.Catalogue(h), provider.Memory(h.Models())
 	known.Expire(endpoint)
 	if err := memory.Forget(endpoint); err != nil {
