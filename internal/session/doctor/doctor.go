@@ -67,9 +67,6 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 	if h.External() {
 		canRun = startEngine() && canRun
 	}
-	if !canRun {
-		options.Trial = nil
-	}
 	settings, err := config.Load(h.Config())
 	if !report("config", h.Config(), err) {
 		return
@@ -84,7 +81,7 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 		name, err := sendTest(ctx, session.Caller{Config: settings, Env: os.Environ()}, target)
 		report("notify", "a test message went to "+string(name), err)
 	}
-	checkModel(ctx, h, settings, options, report)
+	checkModel(ctx, h, settings, options, canRun, report)
 }
 
 func sendTest(ctx context.Context, caller session.Caller, target string) (skeptype.Channel, error) {

@@ -26,12 +26,12 @@ const trialPrompt = `This is a check of your connection. Call the tool glob once
 	`Whatever it finds, then reply with OK.`
 
 // checkModel has a real session call a tool, so the request has the size, the path and the network of real work.
-func checkModel(ctx context.Context, h home.Home, settings config.Config, options Options, report reporter) {
+func checkModel(ctx context.Context, h home.Home, settings config.Config, options Options, canRun bool, report reporter) {
 	endpoint, err := settings.Endpoint(os.Environ(), options.Model)
 	if !report("model", strings.TrimSuffix(endpoint.Name()+" at "+endpoint.Address()+". "+endpoint.Warning, ". "), err) {
 		return
 	}
-	if options.Trial == nil { // No session can run, so the model is called from here.
+	if !canRun { // No session can run, so the model is called from here.
 		report("tools", "the model called a tool and answered its result", RoundTrip(ctx, endpoint))
 		return
 	}
