@@ -19,10 +19,11 @@ func (t Tree) withIndex(index string, args ...string) error {
 	return err
 }
 
-// Snapshot remembers the files as the agent has left them, before a check runs among them.
+// Snapshot remembers the files as the agent has left them, before a check runs among them. One that has not been
+// restored yet stays, since the keeper of a killed engine may have started the check by now.
 func (t Tree) Snapshot() error {
 	paths, err := t.git.paths(t.Path, "index", snapshotName)
-	if err != nil {
+	if err != nil || disk.Exists(paths[1]) {
 		return err
 	}
 	index := paths[0]

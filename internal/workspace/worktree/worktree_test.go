@@ -36,6 +36,27 @@ func TestWhatACheckLeavesIsNotCommitted(t *testing.T) {
 	}
 }
 
+// The keeper of an engine that was killed may start a check just as the next engine prepares for it again.
+func TestASecondSnapshotTakesNothingOfACheckThatHasStarted(t *testing.T) {
+	r := newRepo(t)
+	tree := r.agent("a", "echo work > new")
+	require.NoError(t, tree.Snapshot())
+	r.sh(tree.Path, "touch report")
+	require.NoError(t, tree.Snapshot())
+	r.close(tree)
+	assert.Equal(t, "A\tnew", r.sh(r.dir, "git diff --name-status main skep/a"))
+}
+
+func TestWorkBetweenTwoChecksIsKept(t *testing.T) {
+	r := newRepo(t)
+	tree := r.agent("a", "echo work > first")
+	require.NoError(t, inOrder(tree.Snapshot, tree.Restore))
+	r.sh(tree.Path, "echo work > second")
+	require.NoError(t, inOrder(tree.Snapshot, tree.Restore))
+	r.close(tree)
+	assert.Equal(t, "A\tfirst\nA\tsecond", r.sh(r.dir, "git diff --name-status main skep/a"))
+}
+
 func TestUnfinishedWorkIsNamedAndKept(t *testing.T) {
 	const diverge = "git checkout -qb side; echo a > README; git commit -qam a; git checkout -q skep/a; " +
 		"echo b > README; git commit -qam b; "
