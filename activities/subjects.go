@@ -57,6 +57,9 @@ func (a adapter) registerAgent() {
 	register(a, wire.CheckAnswer, func(ctx context.Context, run runs.Run, in wire.Candidate) (wire.CheckResult, error) {
 		return subagent.CheckAnswer(ctx, run, a.Tools.Commands, in)
 	})
+	registerEffect(a, wire.StopCheck, func(ctx context.Context, run runs.Run, in wire.Candidate) error {
+		return subagent.StopCheck(ctx, run, a.Tools.Commands, in)
+	})
 }
 
 func (a adapter) registerSwarm() {

@@ -45,11 +45,9 @@ func (s saboteur) reboot() {
 }
 
 func (s saboteur) killKeeper() {
-	for _, process := range (proc.Tree{Leader: s.engine().Process}).Members() {
-		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", process.PID)); string(line) == "skep\x00keeper\x00" {
-			process.Signal(syscall.SIGKILL)
-			s.kills["keeper"]++
-		}
+	for _, keeper := range s.keepers() {
+		keeper.Signal(syscall.SIGKILL)
+		s.kills["keeper"]++
 	}
 }
 

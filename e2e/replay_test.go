@@ -220,6 +220,15 @@ func TestARetryOnAnotherHostReplays(t *testing.T) {
 		ofType(enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT)))
 }
 
+func TestAStopDuringACheckReplays(t *testing.T) {
+	w := newWorld(t, steps(say("done")))
+	w.swarm(1, "--permission", "yolo", "--verify", "echo $$ > pid; sleep 9999", "--detach").wait()
+	check := w.processIn("pid")
+	w.ok("stop", "s")
+	assert.False(t, check.Alive())
+	w.replay("stopped-check", w.runs("WorkflowId = 's.0'", 1))
+}
+
 func TestHistoryGrowsByTheSameAtEveryStep(t *testing.T) {
 	sizes := historyPerStep(t)
 	assert.InEpsilon(t, sizes[9], sizes[99], 0.15)

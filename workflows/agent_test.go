@@ -78,6 +78,29 @@ func TestAnAnswerThatFailsItsCheckGetsThreeTries(t *testing.T) {
 	assert.Equal(t, skeptype.OriginSkep, r.lastShown()[0].Origin)
 }
 
+func TestACheckThatIsCutOffIsStoppedBeforeTheWorktreeCloses(t *testing.T) {
+	r := newRig(t, callsThenAnswers())
+	var checked wire.Candidate
+	var steps []string
+	returns(r, wire.OpenWorktree, wire.None{})
+	on(r, wire.CheckAnswer, func(_ context.Context, candidate wire.Candidate) (wire.CheckResult, error) {
+		checked = candidate
+		return wire.CheckResult{}, fault(wire.FaultStopped, "s")
+	})
+	on(r, wire.StopCheck, func(_ context.Context, candidate wire.Candidate) (wire.None, error) {
+		assert.Equal(t, checked, candidate)
+		record(r, &steps, "stop")
+		return wire.None{}, nil
+	})
+	on(r, wire.CloseWorktree, func(context.Context, wire.Worktree) (string, error) {
+		record(r, &steps, "close")
+		return "", nil
+	})
+	outcome := r.runAgent(wire.AgentSpec{Verify: "command", Worktree: &wire.Worktree{Path: "/tree"}})
+	assert.Equal(t, skeptype.Aborted, outcome.Status)
+	assert.Equal(t, []string{"stop", "close"}, steps)
+}
+
 func TestAWorktreeIsClosedAfterAFailure(t *testing.T) {
 	r := newRig(t, func(skeptype.ID, int) (wire.ModelReply, error) {
 		return wire.ModelReply{}, fault(wire.FaultRequest, "no")

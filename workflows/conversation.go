@@ -46,7 +46,7 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 		if err := c.runUntilAnswer(ctx); err != nil || c.hasCheck == nil || !c.hasCheck(ctx) {
 			return err
 		}
-		result, err := execute(ctx, wire.CheckAnswer, "", wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer})
+		result, err := c.checkAnswer(ctx)
 		if err != nil || result == (wire.CheckResult{}) {
 			return err
 		}
@@ -57,6 +57,17 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 			return fmt.Errorf("after %d tries: %s", maxRejections+1, result.Problem.Excerpt)
 		}
 	}
+}
+
+// checkAnswer leaves no command behind, even if the check is cut off.
+func (c *conversation) checkAnswer(ctx workflow.Context) (wire.CheckResult, error) {
+	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer}
+	result, err := execute(ctx, wire.CheckAnswer, "", candidate)
+	if err != nil && stopCutOffCheck.applies(ctx) {
+		// If this fails too, the history shows it. The turn's outcome is still what cut the check off.
+		_, _ = execute(detached(ctx), wire.StopCheck, "", candidate)
+	}
+	return result, err
 }
 
 func fromSkep(text wire.Text) wire.Message {

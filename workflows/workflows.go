@@ -116,6 +116,7 @@ const (
 	dropStrayInterrupts versionChange = "drop-stray-interrupts"
 	recordSwarmStop     versionChange = "record-swarm-stop"
 	checkEveryWorktree  versionChange = "check-every-worktree"
+	stopCutOffCheck     versionChange = "stop-cut-off-check"
 )
 
 func (c versionChange) applies(ctx workflow.Context) bool {

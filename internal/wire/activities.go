@@ -35,6 +35,7 @@ var (
 	EndDelivery   = Activity[Outcome, None]{"EndDelivery"}
 	WriteResults  = Activity[None, None]{"WriteResults"}
 	CheckAnswer   = Activity[Candidate, CheckResult]{"CheckAnswer"}
+	StopCheck     = Activity[Candidate, None]{"StopCheck"}
 	OpenWorktree  = Activity[Worktree, None]{"OpenWorktree"}
 	CloseWorktree = Activity[Worktree, string]{"CloseWorktree"}
 	WriteOff      = Activity[RemoteCommand, None]{"WriteOff"}

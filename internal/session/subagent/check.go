@@ -51,6 +51,17 @@ func CheckAnswer(
 	return result, err
 }
 
+// StopCheck ends the command of a check that was cut off. If the keeper has not read the request yet, it never starts.
+func StopCheck(ctx context.Context, run runs.Run, runner commands.Runner, candidate wire.Candidate) error {
+	_, err := runner.Stop(ctx, checkCommand(run, candidate), "its agent has ended")
+	return err
+}
+
+func checkCommand(run runs.Run, candidate wire.Candidate) keeper.Command {
+	key := wire.EffectKey(wire.HashOf(string(run.ID), string(candidate.Reply), "verify"))
+	return keeper.Command{Home: run.Home, Owner: run.ID, Key: key}
+}
+
 func (c checker) texts() store.Store { return store.Of(c.Home, c.ID) }
 
 func (c checker) checkSchema() (problem string, err error) {
@@ -75,8 +86,7 @@ func (c checker) checkSchema() (problem string, err error) {
 // checkWork leaves a worktree as the agent left it, whatever the command does there.
 func (c checker) checkWork(ctx context.Context) (problem string, err error) {
 	agent := c.entry.Agent
-	key := wire.EffectKey(wire.HashOf(string(c.ID), string(c.candidate.Reply), "verify"))
-	command := keeper.Command{Home: c.Home, Owner: c.ID, Key: key}
+	command := checkCommand(c.Run, c.candidate)
 	if agent.Worktree != nil && !commands.HasBegun(command) {
 		err = inWorktree(ctx, c.Run, *agent.Worktree, func(tree worktree.Tree) error {
 			problem = tree.Unfinished()

@@ -30,7 +30,7 @@ func CloseWorktree(ctx context.Context, run runs.Run, planned wire.Worktree) (di
 	if err != nil {
 		return "", err
 	}
-	// A check that was interrupted may still be writing there.
+	// A check that a terminated run, or an older build, did not stop may still be writing there.
 	ownedByAgent := func(owner skeptype.ID) bool { return owner == run.ID }
 	if err := keeper.StopAll(ctx, run.Home, "its agent has ended", keeper.Grace, ownedByAgent); err != nil {
 		return "", err
