@@ -88,12 +88,13 @@ func (c checker) checkWork(ctx context.Context) (problem string, err error) {
 	agent := c.entry.Agent
 	command := checkCommand(c.Run, c.candidate)
 	if agent.Worktree != nil && !commands.HasBegun(command) {
-		err = inWorktree(ctx, c.Run, *agent.Worktree, func(tree worktree.Tree) error {
-			problem = tree.Unfinished()
-			if problem != "" || agent.Verify == "" {
+		err = inWorktree(ctx, c.Run, *agent.Worktree, func(tree worktree.Tree) (err error) {
+			if agent.Verify == "" {
+				problem = tree.Unfinished()
 				return nil
 			}
-			return tree.Snapshot()
+			problem, err = tree.PrepareCheck(command.Key)
+			return err
 		})
 	}
 	if err != nil || problem != "" || agent.Verify == "" {

@@ -53,6 +53,13 @@ func (r *repo) agent(name, script string) Tree {
 	return tree
 }
 
+func (r *repo) prepareCheck(tree Tree, check wire.EffectKey) {
+	r.Helper()
+	problem, err := tree.PrepareCheck(check)
+	require.NoError(r, err)
+	require.Empty(r, problem)
+}
+
 func (r *repo) close(tree Tree) string {
 	r.Helper()
 	diffstat, err := tree.Close(r.Context(), "work")

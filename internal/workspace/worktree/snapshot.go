@@ -9,21 +9,44 @@ import (
 	"path/filepath"
 
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/wire"
 )
 
 // A snapshot is an index of its own, beside the worktree's. So a check sees the same "git status" as the agent did.
 const snapshotName = "skep-snapshot"
+
+// ownerName is the file that says which check the snapshot was taken for.
+const ownerName = snapshotName + "-owner"
 
 func (t Tree) withIndex(index string, args ...string) error {
 	_, err := t.git.output(t.Path, []string{"GIT_INDEX_FILE=" + index}, args...)
 	return err
 }
 
-// Snapshot remembers the files as the agent has left them, before a check runs among them. One that has not been
-// restored yet stays, since the keeper of a killed engine may have started the check by now.
-func (t Tree) Snapshot() error {
+// PrepareCheck says what the agent has left unfinished, or else takes a snapshot for Restore. Once a check has its
+// snapshot, the files are not looked at again, since the keeper of a killed engine may have started it by now.
+func (t Tree) PrepareCheck(check wire.EffectKey) (problem string, err error) {
+	paths, err := t.git.paths(t.Path, snapshotName, ownerName)
+	if err != nil {
+		return "", err
+	}
+	snapshot, ownerFile := paths[0], paths[1]
+	if owner, _ := os.ReadFile(ownerFile); string(owner) == string(check) && disk.Exists(snapshot) {
+		return "", nil
+	}
+	if problem := t.Unfinished(); problem != "" {
+		return problem, nil
+	}
+	if err := t.snapshot(); err != nil {
+		return "", err
+	}
+	return "", disk.Write(ownerFile, []byte(check))
+}
+
+// snapshot remembers the files as the agent has left them, before a check runs among them.
+func (t Tree) snapshot() error {
 	paths, err := t.git.paths(t.Path, "index", snapshotName)
-	if err != nil || disk.Exists(paths[1]) {
+	if err != nil {
 		return err
 	}
 	index := paths[0]

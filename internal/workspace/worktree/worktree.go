@@ -61,10 +61,7 @@ func (t Tree) Use(ctx context.Context, use func(Tree) error) error {
 // Open makes the worktree, or finds it again.
 func (t Tree) Open(ctx context.Context) error {
 	if t.ready() {
-		if err := t.reconnect(ctx); err != nil {
-			return err
-		}
-		return t.dropSnapshot() // A terminated run may have left one, and a person may have changed files since.
+		return t.Reopen(ctx)
 	}
 	unlock, err := lists.Lock(ctx, t.repository)
 	if err != nil {
@@ -83,6 +80,17 @@ func (t Tree) Open(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(os.MkdirAll(t.Dir(), 0o777), disk.Write(t.readyFile(), nil))
+}
+
+// Reopen takes over the worktree that an earlier run has left, if there is one.
+func (t Tree) Reopen(ctx context.Context) error {
+	if !t.ready() {
+		return nil
+	}
+	if err := t.reconnect(ctx); err != nil {
+		return err
+	}
+	return t.dropSnapshot() // A terminated run may have left one, and a person may have changed files since.
 }
 
 // add has git make a worktree of the branch, and the branch if need be.

@@ -22,7 +22,7 @@ func TestWhatACheckLeavesIsNotCommitted(t *testing.T) {
 			r.sh(r.dir, "mkdir vendor; echo real > vendor/file")
 			tree := r.agent("a", "echo mine > README; echo new > new; rm other")
 			status := r.sh(tree.Path, "git status --porcelain")
-			require.NoError(t, tree.Snapshot())
+			r.prepareCheck(tree, "one")
 			assert.Equal(t, status, r.sh(tree.Path, "git status --porcelain"))
 			r.sh(tree.Path,
 				`ln -s "`+r.dir+
@@ -37,24 +37,31 @@ func TestWhatACheckLeavesIsNotCommitted(t *testing.T) {
 }
 
 // The keeper of an engine that was killed may start a check just as the next engine prepares for it again.
-func TestASecondSnapshotTakesNothingOfACheckThatHasStarted(t *testing.T) {
+func TestACheckThatIsPreparedTwiceIsNotTakenForTheAgent(t *testing.T) {
 	r := newRepo(t)
 	tree := r.agent("a", "echo work > new")
-	require.NoError(t, tree.Snapshot())
-	r.sh(tree.Path, "touch report")
-	require.NoError(t, tree.Snapshot())
+	r.prepareCheck(tree, "one")
+	r.sh(tree.Path, "touch report; git init -q fixture; touch fixture/file")
+	r.prepareCheck(tree, "one")
 	r.close(tree)
 	assert.Equal(t, "A\tnew", r.sh(r.dir, "git diff --name-status main skep/a"))
 }
 
-func TestWorkBetweenTwoChecksIsKept(t *testing.T) {
+func TestACheckNeverGoesBackToTheSnapshotOfAnother(t *testing.T) {
 	r := newRepo(t)
 	tree := r.agent("a", "echo work > first")
-	require.NoError(t, inOrder(tree.Snapshot, tree.Restore))
+	r.prepareCheck(tree, "one")
 	r.sh(tree.Path, "echo work > second")
-	require.NoError(t, inOrder(tree.Snapshot, tree.Restore))
+	r.prepareCheck(tree, "two")
 	r.close(tree)
 	assert.Equal(t, "A\tfirst\nA\tsecond", r.sh(r.dir, "git diff --name-status main skep/a"))
+}
+
+func TestUnfinishedWorkIsNotChecked(t *testing.T) {
+	tree := newRepo(t).agent("a", "git init -q nested; touch nested/file")
+	problem, err := tree.PrepareCheck("one")
+	require.NoError(t, err)
+	assert.Contains(t, problem, "does not have a commit checked out")
 }
 
 func TestUnfinishedWorkIsNamedAndKept(t *testing.T) {
@@ -148,7 +155,7 @@ func TestACancelledCheckAndACloseTakeTurns(t *testing.T) {
 	r := newRepo(t)
 	for i := range 20 {
 		tree := r.agent(strconv.Itoa(i), "echo work > new")
-		require.NoError(t, tree.Snapshot())
+		r.prepareCheck(tree, "one")
 		var both sync.WaitGroup
 		both.Go(func() { assert.NoError(t, tree.Use(t.Context(), Tree.Restore)) })
 		both.Go(func() {
