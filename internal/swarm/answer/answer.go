@@ -75,9 +75,16 @@ var fenced = regexp.MustCompile("(?s)```(?:json)?\\s*\n(.*?)\n\\s*```")
 
 // Data finds the JSON in an answer, which models often put in a fence or after a sentence. It is nil if there is none.
 func Data(answer string) json.RawMessage {
-	if _, afterThought, thought := strings.Cut(answer, "</think>"); thought && !json.Valid([]byte(answer)) {
-		answer = afterThought // A draft in the model's reasoning is no answer.
+	const endOfThought = "</think>"
+	found := findJSON(answer)
+	// A draft in the model's reasoning is no answer. A tag inside the JSON is only text.
+	if _, rest, cut := strings.Cut(answer, endOfThought); cut && !bytes.Contains(found, []byte(endOfThought)) {
+		return findJSON(rest)
 	}
+	return found
+}
+
+func findJSON(answer string) json.RawMessage {
 	candidates := []string{answer}
 	for _, block := range slices.Backward(fenced.FindAllStringSubmatch(answer, -1)) {
 		candidates = append(candidates, block[1])

@@ -28,6 +28,20 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
+func TestOnlyATagOutsideTheJSONEndsTheReasoning(t *testing.T) {
+	const finding = `{"finding":"it keeps </think> tags"}`
+	for said, want := range map[string]string{
+		finding:                            finding,
+		"It is " + finding + ".":           finding,
+		"```json\n" + finding + "\n```":    finding,
+		`<think>{"n":2}</think>` + finding: finding,
+		`{"n":2}, or not</think>{"n":1}`:   `{"n":1}`,
+		`<think>{"n":2}</think>I gave up.`: "",
+	} {
+		assert.Equal(t, want, string(answer.Data(said)), said)
+	}
+}
+
 func TestSchemasThatCannotBeUsed(t *testing.T) {
 	for _, schema := range []string{
 		`{`, `{"type":1}`, `{"$ref":"other.json"}`, `{"$ref":"#"}`, `{"pattern":"("}`,
