@@ -2,13 +2,10 @@ package e2e
 
 import (
 	"bytes"
-	"encoding/pem"
 	"fmt"
 	"image"
 	"image/png"
 	"net/http"
-	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -81,17 +78,6 @@ func TestAnEmptyReplyIsNotAskedForAgainInTheSameWords(t *testing.T) {
 	}).with("SKEP_PROTOCOL=messages")
 	assert.Equal(t, "answered\n", w.ok("run", "go"))
 	assert.Equal(t, 2, w.model.Count())
-}
-
-func TestCertificatesAreTheSessionsWhicheverShellStartedTheEngine(t *testing.T) {
-	w := newWorld(t, steps(say("secure")))
-	secure := httptest.NewTLSServer(w.model)
-	defer secure.Close()
-	w.env = append(w.env, "SKEP_BASE_URL="+secure.URL+"/v1")
-	w.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
-	w.with("SSL_CERT_FILE="+filepath.Join(w.dir, "ca.pem")).ok("engine", "start")
-	assert.Contains(t, w.skep("run", "go").stderr, "SSL_CERT_FILE")
-	assert.Equal(t, "secure\n", w.with("SSL_CERT_FILE=ca.pem", "PWD="+w.dir).ok("run", "go"))
 }
 
 func screenshot(t *testing.T) string {

@@ -23,7 +23,8 @@ import (
 type Network struct {
 	Proxy    func(*url.URL) (*url.URL, error)
 	CertFile string
-	CertDirs string // separated as PATH is
+	CertDirs string    // separated as PATH is
+	Hash     wire.Hash // equal for shells that have the same proxies and certificates
 }
 
 // Network reads the shell's variables for proxies and certificates.
@@ -36,6 +37,7 @@ func (e Env) Network() Network {
 	if network.CertFile != "" && !filepath.IsAbs(network.CertFile) { // The engine works in another directory.
 		network.CertFile = filepath.Join(e.Get("PWD"), network.CertFile)
 	}
+	network.Hash = wire.HashOf(proxies.HTTPProxy, proxies.HTTPSProxy, proxies.NoProxy, network.CertFile, network.CertDirs)
 	return network
 }
 

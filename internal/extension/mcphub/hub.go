@@ -1,4 +1,5 @@
-// Package mcphub keeps a worker's connections to MCP servers. All the agents in a directory share one to each.
+// Package mcphub keeps a worker's connections to MCP servers. All the agents in a directory share one to each,
+// if their shells have the same proxies and certificates.
 package mcphub
 
 import (
@@ -55,7 +56,8 @@ func (h *Hub) server(site Workspace, name string) *server {
 	if h.Marker != "" {
 		fresh.env = append(fresh.env, h.Marker)
 	}
-	found, _ := h.servers.LoadOrStore(wire.HashOf(name, site.Dir, string(settings)), fresh)
+	network := config.Env(site.Env).Network().Hash
+	found, _ := h.servers.LoadOrStore(wire.HashOf(name, site.Dir, string(settings), string(network)), fresh)
 	return found.(*server)
 }
 

@@ -3,9 +3,11 @@ package mcphub
 import (
 	"context"
 	"encoding/json"
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -61,6 +63,26 @@ func TestAToolIsFoundAndCalledOverHTTP(t *testing.T) {
 	result, err := tool.Call(t.Context(), json.RawMessage(`{"a":1}`))
 	require.NoError(t, err)
 	assert.Equal(t, []mcp.Content{&mcp.TextContent{Text: `{"a":1}`}}, result.Content)
+}
+
+func TestEachSessionReachesAServerWithItsOwnCertificates(t *testing.T) {
+	served := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	site := httptest.NewTLSServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return served }, nil))
+	defer site.Close()
+	defer site.CloseClientConnections()
+	file := filepath.Join(t.TempDir(), "ca.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw})
+	require.NoError(t, os.WriteFile(file, certificate, 0o600))
+	var hub Hub
+	defer hub.Close()
+	list := func(env ...string) error {
+		servers := map[string]config.MCPServer{"s": {URL: site.URL}}
+		_, err := hub.ServerTools(t.Context(), Workspace{Servers: servers, Env: env, Lookup: os.Getenv}, "s")
+		return err
+	}
+	assert.ErrorContains(t, list(), "certificate")
+	assert.NoError(t, list("SSL_CERT_FILE="+file))
+	assert.ErrorContains(t, list(), "certificate")
 }
 
 func TestAServerThatDiesIsReportedWithItsLastWords(t *testing.T) {
