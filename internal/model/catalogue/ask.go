@@ -77,6 +77,11 @@ func (c Catalogue) AskNow(ctx context.Context, endpoint config.Endpoint) error {
 	lasts := answersLast
 	if err != nil {
 		fresh = earlier
+	} else if fresh.Server.Server == config.Ollama {
+		// Ollama tells only of the models that are loaded, and to load one it may unload another that is in use.
+		for name, facts := range fresh.Models {
+			fresh.Models[name] = facts.Or(earlier.Models[name], fromEndpoint)
+		}
 	}
 	if err != nil || fresh.Server.Server != "" {
 		lasts = localAnswersLast

@@ -72,6 +72,27 @@ func TestWhatAnEndpointSaysOfItself(t *testing.T) {
 	}
 }
 
+func TestAModelThatOllamaHasUnloadedKeepsItsWindow(t *testing.T) {
+	var loaded atomic.Value
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/v1/models":
+			fmt.Fprint(w, `{"data":[{"id":"a:latest"},{"id":"b:latest"}]}`)
+		case "/api/ps":
+			fmt.Fprintf(w, `{"models":[{"name":"%s:latest","context_length":4096}]}`, loaded.Load())
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	known := Catalogue(t.TempDir())
+	for _, name := range []string{"a", "b", "a"} {
+		loaded.Store(name)
+		endpoint := known.Ask(t.Context(), config.Endpoint{BaseURL: server.URL + "/v1", Model: name})
+		assert.Equal(t, []int{4096, 4096}, []int{endpoint.Window, endpoint.CutsAt}, name)
+	}
+}
+
 func TestASwarmAsksOnce(t *testing.T) {
 	endpoint, requests := serving(t, map[string]string{"/v1/models": `{"data":[]}`, "/props": `{"total_slots":1}`})
 	known := Catalogue(t.TempDir())
