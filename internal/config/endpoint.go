@@ -53,6 +53,7 @@ type Facts struct {
 
 	WindowFrom Source `json:"-"`
 	PriceFrom  Source `json:"-"`
+	VisionFrom Source `json:"-"`
 }
 
 // Server names a local server that has been recognised.
@@ -78,9 +79,11 @@ func (f Facts) Or(other Facts, source Source) Facts {
 	if f.Price == nil && other.Price != nil {
 		f.Price, f.PriceFrom = other.Price, source
 	}
+	if f.Vision == nil && other.Vision != nil {
+		f.Vision, f.VisionFrom = other.Vision, source
+	}
 	f.CutsAt = cmp.Or(f.CutsAt, other.CutsAt)
 	f.MaxOutput = cmp.Or(f.MaxOutput, other.MaxOutput)
-	f.Vision = cmp.Or(f.Vision, other.Vision)
 	f.MaxCalls = cmp.Or(f.MaxCalls, other.MaxCalls)
 	f.Server = cmp.Or(f.Server, other.Server)
 	return f

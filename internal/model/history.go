@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -49,12 +50,16 @@ func withoutReasoning(parts []Part) (kept []Part) {
 	return kept
 }
 
-// SendsImages reports whether the model is taken to see them.
+// SendsImages reports whether the model is taken to see them. A gateway may take none, whatever its model can do.
+// So there a refusal counts for more than the catalogue, though not for more than the settings.
 func (t Target) SendsImages() bool {
-	if t.Vision != nil {
+	switch {
+	case t.Vision == nil:
+		return !t.Has(NoImages)
+	case t.VisionFrom == config.FromSettings || t.HomeOf() != "":
 		return *t.Vision
 	}
-	return !t.Has(NoImages)
+	return *t.Vision && !t.Has(NoImages)
 }
 
 // These keep a request within what Anthropic takes, which is the least.

@@ -121,6 +121,26 @@ func TestARefusalOfOneRequestTeachesNothingOfTheModel(t *testing.T) {
 	}
 }
 
+func TestAGatewaysRefusalOfImagesCountsForMoreThanTheCatalogue(t *testing.T) {
+	for source, wantRefusals := range map[config.Source]int{"a table": 1, config.FromSettings: 3} {
+		c := newTalk(t, skeptype.ProtocolResponses)
+		c.endpoint.Facts = c.endpoint.Or(config.Facts{Vision: new(true)}, source)
+		shown := picture(t, 1)
+		c.request.History[0].Parts = append(c.request.History[0].Parts, model.Part{Image: &shown})
+		c.script = func(r *standin.Request) standin.Reply {
+			if r.Images > 0 {
+				return standin.Fail(400, "image input is not supported")
+			}
+			return ok
+		}
+		for range 3 {
+			_, err := c.complete()
+			require.NoError(t, err)
+		}
+		assert.Len(t, c.server.Bill().Of(standin.Refused), wantRefusals, source)
+	}
+}
+
 func TestTheFieldThatOpenAINamesBesideItsMessageIsRead(t *testing.T) {
 	endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte("minimal")) {

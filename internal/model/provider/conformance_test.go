@@ -389,26 +389,36 @@ func TestRateLimitHeadersAreRead(t *testing.T) {
 	})
 }
 
-func TestAWaitThatIsToBeExpectedIsNoStall(t *testing.T) {
+// failureAfterALongWait lets a call wait in silence for far longer than its stall timeout, and then refuses it.
+func (c *talk) failureAfterALongWait(refusal standin.Reply) error {
+	c.endpoint.StallTimeout = time.Millisecond
+	ticks := make(chan bool, 100)
+	c.observer.OnQueue = func(queued bool) { ticks <- queued }
+	c.script = func(*standin.Request) standin.Reply {
+		for range 2 {
+			assert.True(c, <-ticks, "it counts as queued")
+		}
+		return refusal
+	}
+	_, err := c.complete()
+	return err
+}
+
+func TestAWaitInALocalServersQueueIsNoStall(t *testing.T) {
 	inEachProtocol(t, func(c *talk) {
-		c.endpoint.StallTimeout = time.Millisecond
-		c.endpoint.Flex = c.endpoint.Protocol != skeptype.ProtocolMessages
-		if !c.endpoint.Flex {
-			c.endpoint.Server = config.LlamaServer
-		}
-		ticks := make(chan bool, 100)
-		c.observer.OnQueue = func(queued bool) { ticks <- queued }
-		c.script = func(*standin.Request) standin.Reply {
-			for range 2 {
-				assert.True(c, <-ticks, "it counts as queued, long past the stall timeout")
-			}
-			return standin.Reply{Status: http.StatusTooManyRequests, Code: "flex_unavailable"}
-		}
-		_, err := c.complete()
-		assert.True(c, model.IsFailure(err, map[bool]model.FailureKind{
-			true: model.NoCapacity, false: model.RateLimited,
-		}[c.endpoint.Flex]), err)
+		c.endpoint.Server = config.LlamaServer
+		err := c.failureAfterALongWait(standin.Fail(http.StatusTooManyRequests, "busy"))
+		assert.True(c, model.IsFailure(err, model.RateLimited), err)
 	})
+}
+
+func TestAWaitForTheFlexTierIsNoStall(t *testing.T) {
+	for _, protocol := range []skeptype.Protocol{skeptype.ProtocolChat, skeptype.ProtocolResponses} {
+		c := newTalk(t, protocol)
+		c.endpoint.Flex = true
+		err := c.failureAfterALongWait(standin.Reply{Status: http.StatusTooManyRequests, Code: "flex_unavailable"})
+		assert.True(t, model.IsFailure(err, model.NoCapacity), err)
+	}
 }
 
 func TestAnOlderClaudeThinksByBudget(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,10 +28,8 @@ const (
 	guessLasts = 15 * time.Minute
 )
 
-type lesson struct {
-	Dialect model.Dialect `json:"dialect"`
-	Until   time.Time     `json:"until"`
-}
+// lessons says until when each quirk holds, so that learning one does not prolong another.
+type lessons map[model.Quirk]time.Time
 
 func prefixOf(e config.Endpoint) string { return "dialect-" + string(wire.HashOf(e.BaseURL, e.Model)) }
 
@@ -45,11 +44,18 @@ func (m Memory) Recall(endpoint config.Endpoint) model.Dialect {
 	if m == "" {
 		return nil
 	}
-	stored, _, _ := disk.ReadJSON[lesson](m.file(endpoint))
-	if time.Now().After(stored.Until) {
-		return nil
+	return slices.Sorted(maps.Keys(m.current(endpoint)))
+}
+
+func (m Memory) current(endpoint config.Endpoint) lessons {
+	stored, _, _ := disk.ReadJSON[lessons](m.file(endpoint))
+	current := lessons{}
+	for quirk, until := range stored {
+		if time.Now().Before(until) {
+			current[quirk] = until
+		}
 	}
-	return stored.Dialect
+	return current
 }
 
 // Forget has all of a model's dialects learned afresh.
@@ -72,6 +78,11 @@ func (m Memory) remember(known model.Dialect, answered try) {
 	if answered.guess != nil {
 		lasts = guessLasts
 	}
-	learned := lesson{Dialect: m.Recall(answered.asked).With(answered.Lasting()...), Until: time.Now().Add(lasts)}
+	learned := m.current(answered.asked)
+	for _, quirk := range answered.Lasting() {
+		if !known.Has(quirk) {
+			learned[quirk] = time.Now().Add(lasts)
+		}
+	}
 	_ = disk.WriteJSONUnsynced(m.file(answered.asked), learned)
 }
