@@ -112,3 +112,27 @@ func TestFlexCostsHalfAndItsShortageHoldsUpNoOtherWork(t *testing.T) {
 	assert.InEpsilon(t, w.model.Bill().Cost(listPrice), swarm.Usage.Cost+full.Usage.Cost, 1e-9)
 	assert.InEpsilon(t, float64(swarm.Usage.InputTokens)*listPrice.Input/2e6, swarm.Usage.Cost, 0.01)
 }
+
+func TestAnAgentsBudgetOfMoneyStopsOnlyTheAgentThatSpendsIt(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if itemOf(r) == "item0" {
+			return use("read_file", args{"path": "file", "limit": r.Step() + 1})
+		}
+		return say("done")
+	}).with("SKEP_MODEL=claude-sonnet-5-6")
+	w.write("file", "text")
+	swarm := result[client.Swarm](w, w.swarm(2, "--agent-budget", "0.02"), 3)
+	assert.Equal(t, []client.Status{client.Failed, client.Completed}, statuses(swarm))
+	assert.Contains(t, swarm.Agents[0].Error, "budget of $0.020")
+	assert.InDelta(t, 0.025, swarm.Agents[0].Usage.Cost, 0.005)
+}
+
+func TestACronsFireKeepsItsTierAndItsBudgetOfMoney(t *testing.T) {
+	w := newWorld(t, func(r *request) reply { return use("read_file", args{"path": "file", "limit": r.Step() + 1}) }).
+		with("SKEP_PROTOCOL=responses", "SKEP_MODEL=gpt-6.2-sol")
+	w.write("file", "text")
+	w.cron("create", "go", "--id", "c", "--at", "+0s", "--flex", "--budget", "0.01")
+	assert.Contains(t, w.untilRuns("c", 1).Runs[0].Error, "budget of $0.010")
+	assert.True(t, w.lastRequest().Flex)
+	assert.InDelta(t, 0.0125, w.model.Bill().Cost(listPrice), 0.0025)
+}

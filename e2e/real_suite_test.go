@@ -52,7 +52,7 @@ func realRoundTrip(w *world) {
 }
 
 func realSwarm(w *world) {
-	assert.Zero(w, runRealSwarm(w).CutOffTokens, "no call was taken for a stall")
+	assert.Zero(w, runRealSwarm(w).CutOffTokens, "no call was cut off")
 }
 
 func runRealSwarm(w *world) client.Swarm {

@@ -274,6 +274,17 @@ func TestTheKeyThatAllowsOnceDropsNoSandbox(t *testing.T) {
 	}
 }
 
+func TestTheFooterHasTheCostAndWhereThereIsRoomTheHitRate(t *testing.T) {
+	m, _ := newTestModel(t)
+	m.Session.Usage = skeptype.Usage{
+		InputTokens: 1000, CachedTokens: 900, PricedTokens: 1000, Cost: 1.25, Currency: skeptype.USD,
+	}
+	m.width = 80
+	assert.Contains(t, m.shown(), "cost $1.25")
+	m.width = roomForBill
+	assert.Regexp(t, `90% cached.*cost \$1\.25`, m.shown())
+}
+
 func TestWarningsAreShownAndCounted(t *testing.T) {
 	m, _ := newTestModel(t)
 	warn := func(text string) string {
