@@ -1,13 +1,13 @@
 package catalogue
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/sys/text"
 )
 
 // Names lists the models that any source knows at an endpoint, in order.
@@ -21,18 +21,17 @@ func (c Catalogue) Names(endpoint config.Endpoint) (names []string) {
 
 // Suggest is the known name that is nearest to that of an unknown model. It is empty if the model is known at its
 // endpoint, or if no name is near.
-func (c Catalogue) Suggest(endpoint config.Endpoint) (nearest string) {
+func (c Catalogue) Suggest(endpoint config.Endpoint) string {
 	for _, known := range c.sources(endpoint) {
 		if _, found := known.find(endpoint.Model); found {
 			return ""
 		}
 	}
-	asked := strings.ToLower(endpoint.Model)
-	best := min(len(asked)/4, 3) + 1
-	consider := func(written, name string) {
-		if distance := levenshtein.ComputeDistance(asked, strings.ToLower(written)); distance < best {
-			best, nearest = distance, name
-		}
+	var spellings []string
+	names := map[string]string{} // by spelling
+	consider := func(spelling, name string) {
+		spellings = append(spellings, spelling)
+		names[spelling] = cmp.Or(names[spelling], name)
 	}
 	for _, name := range c.Names(endpoint) {
 		consider(name, config.Endpoint{Provider: endpoint.Provider, Model: name}.Name())
@@ -41,7 +40,7 @@ func (c Catalogue) Suggest(endpoint config.Endpoint) (nearest string) {
 		if bare, hasPrefix := strings.CutPrefix(endpoint.Model, home+"/"); hasPrefix && table[home] != nil {
 			return bare // With SKEP_BASE_URL, the provider's name would be sent as a part of the model's.
 		}
-		return nearest // A gateway or a local server may have any maker's models.
+		return names[text.Nearest(endpoint.Model, spellings)] // A gateway or a local server may have any maker's models.
 	}
 	for _, preset := range slices.Sorted(maps.Keys(table)) {
 		for _, name := range slices.Sorted(maps.Keys(table[preset])) {
@@ -49,7 +48,7 @@ func (c Catalogue) Suggest(endpoint config.Endpoint) (nearest string) {
 			consider(preset+"/"+name, preset+"/"+name)
 		}
 	}
-	return nearest
+	return names[text.Nearest(endpoint.Model, spellings)]
 }
 
 // DidYouMean is Suggest in words that end a message, or empty.

@@ -94,3 +94,15 @@ func TestAReplyThatWasJoinedHalfWayIsNotStreamed(t *testing.T) {
 func TestACountOfZeroIsRefused(t *testing.T) {
 	assert.ErrorContains(t, new(countFlag).Set("0"), "1 or more")
 }
+
+func TestASearchForAModelThatFindsNoneSuggestsWhatIsNear(t *testing.T) {
+	known := []skeptype.Model{{Name: "openai/gpt-5.5"}, {Name: "anthropic/claude-sonnet-5-6"}}
+	for wanted, advice := range map[string]string{
+		"sonet": "Did you mean sonnet?", "gpt55": "Did you mean gpt-5.5?", "opneai/gpt-5.5": "Did you mean openai/gpt-5.5?",
+		"mistral": "--refresh",
+	} {
+		s := newScreen()
+		require.NoError(t, s.printModels(known, wanted))
+		assert.Contains(t, s.stderr.String(), advice)
+	}
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,22 +33,36 @@ func (a *app) modelsCommand() *cobra.Command {
 			if warning != "" {
 				a.warn([]string{warning})
 			}
-			wanted := strings.ToLower(strings.Join(args, ""))
-			return a.printModels(slices.DeleteFunc(models, func(model skeptype.Model) bool {
-				return !strings.Contains(strings.ToLower(model.Name), wanted)
-			}))
+			return a.printModels(models, strings.Join(args, ""))
 		}),
 	}
 	command.Flags().BoolVar(&refresh, "refresh", false, "first fetch the catalogue of models.dev")
 	return command
 }
 
-func (a *app) printModels(models []skeptype.Model) error {
+// nearestName is the model's name, or the word of one, that is nearest to a text.
+func nearestName(models []skeptype.Model, wanted string) string {
+	var names []string
+	for _, model := range models {
+		bare := path.Base(model.Name)
+		names = append(append(names, model.Name, bare), strings.Split(bare, "-")...)
+	}
+	return text.Nearest(wanted, names)
+}
+
+func (a *app) printModels(known []skeptype.Model, wanted string) error {
+	models := slices.DeleteFunc(slices.Clone(known), func(model skeptype.Model) bool {
+		return !strings.Contains(strings.ToLower(model.Name), strings.ToLower(wanted))
+	})
 	if a.json {
 		return printJSON(a.console, models)
 	}
 	if len(models) == 0 {
-		a.notef(`No known model has that in its name. "skep models --refresh" fetches more.`)
+		advice := `"skep models --refresh" fetches more.`
+		if nearest := nearestName(known, wanted); nearest != "" {
+			advice = "Did you mean " + text.OneLine(nearest, 200) + "?"
+		}
+		a.notef("No known model has that in its name. %s", advice)
 		return nil
 	}
 	const unknown = "?"
