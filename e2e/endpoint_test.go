@@ -89,6 +89,7 @@ func TestDoctorMakesAToolCallRoundTrip(t *testing.T) {
 	got := w.skep("doctor")
 	assert.Equal(t, 1, got.code)
 	assert.Regexp(t, "FAIL tools +the model called no tool", got.stdout)
+	assert.NotRegexp(t, "ok +protocol", got.stdout)
 
 	usesTools.Store(true)
 	w.model.Behave(standin.Provider{CachesPrefixes: true})

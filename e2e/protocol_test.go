@@ -105,6 +105,7 @@ func TestAnImageIsShrunkStoredOnceAndBlocksNoModel(t *testing.T) {
 	got := w.skep("run", "--session", "s", "--model", "blind", "again")
 	assert.Equal(t, "unseen\n", got.stdout)
 	assert.Contains(t, got.stderr, "blind takes no images")
+	assert.Contains(t, w.skep("run", "--session", "s", "--image", "shot", "and this").stderr, "blind takes no images")
 
 	w.write("notes.txt", "no image")
 	for file, want := range map[string]string{"notes.txt": "no PNG", "missing.png": "no such file"} {

@@ -142,8 +142,11 @@ func Load(path string) (Config, error) {
 func explain(err error) string {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Sprintf("line %d: unknown key %q; docs/settings.md lists the keys", line,
-			strings.Join(unknown.Errors[0].Key(), "."))
+		key, advice := unknown.Errors[0].Key(), "docs/settings.md lists the keys"
+		if key[0] == "prices" {
+			advice = "a model's name needs quotes if it has a dot, and " + advice
+		}
+		return fmt.Sprintf("line %d: unknown key %q; %s", line, strings.Join(key, "."), advice)
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()

@@ -45,6 +45,7 @@ func TestWhichModelIsCalledWithWhichKey(t *testing.T) {
 func TestMistakesNameTheirCause(t *testing.T) {
 	for toml, want := range map[string]string{
 		"\nmodels = 'x'":               `line 2: unknown key "models"`,
+		"[prices.gpt-5.5]\ninput = 1":  "needs quotes",
 		"model = ":                     "line 1",
 		"stall_timeout = '5'":          "not a length of time",
 		"[swarm]\nconcurrency = 0":     "swarm.concurrency is 0",

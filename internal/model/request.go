@@ -93,6 +93,13 @@ type Observer struct {
 	OnLost func(Reply)
 }
 
+// Warn calls OnWarning, if that is set.
+func (o Observer) Warn(warning string) {
+	if o.OnWarning != nil {
+		o.OnWarning(warning)
+	}
+}
+
 // Allowance is what is left of one of a provider's rate limits.
 type Allowance struct {
 	Unit             Unit

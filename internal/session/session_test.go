@@ -124,3 +124,11 @@ func TestWhatAPersonIsToldOfAModelBeforeWorkStarts(t *testing.T) {
 	assert.Regexp(t, "not in the catalogue, and anthropic/claude-opus-5-6 is; .*--flex has no effect",
 		change.Receipt("s").Warning)
 }
+
+func TestAPriceThatLacksItsOutputGetsAWarning(t *testing.T) {
+	s := sessiontest.New(t)
+	require.NoError(t, os.WriteFile(s.Home.Config(), []byte("[prices.m]\ninput = 10"), 0o600))
+	change, err := session.Prepare(s.Home, session.Request{ID: "s", Settings: skeptype.Settings{Env: s.Scope.Caller.Env}})
+	require.NoError(t, err)
+	assert.Contains(t, change.Receipt("s").Warning, "have no output")
+}

@@ -68,6 +68,9 @@ func (messages) read(r *Request) error {
 	if body.MaxTokens < 1 || r.Header.Get("Anthropic-Version") == "" {
 		return errors.New("a request needs max_tokens and anthropic-version")
 	}
+	if !slices.Contains([]string{"", "low", "medium", "high", "xhigh", "max"}, body.Output.Effort) {
+		return errors.New("output_config.effort: Input should be 'low', 'medium', 'high', 'xhigh' or 'max'")
+	}
 	r.Model, r.stream, r.Effort = body.Model, body.Stream, body.Output.Effort
 	for _, tool := range body.Tools {
 		r.addTool(Tool{tool.Name, tool.Description, tool.Schema})

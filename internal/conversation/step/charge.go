@@ -39,8 +39,11 @@ func (a *attempt) meteredCall(
 	reply, err := a.Models.Complete(ctx, endpoint, request, observer)
 	if err == nil {
 		err = compact.CheckWhole(request, reply, endpoint)
-		// An endpoint that reports no usage cannot dodge a budget.
-		reply.Usage = endpoint.WithCost(cmp.Or(reply.Usage, estimate(request, reply)), reply.Tier)
+		if reply.Usage == (wire.Usage{}) { // An endpoint that reports no usage cannot dodge a budget.
+			reply.Usage = estimate(request, reply)
+			observer.Warn(endpoint.Name() + " reports no usage, so its tokens and cost are estimates, with nothing cached")
+		}
+		reply.Usage = endpoint.WithCost(reply.Usage, reply.Tier)
 		if err != nil {
 			lost.Usage, reply = lost.Usage.Plus(reply.Usage), model.Reply{}
 		}

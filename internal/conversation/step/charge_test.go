@@ -48,9 +48,14 @@ func TestAReplyIsChargedAsTheProviderReportsIt(t *testing.T) {
 	assert.Equal(t, session.Spending{Usage: usage}, spent)
 }
 
-func TestAReplyWithNoUsageIsChargedByItsSize(t *testing.T) {
-	spent := spentOnOneCall(t, func(model.Observer) (model.Reply, error) { return model.Reply{}, nil })
-	assert.Equal(t, 1000, spent.Input)
+func TestAReplyWithNoUsageIsChargedByItsSizeAndSaidToBe(t *testing.T) {
+	a := newAttempt(t, func(model.Observer) (model.Reply, error) { return model.Reply{}, nil })
+	var warning string
+	_, err := a.meteredCall(t.Context(), config.Endpoint{}, thousandTokens,
+		model.Observer{OnWarning: func(said string) { warning = said }})
+	require.NoError(t, err)
+	assert.Equal(t, 1000, session.Spent(a.run.Home, "s").Input)
+	assert.Contains(t, warning, "are estimates")
 }
 
 func TestAStreamThatIsCutOffIsChargedAsAnEstimate(t *testing.T) {

@@ -50,8 +50,12 @@ func (a *attempt) publishIfLead(event skeptype.Event) {
 // warned has the warnings that each session has had lately, so that a swarm gives each only once.
 var warned, _ = lru.New[string, struct{}](1000)
 
+// warnOnce tells a person again in each turn of their own, since they may have given it a new image.
 func (a *attempt) warnOnce(warning string) {
 	key := fmt.Sprint(a.run.Home.Dir, a.scope.Session.ID, a.scope.Session.Created.UnixNano(), warning)
+	if a.request.Type == skeptype.TypeLead {
+		key += string(a.turn())
+	}
 	if known, _ := warned.ContainsOrAdd(key, struct{}{}); !known {
 		a.run.Publish(skeptype.Event{Type: skeptype.EventWarning, Text: warning})
 	}

@@ -126,6 +126,9 @@ func thinkingOf(target model.Target, outputCap int) (thinking, skeptype.Effort) 
 	if !target.Has(model.NoBlockBinding) {
 		adaptive.Binding.OnMismatch = "drop_block"
 	}
+	if effort == "minimal" { // Anthropic's levels begin at low.
+		effort = "low"
+	}
 	return adaptive, effort
 }
 

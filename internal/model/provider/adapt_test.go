@@ -45,7 +45,7 @@ func TestARefusalIsLearnedFromOnce(t *testing.T) {
 		{protocol: "chat", says: "'max_tokens' is not supported. Use 'max_completion_tokens'", has: `"max_tokens"`},
 		{protocol: "chat", status: 422, says: "stream_options: extra_forbidden", has: "stream_options"},
 		{protocol: "chat", says: `Unknown name "prompt_cache_key"`, has: "prompt_cache_key"},
-		{protocol: "chat", says: "Bad request", has: "prompt_cache_key|cache_control"},
+		{protocol: "chat", says: "Bad request", has: "prompt_cache_key|cache_control", warning: "cache marks"},
 		{protocol: "chat", says: `"m" does not support thinking`, has: "reasoning_effort", warning: "effort"},
 		{protocol: "chat", says: "Invalid service_tier argument", has: "service_tier", warning: "full price"},
 		{protocol: "responses", says: "You must be verified to generate reasoning summaries", has: `"summary":"auto"`},

@@ -421,6 +421,13 @@ func TestAWaitForTheFlexTierIsNoStall(t *testing.T) {
 	}
 }
 
+func TestClaudesLeastEffortIsLow(t *testing.T) {
+	c := newTalk(t, skeptype.ProtocolMessages)
+	c.endpoint.Effort = "minimal"
+	c.step(ok)
+	assert.Equal(t, "low", c.last().Effort)
+}
+
 func TestAnOlderClaudeThinksByBudget(t *testing.T) {
 	c := newTalk(t, skeptype.ProtocolMessages)
 	c.server.Behave(standin.Provider{ThinksByBudget: true})

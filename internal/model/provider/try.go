@@ -71,15 +71,16 @@ func (t try) with(quirks ...model.Quirk) (next try, changed bool) {
 // warn tells of what a person asked for or would expect, and did not get.
 func (t try) warn(reply model.Reply, observer model.Observer) {
 	warnf := func(applies bool, format string) {
-		if applies && observer.OnWarning != nil {
-			observer.OnWarning(fmt.Sprintf(format, t.Name()))
+		if applies {
+			observer.Warn(fmt.Sprintf(format, t.Name()))
 		}
 	}
 	isChat, isMessages := t.Protocol == skeptype.ProtocolChat, t.Protocol == skeptype.ProtocolMessages
 	warnf(t.Flex && !isMessages && reply.Tier != skeptype.TierFlex,
 		"%s did not answer in the flex tier, so its calls count at the full price")
 	warnf(t.Effort != "" && (t.Has(model.NoEffort) || isMessages && t.Has(model.NoThinking)),
-		"%s refuses the effort that was asked for, so it reasons as it does by default")
+		"%s refuses the effort that was asked for, so it reasons as it does by default: try another --effort")
+	warnf(t.Has(model.NoCacheMarks), "%s refuses cache marks, so each step may pay for the whole conversation")
 	warnf(isChat && t.Has(model.EffortNone),
 		"%s takes tools over Chat Completions only with its reasoning off: set SKEP_PROTOCOL=responses to have both")
 	if slices.ContainsFunc(t.request.History, func(e model.Exchange) bool { return e.CountImages() > 0 }) {

@@ -119,7 +119,7 @@ func endpointFault(failure *model.Failure, facts Facts) Decision {
 		check = "the account's balance"
 	case failure.Status == http.StatusNotFound:
 		check = fmt.Sprintf("that the address ends in /v1, that the server speaks %s (SKEP_PROTOCOL), and that it has "+
-			"the model (\"skep models\")", facts.Endpoint.Protocol)
+			"the model (\"skep models\" lists them, and --model changes it)", facts.Endpoint.Protocol)
 	case failure.Status == 0:
 		check = "the address and the network"
 	case failure.Status == http.StatusBadRequest && facts.Endpoint.ExtraBody != nil:

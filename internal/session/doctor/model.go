@@ -56,7 +56,9 @@ func checkModel(ctx context.Context, h home.Home, settings config.Config, option
 		protocol += ", " + string(quirk)
 	}
 	endpoint = known.Complete(endpoint)
-	report("protocol", protocol, nil)
+	if works { // Otherwise the protocol may be what is wrong.
+		report("protocol", protocol, nil)
+	}
 	window, err := describeWindow(endpoint, known)
 	report("window", window, err)
 	if works {

@@ -39,9 +39,9 @@ func addSettingsFlags(command *cobra.Command, o *client.Settings) {
 	flags.StringArrayVar(&o.Allow, "allow", nil, "also allow a `RULE`, such as 'bash(go test *)'; may be repeated")
 	flags.Var((*countFlag)(&o.BudgetTokens), "budget-tokens",
 		"stop, resumably, once the session has used so many in all")
-	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "the same for each agent")
+	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "stop an agent once it has used so many")
 	flags.Var((*amountFlag)(&o.Budget), "budget", "stop, resumably, once the session has spent so much money")
-	flags.Var((*amountFlag)(&o.AgentBudget), "agent-budget", "the same for each agent")
+	flags.Var((*amountFlag)(&o.AgentBudget), "agent-budget", "stop an agent once it has spent so much money")
 	flags.StringVar((*string)(&o.Effort), "effort", "",
 		"the `LEVEL` of reasoning: none, minimal, low, medium, high, xhigh, max or default")
 	flags.VarPF((*flexFlag)(&o.Tier), "flex", "",
