@@ -51,10 +51,25 @@ func CheckAnswer(
 	return result, err
 }
 
-// StopCheck ends the command of a check that was cut off. If the keeper has not read the request yet, it never starts.
+// StopCheck ends the command of a check that was cut off, and takes away what it has left in a worktree.
+// If the keeper has not read the request yet, the command never starts.
 func StopCheck(ctx context.Context, run runs.Run, runner commands.Runner, candidate wire.Candidate) error {
-	_, err := runner.Stop(ctx, checkCommand(run, candidate), "its agent has ended")
-	return err
+	command := checkCommand(run, candidate)
+	if _, err := runner.Stop(ctx, command, "its agent has ended"); err != nil {
+		return err
+	}
+	entry, _, err := Find(run.Home, run.ID)
+	if err != nil {
+		return err
+	}
+	return restore(ctx, run, entry.Agent.Worktree, command.Key)
+}
+
+func restore(ctx context.Context, run runs.Run, planned *wire.Worktree, check wire.EffectKey) error {
+	if planned == nil {
+		return nil
+	}
+	return inWorktree(ctx, run, *planned, func(tree worktree.Tree) error { return tree.Restore(ctx, check) })
 }
 
 func checkCommand(run runs.Run, candidate wire.Candidate) keeper.Command {
@@ -101,10 +116,10 @@ func (c checker) checkWork(ctx context.Context) (problem string, err error) {
 		return problem, err
 	}
 	problem, err = c.verify(ctx, command)
-	if err != nil || agent.Worktree == nil {
+	if err != nil {
 		return problem, err
 	}
-	return problem, inWorktree(ctx, c.Run, *agent.Worktree, worktree.Tree.Restore)
+	return problem, restore(ctx, c.Run, agent.Worktree, command.Key)
 }
 
 // verify asks nobody, since the command is the person's own. It confines the command as the agent's are,

@@ -18,9 +18,8 @@ import (
 
 // OpenWorktree makes an agent's worktree, or finds it again.
 func OpenWorktree(ctx context.Context, run runs.Run, planned wire.Worktree) error {
-	if _, refusal := session.ScopeForWork(ctx, run, "", ""); refusal != nil {
-		// CloseWorktree follows all the same, and must not go back to an earlier run's snapshot.
-		return cmp.Or(inWorktree(ctx, run, planned, func(tree worktree.Tree) error { return tree.Reopen(ctx) }), refusal)
+	if _, err := session.ScopeForWork(ctx, run, "", ""); err != nil {
+		return err
 	}
 	return inWorktree(ctx, run, planned, func(tree worktree.Tree) error { return tree.Open(ctx) })
 }

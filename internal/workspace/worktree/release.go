@@ -60,7 +60,7 @@ func (t Tree) release(ctx context.Context) error {
 	}
 	t.Branch = strings.TrimPrefix(head, "refs/heads/")
 	message := "What agent " + filepath.Base(t.Path) + " had not committed"
-	if err := inOrder(t.dropSnapshot, func() error { return t.save(ctx, message) }); err != nil {
+	if err := t.save(ctx, message); err != nil {
 		return err
 	}
 	left, err := t.leftovers()

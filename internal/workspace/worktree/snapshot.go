@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -75,11 +76,21 @@ func copyIndex(from, to string) error {
 	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
-// Restore takes away what a check has added or changed since the snapshot, if there is one. Ignored files stay.
-func (t Tree) Restore() error {
-	paths, err := t.git.paths(t.Path, snapshotName)
+// Restore takes away what a check has added or changed since its snapshot, if it has one. Ignored files stay.
+func (t Tree) Restore(ctx context.Context, check wire.EffectKey) error {
+	if !t.ready() {
+		return nil
+	}
+	if err := t.reconnect(ctx); err != nil {
+		return err
+	}
+	paths, err := t.git.paths(t.Path, snapshotName, ownerName)
 	if err != nil || !disk.Exists(paths[0]) {
 		return err
+	}
+	// A snapshot of an older build has no owner.
+	if owner, err := os.ReadFile(paths[1]); err == nil && string(owner) != string(check) {
+		return nil
 	}
 	// Git takes a missing index for an empty one, and would clean every file away.
 	// So it gets a copy that nothing else deletes.

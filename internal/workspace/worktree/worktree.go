@@ -61,7 +61,10 @@ func (t Tree) Use(ctx context.Context, use func(Tree) error) error {
 // Open makes the worktree, or finds it again.
 func (t Tree) Open(ctx context.Context) error {
 	if t.ready() {
-		return t.Reopen(ctx)
+		if err := t.reconnect(ctx); err != nil {
+			return err
+		}
+		return t.dropSnapshot() // A terminated run may have left one, and a person may have changed files since.
 	}
 	unlock, err := lists.Lock(ctx, t.repository)
 	if err != nil {
@@ -80,17 +83,6 @@ func (t Tree) Open(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(os.MkdirAll(t.Dir(), 0o777), disk.Write(t.readyFile(), nil))
-}
-
-// Reopen takes over the worktree that an earlier run has left, if there is one.
-func (t Tree) Reopen(ctx context.Context) error {
-	if !t.ready() {
-		return nil
-	}
-	if err := t.reconnect(ctx); err != nil {
-		return err
-	}
-	return t.dropSnapshot() // A terminated run may have left one, and a person may have changed files since.
 }
 
 // add has git make a worktree of the branch, and the branch if need be.
@@ -139,7 +131,8 @@ func (t Tree) save(ctx context.Context, message string) error {
 	if err := t.reconnect(ctx); err != nil {
 		return err
 	}
-	if err := t.Restore(); err != nil {
+	// Only its own check goes back to a snapshot. One that is left is older than files that may have changed since.
+	if err := t.dropSnapshot(); err != nil {
 		return err
 	}
 	if problem := t.Unfinished(); problem != "" {

@@ -14,26 +14,19 @@ import (
 )
 
 func TestWhatACheckLeavesIsNotCommitted(t *testing.T) {
-	for name, end := range map[string]func(Tree) error{
-		"after it": Tree.Restore, "interrupted": func(Tree) error { return nil },
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRepo(t)
-			r.sh(r.dir, "mkdir vendor; echo real > vendor/file")
-			tree := r.agent("a", "echo mine > README; echo new > new; rm other")
-			status := r.sh(tree.Path, "git status --porcelain")
-			r.prepareCheck(tree, "one")
-			assert.Equal(t, status, r.sh(tree.Path, "git status --porcelain"))
-			r.sh(tree.Path,
-				`ln -s "`+r.dir+
-					`/vendor" vendor; mkdir out; echo x > out/log; echo more >> README; rm new; echo out >> .gitignore; touch other; git add -A`)
-			require.NoError(t, end(tree))
+	r := newRepo(t)
+	r.sh(r.dir, "mkdir vendor; echo real > vendor/file")
+	tree := r.agent("a", "echo mine > README; echo new > new; rm other")
+	status := r.sh(tree.Path, "git status --porcelain")
+	r.prepareCheck(tree, "one")
+	assert.Equal(t, status, r.sh(tree.Path, "git status --porcelain"))
+	r.sh(tree.Path, `ln -s "`+r.dir+`/vendor" vendor; mkdir out; echo x > out/log; echo more >> README; rm new; `+
+		"echo out >> .gitignore; touch other; git add -A")
+	require.NoError(t, tree.Restore(t.Context(), "one"))
 
-			r.close(tree)
-			assert.Equal(t, "M\tREADME\nA\tnew\nD\tother\nmine\nreal",
-				r.sh(r.dir, "git diff --name-status main skep/a; git show skep/a:README; cat vendor/file"))
-		})
-	}
+	r.close(tree)
+	assert.Equal(t, "M\tREADME\nA\tnew\nD\tother\nmine\nreal",
+		r.sh(r.dir, "git diff --name-status main skep/a; git show skep/a:README; cat vendor/file"))
 }
 
 // The keeper of an engine that was killed may start a check just as the next engine prepares for it again.
@@ -43,18 +36,33 @@ func TestACheckThatIsPreparedTwiceIsNotTakenForTheAgent(t *testing.T) {
 	r.prepareCheck(tree, "one")
 	r.sh(tree.Path, "touch report; git init -q fixture; touch fixture/file")
 	r.prepareCheck(tree, "one")
+	require.NoError(t, tree.Restore(t.Context(), "one"))
 	r.close(tree)
 	assert.Equal(t, "A\tnew", r.sh(r.dir, "git diff --name-status main skep/a"))
 }
 
-func TestACheckNeverGoesBackToTheSnapshotOfAnother(t *testing.T) {
-	r := newRepo(t)
-	tree := r.agent("a", "echo work > first")
-	r.prepareCheck(tree, "one")
-	r.sh(tree.Path, "echo work > second")
-	r.prepareCheck(tree, "two")
-	r.close(tree)
-	assert.Equal(t, "A\tfirst\nA\tsecond", r.sh(r.dir, "git diff --name-status main skep/a"))
+// A run that is terminated during its check leaves a snapshot behind.
+func TestOnlyItsOwnCheckGoesBackToASnapshot(t *testing.T) {
+	for name, next := range map[string]func(*repo, Tree){
+		"not a close": func(*repo, Tree) {},
+		"not another check": func(r *repo, tree Tree) {
+			r.prepareCheck(tree, "two")
+			require.NoError(r, tree.Restore(r.Context(), "two"))
+		},
+		"not one that was cut off before its own": func(r *repo, tree Tree) {
+			require.NoError(r, tree.Restore(r.Context(), "two"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRepo(t)
+			tree := r.agent("a", "echo work > first")
+			r.prepareCheck(tree, "one")
+			r.sh(tree.Path, "echo work > second")
+			next(r, tree)
+			r.close(tree)
+			assert.Equal(t, "A\tfirst\nA\tsecond", r.sh(r.dir, "git diff --name-status main skep/a"))
+		})
+	}
 }
 
 func TestUnfinishedWorkIsNotChecked(t *testing.T) {
@@ -157,7 +165,9 @@ func TestACancelledCheckAndACloseTakeTurns(t *testing.T) {
 		tree := r.agent(strconv.Itoa(i), "echo work > new")
 		r.prepareCheck(tree, "one")
 		var both sync.WaitGroup
-		both.Go(func() { assert.NoError(t, tree.Use(t.Context(), Tree.Restore)) })
+		both.Go(func() {
+			assert.NoError(t, tree.Use(t.Context(), func(tree Tree) error { return tree.Restore(t.Context(), "one") }))
+		})
 		both.Go(func() {
 			assert.NoError(t, tree.Use(t.Context(), func(tree Tree) error {
 				diffstat, err := tree.Close(t.Context(), "work")
