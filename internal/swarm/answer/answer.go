@@ -75,13 +75,16 @@ var fenced = regexp.MustCompile("(?s)```(?:json)?\\s*\n(.*?)\n\\s*```")
 
 // Data finds the JSON in an answer, which models often put in a fence or after a sentence. It is nil if there is none.
 func Data(answer string) json.RawMessage {
-	const endOfThought = "</think>"
-	found := findJSON(answer)
-	// A draft in the model's reasoning is no answer. A tag inside the JSON is only text.
-	if _, rest, cut := strings.Cut(answer, endOfThought); cut && !bytes.Contains(found, []byte(endOfThought)) {
-		return findJSON(rest)
+	// A draft in the model's reasoning is no answer, but a tag inside the JSON is only text.
+	// So the answer is the longest ending that has no tag outside its JSON.
+	const tag = "</think>"
+	pieces := strings.SplitAfter(answer, tag)
+	for _, ending := range []string{answer, answer[len(pieces[0]):], pieces[len(pieces)-1]} {
+		if found := findJSON(ending); bytes.Count(found, []byte(tag)) == strings.Count(ending, tag) {
+			return found
+		}
 	}
-	return found
+	return nil
 }
 
 func findJSON(answer string) json.RawMessage {

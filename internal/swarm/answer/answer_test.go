@@ -37,6 +37,9 @@ func TestOnlyATagOutsideTheJSONEndsTheReasoning(t *testing.T) {
 		`<think>{"n":2}</think>` + finding: finding,
 		`{"n":2}, or not</think>{"n":1}`:   `{"n":1}`,
 		`<think>{"n":2}</think>I gave up.`: "",
+
+		"<think>" + finding + "</think>I gave up.":       "",
+		"<think>```json\n" + finding + "\n```</think>{}": "{}",
 	} {
 		assert.Equal(t, want, string(answer.Data(said)), said)
 	}
