@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,6 +48,10 @@ func TestTheProxyIsTheSessionsWhicheverShellStartedTheEngine(t *testing.T) {
 	w := newWorld(t, steps(say("by proxy")))
 	proxy := httptest.NewServer(w.model)
 	defer proxy.Close()
+	direct := httptest.NewServer(http.NotFoundHandler())
+	defer direct.Close()
+	// No proxy is used for 127.0.0.1, so the same server goes by another address of this host.
+	address := strings.Replace(direct.URL, "127.0.0.1", "0.0.0.0", 1)
 	w.ok("engine", "start")
-	assert.Equal(t, "by proxy\n", w.with("SKEP_BASE_URL=http://model.invalid/v1", "HTTP_PROXY="+proxy.URL).ok("run", "go"))
+	assert.Equal(t, "by proxy\n", w.with("SKEP_BASE_URL="+address+"/v1", "HTTP_PROXY="+proxy.URL).ok("run", "go"))
 }

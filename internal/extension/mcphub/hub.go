@@ -1,5 +1,4 @@
-// Package mcphub keeps a worker's connections to MCP servers. All the agents in a directory share one to each,
-// if their shells have the same proxies and certificates.
+// Package mcphub keeps a worker's connections to MCP servers. All the agents in a directory share one to each.
 package mcphub
 
 import (
@@ -56,7 +55,10 @@ func (h *Hub) server(site Workspace, name string) *server {
 	if h.Marker != "" {
 		fresh.env = append(fresh.env, h.Marker)
 	}
-	network := config.Env(site.Env).Network().Hash
+	var network wire.Hash
+	if fresh.config.URL != "" { // Each shell reaches it with its own proxies and certificates.
+		network = config.Env(site.Env).Network().Hash
+	}
 	found, _ := h.servers.LoadOrStore(wire.HashOf(name, site.Dir, string(settings), string(network)), fresh)
 	return found.(*server)
 }
