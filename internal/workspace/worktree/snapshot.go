@@ -27,32 +27,26 @@ func (t Tree) withIndex(index string, args ...string) error {
 // PrepareCheck says what the agent has left unfinished, or else takes a snapshot for Restore. Once a check has its
 // snapshot, the files are not looked at again, since the keeper of a killed engine may have started it by now.
 func (t Tree) PrepareCheck(check wire.EffectKey) (problem string, err error) {
-	paths, err := t.git.paths(t.Path, snapshotName, ownerName)
+	paths, err := t.git.paths(t.Path, "index", snapshotName, ownerName)
 	if err != nil {
 		return "", err
 	}
-	snapshot, ownerFile := paths[0], paths[1]
+	index, snapshot, ownerFile := paths[0], paths[1], paths[2]
 	if owner, _ := os.ReadFile(ownerFile); string(owner) == string(check) && disk.Exists(snapshot) {
 		return "", nil
 	}
 	if problem := t.Unfinished(); problem != "" {
 		return problem, nil
 	}
-	if err := t.snapshot(); err != nil {
+	if err := t.takeSnapshot(index, snapshot); err != nil {
 		return "", err
 	}
 	return "", disk.Write(ownerFile, []byte(check))
 }
 
-// snapshot remembers the files as the agent has left them, before a check runs among them.
-func (t Tree) snapshot() error {
-	paths, err := t.git.paths(t.Path, "index", snapshotName)
-	if err != nil {
-		return err
-	}
-	index := paths[0]
-	snapshot := paths[1]
-	draft := paths[1] + ".new"
+// takeSnapshot remembers the files as the agent has left them, before a check runs among them.
+func (t Tree) takeSnapshot(index, snapshot string) error {
+	draft := snapshot + ".new"
 	return inOrder(
 		t.clearSkipFlags,
 		func() error { return copyIndex(index, draft) },
