@@ -50,15 +50,10 @@ func checkModel(ctx context.Context, h home.Home, settings config.Config, option
 	}
 	works := report("tools", fmt.Sprintf("the model called a tool and answered its result, in %v and %s",
 		time.Duration(turn.DurationMS)*time.Millisecond, text.Plural(turn.TokensUsed, "token")), err)
-	learned := memory.Recall(endpoint)
-	protocol := string(provider.ProtocolOf(endpoint, learned))
-	for _, quirk := range learned {
-		protocol += ", " + string(quirk)
+	if works { // Otherwise the protocol may be what is wrong.
+		report("protocol", describeProtocol(endpoint, memory), nil)
 	}
 	endpoint = known.Complete(endpoint)
-	if works { // Otherwise the protocol may be what is wrong.
-		report("protocol", protocol, nil)
-	}
 	window, err := describeWindow(endpoint, known)
 	report("window", window, err)
 	if works {
@@ -75,6 +70,16 @@ func judge(turn skeptype.Turn, said []skeptype.Message) error {
 		return errNoCall(turn.Output)
 	}
 	return nil
+}
+
+// describeProtocol adds what the endpoint's refusals have taught.
+func describeProtocol(endpoint config.Endpoint, memory provider.Memory) string {
+	learned := memory.Recall(endpoint)
+	said := string(provider.ProtocolOf(endpoint, learned))
+	for _, quirk := range learned {
+		said += ", " + string(quirk)
+	}
+	return said
 }
 
 // describeWindow fails if the settings promise more than the endpoint itself says that it takes.
