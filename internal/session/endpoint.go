@@ -42,8 +42,10 @@ func (c Caller) CheckModel(h home.Home, policy wire.Policy) (warnings []string, 
 	if endpoint.Warning != "" {
 		warnings = append(warnings, endpoint.Warning)
 	}
-	if nearest := known.Suggest(endpoint); nearest != "" && endpoint.HomeOf() != "" {
-		warnings = append(warnings, fmt.Sprintf("%s is not in the catalogue, and %s is", endpoint.Name(), nearest))
+	if endpoint.HomeOf() != "" {
+		if nearest := known.Suggest(endpoint); nearest != "" {
+			warnings = append(warnings, fmt.Sprintf("%s is not in the catalogue, and %s is", endpoint.Name(), nearest))
+		}
 	}
 	if price := endpoint.Price; price != nil && price.Input > 0 && price.Output == 0 {
 		warnings = append(warnings, "your prices for "+endpoint.Name()+" have no output, so that counts as free")

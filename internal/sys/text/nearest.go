@@ -12,9 +12,9 @@ var punctuation = strings.NewReplacer("-", "", ".", "", "_", "", " ", "")
 // Case and punctuation count for nothing.
 func Nearest(asked string, names []string) (nearest string) {
 	plain := func(name string) string { return punctuation.Replace(strings.ToLower(name)) }
-	best := min(len(asked)/4, 3) + 1
+	wanted, best := plain(asked), min(len(asked)/4, 3)+1
 	for _, name := range names {
-		if distance := levenshtein.ComputeDistance(plain(asked), plain(name)); distance < best {
+		if distance := levenshtein.ComputeDistance(wanted, plain(name)); distance < best {
 			best, nearest = distance, name
 		}
 	}
