@@ -48,13 +48,13 @@ type Hub struct {
 }
 
 func (h *Hub) server(site Workspace, name string) *server {
-	settings, _ := json.Marshal(site.Servers[name].Expanded(site.Lookup))
 	fresh := &server{
 		name: name, config: site.Servers[name].Expanded(site.Lookup), dir: site.Dir, env: slices.Clone(site.Env),
 	}
 	if h.Marker != "" {
 		fresh.env = append(fresh.env, h.Marker)
 	}
+	settings, _ := json.Marshal(fresh.config)
 	var network wire.Hash
 	if fresh.config.URL != "" { // Each shell reaches it with its own proxies and certificates.
 		network = config.Env(site.Env).Network().Hash
