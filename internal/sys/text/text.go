@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -127,3 +128,20 @@ var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|!#~&]|\\b_|_\\b")
 
 // EscapeMarkdown makes a line stay text where Markdown is rendered, as in the Temporal UI.
 func EscapeMarkdown(line string) string { return markup.ReplaceAllString(line, `\$0`) }
+
+// WholeLines is as many of the first lines of s as fit in n bytes, or if none does, the first n characters.
+func WholeLines(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	if end := strings.LastIndexByte(s[:n], '\n'); end > 0 {
+		return s[:end+1]
+	}
+	return Head(s, n) + "\n"
+}
+
+// LastLines is up to n lines from the end of s.
+func LastLines(s string, n int) string {
+	lines := slices.Collect(strings.Lines(s))
+	return strings.Join(lines[max(len(lines)-n, 0):], "")
+}

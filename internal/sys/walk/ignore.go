@@ -2,6 +2,7 @@ package walk
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,6 +53,10 @@ func (r rules) relative(path string) string {
 
 func (r rules) ignore(path string, isDir bool) bool {
 	return r.matcher != nil && r.matcher.MatchPath(r.relative(path), isDir)
+}
+
+func (r rules) ignoreIn(dir string, entry fs.DirEntry) bool {
+	return r.matcher != nil && r.ignore(dir+"/"+entry.Name(), entry.IsDir())
 }
 
 // inherited is what the folders above dir, up to its repository's root, ignore in it.

@@ -27,29 +27,46 @@ func FoldersFromRoot(dir string) []string {
 	}
 }
 
-// Entry is a file or folder that is not ignored.
+// Entry is a file or a folder.
 type Entry struct {
 	fs.DirEntry
-	Path string // from the walk's root
+	Path    string // from the walk's root
+	Ignored bool
 }
 
 // Tree visits what is under root in order, down to depth levels (0: all), until ctx ends.
 // It follows no link, and skips .git and whatever .gitignore files exclude.
 func Tree(ctx context.Context, root string, depth int) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		var visit func(dir string, ignored rules, level int) bool
-		visit = func(dir string, ignored rules, level int) bool {
-			ignored = ignored.with(filepath.Join(root, dir), filepath.Join(root, dir, ".gitignore"))
-			entries, _ := os.ReadDir(filepath.Join(root, dir))
-			for _, entry := range entries {
-				path := filepath.Join(dir, entry.Name())
-				if entry.Name() == ".git" || ignored.ignore(filepath.Join(root, path), entry.IsDir()) {
+		for entry := range WithIgnored(ctx, root, depth) {
+			if !entry.Ignored && !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// WithIgnored is Tree, but also yields what is excluded. It enters no folder that is.
+func WithIgnored(ctx context.Context, root string, depth int) iter.Seq[Entry] {
+	root = filepath.Clean(root)
+	return func(yield func(Entry) bool) {
+		// Each prefix is empty, or ends in a slash. A large tree leaves no time to clean each path again.
+		var visit func(prefix string, ignored rules, level int) bool
+		visit = func(prefix string, ignored rules, level int) bool {
+			dir := filepath.Join(root, prefix)
+			entries, _ := os.ReadDir(dir)
+			if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }) {
+				ignored = ignored.with(dir, filepath.Join(dir, ".gitignore"))
+			}
+			for _, found := range entries {
+				if found.Name() == ".git" {
 					continue
 				}
-				if ctx.Err() != nil || !yield(Entry{DirEntry: entry, Path: path}) {
+				entry := Entry{DirEntry: found, Path: prefix + found.Name(), Ignored: ignored.ignoreIn(dir, found)}
+				if ctx.Err() != nil || !yield(entry) {
 					return false
 				}
-				if entry.IsDir() && level != depth && !visit(path, ignored, level+1) {
+				if entry.IsDir() && !entry.Ignored && level != depth && !visit(entry.Path+"/", ignored, level+1) {
 					return false
 				}
 			}
