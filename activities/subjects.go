@@ -24,7 +24,14 @@ func (a adapter) registerConversation() {
 	register(a, wire.CallModel, a.Steps.Take)
 	register(a, wire.RunTool, a.Tools.Run)
 	register(a, wire.ConcludeTool, a.Tools.Conclude)
+	register(a, wire.Recheck, a.Tools.Recheck)
 	register(a, wire.EndTurn, endTurn)
+	register(a, wire.ListEnded, func(ctx context.Context, run runs.Run, ids []skeptype.ID) ([]skeptype.ID, error) {
+		return run.Closed(ctx, ids)
+	})
+	registerEffect(a, wire.NoteRest, func(_ context.Context, run runs.Run, _ wire.None) error {
+		return session.NoteRest(run)
+	})
 	register(a, wire.AwaitChild, func(ctx context.Context, run runs.Run, child wire.Child) (wire.Outcome, error) {
 		return run.AwaitOutcome(ctx, child.ID)
 	})
@@ -45,6 +52,9 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 func endTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, error) {
 	activity.GetLogger(ctx).Info("turn ended",
 		"session", wire.Root(run.ID), "status", end.Outcome.Status, "error", end.Outcome.Error)
+	if err := session.WithdrawAll(run, end.Outcome); err != nil {
+		return "", err
+	}
 	if run.Kind == wire.KindSession {
 		return session.EndTurn(ctx, run, end)
 	}
@@ -108,12 +118,11 @@ func (a adapter) registerCron() {
 }
 
 func (a adapter) registerNotification() {
-	registerEffect(a, wire.Announce, func(ctx context.Context, run runs.Run, child wire.Child) error {
-		if child.Kind == wire.KindSwarm {
-			return swarm.NotifyOfEnd(ctx, run.Client, child.ID)
+	register(a, wire.Announce, func(ctx context.Context, run runs.Run, child wire.Child) (wire.Message, error) {
+		if err := notifyOfEnd(ctx, run, child); err != nil {
+			return wire.Message{}, err
 		}
-		swarm.ExportAfterResume(ctx, run.Client, child.ID)
-		return subagent.NotifyOfEnd(ctx, run.Client, child.ID)
+		return tools.ResumedNotice(ctx, run, child)
 	})
 	registerEffect(a, wire.Deliver, func(ctx context.Context, run runs.Run, _ wire.None) error {
 		return session.SendNotification(ctx, run.Home, run.ID)
@@ -121,4 +130,12 @@ func (a adapter) registerNotification() {
 	registerEffect(a, wire.EndDelivery, func(_ context.Context, run runs.Run, outcome wire.Outcome) error {
 		return session.EndNotification(run.Home, run.ID, outcome)
 	})
+}
+
+func notifyOfEnd(ctx context.Context, run runs.Run, child wire.Child) error {
+	if child.Kind == wire.KindSwarm {
+		return swarm.NotifyOfEnd(ctx, run.Client, child.ID)
+	}
+	swarm.ExportAfterResume(ctx, run.Client, child.ID)
+	return subagent.NotifyOfEnd(ctx, run.Client, child.ID)
 }

@@ -15,6 +15,7 @@ func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
 }
 
 // Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
+// A session's services may still be running.
 func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 	return inspect.Wait(ctx, c.conn, receipt)
 }
@@ -43,7 +44,7 @@ func (c *Client) Notifications(ctx context.Context, id ID) ([]Notification, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := c.conn.Do(ctx, func(r runs.Client) error { return r.Await(ctx, record.ID) }); err != nil {
+	if err := c.conn.Do(ctx, func(r runs.Client) error { return session.AwaitIdle(ctx, r, record.ID) }); err != nil {
 		return nil, err
 	}
 	return session.Notifications(c.home, id)

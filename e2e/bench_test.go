@@ -57,7 +57,7 @@ func BenchmarkSwarmOf128(b *testing.B) {
 	w := newWorld(b, func(r *request) reply {
 		time.Sleep(time.Second)
 		if r.Step() < 4 {
-			return use("read_file", args{"path": "file", "offset": r.Step()})
+			return use("read_file", args{"path": "file", "offset": r.Step() + 1})
 		}
 		return say("done")
 	})
@@ -77,7 +77,7 @@ func BenchmarkRestart(b *testing.B) {
 		b.Run(fmt.Sprint(agents, "-agents"), func(b *testing.B) {
 			w := newWorld(b, func(r *request) reply {
 				time.Sleep(time.Second)
-				return use("read_file", args{"path": "file", "offset": r.Step()})
+				return use("read_file", args{"path": "file", "offset": r.Step() + 1})
 			})
 			w.mayCut(agents)
 			w.swarm(agents, "--concurrency", strconv.Itoa(agents), "--detach").wait()

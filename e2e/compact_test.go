@@ -14,7 +14,10 @@ import (
 func summarising(r *request) bool { return strings.Contains(r.Last(), "Summarise th") }
 
 // counting reads a line at each step, and knows how far it is only from the last result.
-func counting(last int, window int) func(*request) reply {
+func counting(last int, window int) func(*request) reply { return countingFrom(0, last, window) }
+
+// countingFrom reads each line from a column. Past the first, that gives a long line whole.
+func countingFrom(column, last, window int) func(*request) reply {
 	return func(r *request) reply {
 		switch line := 0; {
 		case len(r.Body) > window*4*11/10:
@@ -28,7 +31,7 @@ func counting(last int, window int) func(*request) reply {
 			if line == last {
 				return say("counted %d", line)
 			}
-			return use("read_file", args{"path": "file", "offset": line, "limit": 1})
+			return use("read_file", args{"path": "file", "offset": line + 1, "limit": 1, "column": column})
 		}
 	}
 }
@@ -62,10 +65,10 @@ func TestALongTurnIsCompactedAndKeepsItsTask(t *testing.T) {
 }
 
 func TestAnOverflowCompactsASubagentWhoseWindowIsUnknown(t *testing.T) {
-	w := newWorld(t, counting(6, 8000))
+	w := newWorld(t, countingFrom(1, 6, 8000))
 	w.write("file", strings.Repeat(strings.Repeat("x", 9000)+"\n", 5)+strings.Repeat("y", 45_000))
 	assert.Equal(t, "counted 6", result[client.Swarm](w, w.swarm(1), 0).Agents[0].Output)
-	assert.Contains(t, w.lastRequest().Last(), "characters cut", "one result was itself too long")
+	assert.Contains(t, w.lastRequest().Last(), "The rest is cut", "one result was itself too long")
 }
 
 func TestACallLongerThanTheWindowIsSummarised(t *testing.T) {
@@ -126,7 +129,7 @@ func TestAWindowTooSmallForTheToolsIsNamed(t *testing.T) {
 }
 
 func TestAnOverflowInUnknownWordsIsCompactedToo(t *testing.T) {
-	count := counting(6, 1_000_000)
+	count := countingFrom(1, 6, 1_000_000)
 	w := newWorld(t, func(r *request) reply {
 		if len(r.Body) > 40_000 {
 			return fail(400, "Eingabe ist zu gross")

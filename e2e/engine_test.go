@@ -158,7 +158,7 @@ func scratchHomes(w *world) []string {
 func TestNothingOutlivesAnEphemeralRun(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
 		if !r.IsLead() { // it keeps the engine writing to its home
-			return use("read_file", args{"path": "file", "offset": r.Step()})
+			return use("read_file", args{"path": "file", "offset": r.Step() + 1})
 		}
 		return steps(sh(r.Prompt()))(r)
 	})

@@ -24,7 +24,7 @@ var listPrice = skeptype.Price{Input: 2, Cached: 0.10, CacheWrite: 2.50, Output:
 // of its own at every step but the last. Over Chat the model is Claude behind a gateway.
 func newCachingWorld(t testing.TB, protocol string, agents, steps int, readTime time.Duration) *world {
 	w := newWorld(t, func(r *request) reply {
-		next := use("read_file", args{"path": itemOf(r), "offset": 20 * r.Step(), "limit": 20})
+		next := use("read_file", args{"path": itemOf(r), "offset": 20*r.Step() + 1, "limit": 20})
 		if r.Step() == steps-1 {
 			next = say("done")
 		}

@@ -52,7 +52,9 @@ func TestEveryWorkflowReplays(t *testing.T) {
 				}),
 			)(r)
 		case "ask":
-			return steps(sh("true"), sh("false"))(r)
+			return steps(sh("true").And("bash", args{"command": "false"}).And("bash", args{"command": "exit 2"}))(r)
+		case "serve":
+			return steps(use("bash", service("sleep 9999")), use("agent", args{"prompt": "answer"}))(r)
 		case "checked":
 			return steps(say("no JSON"), say("{}"))(r)
 		case "fail":
@@ -62,7 +64,7 @@ func TestEveryWorkflowReplays(t *testing.T) {
 		}
 		return say("done")
 	})
-	w.mayRepeat(3)
+	w.mayRepeat(4)
 	w.configure("[tasks]\nconcurrency = 1")
 	w.ok("run", "--session", "s", "--permission", "yolo", "--detach", "lead")
 	w.processIn("pid0")
@@ -75,9 +77,13 @@ func TestEveryWorkflowReplays(t *testing.T) {
 	w.cron("create", "sleep", "--id", "busy", "--at", "+0s", "--permission", "yolo")
 	w.cron("create", "answer", "--id", "over", "--at", "+0s")
 	w.ok("run", "--session", "asks", "--detach", "--notify", h.url, "ask")
-	w.untilAsked(1)
+	w.untilAsked(3)
+	w.ok("approve", "asks.q2")
 	w.ok("approve", "asks.q1")
 	w.untilAsked(1)
+	w.ok("run", "--session", "serves", "--permission", "yolo", "serve")
+	w.ok("resume", "serves.a2")
+	w.ok("run", "--session", "serves", "again")
 	require.NoError(t, w.client().Compact(w.ctx, "asks"))
 	w.repository()
 	w.write("schema", "{}")
@@ -85,7 +91,7 @@ func TestEveryWorkflowReplays(t *testing.T) {
 		"schema", "--out", "out.csv").wait()
 	w.processIn("fired")
 	w.runs("WorkflowType = 'CronRun' AND ExecutionStatus = 'Completed'", 1)
-	w.replay("short", w.runs("", 24))
+	w.replay("short", w.runs("", 28))
 }
 
 // replay checks that this build replays the runs. With -record it keeps their histories, under the scenario's name.

@@ -37,7 +37,7 @@ func TestANewSessionIsServedWhileASwarmSaturatesTheEngine(t *testing.T) {
 			return say("hello")
 		}
 		hold(r, allStarted)
-		return use("read_file", args{"path": "file", "offset": r.Step()})
+		return use("read_file", args{"path": "file", "offset": r.Step() + 1})
 	})
 	w.mayRepeat(3)
 	w.swarm(agents, "--concurrency", fmt.Sprint(agents), "--detach").wait()

@@ -28,3 +28,5 @@ func (w *world) with(variables ...string) *world {
 func (w *world) withNoModel() *world { return w.with("SKEP_BASE_URL=", "SKEP_API_KEY=", "SKEP_MODEL=") }
 
 func (w *world) yolo() string { return w.ok("run", "--session", "s", "--permission", "yolo", "go") }
+
+func service(command string) args { return args{"command": command, "service": true} }

@@ -136,10 +136,12 @@ func TestTheModelResumesAgentsBesideNewOnes(t *testing.T) {
 		parse[client.Agent](t, results[2])
 	assert.Equal(t, client.PartialFailure, first.Status)
 	assert.Equal(t, "HTTP 400: not today", first.Agents[1].Error)
-	assert.Equal(t, "call_0", first.Agents[1].ParentToolCallID)
+	assert.Equal(t, "call_0", status[client.Swarm](w, first.SwarmID).Agents[1].ParentToolCallID)
 
 	var rows []string
-	for _, agent := range second.Agents {
+	for i, agent := range second.Agents {
+		whole := status[client.Swarm](w, second.SwarmID).Agents[i]
+		agent.Index, agent.Type = whole.Index, whole.Type // The model is told neither.
 		rows = append(rows, fmt.Sprint(agent.Index, "|", agent.AgentID, "|", agent.Type, "|", agent.Item, "|",
 			agent.Resumed, "|", agent.Output))
 	}

@@ -42,6 +42,8 @@ type Approval struct {
 	Options []string `json:"options,omitempty"`
 	// Always says what else would be allowed by approving it with [Consent.Always].
 	Always string `json:"always,omitempty"`
+	// Rule is offered for [Consent.Rule], if a narrow one would allow the call and its like.
+	Rule Rule `json:"rule,omitempty"`
 	// CreatedAt is when the call first asked.
 	CreatedAt time.Time `json:"created_at"`
 	// LapsesAt is when a call in a cron's fire is denied for want of an answer. It is zero for any other.
@@ -56,4 +58,9 @@ type Consent struct {
 	Answer string
 	// Permission is the mode in which an approved plan is carried out, by default manual.
 	Permission Mode
+	// Rule is also allowed for the rest of the session. [Approval.Rule] offers one.
+	Rule Rule
+	// Save also writes the rule to config.toml, for later sessions in the same directory.
+	// With no Rule, it saves the one that is offered.
+	Save bool
 }

@@ -22,7 +22,7 @@ type Origin string
 const (
 	// OriginPerson is a prompt, from a person or from whoever gave an agent its task.
 	OriginPerson Origin = "person"
-	// OriginTask is the notice that a background task has ended.
+	// OriginTask is the notice that a background task has ended, or an agent or swarm that a person resumed.
 	OriginTask Origin = "task"
 	// OriginSkep is skep's own words, such as a tool's result or the report of a failed check.
 	OriginSkep Origin = "skep"

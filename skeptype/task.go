@@ -16,6 +16,8 @@ type Task struct {
 	Command string `json:"command"`
 	// Cwd is where it runs.
 	Cwd string `json:"cwd"`
+	// Service marks a command, such as a dev server, that no turn waits for. It runs until it or its owner is stopped.
+	Service bool `json:"service,omitempty"`
 	// Status is Pending, Running, Completed, Failed or Stopped.
 	Status Status `json:"status"`
 	// CreatedAt is when it was asked for.

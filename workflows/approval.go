@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -14,6 +16,11 @@ import (
 type approvals struct {
 	waiting       map[int]*wire.Decision // by call; nil until it is answered
 	policyChanges int                    // how many this run has heard of
+
+	// The rest is about the reply whose calls are being run.
+	reply workflow.Context
+	calls []wire.CallInfo
+	ahead map[int]*earlyAnswer // by call
 }
 
 func (a *approvals) listen(ctx workflow.Context) error {
@@ -65,4 +72,77 @@ func (a *approvals) await(
 		return &wire.Decision{Call: call, Lapsed: true}, err
 	}
 	return a.waiting[call], err
+}
+
+// beginReply readies the approvals of a reply's calls. The function that it returns ends the waits that are left.
+func (a *approvals) beginReply(ctx workflow.Context, calls []wire.CallInfo) (end func()) {
+	a.calls, a.ahead = calls, map[int]*earlyAnswer{}
+	a.reply, end = workflow.WithCancel(ctx)
+	return end
+}
+
+// earlyAnswer is the wait of a call that has asked before its turn to run.
+type earlyAnswer struct {
+	over     bool
+	decision *wire.Decision // nil if the call no longer needs one
+}
+
+// runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
+func (c *conversation) runWithApproval(ctx workflow.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+	call, runTool := request.Call, execute[wire.ToolRequest, wire.ToolResult]
+	if call.IsLocal() {
+		runTool = executeLocal[wire.ToolRequest, wire.ToolResult]
+		request.TimeLeft = 0
+	}
+	showWait := func() {
+		c.showDetails(ctx, "Waiting for an answer to "+call.Label()+". To give it: skep approve "+
+			string(wire.ApprovalOf(ownID(ctx), call.Number)))
+	}
+	if early := c.approvals.ahead[call.Number]; early != nil {
+		showWait()
+		if err := workflow.Await(ctx, func() bool { return early.over }); err != nil || ctx.Err() != nil {
+			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
+		}
+		request.Decision = early.decision
+	}
+	for {
+		changes := c.approvals.policyChanges
+		if len(c.approvals.ahead) > 0 {
+			request.AskAheadFrom = 0 // A reply asks ahead once.
+		}
+		c.showDetails(ctx, call.Label())
+		result, err := runTool(ctx, wire.RunTool, call.Label(), request)
+		if err != nil || result.Wait == nil {
+			return result, err
+		}
+		c.awaitAhead(*result.Wait, changes)
+		request.WasAsked = true
+		showWait()
+		request.Decision, err = c.approvals.await(ctx, call.Number, *result.Wait, changes)
+		if err != nil || ctx.Err() != nil {
+			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
+		}
+	}
+}
+
+// awaitAhead takes the answers of the later calls that have asked, in whatever order they come. Each call still runs
+// in its turn, and is checked again then.
+func (c *conversation) awaitAhead(ask wire.ApprovalWait, changesSeen int) {
+	for _, call := range c.approvals.calls {
+		if !slices.Contains(ask.Ahead, call.Number) {
+			continue
+		}
+		early, request := &earlyAnswer{}, c.request(call)
+		c.approvals.ahead[call.Number] = early
+		workflow.Go(c.approvals.reply, func(ctx workflow.Context) {
+			for waits, changes := true, changesSeen; waits && ctx.Err() == nil; {
+				request.Decision, _ = c.approvals.await(ctx, call.Number, ask, changes)
+				changes = c.approvals.policyChanges
+				if ctx.Err() == nil {
+					waits, _ = execute(ctx, wire.Recheck, call.Label(), request)
+				}
+			}
+			early.over, early.decision = true, request.Decision
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"context"
 	"testing"
 	"time"
@@ -73,4 +74,47 @@ func TestACancelledAgentStillAnswersItsWaitingCall(t *testing.T) {
 	assert.Equal(t, skeptype.Aborted, r.runAgent(wire.AgentSpec{}).Status)
 	require.Len(t, pending, 1)
 	assert.Equal(t, "concluded", pending[0].Text.Excerpt)
+}
+
+// newAheadRig has three calls. The first asks for all, and each then returns the text of its decision.
+func newAheadRig(t *testing.T) (_ *rig, rechecked *[]int) {
+	r, rechecked := newRig(t, callsThenAnswers("a", "b", "c")), new([]int)
+	on(r, wire.RunTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		if request.AskAheadFrom == 1 {
+			return wire.ToolResult{Wait: &wire.ApprovalWait{Ahead: []int{2, 3}}}, nil
+		}
+		return wire.ToolResult{Text: wire.InlineText(cmp.Or(request.Decision, &wire.Decision{Text: "none"}).Text)}, nil
+	})
+	on(r, wire.Recheck, func(_ context.Context, request wire.ToolRequest) (bool, error) {
+		record(r, rechecked, request.Call.Number)
+		return request.Decision == nil && request.Call.Number == 2, nil
+	})
+	return r, rechecked
+}
+
+func (r *rig) lastResults() (texts []string) {
+	for _, message := range r.lastShown() {
+		texts = append(texts, message.Text.Excerpt)
+	}
+	return texts
+}
+
+func TestAReplysApprovalsAreAnsweredInAnyOrderAndRunInTheirs(t *testing.T) {
+	r, rechecked := newAheadRig(t)
+	r.update(time.Hour, wire.UpdateAnswer, wire.Decision{Call: 3, Text: "third"})
+	r.update(2*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1, Text: "first"})
+	r.update(3*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 2, Text: "second"})
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, []string{"first", "second", "third"}, r.lastResults())
+	assert.Equal(t, []int{3, 2}, *rechecked)
+}
+
+func TestAChangeOfPolicyReleasesOnlyTheLaterCallsThatItCovers(t *testing.T) {
+	r, _ := newAheadRig(t)
+	r.RegisterDelayedCallback(func() { r.SignalWorkflow(wire.SignalPolicy, nil) }, time.Hour)
+	released := r.update(2*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 3})
+	r.update(3*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 2, Text: "second"})
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, []string{"none", "second", "none"}, r.lastResults())
+	assert.ErrorContains(t, *released, "not waiting")
 }

@@ -13,7 +13,7 @@ import (
 func (c *conversation) startTask(ctx workflow.Context, launch wire.Launch) (held bool) {
 	task := childOf(launch)
 	task.Background = true
-	if command := launch.Task; command != nil && countCommands(c.Children) >= command.Slots {
+	if command := launch.Task; command != nil && !command.Service && countCommands(c.Children) >= command.Slots {
 		command.Held, task.Slots = true, command.Slots
 	}
 	// An agent that is resumed may have ended a moment before this run hears of it.
@@ -23,26 +23,54 @@ func (c *conversation) startTask(ctx workflow.Context, launch wire.Launch) (held
 	return task.Slots > 0
 }
 
-func (c *conversation) tasks() (ids []skeptype.ID) {
+func (c *conversation) childrenWhere(wanted func(wire.Child) bool) (ids []skeptype.ID) {
 	for _, child := range c.Children {
-		if child.Background {
+		if wanted(child) {
 			ids = append(ids, child.ID)
 		}
 	}
 	return ids
 }
 
-// onChildEnd tells the model of a task's end, or the person of the end of what they started.
+func (c *conversation) tasks() []skeptype.ID {
+	return c.childrenWhere(func(child wire.Child) bool { return child.Background })
+}
+
+// awaitedTasks is the tasks that hold a turn open, which services do not.
+func (c *conversation) awaitedTasks() []skeptype.ID {
+	return c.childrenWhere(func(child wire.Child) bool { return child.Background && !child.Service })
+}
+
+// onChildEnd tells the model of a child's end, and the person too if they started it.
 func (c *conversation) onChildEnd(ctx workflow.Context, task wire.Child, outcome wire.Outcome) {
 	if !task.Background {
-		_, _ = executeLocal(ctx, wire.Announce, string(task.ID), task)
+		// The notice is empty in a session that has no lead, and in the histories of formats 1 to 4.
+		if notice, _ := executeLocal(ctx, wire.Announce, string(task.ID), task); notice.Quiet {
+			c.Inbox = append(c.Inbox, notice)
+		}
 		return
 	}
 	message, err := executeLocal(ctx, wire.WordNotice, string(task.ID), task.ID)
+	message.Quiet = task.Service
 	c.Charge(outcome.Tally)
 	if err == nil && !c.Children[c.children.index(task.ID)].Reported {
 		c.Inbox = append(c.Inbox, message)
 	}
+}
+
+// awaitResumedResults makes sure that the model hears of what a person resumed, if that has ended. The person may
+// have seen its end, and sent a prompt, before the news has reached this run.
+func (c *conversation) awaitResumedResults(ctx workflow.Context) {
+	resumed := c.childrenWhere(func(child wire.Child) bool { return !child.Background })
+	if len(resumed) == 0 || !awaitResumedResults.applies(ctx) {
+		return
+	}
+	awaitUncancelled(ctx, c.children.allStarted)
+	ended, _ := executeLocal(ctx, wire.ListEnded, "", resumed)
+	// The wait is bounded, since the person may resume one again meanwhile.
+	_, _ = workflow.AwaitWithTimeout(ctx, localTimeout, func() bool {
+		return !slices.ContainsFunc(ended, func(id skeptype.ID) bool { return c.children.index(id) >= 0 })
+	})
 }
 
 // dropNotice keeps the model from being told of a task's end that it has read for itself, even if that end has not
@@ -56,14 +84,14 @@ func (c *conversation) dropNotice(task skeptype.ID) {
 
 // awaitTasks holds a turn open after an answer while its tasks run, and reports whether the turn goes on.
 func (c *conversation) awaitTasks(ctx workflow.Context) bool {
-	if len(c.tasks()) == 0 {
+	if len(c.awaitedTasks()) == 0 {
 		return slices.ContainsFunc(c.Inbox, func(m wire.Message) bool { return m.Task != "" })
 	}
 	if len(c.Inbox) == 0 {
-		_, _ = executeLocal(ctx, wire.NoteWait, "", c.tasks())
+		_, _ = executeLocal(ctx, wire.NoteWait, "", c.awaitedTasks())
 	}
 	interrupted := workflow.Await(ctx, func() bool {
-		return len(c.Inbox) > 0 || c.Compact || len(c.tasks()) == 0
+		return len(c.Inbox) > 0 || c.Compact || len(c.awaitedTasks()) == 0
 	}) != nil
 	return interrupted || len(c.Inbox) > 0 || c.Compact
 }

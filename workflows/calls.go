@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -30,6 +29,7 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 		c.skip(reply.Calls, "you made this same call too many times")
 		return fmt.Errorf("stopped for repeating the same %s call %d times in a row", reply.Calls[0].Tool, stopAtRepeat)
 	}
+	defer c.approvals.beginReply(ctx, reply.Calls)()
 	for calls := reply.Calls; len(calls) > 0; {
 		if ctx.Err() != nil || c.outOfTime() {
 			c.skip(calls, "the turn was interrupted before this call")
@@ -60,7 +60,11 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) 
 	results, left := make([]wire.ToolResult, len(calls)), len(calls)
 	for i, each := range calls {
 		workflow.Go(ctx, func(ctx workflow.Context) {
-			results[i] = c.run(ctx, each)
+			request := c.request(each)
+			if i == 0 {
+				request.AskAheadFrom = calls[len(calls)-1].Position + 1
+			}
+			results[i] = c.run(ctx, request)
 			left--
 		})
 	}
@@ -73,12 +77,12 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) 
 	c.Turn.Worked += longest
 }
 
-func (c *conversation) run(ctx workflow.Context, call wire.CallInfo) wire.ToolResult {
-	result, err := c.runWithApproval(ctx, call)
+func (c *conversation) run(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
+	result, err := c.runWithApproval(ctx, request)
 	if err == nil && result.Launch == nil {
 		return result
 	}
-	concluding := c.request(call)
+	concluding := c.request(request.Call)
 	switch {
 	case err != nil || ctx.Err() != nil:
 	case result.Background:
@@ -92,31 +96,6 @@ func (c *conversation) run(ctx workflow.Context, call wire.CallInfo) wire.ToolRe
 		result.Worked = concluding.TimeLeft
 	}
 	return result
-}
-
-// runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
-func (c *conversation) runWithApproval(ctx workflow.Context, call wire.CallInfo) (wire.ToolResult, error) {
-	runTool := execute[wire.ToolRequest, wire.ToolResult]
-	request := c.request(call)
-	if call.IsLocal() {
-		runTool = executeLocal[wire.ToolRequest, wire.ToolResult]
-		request.TimeLeft = 0
-	}
-	for {
-		changes := c.approvals.policyChanges
-		c.showDetails(ctx, call.Label())
-		result, err := runTool(ctx, wire.RunTool, call.Label(), request)
-		if err != nil || result.Wait == nil {
-			return result, err
-		}
-		request.WasAsked = true
-		c.showDetails(ctx, "Waiting for an answer to "+call.Label()+". To give it: skep approve "+
-			string(wire.ApprovalOf(ownID(ctx), call.Number)))
-		request.Decision, err = c.approvals.await(ctx, call.Number, *result.Wait, changes)
-		if err != nil || ctx.Err() != nil {
-			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
-		}
-	}
 }
 
 // conclude gets the result of a call that launched a child or was cut off. It is an activity of its own, because an
@@ -141,6 +120,7 @@ func (c *conversation) addResult(call wire.CallInfo, result wire.ToolResult) {
 	c.Pending = append(c.Pending, wire.Message{
 		Role: skeptype.RoleTool, Origin: skeptype.OriginSkep, Position: call.Position,
 		Text: result.Text, Images: result.Images, IsError: result.IsError, Changed: result.Changed,
+		AlsoChanged: result.AlsoChanged, IsPage: result.IsPage,
 	})
 	if result.ReportedTask != "" {
 		c.dropNotice(result.ReportedTask)

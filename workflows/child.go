@@ -27,7 +27,7 @@ func childOf(launch wire.Launch) wire.Child {
 	case launch.Fire != nil:
 		return wire.Child{ID: launch.Fire.Session, Kind: wire.KindSession}
 	case launch.Task != nil:
-		return wire.Child{ID: launch.Task.ID, Kind: wire.KindTask}
+		return wire.Child{ID: launch.Task.ID, Kind: wire.KindTask, Service: launch.Task.Service}
 	}
 	return wire.Child{ID: launch.Agent.ID, Kind: wire.KindAgent}
 }

@@ -55,7 +55,7 @@ func (b *children) startWhenSlotIsFree(ctx workflow.Context, held wire.Child) {
 
 func countCommands(children []wire.Child) (count int) {
 	for _, c := range children {
-		if c.Kind == wire.KindTask {
+		if c.Kind == wire.KindTask && !c.Service {
 			count++
 		}
 	}

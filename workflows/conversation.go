@@ -84,6 +84,7 @@ func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 		if err := c.checkCanContinue(ctx); err != nil {
 			return err
 		}
+		c.awaitResumedResults(ctx)
 		c.readInbox()
 		c.showDetails(ctx, "Asking the model")
 		reply, err := execute(ctx, wire.CallModel, "after "+text.Plural(c.Calls, "tool call"), wire.ModelRequest{

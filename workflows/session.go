@@ -25,10 +25,13 @@ type session struct {
 	policy    workflow.Mutex // held by whoever may write the policy record
 	last      wire.Outcome
 	interrupt workflow.CancelFunc // of the latest turn
+	isFire    bool                // A cron started the run, so its services end with it.
+	resting   bool                // It has been noted as idle, and has had no delivery since.
 }
 
 func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error) {
 	s := &session{conversation: conversation{agentType: skeptype.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
+	s.isFire = in.IsFire || in.First != nil
 	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{
 		Validator: s.validateDelivery,
 	}); err != nil {
@@ -57,7 +60,7 @@ func (s *session) run(ctx workflow.Context) (wire.Ending, error) {
 		quiet := func() bool { return workflow.AllHandlersFinished(ctx) && s.children.allStarted() }
 		rollOver := func() bool { return historyIsLong(ctx) && ctx.Err() == nil }
 		awaitUncancelled(ctx, func() bool {
-			return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver())
+			return s.hasTurn() && !rollOver() || quiet() && (s.children.empty() || rollOver() || s.mayRest())
 		})
 
 		switch {
@@ -65,7 +68,10 @@ func (s *session) run(ctx workflow.Context) (wire.Ending, error) {
 			return closeRun(ctx, wire.Ending{Outcome: s.last, Checkpoint: &s.Checkpoint}, ownID(ctx))
 		case rollOver():
 			return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSession),
-				wire.SessionInput{Carried: &s.Checkpoint})
+				wire.SessionInput{Carried: &s.Checkpoint, IsFire: s.isFire})
+		case !s.hasTurn():
+			s.rest(ctx)
+			continue
 		}
 		if err := s.takeTurn(ctx); err != nil {
 			return wire.Ending{}, err
@@ -90,7 +96,41 @@ func (s *session) takeTurn(ctx workflow.Context) (err error) {
 	return err
 }
 
-func (s *session) hasTurn() bool { return s.Turn != nil || len(s.Inbox) > 0 || s.Compact }
+func (s *session) hasTurn() bool { return s.Turn != nil || s.countUnread() > 0 || s.Compact }
+
+// countUnread leaves out the notices that only wait for the next turn.
+func (s *session) countUnread() (count int) {
+	for _, message := range s.Inbox {
+		if !message.Quiet {
+			count++
+		}
+	}
+	return count
+}
+
+// mayRest reports whether only services keep the run open, and that has yet to be noted.
+func (s *session) mayRest() bool {
+	return !s.resting && !s.hasTurn() && !slices.ContainsFunc(s.Children, func(c wire.Child) bool { return !c.Service })
+}
+
+// rest makes the session idle for all who ask, though its run stays open as the parent of its services.
+// Those of a cron's fire are ended instead.
+func (s *session) rest(ctx workflow.Context) {
+	_ = s.policy.Lock(detached(ctx))
+	defer s.policy.Unlock()
+	if !s.mayRest() {
+		return
+	}
+	s.resting = true
+	if s.isFire {
+		for _, service := range s.Children {
+			workflow.RequestCancelExternalWorkflow(detached(ctx), string(service.ID), "")
+		}
+		return
+	}
+	setState(ctx, skeptype.Idle)
+	_, _ = executeLocal(ctx, wire.NoteRest, "", wire.None{})
+}
 
 func (s *session) handleInterrupts(ctx workflow.Context) {
 	interrupts := workflow.GetSignalChannel(ctx, wire.SignalInterrupt)
@@ -114,7 +154,7 @@ func (s *session) validateDelivery(wire.Delivery) error {
 	if s.ctx.Err() != nil {
 		return temporal.NewApplicationError("the session is stopping", string(wire.FaultStopping))
 	}
-	if len(s.Inbox) >= maxUnread {
+	if s.countUnread() >= maxUnread {
 		return temporal.NewApplicationError("the session has too many unread messages: wait for it, or stop it",
 			string(wire.FaultInvalid))
 	}
@@ -131,6 +171,10 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 	defer s.policy.Unlock()
 	if slices.Contains(s.Seen, delivery.ID) {
 		return wire.Message{}, nil
+	}
+	if s.resting {
+		s.resting = false
+		setState(ctx, skeptype.Running)
 	}
 	message, err := executeLocal(ctx, wire.Admit, "", delivery)
 	if err != nil {

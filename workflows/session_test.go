@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -59,4 +60,26 @@ func TestATurnWaitsForItsTaskAndIsToldOfItsEnd(t *testing.T) {
 	r.runSession()
 	assert.Len(t, r.outcomes, 1)
 	assert.Equal(t, skeptype.ID("s.t1"), r.lastShown()[0].Task)
+}
+
+func TestAServiceHoldsNoTurnOpenAndItsEndWakesNobody(t *testing.T) {
+	r := newRig(t, callsThenAnswers("bash"))
+	launch := wire.Launch{Task: &wire.TaskInput{ID: "s.t1", Service: true}}
+	returns(r, wire.RunTool, wire.ToolResult{Launch: &launch, Background: true})
+	returns(r, wire.WordNotice, wire.Message{Role: skeptype.RoleUser, Task: "s.t1"})
+	var turnsAtRest []int
+	on(r, wire.NoteRest, func(context.Context, wire.None) (wire.None, error) {
+		record(r, &turnsAtRest, len(r.outcomes))
+		return wire.None{}, nil
+	})
+	r.replace(wire.KindTask, func(ctx workflow.Context, in wire.TaskInput) (wire.Ending, error) {
+		assert.False(t, in.Held, "a service needs no slot")
+		return wire.Ending{}, workflow.Sleep(ctx, time.Hour)
+	})
+	r.update(0, wire.UpdateSend, prompt("first"))
+	r.update(time.Minute, wire.UpdateSend, prompt("second"))
+	ending := r.run(wire.KindSession, wire.SessionInput{})
+	assert.Equal(t, []int{1, 2}, turnsAtRest)
+	assert.Len(t, r.outcomes, 2)
+	assert.Equal(t, skeptype.ID("s.t1"), ending.Checkpoint.Inbox[0].Task, "the next turn reads the notice")
 }

@@ -117,6 +117,7 @@ const (
 	recordSwarmStop     versionChange = "record-swarm-stop"
 	checkEveryWorktree  versionChange = "check-every-worktree"
 	stopCutOffCheck     versionChange = "stop-cut-off-check"
+	awaitResumedResults versionChange = "await-resumed-results"
 )
 
 func (c versionChange) applies(ctx workflow.Context) bool {

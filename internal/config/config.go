@@ -4,6 +4,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -58,6 +59,8 @@ type Permissions struct {
 	Mode  skeptype.Mode   `toml:"mode"`
 	Allow []skeptype.Rule `toml:"allow"`
 	Deny  []skeptype.Rule `toml:"deny"`
+
+	Directories []DirectoryRules `toml:"directory"`
 }
 
 // Sandbox changes the bounds of commands.
@@ -129,13 +132,17 @@ func Load(path string) (Config, error) {
 		return config, err
 	}
 	defer file.Close()
-	if err := toml.NewDecoder(text.Reader(file)).DisallowUnknownFields().Decode(&config); err != nil {
+	if err := decode(file, &config); err != nil {
 		return config, wire.Invalidf("%s: %s", path, explain(err))
 	}
 	if err := config.check(); err != nil {
 		return config, wire.Invalidf("%s: %w", path, err)
 	}
 	return config, nil
+}
+
+func decode(file io.Reader, into *Config) error {
+	return toml.NewDecoder(text.Reader(file)).DisallowUnknownFields().Decode(into)
 }
 
 // explain names the line, and never quotes it: it may hold a secret.
@@ -169,6 +176,11 @@ func (c Config) check() error {
 	for name, provider := range c.Providers {
 		if err := provider.check(); err != nil {
 			return fmt.Errorf("providers.%s: %w", name, err)
+		}
+	}
+	for _, rules := range c.Permissions.Directories {
+		if err := rules.check(); err != nil {
+			return err
 		}
 	}
 	for model, price := range c.Prices {

@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +23,7 @@ import (
 	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -79,14 +82,20 @@ func TestAReleasedConversationIsCompactedInTheSameWay(t *testing.T) {
 	require.NoError(t, err)
 	compaction, _ := compact.New(view, 1200, 0, compact.NearlyFull)
 	request, _ := compaction.Request(0)
-	assert.Equal(t, sentByRelease(t, "summary", "local"), sentFor(t, "local", request))
+	// The words that ask for a summary have changed since, and so has where a long result is cut. The rest must not.
+	record := func(request string) []string {
+		_, said, found := strings.Cut(request, "[user]")
+		require.True(t, found)
+		return slices.DeleteFunc(strings.Split(said, `\n`), func(line string) bool {
+			return strings.Contains("a long line", line) || strings.Contains(line, "characters cut")
+		})
+	}
+	assert.Equal(t, record(sentByRelease(t, "summary", "local")), record(sentFor(t, "local", request)))
 }
 
 func TestAReleasedConversationGetsOriginsAndFailures(t *testing.T) {
 	said, points := releasedCheckpoints(t)
-	whole, _, err := said.Transcript(points["turns"], skeptype.Conversation{}, func(model.ToolCall) string {
-		return ""
-	})
+	whole, _, err := said.Transcript(points["turns"], skeptype.Conversation{}, tools.Summary)
 	require.NoError(t, err)
 	var got []string
 	for _, message := range whole.Messages[:9] {

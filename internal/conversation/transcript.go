@@ -10,8 +10,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Summariser puts a tool call in one line. Only the tools know how, and they are in a higher layer.
-type Summariser func(model.ToolCall) string
+// Summariser gives a call the real name of its tool, and puts it in one line. Only the tools know how, and they are in a higher layer.
+type Summariser func(model.ToolCall) skeptype.CallSummary
 
 // Transcript reads the whole conversation up to a checkpoint, as people are shown it. Given what it last
 // returned, it reads only the nodes that are new. It also counts the messages of last that it has kept.
@@ -81,8 +81,9 @@ func (t *transcript) addReply(reply model.Reply, stored time.Time) {
 		Content: reply.Text(), Reasoning: reply.ReasoningText(), Time: stored,
 	}
 	for _, call := range reply.Calls() {
+		summary := t.summarise(call)
 		message.ToolCalls = append(message.ToolCalls, skeptype.ToolCall{
-			ID: call.ID, Name: call.Name, Summary: t.summarise(call), Arguments: call.Arguments,
+			ID: call.ID, Name: summary.Name, Summary: summary.Summary, Arguments: call.Arguments,
 		})
 	}
 	t.Messages = append(t.Messages, message)

@@ -16,6 +16,8 @@ type Summary struct {
 	// Prompts has the prompts that are kept in their own words.
 	Prompts []string `json:"prompts,omitempty"`
 	Text    string   `json:"text"`
+	// Todos is the newest to-do list, which no summariser is trusted with.
+	Todos string `json:"todos,omitempty"`
 	// Running names the agents and tasks that were running.
 	Running string `json:"live,omitempty"`
 	// Keep counts the newest exchanges, pending ones included, that the summary does not replace.
@@ -131,7 +133,11 @@ func (b *viewBuilder) startWith(summary Summary) {
 		b.History = append(b.History, model.Exchange{Message: model.UserMessage(skeptype.OriginPerson, prompt)})
 	}
 	const heading = "[The conversation so far has been compacted. Go on with the work from this summary.]\n"
-	b.History = append(b.History, model.Prompt(strings.TrimSpace(heading+summary.Text+"\n\n"+summary.Running))...)
+	said := strings.TrimSpace(heading + summary.Text + "\n\n" + summary.Running)
+	if summary.Todos != "" {
+		said += "\n\nYour to-do list:\n" + summary.Todos
+	}
+	b.History = append(b.History, model.Prompt(said)...)
 	b.Summary, b.SummaryLength = summary, len(b.History)
 	b.skip, b.resultChars = summary.Skip, summary.ResultChars
 }
@@ -153,7 +159,7 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 			return err
 		}
 		if message.Role == skeptype.RoleTool {
-			b.addResult(*message.Parts[0].Result, said.Note)
+			b.addResult(*message.Parts[0].Result, said)
 		} else {
 			add(model.Exchange{Message: message})
 		}
@@ -178,18 +184,26 @@ func (b *viewBuilder) noteReply(reply model.Reply) {
 }
 
 // addResult gives a result to the reply before it, unless the summary has replaced that reply.
-func (b *viewBuilder) addResult(result model.ToolResult, note string) {
+func (b *viewBuilder) addResult(result model.ToolResult, said wire.Message) {
 	if b.LastReply < 0 {
 		return
 	}
 	if b.resultChars > 0 {
-		result.Text = text.ClipMiddle(result.Text, b.resultChars)
+		result.Text = clipResult(result.Text, b.resultChars, said.IsPage)
 		if len(result.Images) > 0 {
 			result.Text, result.Images = result.Text+"\n[Its images are left out, for lack of room.]", nil
 		}
 	}
-	if note != "" {
-		result.Text += "\n\n" + note
+	if said.Note != "" {
+		result.Text += "\n\n" + said.Note
 	}
 	b.History[b.LastReply].Results[result.Position] = result
+}
+
+// clipResult cuts a page at its end, and so also takes away its advice on where to read on, which is then wrong.
+func clipResult(result string, chars int, isPage bool) string {
+	if !isPage || len(result) <= chars {
+		return text.ClipMiddle(result, chars)
+	}
+	return text.WholeLines(result, chars) + "[The rest is cut, for lack of room: go on from the last line above.]"
 }

@@ -81,7 +81,9 @@ func (c *builder) grow(t *rapid.T, step int) {
 }
 
 func (c *builder) transcript(t require.TestingT, last skeptype.Conversation) skeptype.Conversation {
-	read, _, err := c.Transcript(c.at, last, func(call model.ToolCall) string { return call.Name })
+	read, _, err := c.Transcript(c.at, last, func(call model.ToolCall) skeptype.CallSummary {
+		return skeptype.CallSummary{Name: call.Name, Summary: call.Name}
+	})
 	require.NoError(t, err)
 	return read
 }
@@ -153,4 +155,10 @@ func TestAConversationWithNoHistoryIsRecoveredToItsNewestNode(t *testing.T) {
 	recovered, err := c.Recover(wire.Checkpoint{})
 	require.NoError(t, err)
 	assert.Equal(t, wire.Checkpoint{Head: c.at.Head, Calls: 2}, recovered)
+}
+
+func TestAPageIsCutOnlyAtItsEnd(t *testing.T) {
+	const page = "1\tone\n2\ttwo\n3\tthree\n[Lines 1-3 of 9: read on with offset 4.]"
+	assert.Equal(t, "1\tone\n2\ttwo\n[The rest is cut, for lack of room: go on from the last line above.]",
+		clipResult(page, 15, true))
 }

@@ -44,7 +44,7 @@ type Spec struct {
 	Script         string           `json:"script"`
 	Dir            string           `json:"dir"`
 	Env            []string         `json:"env"`
-	Timeout        time.Duration    `json:"timeout"`
+	Timeout        time.Duration    `json:"timeout"`    // zero for none
 	OutputCap      int64            `json:"output_cap"` // bytes kept of each stream
 	SeparateStderr bool             `json:"apart"`      // keep stderr apart from stdout
 	Sandbox        *sandbox.Profile `json:"sandbox,omitempty"`

@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
+
+	"github.com/skep/skep/internal/sys/text"
 )
 
 // Stream is one of a command's outputs.
@@ -82,6 +85,18 @@ func (o Output) Dropped() int64 { return o.Total - int64(len(o.Head)+len(o.Tail)
 // String is the output as valid UTF-8, with a line that says what was dropped.
 func (o Output) String() string {
 	return strings.ToValidUTF8(string(o.Head)+DroppedNote(o.Dropped())+string(o.Tail), "\uFFFD")
+}
+
+// javaNotice is what Java prints because the sandbox tells it where to put temporary files.
+var javaNotice = regexp.MustCompile(`(?m)^Picked up JAVA_TOOL_OPTIONS: -Djava\.io\.tmpdir=.*\n`)
+
+// ForModel is an output as a terminal would leave it, and without what only skep has made a command print.
+func ForModel(output string) string {
+	output = text.AsSeen(output)
+	if strings.Contains(output, "Picked up JAVA_TOOL_OPTIONS") {
+		return javaNotice.ReplaceAllString(output, "")
+	}
+	return output
 }
 
 // DroppedNote is the line that stands for dropped bytes, if there are any.

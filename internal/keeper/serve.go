@@ -41,11 +41,6 @@ func Serve(requests io.Reader) {
 	}
 }
 
-// nonInteractiveEnv tells programs that nobody is there to answer a prompt or close a pager.
-var nonInteractiveEnv = []string{
-	"NO_COLOR=1", "TERM=dumb", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PAGER=cat", "GIT_PAGER=cat",
-}
-
 // pipeGrace is how long what a command left behind may hold its output open.
 const pipeGrace = 250 * time.Millisecond
 
@@ -58,7 +53,7 @@ func run(files folder, spec Spec) Exit {
 
 	shell := exec.Command(shellPath(), "-c", spec.Script)
 	shell.Dir = spec.Dir
-	shell.Env = append(append(spec.Env, nonInteractiveEnv...), "PWD="+spec.Dir, command.marker())
+	shell.Env = append(unattended(spec.Env), "PWD="+spec.Dir, command.marker())
 	shell.Stdout, shell.Stderr = stdout, stdout
 	if spec.SeparateStderr {
 		shell.Stderr = stderr
@@ -88,11 +83,15 @@ func supervise(files folder, live Started, shell *exec.Cmd, timeout time.Duratio
 	done := make(chan error, 1)
 	go func() { done <- shell.Wait() }()
 
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
 	exit := Exit{Cause: Exited}
 	var err error
 	select {
 	case err = <-done:
-	case <-time.After(timeout):
+	case <-expired:
 		exit = Exit{Cause: TimedOut, Reason: fmt.Sprintf("timed out after %v", timeout)}
 		tree.End(Grace)
 		err = <-done

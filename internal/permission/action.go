@@ -1,7 +1,9 @@
 package permission
 
 import (
+	"errors"
 	"net/url"
+	"strings"
 
 	"github.com/skep/skep/internal/wire/rule"
 	"github.com/skep/skep/skeptype"
@@ -18,6 +20,8 @@ type (
 	ReadPath string
 	// WritePath changes a file.
 	WritePath string
+	// WritePaths changes several files at once.
+	WritePaths []string
 	// FetchURL requests a page.
 	FetchURL struct{ URL *url.URL }
 	// StartAgent starts or resumes a subagent.
@@ -42,6 +46,27 @@ func (a ReadPath) check(g Guard) error   { return g.checkRead(string(a)) }
 func (a WritePath) check(g Guard) error  { return g.checkWrite(string(a)) }
 func (a RunCommand) check(g Guard) error { return g.checkCommand(a) }
 func (a FetchURL) check(g Guard) error   { return g.checkFetch(a.URL) }
+
+// check gives each reason for asking, since one answer covers all the files.
+func (a WritePaths) check(g Guard) error {
+	var first *Question
+	for _, path := range a {
+		err := g.checkWrite(path)
+		asked, asks := errors.AsType[*Question](err)
+		switch {
+		case err != nil && !asks:
+			return err
+		case asks && first == nil:
+			first = asked
+		case asks && !strings.Contains(first.Reason, asked.Reason):
+			first.Reason += ", and " + asked.Reason
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return first
+}
 
 func (a StartAgent) check(g Guard) error {
 	return g.checkNamed(rule.Agent, string(a.Type), a.ReadOnly || g.inMode(skeptype.ModeAuto),

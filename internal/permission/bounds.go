@@ -67,31 +67,9 @@ func boundsOf(agent Agent, settings config.Config, env config.Env) bounds {
 	return b
 }
 
-// caches lists the build tools' cache folders. It makes those that a first build would, since the sandbox will not
-// let that build write to the folder above them.
-func caches(env config.Env, user, dir string) []string {
-	in := func(variable string, usual ...string) string {
-		return cmp.Or(env.Get(variable), filepath.Join(append([]string{user}, usual...)...))
-	}
-	gopath, _, _ := strings.Cut(in("GOPATH", "go"), ":")
-	cache := in("XDG_CACHE_HOME", ".cache")
-	modules := filepath.Join(gopath, "pkg")
-	npm := in("npm_config_cache", ".npm")
-	for folder, sign := range map[string]string{
-		cache: ".", env.Get("GOCACHE"): ".", modules: "go.mod", npm: "package.json",
-	} {
-		if filepath.IsAbs(folder) && !disk.Exists(folder) && disk.Exists(filepath.Join(dir, sign)) {
-			_ = os.MkdirAll(folder, 0o755)
-		}
-	}
-	cargo := in("CARGO_HOME", ".cargo")
-	gradle := in("GRADLE_USER_HOME", ".gradle")
-	return []string{
-		cache, modules, npm, env.Get("GOCACHE"), env.Get("GOMODCACHE"), "~/Library/Caches", "~/.m2/repository",
-		"~/.local/share/pnpm/store",
-		cargo + "/registry", cargo + "/git", cargo + "/.package-cache", gradle + "/caches", gradle + "/daemon",
-		gradle + "/native", gradle + "/wrapper",
-	}
+// readOnly is the profile of a command that may write only temporary files, and has no network.
+func (b bounds) readOnly() *sandbox.Profile {
+	return &sandbox.Profile{Hidden: b.Hidden, Visible: b.Visible, Write: []string{b.temp}}
 }
 
 // gitFolders lists the folders that a commit writes to, where dir is deep in a repository, a worktree or a submodule.

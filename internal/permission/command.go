@@ -2,6 +2,7 @@ package permission
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -31,7 +32,7 @@ func (g Guard) checkCommand(c RunCommand) error {
 	switch {
 	case g.readOnly && noSandbox != nil:
 		return refusef("you may only read, and %v: use read_file, glob and grep", noSandbox)
-	case g.readOnly:
+	case g.readOnly, g.onlyReads(c):
 		return nil
 	case g.inMode(skeptype.ModePlan):
 		return errPlanning
@@ -45,7 +46,11 @@ func (g Guard) checkCommand(c RunCommand) error {
 	case g.inMode(skeptype.ModeAuto):
 		return nil
 	}
-	return g.askByMode("running a command", "this command", exactly...)
+	err := g.askByMode("running a command", "this command", exactly...)
+	if question, asks := errors.AsType[*Question](err); asks {
+		question.Rule = g.prefixRule(c)
+	}
+	return err
 }
 
 func (g Guard) inWorkspace(dir string) bool {
@@ -53,12 +58,25 @@ func (g Guard) inWorkspace(dir string) bool {
 }
 
 func (g Guard) allowedByRule(c RunCommand) bool {
-	tool := rule.Bash
-	if c.Unsandboxed {
-		tool = rule.Unsandboxed
-	}
 	script, err := rule.Parse(c.Line)
-	return g.allow.CoversAll(tool) || err == nil && g.inWorkspace(c.Dir) && g.allowsScript(tool, script, c.Dir)
+	return g.allow.CoversAll(c.tool()) || err == nil && g.inWorkspace(c.Dir) && g.allowsScript(c, script)
+}
+
+// tool is what the rules that can allow the command are about.
+func (c RunCommand) tool() rule.Tool {
+	if c.Unsandboxed {
+		return rule.Unsandboxed
+	}
+	return rule.Bash
+}
+
+// ReadOnlySandbox confines skep's own look at a repository. It is nil where that cannot be had.
+func (g Guard) ReadOnlySandbox() *sandbox.Profile {
+	profile := g.bounds().readOnly()
+	if profile.Check() != nil || profile.Hides(g.bounds().places.Workspace) {
+		return nil
+	}
+	return profile
 }
 
 // Sandbox returns the profile that confines a command which has been allowed, and the folder for its TMPDIR.
@@ -66,6 +84,9 @@ func (g Guard) allowedByRule(c RunCommand) bool {
 func (g Guard) Sandbox(c RunCommand) (profile *sandbox.Profile, temp string) {
 	if !g.readOnly && (c.Unsandboxed || g.inMode(skeptype.ModeYolo)) {
 		return nil, ""
+	}
+	if b := g.bounds(); g.onlyReads(c) && (g.inMode(skeptype.ModePlan) || !g.allowedByRule(c)) {
+		return b.readOnly(), b.temp
 	}
 	// Where the sandbox would get in a command's way, only a person's word takes it off. A rule does not.
 	if b := g.bounds(); g.readOnly || b.unenforceable() == nil || b.Check() == nil && g.allowedByRule(c) {
@@ -152,42 +173,3 @@ func isLiteral(path string) bool {
 }
 
 const maxFolders = 64
-
-// allowsScript reports whether rules allow every simple command and every redirect.
-func (g Guard) allowsScript(tool rule.Tool, script rule.Script, dir string) bool {
-	if script.Dynamic || !g.allow.Has(tool) {
-		return false
-	}
-	dirs := []string{dir} // These are all the folders that the shell may be in.
-	for _, command := range script.Commands {
-		if words := command.Words; len(command.Assignments) == 0 && len(words) == 2 && words[0] == "cd" {
-			dirs = g.followCd(dirs, words[1])
-			if dirs == nil {
-				return false
-			}
-		} else if _, allowed := g.allow.MatchWords(tool, slices.Concat(command.Assignments, words)); !allowed {
-			return false
-		}
-	}
-	for _, redirect := range script.Redirects {
-		for _, dir := range dirs {
-			if path := joinUnclean(dir, redirect.Path); !isLiteral(redirect.Path) || g.checkRead(path) != nil ||
-				redirect.Write && g.checkWrite(path) != nil {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// followCd adds where a cd may lead, or returns nil if that may be outside the workspace.
-func (g Guard) followCd(dirs []string, target string) []string {
-	for _, dir := range dirs {
-		dirs = append(dirs, filepath.Clean(joinUnclean(dir, target)))
-		if !isLiteral(target) || strings.HasPrefix(target, "-") || len(dirs) > maxFolders ||
-			!g.inWorkspace(dirs[len(dirs)-1]) {
-			return nil
-		}
-	}
-	return dirs
-}

@@ -39,6 +39,9 @@ func (g Guard) refusePath(path string, tools ...rule.Tool) error {
 // MayShow reports whether a search that was allowed may show a file.
 func (g Guard) MayShow(path string) bool { return g.refusePath(path, rule.Read) == nil }
 
+// MayRead reports whether a path may be read without asking, and so may be named in a hint.
+func (g Guard) MayRead(path string) bool { return g.checkRead(path) == nil }
+
 // checkRead checks the reading of a file, or the search of a folder.
 func (g Guard) checkRead(path string) error {
 	if err := g.refusePath(path, rule.Read); err != nil || !g.inMode(skeptype.ModeManual) {
@@ -64,7 +67,11 @@ func (g Guard) checkWrite(path string) error {
 		return errPlanning
 	case inGit(path) || inGit(real):
 		return g.ask("git's own files can make it run commands", "changing "+real)
-	case allowed, g.inMode(skeptype.ModeAuto) && sandbox.Within(real, b.Write...):
+	case allowed:
+		return nil
+	case b.isOwnDotfile(path) || b.isOwnDotfile(real):
+		return g.ask("a dotfile in your home can make your shell and other programs run commands", "changing "+real)
+	case g.inMode(skeptype.ModeAuto) && sandbox.Within(real, b.Write...):
 		return nil
 	case sandbox.Within(real, b.places.Workspace):
 		return g.askByMode("changing a file", "changing files in the workspace")
@@ -73,3 +80,10 @@ func (g Guard) checkWrite(path string) error {
 }
 
 func inGit(path string) bool { return strings.Contains(strings.ToLower(path)+"/", "/.git/") }
+
+// isOwnDotfile reports whether a path is among the person's own settings, which a workspace as wide as their home has.
+func (b bounds) isOwnDotfile(path string) bool {
+	home := sandbox.Resolve(b.places.Home)
+	isUnder := func(home string) bool { return strings.HasPrefix(filepath.Clean(path), filepath.Clean(home)+"/.") }
+	return sandbox.Within(home, b.places.Workspace) && (isUnder(home) || isUnder(b.places.Home))
+}

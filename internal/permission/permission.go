@@ -30,6 +30,7 @@ type Question struct {
 	Reason string
 	Always string // what "always" would cover from then on; empty if it cannot be given
 	Grant  wire.Hash
+	Rule   skeptype.Rule // a narrow rule that would allow the call and its like, if there is one
 }
 
 func (q *Question) Error() string { return q.Reason }
@@ -39,6 +40,7 @@ type Guard struct {
 	policy           wire.Policy
 	readOnly, online bool
 	allow, deny      rule.Set
+	env              config.Env
 	bounds           func() bounds // They are worked out lazily, since yolo seldom needs them.
 }
 
@@ -55,7 +57,7 @@ func New(agent Agent, policy wire.Policy, settings config.Config, env config.Env
 	rules := settings.Permissions
 	return Guard{
 		policy: policy, readOnly: agent.ReadOnly, online: settings.Sandbox.Network,
-		allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny,
+		allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny, env: env,
 		bounds: sync.OnceValue(func() bounds { return boundsOf(agent, settings, env) }),
 	}
 }

@@ -24,6 +24,8 @@ type Record struct {
 	Work    Work          `json:"work,omitzero"`
 	// Head is the checkpoint as of the last turn's end, so that a conversation outlives its history in Temporal.
 	Head *wire.Checkpoint `json:"head,omitempty"`
+	// Resting marks a session that has nothing to do, and whose run is open only for its services.
+	Resting bool `json:"resting,omitempty"`
 }
 
 // Work sums up an agent's whole conversation.

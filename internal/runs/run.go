@@ -46,6 +46,7 @@ func (r Run) Enter(start wire.RunStart, prepare func(*Record) error) error {
 		if err := prepare(&record); err != nil {
 			return err
 		}
+		record.Resting = false
 		if !repeated {
 			record.Launches, record.Started = record.Launches+1, time.Now()
 		}

@@ -46,6 +46,18 @@ func (c Client) IsOpen(ctx context.Context, id skeptype.ID) (bool, error) {
 	return isOpen(status), err
 }
 
+// Closed picks the ids that have no open run.
+func (c Client) Closed(ctx context.Context, ids []skeptype.ID) (closed []skeptype.ID, _ error) {
+	for _, id := range ids {
+		if open, err := c.IsOpen(ctx, id); err != nil {
+			return nil, err
+		} else if !open {
+			closed = append(closed, id)
+		}
+	}
+	return closed, nil
+}
+
 func isOpen(status enums.WorkflowExecutionStatus) bool {
 	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
 		status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW

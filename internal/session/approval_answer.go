@@ -29,6 +29,9 @@ func Approve(ctx context.Context, conn runs.Connection, id skeptype.ApprovalID, 
 	if err := checkConsent(approval.Approval, consent); err != nil {
 		return err
 	}
+	if consent.Rule != "" || consent.Save {
+		return approveWithRule(ctx, conn, approval, consent)
+	}
 	// These two are changes of policy, which release every call that they cover.
 	var change wire.Policy
 	switch {

@@ -3,12 +3,15 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/skep/skep/internal/notify"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -17,31 +20,50 @@ import (
 // notifyEvery keeps a swarm that waits for one thing from sending a notification for each agent.
 const notifyEvery = 10 * time.Minute
 
-// Ask lists a call as waiting for a person, and tells them. A call that has asked before keeps its times.
-// Ask returns nil if the policy has changed since the scope was read: the call must then be checked again.
-func Ask(ctx context.Context, run runs.Run, scope Scope, approval Approval) (*wire.ApprovalWait, error) {
-	file := ApprovalFile(run.Home, approval.ApprovalID)
-	approval.CreatedAt = time.Now()
-	if earlier, found, _ := file.Read(); found { // A damaged one is written anew.
-		approval.CreatedAt = earlier.CreatedAt
-		approval.LapsesAt = earlier.LapsesAt
-	}
-	if err := file.Write(approval); err != nil {
-		return nil, err
+// Ask lists a call as waiting for a person, with the later calls of its reply that ask ahead, and tells them.
+// It returns nil if the policy has changed since the scope was read: the call must then be checked again.
+func Ask(ctx context.Context, run runs.Run, scope Scope, approval Approval, ahead ...Approval) (*wire.ApprovalWait, error) {
+	all := append([]Approval{approval}, ahead...)
+	for i := range all {
+		all[i].CreatedAt = time.Now().Add(time.Duration(i)) // The order holds even on a coarse clock.
+		if err := all[i].list(run.Home); err != nil {
+			return nil, err
+		}
 	}
 	// A change writes the policy and then lists the approvals. With the opposite order here, none is missed.
 	current, _, err := PolicyFile(run.Home, run.ID).Read()
 	if err != nil || !reflect.DeepEqual(current, scope.StoredPolicy) {
+		for _, later := range ahead {
+			err = cmp.Or(err, ApprovalFile(run.Home, later.ApprovalID).Remove())
+		}
 		return nil, err
 	}
+	showApprovalWait(run, approval)
+	wait := &wire.ApprovalWait{Lapses: all[0].LapsesAt}
+	for _, later := range ahead {
+		wait.Ahead = append(wait.Ahead, later.Call)
+	}
+	for _, each := range all {
+		run.Publish(skeptype.Event{Type: skeptype.EventApproval, Tool: each.Tool, Call: each.Call, Text: string(each.ApprovalID)})
+		err = cmp.Or(err, notifyOfApproval(ctx, run.Client, each))
+	}
+	return wait, err
+}
+
+// list stores the approval. A call that has asked before keeps its times.
+func (a *Approval) list(h home.Home) error {
+	file := ApprovalFile(h, a.ApprovalID)
+	if earlier, found, _ := file.Read(); found { // A damaged one is written anew.
+		a.CreatedAt, a.LapsesAt = earlier.CreatedAt, earlier.LapsesAt
+	}
+	return file.Write(*a)
+}
+
+func showApprovalWait(run runs.Run, approval Approval) {
 	call := approval.Tool + ": " + text.OneLine(approval.Detail, 60)
 	run.ShowWait(skeptype.Wait{
 		Cause: skeptype.WaitApproval, Text: fmt.Sprintf("approval %s (%s)", approval.ApprovalID, call), Call: call,
 	})
-	run.Publish(skeptype.Event{
-		Type: skeptype.EventApproval, Tool: approval.Tool, Call: approval.Call, Text: string(approval.ApprovalID),
-	})
-	return &wire.ApprovalWait{Lapses: approval.LapsesAt}, notifyOfApproval(ctx, run.Client, approval)
 }
 
 func notifyOfApproval(ctx context.Context, r runs.Client, approval Approval) error {
@@ -61,6 +83,30 @@ func Withdraw(run runs.Run, call int) error {
 	if found, err := file.Exists(); !found {
 		return err
 	}
+	others, _ := ownApprovals(run) // Without them, only the status is wrong.
+	others = slices.DeleteFunc(others, func(id skeptype.ApprovalID) bool { return id == wire.ApprovalOf(run.ID, call) })
 	run.EndWait()
+	if len(others) > 0 {
+		if next, found, _ := ApprovalFile(run.Home, others[0]).Read(); found {
+			showApprovalWait(run, next)
+		}
+	}
 	return file.Remove()
+}
+
+// WithdrawAll is for a turn that was cut off, whose calls may have asked ahead and will now never be made.
+func WithdrawAll(run runs.Run, outcome wire.Outcome) error {
+	if outcome.Status == skeptype.Completed {
+		return nil
+	}
+	ids, err := ownApprovals(run)
+	for _, id := range ids {
+		err = errors.Join(err, ApprovalFile(run.Home, id).Remove())
+	}
+	return err
+}
+
+func ownApprovals(run runs.Run) ([]skeptype.ApprovalID, error) {
+	ids, err := ApprovalIDs(run.Home, run.ID)
+	return slices.DeleteFunc(ids, func(id skeptype.ApprovalID) bool { return wire.Asker(id) != run.ID }), err
 }

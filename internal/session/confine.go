@@ -26,9 +26,10 @@ func (s Scope) Guard() permission.Guard {
 // CommandSpec says how the keeper is to run a command that has been allowed: with no keys, and in any sandbox.
 func (s Scope) CommandSpec(command permission.RunCommand) keeper.Spec {
 	spec := keeper.Spec{Script: command.Line, Dir: command.Dir, Env: s.Caller.CommandEnv()}
-	if profile, temp := s.Guard().Sandbox(command); profile != nil {
+	guard := s.Guard()
+	if profile, temp := guard.Sandbox(command); profile != nil {
 		_ = os.MkdirAll(temp, 0o700) // Without the folder, only a command that needs it fails.
-		spec.Sandbox, spec.Env = profile, append(spec.Env, "TMPDIR="+temp)
+		spec.Sandbox, spec.Env = profile, append(spec.Env, guard.SandboxEnv(temp)...)
 	}
 	return spec
 }

@@ -92,6 +92,7 @@ func readScope(run runs.Run) (s Scope, unreadable, err error) {
 	if callerErr != nil && !found || policyErr != nil {
 		policy.Mode = skeptype.ModeManual
 	}
+	caller.Config.Permissions.Allow = caller.Config.Permissions.AllowIn(s.Session.Dir)
 	s.Caller = caller
 	s.Policy = policy
 	s.StoredPolicy = policy

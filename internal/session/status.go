@@ -57,6 +57,7 @@ func Brief(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Session
 		report.Damage = damage.Error()
 	}
 	open, err := r.IsOpen(ctx, id)
+	open = open && !run.Resting
 	if open || policy.Swarm == skeptype.SwarmManual {
 		report.SwarmMode = policy.Swarm
 	}

@@ -43,8 +43,7 @@ func storeLeadPrompt(ctx context.Context, run runs.Run) (wire.Hash, error) {
 	if err != nil {
 		return "", err
 	}
-	system := prompt.System(ctx, skeptype.TypeLead, "", scope.Session.Dir, time.Now().In(scope.Caller.Env.Zone()))
-	return store.Of(run.Home, run.ID).Put(scope.Caller.Redact(system))
+	return store.Of(run.Home, run.ID).Put(scope.ForAgent(skeptype.TypeLead, wire.Toolset{}, "").leadPrompt(ctx))
 }
 
 // Admit applies a delivery's change of policy, and turns its prompt into a message for the model.
@@ -58,6 +57,10 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 		return wire.Message{}, err
 	}
 	change, own := delivery.Change, scope.Caller.Config
+	wasResting := isResting(run.Client, run.ID)
+	if wasResting {
+		scope.Policy.Notify, scope.Policy.Attendance = nil, "" // These last until the session is idle.
+	}
 	scope.Policy = scope.Policy.With(change)
 	scope.Policy.Host = wire.HostRules{
 		Allow: own.Permissions.Allow, Deny: own.Permissions.Deny, Offline: !own.Sandbox.Network,
@@ -68,6 +71,11 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	}
 	if err := PolicyFile(run.Home, run.ID).Write(scope.Policy); err != nil {
 		return message, err
+	}
+	if wasResting {
+		if err := wake(run); err != nil {
+			return message, err
+		}
 	}
 	if change.Mode == "" && change.Swarm == "" && len(change.Allow)+len(change.Grants) == 0 {
 		return message, nil

@@ -9,9 +9,11 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/feed"
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
@@ -36,7 +38,7 @@ func Notice(ctx context.Context, r runs.Client, runner commands.Runner, id skept
 	feed.Of(r.Home, id).Publish(skeptype.Event{
 		Type: skeptype.EventTaskEnded, ID: id, Status: report.Status, Text: report.Name,
 	})
-	return notice(id, describeEnd(report)), nil
+	return notice(id, describeEnd(report)+describeFailure(r.Home, report)), nil
 }
 
 func notice(id skeptype.ID, words string) wire.Message {
@@ -58,6 +60,27 @@ func describeEnd(report skeptype.Task) string {
 	}
 	return words + fmt.Sprintf("output: %d bytes (stdout %d, stderr %d); task_output reads it",
 		report.StdoutBytes+report.StderrBytes, report.StdoutBytes, report.StderrBytes)
+}
+
+// describeFailure has the last lines of a command that failed or timed out, which the model would else have to ask for.
+func describeFailure(h home.Home, report skeptype.Task) (words string) {
+	spec, err := Find(h, report.TaskID)
+	if err != nil || spec.IsAgent() {
+		return ""
+	}
+	if exit, _, _ := commands.Find(spec.command(h)).Exit(); report.Status != skeptype.Failed && exit.Cause != keeper.TimedOut {
+		return ""
+	}
+	snapshot, _ := Snapshot(h, report.TaskID)
+	for _, stream := range [][2]string{{"stdout", snapshot.Stdout}, {"stderr", snapshot.Stderr}} {
+		if lines := strings.TrimRight(stream[1], "\n"); lines != "" {
+			words += fmt.Sprintf("\nthe last of %s:\n%s", stream[0], lines)
+		}
+	}
+	if blame := spec.Sandbox.Blame(words); blame != "" {
+		words += "\n[Note: " + blame + ".]"
+	}
+	return words
 }
 
 const maxNamedTasks = 5

@@ -53,10 +53,10 @@ func Snapshot(h home.Home, id skeptype.ID) (wire.TaskSnapshot, error) {
 	}
 	caller, _ := session.LoadCaller(h, id)
 	lastLines := func(stream keeper.Stream) string {
-		// Twice as much is read, so that no cut leaves a piece of a key unredacted.
-		output, _ := commands.Find(spec.command(h)).Tail(stream, 2*snapshotBytes)
-		lines := strings.SplitAfter(text.Tail(caller.Redact(string(output.Tail)), snapshotBytes), "\n")
-		return text.Printable(strings.Join(lines[max(len(lines)-snapshotLines-1, 0):], ""))
+		// Far more is read, so that colour codes take none of the room, and no cut leaves a piece of a key.
+		output, _ := commands.Find(spec.command(h)).Tail(stream, 16*snapshotBytes)
+		seen := caller.Redact(keeper.ForModel(strings.ToValidUTF8(string(output.Tail), "\uFFFD")))
+		return text.Printable(text.LastLines(text.Tail(seen, snapshotBytes), snapshotLines))
 	}
 	task, err := commandStatus(h, spec)
 	return wire.TaskSnapshot{

@@ -82,7 +82,7 @@ const maxCommandChars = 2000
 func newReport(spec Spec) skeptype.Task {
 	return skeptype.Task{
 		TaskID: spec.ID, Owner: spec.Owner, Name: spec.Name, Command: text.Clip(spec.Line, maxCommandChars),
-		Cwd: spec.Dir, Status: skeptype.Pending, CreatedAt: spec.Created,
+		Cwd: spec.Dir, Service: spec.Service, Status: skeptype.Pending, CreatedAt: spec.Created,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/keeper"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
@@ -23,7 +24,10 @@ type Spec struct {
 	Key         wire.EffectKey `json:"key,omitempty"`
 	Workspace   string         `json:"workspace,omitempty"` // its owner's working directory
 	Unsandboxed bool           `json:"outside,omitempty"`
-	Created     time.Time      `json:"created"`
+	Service     bool           `json:"service,omitempty"`
+	// Sandbox is the one that it was to run in when it was asked for. It only helps to explain a failure.
+	Sandbox *sandbox.Profile `json:"sandbox,omitempty"`
+	Created time.Time        `json:"created"`
 }
 
 // SpecFile is written before the task starts.

@@ -37,7 +37,7 @@ var timeoutDescription = fmt.Sprintf(
 
 type agentArgs struct {
 	agentOptions
-	Background bool `json:"run_in_background,omitempty" jsonschema:"Return a task at once, and be told when it ends."`
+	Background bool `json:"run_in_background,omitempty" jsonschema:"Make it a task, and go on."`
 
 	Prompt string      `json:"prompt,omitempty"`
 	Resume skeptype.ID `json:"resume_agent_id,omitempty"`

@@ -44,12 +44,11 @@ var agentSwarm = tool[swarmArgs]{
 			"prompt_template": "The whole task for one item, with " + items.Placeholder + " where the item goes.",
 			"resume_agent_ids": "Agents to go on with. It may also be an object that maps each id to a further " +
 				"instruction.",
-			"subagent_type":       typeDescription,
-			"tasks.subagent_type": typeDescription,
-			"concurrency":         "Agents at once. Leave it out unless they compete for something.",
-			"on_error":            "When an agent fails: go on with the rest (the default), or stop them all.",
-			"timeout":             timeoutDescription,
-			"output_schema":       "A JSON Schema that each answer must fit. It then comes as data.",
+			"subagent_type": typeDescription,
+			"concurrency":   "Agents at once. Leave it out unless they compete for something.",
+			"on_error":      "When an agent fails: go on with the rest (the default), or stop them all.",
+			"timeout":       timeoutDescription,
+			"output_schema": "A JSON Schema that each answer must fit. It then comes as data.",
 			"worktree": "Give each agent its own git worktree, made from HEAD, for when they may edit the " +
 				"same files. Each result names a branch, which is not merged.",
 		}),

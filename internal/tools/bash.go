@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,13 +19,16 @@ import (
 )
 
 type bashArgs struct {
-	Line    string `json:"command" jsonschema:"The command, for bash -c."`
-	Cwd     string `json:"cwd,omitempty" jsonschema:"Where to run it; the working directory by default."`
-	Name    string `json:"name,omitempty" jsonschema:"A few words that name a background task."`
+	Line    string `json:"command"`
+	Cwd     string `json:"cwd,omitempty"`
+	Name    string `json:"name,omitempty" jsonschema:"A few words for a task."`
 	Timeout millis `json:"timeout,omitempty"`
+	// TimeoutMS is in milliseconds however small it is.
+	TimeoutMS millis `json:"timeout_ms,omitempty" jsonschema:"-"`
 
-	Background  bool `json:"run_in_background,omitempty" jsonschema:"Return a task at once, and be told when it ends."`
-	Unsandboxed bool `json:"unsandboxed,omitempty"`
+	Background  bool `json:"run_in_background,omitempty"`
+	Service     bool `json:"service,omitempty"`
+	Unsandboxed bool `json:"unsandboxed,omitempty" jsonschema:"Ask the person to run it outside the sandbox."`
 }
 
 const (
@@ -38,10 +42,7 @@ var bash = tool[bashArgs]{
 	definition: definition{
 		name: "bash", customize: customizeBash,
 		parameters: schemaOf[bashArgs](described{
-			"timeout": fmt.Sprintf(
-				"In milliseconds; %d by default, and longer in the background, where you may ask for days.",
-				foregroundTimeout.Milliseconds()),
-			"unsandboxed": "Ask the person to let this one command run outside the sandbox.",
+			"timeout": fmt.Sprintf("In milliseconds; %d by default in the foreground.", foregroundTimeout.Milliseconds()),
 		}),
 	},
 	traits:   func(a bashArgs) callTraits { return callTraits{summary: a.Line} },
@@ -53,28 +54,35 @@ var bash = tool[bashArgs]{
 func customizeBash(parameters fields, scope session.Scope) (offered bool) {
 	if session.IsReadOnly(scope.Type) {
 		maps.DeleteFunc(parameters, func(name string, _ schema) bool {
-			return name != "command" && name != "cwd" && name != "timeout"
+			return !slices.Contains([]string{"command", "cwd", "timeout"}, name)
 		})
-		parameters["command"] = schema{
-			Type: "string", Description: "The command, for bash -c. It can only read, and has no network.",
-		}
 	}
 	return true
 }
+
+// timeout is zero if none was given. Kimi Code counts in seconds, and nobody means a command to get less than one.
+func (a bashArgs) timeout() time.Duration {
+	if 0 < a.Timeout && a.Timeout < 1000 {
+		return time.Duration(a.Timeout) * time.Second
+	}
+	return cmp.Or(a.Timeout, a.TimeoutMS).duration()
+}
+
+func (a bashArgs) isTask() bool { return a.Background || a.Service }
 
 func (a bashArgs) action(in *Invocation) permission.RunCommand {
 	return permission.RunCommand{Line: a.Line, Dir: in.abs(a.Cwd), Unsandboxed: a.Unsandboxed}
 }
 
 func concludeBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
-	if a.Background {
+	if a.isTask() {
 		return in.taskStarted(ctx, in.taskID())
 	}
 	exit, err := in.Commands.Stop(ctx, in.command(), "interrupted")
 	if err != nil {
 		return Result{}, err
 	}
-	return commandResult(in.command(), exit)
+	return in.commandResult(exit)
 }
 
 func (in *Invocation) command() keeper.Command {
@@ -82,26 +90,34 @@ func (in *Invocation) command() keeper.Command {
 }
 
 func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
-	if a.Background {
+	if a.isTask() {
 		return in.startCommand(a)
 	}
 	spec := in.CommandSpec(a.action(in))
-	spec.Timeout = cmp.Or(a.Timeout.duration(), foregroundTimeout)
+	spec.Timeout = cmp.Or(a.timeout(), foregroundTimeout)
 	spec.OutputCap = foregroundCap
 	exit, err := in.Commands.Run(ctx, in.command(), spec)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := commandResult(in.command(), exit)
-	if spec.Sandbox != nil && exit.Code != 0 && sandboxDenial.MatchString(result.Text) {
-		result.Text += "\n[Note: the sandbox may be the cause.]"
+	result, err := in.commandResult(exit)
+	// A pipe, as into tail, hides the exit code of the command that failed.
+	if blame := spec.Sandbox.Blame(result.Text); blame != "" && (exit.Code != 0 || hidesFailure.MatchString(a.Line)) {
+		result.Text = strings.TrimSuffix(result.Text, "\n") + "\n[Note: " + blame + in.wayOutOfSandbox() + ".]"
 	}
 	return result, err
 }
 
-var sandboxDenial = regexp.MustCompile(`(?i)permission denied|not permitted|EACCES`)
+var hidesFailure = regexp.MustCompile(`2>&1 *\||\|& |\|\| *(true|echo)|; *echo`)
 
-func bashNeeds(_ context.Context, in *Invocation, a bashArgs) (need, error) {
+func (in *Invocation) wayOutOfSandbox() string {
+	if session.IsReadOnly(in.Type) {
+		return ". To build what writes in the project, copy that to $TMPDIR"
+	}
+	return ". If the task needs more, call again with unsandboxed"
+}
+
+func bashNeeds(ctx context.Context, in *Invocation, a bashArgs) (need, error) {
 	if commands.HasBegun(in.command()) {
 		return need{}, nil // A command that was started is found again, whatever has changed since.
 	}
@@ -109,30 +125,36 @@ func bashNeeds(_ context.Context, in *Invocation, a bashArgs) (need, error) {
 	if a.Cwd != "" {
 		detail = fmt.Sprintf("# in %q\n%s", in.abs(a.Cwd), detail)
 	}
-	return permissionTo(a.action(in), detail), a.check(in)
+	if a.Service {
+		detail = "# as a service, which runs until it is stopped\n" + detail
+	}
+	return permissionTo(a.action(in), detail), a.check(ctx, in)
 }
 
-func (a bashArgs) check(in *Invocation) error {
-	if strings.TrimSpace(a.Line) == "" {
+func (a bashArgs) check(ctx context.Context, in *Invocation) error {
+	info, err := os.Stat(in.abs(a.Cwd))
+	switch {
+	case strings.TrimSpace(a.Line) == "":
 		return wire.Invalidf("the command is empty")
-	}
-	if len(a.Line) > maxCommandBytes {
+	case len(a.Line) > maxCommandBytes:
 		return wire.Invalidf("the command is over %d KB: write it to a file, and run that", (maxCommandBytes+1)>>10)
-	}
-	if info, err := os.Stat(in.abs(a.Cwd)); err != nil || !info.IsDir() {
-		return wire.Invalidf("%s is not a folder: give a cwd that exists", in.abs(a.Cwd))
-	}
-	if session.IsReadOnly(in.Type) && (a.Background || a.Unsandboxed) {
+	case err != nil:
+		return fmt.Errorf("the cwd is not a folder: %w", in.explainPathError(ctx, in.abs(a.Cwd), err))
+	case !info.IsDir():
+		return wire.Invalidf("%s is not a folder: give a cwd that is", in.abs(a.Cwd))
+	case session.IsReadOnly(in.Type) && (a.isTask() || a.Unsandboxed):
 		return wire.Invalidf("you may only read, so your commands run in the foreground and in the sandbox")
+	case a.Timeout != 0 && a.TimeoutMS != 0 && a.timeout() != a.TimeoutMS.duration():
+		return wire.Invalidf("there are two timeouts: give only timeout, in milliseconds")
 	}
-	return notNegative("timeout", a.Timeout)
+	return notNegative("timeout", min(a.Timeout, a.TimeoutMS))
 }
 
-func commandResult(command keeper.Command, exit keeper.Exit) (Result, error) {
-	output, err := command.Output(keeper.Stdout)
-	printed := output.String()
+func (in *Invocation) commandResult(exit keeper.Exit) (Result, error) {
+	output, err := in.command().Output(keeper.Stdout)
+	printed := keeper.ForModel(output.String())
 	result := Result{Text: cmp.Or(printed, "(The command succeeded, with no output.)")}
-	if problem := commandProblem(exit); problem != "" {
+	if problem := in.commandProblem(exit); problem != "" {
 		result = failure(strings.TrimSuffix(problem+"\n"+printed, "\n"))
 	}
 	if exit.Cause == keeper.Exited && exit.Reason != "" {
@@ -141,11 +163,14 @@ func commandResult(command keeper.Command, exit keeper.Exit) (Result, error) {
 	return result, err
 }
 
-func commandProblem(exit keeper.Exit) string {
+func (in *Invocation) commandProblem(exit keeper.Exit) string {
 	switch exit.Cause {
 	case keeper.TimedOut:
-		return "the command " + exit.Reason +
-			", and was killed. If it needs longer, raise its timeout or use run_in_background."
+		problem := "the command " + exit.Reason + ", and was killed. If it needs longer, raise its timeout"
+		if session.IsReadOnly(in.Type) {
+			return problem + "."
+		}
+		return problem + " or use run_in_background. For a server, use service."
 	case keeper.Stopped, keeper.Lost:
 		return "the command was interrupted, and may have partly run. Check what it did before you run it again."
 	case keeper.NotStarted, keeper.Prevented:

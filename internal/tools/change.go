@@ -28,7 +28,7 @@ func (in *Invocation) change(path string, note func(edit.Intent), change edit.Tr
 	if err == nil {
 		note(intent)
 	}
-	return Result{Text: intent.Result, Changed: in.displayPath(intent.Path)}, err
+	return Result{Text: intent.Result, Changed: in.changedBy(intent)}, err
 }
 
 func (in *Invocation) concludeChange(path string, note func(edit.Intent)) (Result, error) {
@@ -39,5 +39,9 @@ func (in *Invocation) concludeChange(path string, note func(edit.Intent)) (Resul
 		in.edit().Abandon(in.abs(path))
 		err = fmt.Errorf("%w, and the file was not changed", errInterrupted)
 	}
-	return Result{Text: intent.Result, Changed: in.displayPath(intent.Path)}, err
+	return Result{Text: intent.Result, Changed: in.changedBy(intent)}, err
+}
+
+func (in *Invocation) changedBy(intent edit.Intent) []string {
+	return []string{in.displayPath(intent.Path)}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 type cronDeleteArgs struct {
-	ID skeptype.CronID `json:"id" jsonschema:"From cron_create or cron_list."`
+	ID skeptype.CronID `json:"id"`
 }
 
 var cronDelete = tool[cronDeleteArgs]{

@@ -74,9 +74,13 @@ func (d Dispatcher) runOrAsk(ctx context.Context, run runs.Run, request wire.Too
 		if result.Approval == nil {
 			return in.settle(run, request.Call, result)
 		}
-		result.Approval.LapsesAt = in.crons().ApprovalDeadline(in.Session)
+		asked := append([]session.Approval{*result.Approval}, d.approvalsAhead(ctx, run, scope, request)...)
+		lapses := in.crons().ApprovalDeadline(in.Session)
+		for i := range asked {
+			asked[i].LapsesAt = lapses
+		}
 		// With no wait, the policy has changed meanwhile, and the call is checked again.
-		if wait, err := session.Ask(ctx, run, scope, *result.Approval); wait != nil || err != nil {
+		if wait, err := session.Ask(ctx, run, scope, asked[0], asked[1:]...); wait != nil || err != nil {
 			return wire.ToolResult{Wait: wait}, err
 		}
 	}
@@ -112,6 +116,7 @@ func (d Dispatcher) invocation(run runs.Run, scope session.Scope, request wire.T
 		ToolCall: node.Reply.Calls()[request.Call.Position],
 		Scope:    scope.ForAgent(request.Type, request.Tools, request.Dir),
 		Agent:    run.ID, Key: request.Key(run.ID), Number: request.Call.Number, IsRetry: run.Attempt > 1,
+		Room:  request.Call.Room,
 		Tasks: request.Tasks, WaitsForSlot: request.WaitsForSlot, WasAsked: request.WasAsked, Decision: request.Decision,
 		Runs: run.Client, Commands: d.Commands, Hub: d.Hub,
 		Withdraw: sync.OnceValue(func() error { return session.Withdraw(run, request.Call.Number) }),
@@ -145,8 +150,12 @@ func report(run runs.Run, call wire.CallInfo, result Result) (wire.ToolResult, e
 		run.Publish(skeptype.Event{Type: skeptype.EventWarning, Text: result.Warning})
 	}
 	saved, err := store.Of(run.Home, run.ID).SaveText(result.Text)
-	return wire.ToolResult{
-		Text: saved, Images: result.Images, IsError: &result.IsError, Changed: result.Changed, Refused: result.Refused,
+	reported := wire.ToolResult{
+		Text: saved, Images: result.Images, IsError: &result.IsError, IsPage: result.IsPage, Refused: result.Refused,
 		Launch: result.Launch, Background: result.Background, ReportedTask: result.ReportedTask,
-	}, err
+	}
+	if len(result.Changed) > 0 {
+		reported.Changed, reported.AlsoChanged = result.Changed[0], result.Changed[1:]
+	}
+	return reported, err
 }

@@ -23,7 +23,7 @@ func Export(h home.Home, settings config.Config, dir string) Exported {
 
 // Describe gives a tool's description and the schema of its arguments.
 func (e Exported) Describe(name string) (description string, parameters json.RawMessage) {
-	for _, t := range builtInTools(e.scope) {
+	for _, t := range builtInTools(e.scope, "") {
 		if t.Name == name {
 			return t.Description, t.Parameters
 		}
@@ -52,6 +52,6 @@ func (e Exported) ParseCron(arguments string) (cron.Cron, error) {
 // FitSwarm words a swarm's report within the size of a result.
 func (e Exported) FitSwarm(report skeptype.Swarm) (string, error) {
 	in := &Invocation{Agent: report.SwarmID, Key: "report", Scope: session.Scope{Home: e.scope.Home}}
-	result, err := in.swarmResult(report)
+	result, err := in.swarmReport(report)
 	return result.Text, err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 type fetchArgs struct {
-	URL string `json:"url" jsonschema:"An http or https URL."`
+	URL string `json:"url"`
 }
 
 var fetchURL = tool[fetchArgs]{

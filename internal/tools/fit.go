@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -16,16 +17,30 @@ const (
 	keptChars      = 12_000 // of a result that is longer
 )
 
-func fits(result string) bool { return utf8.RuneCountInString(result) <= maxResultChars }
+// roomIn is how many characters a result may have: about an eighth of the model's window. It is zero for the most.
+func roomIn(window int) int {
+	const least = 4000
+	if room := max(window/2, least); window > 0 && room < maxResultChars {
+		return room
+	}
+	return 0
+}
+
+func (in *Invocation) room() int { return cmp.Or(in.Room, maxResultChars) }
+
+// pageRoom leaves room for the line that says how to go on.
+func (in *Invocation) pageRoom() int { return in.room() - 500 }
+
+func (in *Invocation) fits(result string) bool { return utf8.RuneCountInString(result) <= in.room() }
 
 func (in *Invocation) fit(result string) (string, error) {
-	if fits(result) {
+	if in.fits(result) {
 		return result, nil
 	}
 	path, err := in.saveWhole(result, ".txt")
 	return fmt.Sprintf(
 		"%s\n\n[This result was too long. All of it is in the file below; read parts with grep or read_file.]\n%s",
-		text.ClipMiddle(result, keptChars), path), err
+		text.ClipMiddle(result, min(keptChars, in.pageRoom())), path), err
 }
 
 // saveWhole saves a whole result where the model can read it.

@@ -2,44 +2,52 @@ package tools
 
 import (
 	"context"
+	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 type globArgs struct {
 	paging
 	Pattern string `json:"pattern" jsonschema:"Such as **/*.go or src/*.{ts,tsx}."`
-	Path    string `json:"path,omitempty" jsonschema:"The folder to search; the working directory by default."`
+	Path    string `json:"path,omitempty" jsonschema:"The folder to search."`
 }
 
 var glob = tool[globArgs]{
-	definition: definition{name: "glob", parameters: schemaOf[globArgs](pagingDescriptions)},
+	definition: definition{name: "glob", parameters: schemaOf[globArgs](nil)},
 	traits: func(a globArgs) callTraits {
 		return callTraits{summary: filepath.Join(a.Path, a.Pattern), readOnly: true}
 	},
-	needs: func(_ context.Context, in *Invocation, a globArgs) (need, error) { return searchNeeds(a.target(in)) },
-	run: func(ctx context.Context, in *Invocation, a globArgs) (Result, error) {
-		root, pattern := a.target(in)
-		matches, err := in.files(ctx, root, pattern)
-		if err != nil {
-			return Result{}, err
+	needs: func(_ context.Context, in *Invocation, a globArgs) (need, error) {
+		if err := a.check(); err != nil {
+			return need{}, err
 		}
-		return a.show(ctx, func(yield func(string) bool) {
-			matches(func(path string) bool { return yield(in.displayPath(path)) })
-		})
+		return in.filesAt(a.Path, a.Pattern).needs()
 	},
+	run: runGlob,
 }
 
-// target is the folder to search and the pattern under it. A pattern may itself lead to another folder.
-func (a globArgs) target(in *Invocation) (root, pattern string) {
-	root, pattern = in.abs(a.Path), filepath.Clean(a.Pattern)
-	switch base, rest := doublestar.SplitPattern(pattern); {
-	case filepath.IsAbs(base) || strings.HasPrefix(base, "~"):
-		return in.abs(base), rest
-	case strings.HasPrefix(base, ".."):
-		return filepath.Join(root, base), rest
+func runGlob(ctx context.Context, in *Invocation, a globArgs) (Result, error) {
+	set, guard := in.filesAt(a.Path, a.Pattern), in.Guard()
+	if _, err := os.Stat(set.root); err != nil {
+		return in.searchOfNothing(ctx, a.Path, set, err)
 	}
-	return root, pattern
+	page := a.show(func(yield func(string) bool) {
+		for path := range set.entries(ctx) {
+			if guard.MayShow(path) && !yield(in.displayPath(path)) {
+				return
+			}
+		}
+	}, in.pageRoom())
+	if page == "" {
+		page = "No matches. " + in.explainNoFiles(in.survey(ctx, set))
+	}
+	return Result{Text: page, IsPage: true}, context.Cause(ctx)
+}
+
+// searchOfNothing answers a search whose root cannot be read. That is a mistake only if the path itself is at fault.
+func (in *Invocation) searchOfNothing(ctx context.Context, path string, set fileSet, cause error) (Result, error) {
+	if _, err := os.Stat(in.abs(path)); err != nil {
+		return Result{}, in.explainPathError(ctx, in.abs(path), err)
+	}
+	return Result{Text: "No matches: " + in.explainPathError(ctx, set.root, cause).Error()}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/tools/nearmiss"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -18,13 +19,29 @@ const (
 	maxSummaryChars = 120
 )
 
-// Summary is a call's arguments in one line.
-func Summary(call model.ToolCall) string {
-	return inspect(session.Scope{Type: skeptype.TypeLead}, call).Summary
+// Summary names a call's real tool, and has its arguments in one line.
+func Summary(call model.ToolCall) skeptype.CallSummary {
+	info := inspect(session.Scope{Type: skeptype.TypeLead}, call)
+	translated, _ := nearmiss.Translate(call)
+	return skeptype.CallSummary{Name: translated.Name, Summary: info.Summary}
+}
+
+// RealArguments is a call's arguments under the tool's own names, however the model wrote them.
+func RealArguments(call skeptype.ToolCall) []byte {
+	translated, _ := nearmiss.Translate(model.ToolCall{Name: call.Name, Arguments: call.Arguments})
+	found, err := find(session.Scope{Type: skeptype.TypeLead}, translated.Name)
+	if err != nil {
+		return []byte(call.Arguments)
+	}
+	conformed, err := found.define().parameters.conformObject("", translated.Arguments)
+	if err != nil {
+		return []byte(translated.Arguments)
+	}
+	return conformed
 }
 
 func inspect(scope session.Scope, call model.ToolCall) wire.CallInfo {
-	decoded, err := decodeCall(scope, call)
+	decoded, err := decodeCall(scope, &call)
 	info := wire.CallInfo{
 		Tool: text.OneLine(call.Name, 64), Summary: text.OneLine(decoded.traits.summary, maxSummaryChars),
 		Quick: decoded.traits.quick, ReadOnly: decoded.traits.readOnly,
@@ -36,8 +53,8 @@ func inspect(scope session.Scope, call model.ToolCall) wire.CallInfo {
 }
 
 // Inspect tells the workflow how to run a reply's calls, and which not to.
-// before counts the conversation's earlier calls.
-func (Dispatcher) Inspect(scope session.Scope, reply model.Reply, before int) []wire.CallInfo {
+// before counts the conversation's earlier calls, and window is the model's.
+func (Dispatcher) Inspect(scope session.Scope, reply model.Reply, before, window int) []wire.CallInfo {
 	calls := reply.Calls()
 	refusal := refusalOfReply(scope, reply.CutOff, calls)
 	infos := make([]wire.CallInfo, len(calls))
@@ -49,7 +66,7 @@ func (Dispatcher) Inspect(scope session.Scope, reply model.Reply, before int) []
 		} else if refusal != "" {
 			info.Refusal = failure(refusal).Text
 		}
-		info.Position, info.Number = position, before+position+1
+		info.Position, info.Number, info.Room = position, before+position+1, roomIn(window)
 		infos[position] = info
 	}
 	return infos
@@ -61,6 +78,7 @@ func refusalOfReply(scope session.Scope, cutOff bool, calls []model.ToolCall) st
 		return "your reply was cut off by the output limit, so none of its calls ran. Do it in smaller pieces."
 	}
 	for _, call := range calls {
+		call, _ = nearmiss.Translate(call)
 		if t, err := find(scope, call.Name); err == nil && t.define().alone && len(calls) > 1 {
 			return call.Name + " must be the only call of its reply, so none of this reply's calls ran. " +
 				"Make them one reply at a time."

@@ -22,6 +22,7 @@ type Invocation struct {
 	Key     wire.EffectKey
 	Number  int  // of the call, in its conversation
 	IsRetry bool // An earlier attempt may have got part of the way.
+	Room    int  // characters that its result may have, if the model's window allows few
 
 	Tasks        int            // how many of the agent's tasks have not ended
 	WaitsForSlot bool           // The task that the call launched waits for a free slot.
@@ -40,9 +41,10 @@ type Result struct {
 	Text    string
 	Images  []wire.Image
 	IsError bool
-	Refused bool   // The call needed a person, and got none.
-	Changed string // the file that the call changed
-	Warning string // for the person
+	Refused bool     // The call needed a person, and got none.
+	Changed []string // the files that the call changed
+	IsPage  bool     // The text has been made to fit, and may be cut only at its end.
+	Warning string   // for the person
 
 	Launch       *wire.Launch
 	Background   bool        // The answer does not wait for the child.

@@ -7,19 +7,35 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"text/template"
 
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/skeptype"
 )
 
 //go:embed *.md
-var descriptions embed.FS
+var descriptionFiles embed.FS
+
+// descriptions are templates, so that each says only what is true for its reader.
+var descriptions = template.Must(template.ParseFS(descriptionFiles, "*.md"))
+
+// reader is what a description may depend on.
+type reader struct{ KeepsServices, IsReadOnly bool }
+
+func describe(name string, scope session.Scope) string {
+	var description strings.Builder
+	_ = descriptions.ExecuteTemplate(&description, name+".md", reader{ // The tests run every template.
+		KeepsServices: scope.Type == skeptype.TypeLead && scope.Session.Cron == "", IsReadOnly: session.IsReadOnly(scope.Type),
+	})
+	return strings.TrimSpace(description.String())
+}
 
 // Offer describes an agent's tools: skep's own, and then those of the session's MCP servers.
-func (d Dispatcher) Offer(ctx context.Context, scope session.Scope) []model.Tool {
-	return append(builtInTools(scope), mcpTools(scope, d.steadyMCPTools(ctx, scope))...)
+func (d Dispatcher) Offer(ctx context.Context, scope session.Scope, modelName string) []model.Tool {
+	return append(builtInTools(scope, modelName), mcpTools(scope, d.steadyMCPTools(ctx, scope))...)
 }
 
 // steadyMCPTools goes on offering the tools of a server that is down, since a change in the list would empty the
@@ -39,17 +55,17 @@ func (d Dispatcher) steadyMCPTools(ctx context.Context, scope session.Scope) (al
 	return all
 }
 
-func builtInTools(scope session.Scope) (offered []model.Tool) {
+func builtInTools(scope session.Scope, modelName string) (offered []model.Tool) {
 	for _, t := range all {
 		d := t.define()
-		d.parameters.Properties = maps.Clone(d.parameters.Properties)
-		if !d.isAvailableTo(scope) || d.customize != nil && !d.customize(d.parameters.Properties, scope) {
+		d.parameters.Properties = d.parameters.Properties.listed()
+		if !d.isAvailableTo(scope) || d.onlyFor != nil && !d.onlyFor.MatchString(modelName) ||
+			d.customize != nil && !d.customize(d.parameters.Properties, scope) {
 			continue
 		}
-		description, _ := descriptions.ReadFile(d.name + ".md")
 		parameters, _ := json.Marshal(d.parameters)
 		offered = append(offered, model.Tool{
-			Name: d.name, Description: strings.TrimSpace(string(description)), Parameters: parameters,
+			Name: d.name, Description: describe(d.name, scope), Parameters: parameters,
 		})
 	}
 	return offered

@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -39,7 +41,7 @@ func TestTheToolsAreOfferedByteForByte(t *testing.T) {
 		"lead-tailored": tailored,
 	} {
 		var got bytes.Buffer
-		for _, offered := range builtInTools(scope) {
+		for _, offered := range builtInTools(scope, map[string]string{"lead-tailored": "gpt-6.1-sol"}[name]) {
 			require.NoError(t, json.NewEncoder(&got).Encode(offered))
 		}
 		path := filepath.Join("testdata", name+".jsonl")
@@ -64,7 +66,7 @@ func TestTheToolsOfAServerThatHasGoneStayOnOffer(t *testing.T) {
 	offer := func() []model.Tool {
 		hub := &mcphub.Hub{} // Each is that of a new engine.
 		defer hub.Close()
-		return Dispatcher{Hub: hub}.Offer(t.Context(), scope)
+		return Dispatcher{Hub: hub}.Offer(t.Context(), scope, "")
 	}
 	before := offer()
 	require.Equal(t, "mcp__own__find", before[len(before)-1].Name)
@@ -75,4 +77,21 @@ func TestTheToolsOfAServerThatHasGoneStayOnOffer(t *testing.T) {
 
 func TestAPlanOutsidePlanModeIsNotCalledApproved(t *testing.T) {
 	assert.Contains(t, newRig(t, t.TempDir(), skeptype.ModeAuto).call(`exit_plan_mode {"plan":"x"}`).Text, "is off")
+}
+
+func TestEachDescriptionIsTrueForItsReader(t *testing.T) {
+	for _, agent := range []skeptype.AgentType{skeptype.TypeCoder, skeptype.TypeExplore, skeptype.TypePlan} {
+		offered := builtInTools(session.Scope{Type: agent}, "")
+		said := toJSON(offered, "")
+		for _, other := range all {
+			name := other.define().name
+			if !slices.ContainsFunc(offered, func(t model.Tool) bool { return t.Name == name }) && strings.Contains(name, "_") {
+				assert.NotContains(t, said, name, "a %s agent has no such tool", agent)
+			}
+		}
+		for _, argument := range []string{"run_in_background", "service", "unsandboxed"} {
+			assert.Equal(t, agent == skeptype.TypeCoder, strings.Contains(said, argument), "%s, for %s", argument, agent)
+		}
+		assert.NotContains(t, said, "the session is stopped", "an agent's services end with it")
+	}
 }

@@ -15,15 +15,7 @@ func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if in.Decision != nil && !in.Decision.Allow {
 		return denial(*in.Decision), nil
 	}
-	call, err := decodeCall(in.Scope, in.ToolCall)
-	if err != nil {
-		return Result{}, err
-	}
-	needed, err := call.needs(ctx, in)
-	if err != nil {
-		return Result{}, err
-	}
-	question, err := in.permit(needed)
+	call, question, err := in.prepare(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -36,9 +28,23 @@ func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	return call.run(ctx, in)
 }
 
+// prepare goes as far as a call can with no effect. It returns the question that must be answered first, if any.
+func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, error) {
+	call, err := decodeCall(in.Scope, &in.ToolCall)
+	if err != nil {
+		return call, nil, err
+	}
+	needed, err := call.needs(ctx, in)
+	if err != nil {
+		return call, nil, err
+	}
+	asked, err := in.permit(needed)
+	return call, asked, err
+}
+
 // conclude needs no permission, since it starts nothing.
 func (in *Invocation) conclude(ctx context.Context) (Result, error) {
-	call, err := decodeCall(in.Scope, in.ToolCall)
+	call, err := decodeCall(in.Scope, &in.ToolCall)
 	if err != nil {
 		return Result{}, err
 	}
@@ -54,7 +60,7 @@ func (in *Invocation) finish(result Result, err error) (Result, error) {
 		return Result{}, err
 	}
 	result.Text = in.Caller.Redact(result.Text)
-	if result.fitted {
+	if result.fitted || result.IsPage {
 		return result, nil
 	}
 	result.Text, err = in.fit(result.Text)

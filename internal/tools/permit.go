@@ -36,6 +36,7 @@ type question struct {
 	// always says what an answer of "always" would cover, and grant records it. Only a permission has them.
 	always string
 	grant  wire.Hash
+	rule   skeptype.Rule // may be offered too
 }
 
 // permit returns a refusal as its error, or a question that has yet to be answered, or neither if the call may run.
@@ -58,6 +59,7 @@ func (in *Invocation) permit(needed need) (*question, error) {
 	}
 	return &question{
 		kind: skeptype.AskCall, reason: asked.Reason, detail: detail, always: asked.Always, grant: asked.Grant,
+		rule: asked.Rule,
 	}, nil
 }
 
@@ -98,5 +100,6 @@ func (in *Invocation) ask(q question) Result {
 		ApprovalID: wire.ApprovalOf(in.Agent, in.Number), SessionID: in.Session.ID, AgentID: in.Agent,
 		Kind: q.kind, Tool: in.Name, Arguments: arguments, Cwd: in.Dir,
 		Reason: q.reason, Detail: in.Caller.Redact(q.detail), Options: q.options, Always: q.always,
+		Rule: skeptype.Rule(in.Caller.Redact(string(q.rule))),
 	}}}
 }

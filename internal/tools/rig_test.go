@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/home"
@@ -21,6 +24,7 @@ type rig struct {
 	*testing.T
 	scope    session.Scope
 	decision *wire.Decision
+	room     int
 	calls    int
 }
 
@@ -45,10 +49,31 @@ func (r *rig) call(line string) Result {
 	name, arguments, _ := strings.Cut(line, " ")
 	in := &Invocation{
 		ToolCall: model.ToolCall{Name: name, Arguments: arguments}, Scope: r.scope, Agent: "s", Number: r.calls,
-		Key: wire.EffectKey(wire.HashOf(strconv.Itoa(r.calls))), Decision: r.decision,
+		Key: wire.EffectKey(wire.HashOf(strconv.Itoa(r.calls))), Decision: r.decision, Room: r.room,
 		Runs: runs.Client{Home: r.scope.Home}, Withdraw: func() error { return nil },
 	}
 	result, err := in.finish(in.dispatch(r.Context()))
 	require.NoError(r, err, line)
 	return result
+}
+
+// projectOf makes a folder of files. A content that starts with -> makes a link.
+func projectOf(t *testing.T, files map[string]string) string {
+	dir := sandbox.Resolve(t.TempDir())
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		if target, isLink := strings.CutPrefix(content, "->"); isLink {
+			require.NoError(t, os.Symlink(target, path))
+		} else {
+			require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+		}
+	}
+	return dir
+}
+
+// read is a file's content, or nothing if there is no such file.
+func (r *rig) read(name string) string {
+	content, _ := os.ReadFile(filepath.Join(r.scope.Dir, name))
+	return string(content)
 }

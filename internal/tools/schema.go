@@ -2,8 +2,8 @@ package tools
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -21,6 +21,16 @@ type schema struct {
 }
 
 type fields map[string]schema
+
+// unlisted is the description of an argument that is taken, since other agents have it, and is not offered.
+const unlisted = "-"
+
+// listed is a copy with only the arguments that are offered.
+func (f fields) listed() fields {
+	listed := maps.Clone(f)
+	maps.DeleteFunc(listed, func(_ string, argument schema) bool { return argument.Description == unlisted })
+	return listed
+}
 
 // enumOf is the schema of a string that takes one of a few values.
 func enumOf[T ~string](values ...T) *jsonschema.Schema {
@@ -43,7 +53,6 @@ var typeSchemas = map[reflect.Type]*jsonschema.Schema{
 }
 
 // described gives descriptions to arguments by name, where one is too long for a tag or is made from a constant.
-// The name "list.member" stands for a member of the objects in a list.
 type described map[string]string
 
 // schemaOf makes the schema of a tool's arguments. A field is required unless it is tagged omitempty,
@@ -54,11 +63,7 @@ func schemaOf[A any](descriptions described) schema {
 		panic(err) // The types are fixed, so any test meets this first.
 	}
 	for name, description := range descriptions {
-		argument := inferred.Properties[name]
-		if list, member, nested := strings.Cut(name, "."); nested {
-			argument = inferred.Properties[list].Items.Properties[member]
-		}
-		argument.Description = description
+		inferred.Properties[name].Description = description
 	}
 	parameters := plain(inferred)
 	if parameters.Properties == nil {

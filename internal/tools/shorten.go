@@ -61,7 +61,8 @@ func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 	})
 }
 
-func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
+// swarmReport keeps all the fields, for a program.
+func (in *Invocation) swarmReport(swarm skeptype.Swarm) (Result, error) {
 	return shorten(in, swarm, func(path string, room int) string {
 		short := shortSwarm{Swarm: swarm, FullResult: path}
 		for _, member := range swarm.Agents {
@@ -97,11 +98,11 @@ func someFiles(files []string, room int) []string { return files[:min(len(files)
 // shorten returns a report whole if it fits. Otherwise it saves it, and renders it with the most room for each output
 // that lets the result fit.
 func shorten[T any](in *Invocation, whole T, render func(path string, room int) string) (Result, error) {
-	if result := toJSON(whole, ""); fits(result) {
+	if result := toJSON(whole, ""); in.fits(result) {
 		return Result{Text: result}, nil
 	}
 	path, err := in.saveWhole(toJSON(whole, " "), ".json")
-	tooMuch := sort.Search(maxResultChars, func(room int) bool { return !fits(render(path, room)) })
+	tooMuch := sort.Search(in.room(), func(room int) bool { return !in.fits(render(path, room)) })
 	return Result{Text: render(path, max(tooMuch-1, 0)), fitted: true}, err
 }
 

@@ -19,13 +19,17 @@ func (in *Invocation) taskID() skeptype.ID { return wire.ChildID(in.Agent, wire.
 
 func (in *Invocation) startCommand(a bashArgs) (Result, error) {
 	limits := in.Caller.Config.Tasks
+	if a.Service {
+		limits.Timeout.Duration = 0
+	}
 	spec := task.Spec{
 		ID: in.taskID(), Name: taskName(cmp.Or(a.Name, a.Line)), Line: a.Line, Dir: in.abs(a.Cwd),
-		Timeout: cmp.Or(a.Timeout.duration(), limits.Timeout.Duration), Key: in.Key, Workspace: in.Dir,
-		Unsandboxed: a.Unsandboxed,
+		Timeout: cmp.Or(a.timeout(), limits.Timeout.Duration), Key: in.Key, Workspace: in.Dir,
+		Unsandboxed: a.Unsandboxed, Service: a.Service,
 	}
+	spec.Sandbox, _ = in.Guard().Sandbox(a.action(in))
 	return in.startTask(spec, &wire.Launch{
-		Task: &wire.TaskInput{ID: spec.ID, Name: spec.Name, Slots: limits.Concurrency},
+		Task: &wire.TaskInput{ID: spec.ID, Name: spec.Name, Slots: limits.Concurrency, Service: a.Service},
 	})
 }
 
@@ -58,8 +62,8 @@ func (in *Invocation) taskStarted(ctx context.Context, id skeptype.ID) (Result, 
 		return Result{}, cmp.Or(task.SpecFile(in.Home, id).Remove(), errInterrupted)
 	}
 	if !in.WaitsForSlot {
-		err := in.awaitTask(ctx, id, startWait, func(status skeptype.Status) bool {
-			return status != skeptype.Pending
+		err := awaitFor(ctx, startWait, func(ctx context.Context) error {
+			return task.Await(ctx, in.Runs, id, func(status skeptype.Status) bool { return status != skeptype.Pending })
 		})
 		if err != nil {
 			return Result{}, err
@@ -76,13 +80,11 @@ func (in *Invocation) taskStarted(ctx context.Context, id skeptype.ID) (Result, 
 	return Result{Text: toJSON(state, "")}, err
 }
 
-// awaitTask returns nil when the wait times out.
-func (in *Invocation) awaitTask(
-	ctx context.Context, id skeptype.ID, limit time.Duration, wanted func(skeptype.Status) bool,
-) error {
+// awaitFor returns nil when the wait times out.
+func awaitFor(ctx context.Context, limit time.Duration, await func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err := task.Await(bounded, in.Runs, id, wanted)
+	err := await(bounded)
 	if errors.Is(bounded.Err(), context.DeadlineExceeded) {
 		return context.Cause(ctx)
 	}

@@ -12,9 +12,9 @@ import (
 )
 
 type taskListArgs struct {
-	Line string `json:"command,omitempty" jsonschema:"Start this command as a task, and list nothing."`
-	Name string `json:"name,omitempty" jsonschema:"A few words that name a background task."`
-	Cwd  string `json:"cwd,omitempty" jsonschema:"Where to run it; the working directory by default."`
+	Line string `json:"command,omitempty" jsonschema:"Start this as a task instead."`
+	Name string `json:"name,omitempty" jsonschema:"A few words for that task."`
+	Cwd  string `json:"cwd,omitempty"`
 
 	Status skeptype.Status `json:"status,omitempty" jsonschema:"List only the tasks in this state."`
 }

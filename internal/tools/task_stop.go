@@ -8,7 +8,7 @@ import (
 )
 
 type taskStopArgs struct {
-	ID    skeptype.ID `json:"task_id" jsonschema:"From the call that started the task."`
+	ID    skeptype.ID `json:"task_id"`
 	Force bool        `json:"force,omitempty" jsonschema:"Send SIGKILL at once."`
 }
 

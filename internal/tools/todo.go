@@ -1,11 +1,15 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/tools/nearmiss"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -21,9 +25,9 @@ var todoMarks = map[todoStatus]string{todoPending: "[ ]", todoInProgress: "[>]",
 
 type todoArgs struct {
 	Todos []struct {
-		Title  string     `json:"title" jsonschema:"The step, in a few words."`
+		Title  string     `json:"title"`
 		Status todoStatus `json:"status"`
-	} `json:"todos" jsonschema:"The whole list, in order."`
+	} `json:"todos"`
 }
 
 // The list needs no storage: the newest call in the conversation is the list.
@@ -43,14 +47,33 @@ var todo = tool[todoArgs]{
 		}
 	},
 	run: func(_ context.Context, _ *Invocation, a todoArgs) (Result, error) {
-		lines := []string{"The list is now:"}
-		for i, item := range a.Todos {
-			if todoMarks[item.Status] == "" || strings.TrimSpace(item.Title) == "" {
-				return Result{},
-					wire.Invalidf("the item at index %d needs a title, and a status of pending, in_progress or done", i)
-			}
-			lines = append(lines, todoMarks[item.Status]+" "+text.OneLine(item.Title, 200))
-		}
-		return Result{Text: strings.Join(lines, "\n")}, nil
+		list, err := a.show()
+		return Result{Text: "The list is now:\n" + list}, err
 	},
+}
+
+func (a todoArgs) show() (string, error) {
+	var lines []string
+	for i, item := range a.Todos {
+		if todoMarks[item.Status] == "" || strings.TrimSpace(item.Title) == "" {
+			return "", wire.Invalidf("the item at index %d needs a title, and a status of pending, in_progress or done", i)
+		}
+		lines = append(lines, todoMarks[item.Status]+" "+text.OneLine(item.Title, 200))
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "(empty)"), nil
+}
+
+// TodoList is the newest to-do list in a history. It is empty if there is none.
+func (Dispatcher) TodoList(history []model.Exchange) string {
+	for _, exchange := range slices.Backward(history) {
+		for position, call := range slices.Backward(exchange.Calls()) {
+			if call, _ = nearmiss.Translate(call); call.Name != todo.name || exchange.Result(position).IsError {
+				continue
+			}
+			a, _ := decodeArguments[todoArgs](todo.parameters, call.Arguments) // The call has succeeded.
+			list, _ := a.show()
+			return list
+		}
+	}
+	return ""
 }

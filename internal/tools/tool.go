@@ -6,12 +6,16 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/tools/nearmiss"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
 	"github.com/skep/skep/skeptype"
@@ -19,7 +23,7 @@ import (
 
 // all is in the order that the model sees.
 var all = []anyTool{
-	readFile, writeFile, editFile, glob, grep, bash, fetchURL, todo, agent, agentSwarm,
+	readFile, writeFile, editFile, applyPatch, glob, grep, bash, fetchURL, todo, agent, agentSwarm,
 	taskList, taskOutput, taskStop, cronCreate, cronList, cronDelete, askUser, exitPlanMode,
 }
 
@@ -42,6 +46,10 @@ type definition struct {
 	audience   audience
 	alone      bool // The tool must be the only call of its reply.
 	parameters schema
+	// standsFor names the tool that an agent's type must have for it to have this one. Empty means itself.
+	standsFor string
+	// onlyFor, if set, matches the names of the models that it is offered to.
+	onlyFor *regexp.Regexp
 	// customize fits a copy of the parameters to a session, and says whether the tool is offered at all.
 	customize func(fields, session.Scope) (offered bool)
 }
@@ -64,7 +72,7 @@ const (
 func (d definition) isAvailableTo(scope session.Scope) bool {
 	inAudience := d.audience == everyone || scope.Type == skeptype.TypeLead ||
 		d.audience == writers && scope.Type == skeptype.TypeCoder
-	return inAudience && scope.Tools.Has(d.name)
+	return inAudience && scope.Tools.Has(cmp.Or(d.standsFor, d.name)) && !slices.Contains(scope.Tools.Except, d.name)
 }
 
 // anyTool is a tool, whatever the type of its arguments.
@@ -112,9 +120,11 @@ func (t tool[A]) bind(args A) decodedCall {
 	}
 }
 
-func decodeCall(scope session.Scope, call model.ToolCall) (decodedCall, error) {
-	found, err := find(scope, call.Name)
-	if err != nil {
+// decodeCall also gives the call its real name and arguments, for all who see it later.
+func decodeCall(scope session.Scope, call *model.ToolCall) (_ decodedCall, err error) {
+	*call, err = nearmiss.Translate(*call)
+	found, findErr := find(scope, call.Name)
+	if err := cmp.Or(findErr, err); err != nil {
 		return decodedCall{}, err
 	}
 	return found.decode(call.Arguments)
@@ -130,7 +140,9 @@ func find(scope session.Scope, name string) (anyTool, error) {
 			if defined.name == name {
 				return t, nil
 			}
-			names = append(names, defined.name)
+			if defined.onlyFor == nil {
+				names = append(names, defined.name)
+			}
 		}
 	}
 	return nil, wire.Invalidf("you have no tool %q: your tools are %s", text.OneLine(name, 64),

@@ -14,8 +14,8 @@ import (
 )
 
 type writeArgs struct {
-	Path    string `json:"path" jsonschema:"Absolute, or relative to the working directory."`
-	Content string `json:"content" jsonschema:"The file's whole content."`
+	Path    string `json:"path"`
+	Content string `json:"content"`
 }
 
 var writeFile = tool[writeArgs]{
@@ -39,41 +39,47 @@ var writeFile = tool[writeArgs]{
 type replacement struct {
 	writeArgs
 	in      *Invocation
-	warning string // for the person, once apply has replaced a file that was never read
+	warning string // for the person, once a file that was never read has been replaced
 }
 
-// apply keeps a copy even of a file that was read, since a compaction may have taken that out of the model's view.
 func (r *replacement) apply(old []byte, _ bool) (content []byte, result string, err error) {
-	in, a := r.in, r.writeArgs
 	unread := false
 	if len(old) > 0 {
-		unread, err = in.checkReplacing(a.Path, old)
+		unread, err = r.in.checkReplacing(r.Path, old)
 		if err != nil {
 			return nil, "", err
 		}
 	}
-	content, err = edit.Rewrite(old, a.Content)
+	content, err = edit.Rewrite(old, r.Content)
 	if err != nil {
 		return nil, "", err
 	}
-	result = fmt.Sprintf("Wrote %d bytes to %s.", len(content), a.Path)
+	result = fmt.Sprintf("Wrote %d bytes to %s.", len(content), r.Path)
 	if len(old) == 0 || bytes.Equal(old, content) {
 		return content, result, nil
 	}
-	name := text.Head(string(in.Key), 12) + "-" + text.Tail(filepath.Base(a.Path), 50)
+	replaced, err := r.keep(old, unread, "replaced")
+	return content, result + " That replaced " + replaced, err
+}
+
+// keep copies what a file held, and says what that was. It does so even for a file that was read, since a compaction
+// may have taken that out of the model's view.
+func (r *replacement) keep(old []byte, unread bool, deed string) (what string, err error) {
+	in, path := r.in, r.in.abs(r.Path)
+	what = text.Plural(edit.CountLines([]byte(edit.AsText(old))), "line")
+	// One call may replace several files that have the same name.
+	name := text.Head(string(wire.HashOf(string(in.Key), path)), 12) + "-" + text.Tail(filepath.Base(path), 50)
 	kept := filepath.Join(in.Home.Results(in.Agent), name)
 	if !unread {
-		return content, result, disk.Write(kept, old)
+		return what + ".", disk.Write(kept, old)
 	}
 	if in.Home.IsScratch() {
-		return nil, "", wire.Invalidf("you have not read %s, and no copy of it would outlive this run: read it first",
-			a.Path)
+		return "", wire.Invalidf("you have not read %s, and no copy of it would outlive this run: read it first", r.Path)
 	}
 	// The model cannot reach the lasting copy, and the session's goes with "skep rm".
 	lasting := filepath.Join(in.Home.Backups(), "replaced", name)
-	r.warning = fmt.Sprintf("%s replaced %s without having read it. What it held is kept in %s", in.Agent,
-		in.displayPath(in.abs(a.Path)), lasting)
-	result += fmt.Sprintf(" That replaced %s that you had not read, which are kept in %s",
-		text.Plural(len(old), "byte"), kept)
-	return content, result, errors.Join(disk.Write(kept, old), disk.Write(lasting, old))
+	r.warning = fmt.Sprintf("%s %s %s without having read it. What it held is kept in %s", in.Agent, deed,
+		in.displayPath(path), lasting)
+	return what + " that you had not read, which are kept in " + kept,
+		errors.Join(disk.Write(kept, old), disk.Write(lasting, old))
 }

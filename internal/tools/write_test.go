@@ -21,24 +21,32 @@ func TestAWholeFileWriteKeepsWhatTheModelHasNotSeen(t *testing.T) {
 		edit    = `edit_file {"path":"f","old_string":"a","new_string":"A"}`
 		persons = "the person adds a line"
 	)
+	long := strings.Repeat("x", 3000)
 	for name, c := range map[string]struct {
 		before      string
 		steps       []string
 		said, after string
 	}{
-		"read whole": {"a\nb\n", []string{read, write}, "^Wrote 3 bytes to ./f.$", "new"},
+		"read whole": {"a\nb\n", []string{read, write}, "^Wrote 3 bytes to ./f. That replaced 2 lines.$", "new"},
 		"read in pages": {
-			"a\nb\n", []string{`read_file {"path":"f","limit":1}`, `read_file {"path":"f","offset":1}`, write},
+			"a\nb\n", []string{`read_file {"path":"f","limit":1}`, `read_file {"path":"f","offset":2}`, write},
 			"^Wrote", "new",
 		},
-		"read and edited": {"a\nb\n", []string{read, edit, write}, "^Wrote 3 bytes to ./f.$", "new"},
+		"read and edited": {"a\nb\n", []string{read, edit, write}, "^Wrote 3 bytes to ./f. That replaced 2 lines.$", "new"},
 		"never read": {
-			"a\nb\n", []string{write}, "replaced 4 bytes that you had not read, which are kept in /", "new",
+			"a\nb\n", []string{write}, "replaced 2 lines that you had not read, which are kept in /", "new",
 		},
 		"read in part": {
-			"a\nb\n", []string{`read_file {"path":"f","offset":1}`, write},
+			"a\nb\n", []string{`read_file {"path":"f","offset":2}`, write},
 			"^Error: you have read only a part", "a\nb\n",
 		},
+		"a line read in part": {
+			long, []string{read, write}, "^Error: you have read only a part.*offset 1 and column 2000", long,
+		},
+		"a line read with a gap": {
+			long, []string{read, `read_file {"path":"f","column":2500}`, write}, "^Error: .*column 2000", long,
+		},
+		"a line read on": {long, []string{read, `read_file {"path":"f","column":2000}`, write}, "^Wrote", "new"},
 		"changed since": {
 			"a\n", []string{read, persons, write}, "^Error: ./f has changed since you read it", "a\nmine\n",
 		},

@@ -30,7 +30,7 @@ var (
 	BeginFire     = Activity[Occurrence, Fire]{"BeginFire"}
 	TimeFire      = Activity[Fire, None]{"TimeFire"}
 	EndFire       = Activity[FireEnd, Outcome]{"EndFire"}
-	Announce      = Activity[Child, None]{"Announce"}
+	Announce      = Activity[Child, Message]{"Announce"}
 	Deliver       = Activity[None, None]{"Deliver"}
 	EndDelivery   = Activity[Outcome, None]{"EndDelivery"}
 	WriteResults  = Activity[None, None]{"WriteResults"}
@@ -41,6 +41,9 @@ var (
 	WriteOff      = Activity[RemoteCommand, None]{"WriteOff"}
 	RecordStop    = Activity[None, None]{"RecordStop"}
 	EndSwarm      = Activity[Outcome, Outcome]{"EndSwarm"}
+	Recheck       = Activity[ToolRequest, bool]{"Recheck"}
+	NoteRest      = Activity[None, None]{"NoteRest"}
+	ListEnded     = Activity[[]skeptype.ID, []skeptype.ID]{"ListEnded"}
 )
 
 // RunStart is the argument of a run's first activity.
@@ -72,6 +75,7 @@ type ModelReply struct {
 	Fingerprint Hash          `json:"fingerprint,omitempty"` // equal for replies that make the same calls
 	Failure     string        `json:"failure,omitempty"`     // why a reply with no calls is no answer
 	Compacted   bool          `json:"compacted,omitempty"`   // The head is a summary, and not a reply.
+	Mode        skeptype.Mode `json:"mode,omitempty"`        // the permission mode when the model was asked
 	Usage       Usage         `json:"usage,omitzero"`
 	Worked      time.Duration `json:"worked,omitempty"`
 }
@@ -85,6 +89,7 @@ type CallInfo struct {
 	Quick    bool   `json:"quick,omitempty"`     // The call is short enough for a local activity.
 	ReadOnly bool   `json:"read_only,omitempty"` // The call may run beside others that only read.
 	Refusal  string `json:"refusal,omitempty"`   // the result, if it is not to run
+	Room     int    `json:"room,omitempty"`      // characters that its result may have, if the model's window allows few
 }
 
 // ToolRequest asks for one call of a reply to be run.
@@ -101,6 +106,8 @@ type ToolRequest struct {
 	WaitsForSlot bool      `json:"held,omitempty"`
 	WasAsked     bool      `json:"asked,omitempty"`  // The call has waited for a person before.
 	Decision     *Decision `json:"answer,omitempty"` // the person's answer, if the call has asked
+	// If this call must ask, so do the reply's calls from this position on that would have to. Zero means none.
+	AskAheadFrom int `json:"ask_ahead_from,omitempty"`
 }
 
 // Key names the call's effect. Providers' own call ids repeat, so they are no part of it.
@@ -110,14 +117,16 @@ func (r ToolRequest) Key(agent skeptype.ID) EffectKey {
 
 // ToolResult is the answer to a call, or a child to start in order to get it.
 type ToolResult struct {
-	Text    Text          `json:"text,omitzero"`
-	Images  []Image       `json:"images,omitempty"`
-	IsError *bool         `json:"is_error,omitempty"` // nil in the histories of formats 1 and 2
-	Changed string        `json:"changed,omitempty"`
-	Refused bool          `json:"refused,omitempty"` // The call needed a person, and there was nobody to ask.
-	Launch  *Launch       `json:"launch,omitempty"`
-	Wait    *ApprovalWait `json:"ask,omitempty"`
-	Worked  time.Duration `json:"worked,omitempty"`
+	Text        Text          `json:"text,omitzero"`
+	Images      []Image       `json:"images,omitempty"`
+	IsError     *bool         `json:"is_error,omitempty"` // nil in the histories of formats 1 and 2
+	Changed     string        `json:"changed,omitempty"`
+	AlsoChanged []string      `json:"also_changed,omitempty"`
+	IsPage      bool          `json:"page,omitempty"`
+	Refused     bool          `json:"refused,omitempty"` // The call needed a person, and there was nobody to ask.
+	Launch      *Launch       `json:"launch,omitempty"`
+	Wait        *ApprovalWait `json:"ask,omitempty"`
+	Worked      time.Duration `json:"worked,omitempty"`
 
 	Background   bool        `json:"background,omitempty"` // The answer does not wait for the child.
 	ReportedTask skeptype.ID `json:"read,omitempty"`       // the task whose ending the answer shows

@@ -19,6 +19,8 @@ func Asker(id skeptype.ApprovalID) skeptype.ID { return Parent(skeptype.ID(id)) 
 // ApprovalWait tells a workflow to wait for a Decision, and then to make the call again.
 type ApprovalWait struct {
 	Lapses time.Time `json:"lapses,omitzero"`
+	// Ahead has the numbers of the reply's later calls that now wait for a person too.
+	Ahead []int `json:"ahead,omitempty"`
 }
 
 // Decision is a person's answer to an approval, and the argument of UpdateAnswer.

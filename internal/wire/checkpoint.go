@@ -25,6 +25,7 @@ type Checkpoint struct {
 	Children           []Child              `json:"children,omitempty"`
 	Compact            bool                 `json:"compact,omitempty"`  // A person has asked for a compaction.
 	CompactionAttempts int                  `json:"squeezes,omitempty"` // compactions since the last reply
+	Mode               skeptype.Mode        `json:"mode,omitempty"`     // the permission mode as of the last reply
 }
 
 // Turn is the stretch from a prompt to its answer.
@@ -61,11 +62,16 @@ type Message struct {
 	Note   string             `json:"note,omitempty"`  // skep's words to the model, sent after the text
 	Swarm  bool               `json:"swarm,omitempty"` // the prompt turned swarm mode on for its turn
 	Task   skeptype.ID        `json:"task,omitempty"`  // the task that a notice is about
+	Quiet  bool               `json:"quiet,omitempty"` // The notice starts no turn, and waits for the next.
 
 	// The rest is for a tool's result.
 	Position int    `json:"position,omitempty"` // of the call, in the reply before it
 	Changed  string `json:"changed,omitempty"`  // the file that the call changed
 	IsError  *bool  `json:"is_error,omitempty"`
+	// AlsoChanged has the other files, if it changed several.
+	AlsoChanged []string `json:"also_changed,omitempty"`
+	// IsPage marks a part of a file or of a search, which may be cut only at its end.
+	IsPage bool `json:"page,omitempty"`
 }
 
 // Image names a picture in the store.
@@ -106,6 +112,7 @@ func (c *Checkpoint) ApplyReply(reply ModelReply) {
 		return
 	}
 	c.Pending = nil
+	c.Mode = reply.Mode
 	c.CompactionAttempts = 0
 	c.Calls += len(reply.Calls)
 }

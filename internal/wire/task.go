@@ -4,10 +4,11 @@ import "github.com/skep/skep/skeptype"
 
 // TaskInput starts a background command. The command itself is in the store.
 type TaskInput struct {
-	ID    skeptype.ID `json:"id"`
-	Name  string      `json:"name"`
-	Slots int         `json:"slots"`          // how many of its owner's commands may run at once
-	Held  bool        `json:"held,omitempty"` // until SignalStart
+	ID      skeptype.ID `json:"id"`
+	Name    string      `json:"name"`
+	Slots   int         `json:"slots"`          // how many of its owner's commands may run at once
+	Held    bool        `json:"held,omitempty"` // until SignalStart
+	Service bool        `json:"service,omitempty"`
 }
 
 // TaskSnapshot is a command's state and last lines. It is the task's heartbeat, and its answer to QueryState.

@@ -99,6 +99,8 @@ type Ending struct {
 type SessionInput struct {
 	Carried *Checkpoint `json:"carried,omitempty"` // only across continue-as-new
 	First   *Delivery   `json:"first,omitempty"`   // the first delivery of a parent, which cannot send an update
+	// IsFire is carried across continue-as-new by a run that a cron started.
+	IsFire bool `json:"fire,omitempty"`
 }
 
 // Delivery is the argument of UpdateSend: a prompt for the model, work to own, or only settings.
@@ -130,6 +132,7 @@ type Child struct {
 	Background bool `json:"background,omitempty"` // The model is told when it ends.
 	Reported   bool `json:"read,omitempty"`       // The model has read of its end, and needs no notice.
 	Slots      int  `json:"slots,omitempty"`      // It is held until fewer commands than this are ahead of it.
+	Service    bool `json:"service,omitempty"`    // It holds no turn open, and takes no slot.
 }
 
 // AgentSpec is what an agent keeps through every resume.

@@ -3,10 +3,7 @@ package compact
 
 import (
 	"cmp"
-	_ "embed"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/model"
@@ -23,6 +20,7 @@ const leastChars = 200
 type Compaction struct {
 	conversation.Summary
 	dropped []model.Exchange
+	kept    []model.Exchange
 	cause   Cause
 	window  int
 	room    int // bytes that the history may take afterwards
@@ -63,6 +61,7 @@ func New(view conversation.View, window, attempts int, cause Cause) (c Compactio
 		}
 	}
 	c.dropped, c.Keep = history[:cut], len(history)-cut
+	c.kept = history[cut:]
 	c.clipResults(history[cut:], max(free/2>>attempts, 0))
 	helps = cut > view.SummaryLength || c.ResultChars > 0
 	c.keepPrompts(view)
@@ -103,51 +102,3 @@ func (c *Compaction) keepPrompts(view conversation.View) {
 		room -= len(prompt) + messageOverhead
 	}
 }
-
-//go:embed instructions.md
-var instructions string
-
-// CachedRequest asks for the summary at the end of the last request, so that the provider's cache serves nearly all
-// of it. It reports false if no summary is needed, or if that request leaves no room for one.
-func (c Compaction) CachedRequest(view conversation.View) (_ model.Request, usable bool) {
-	request := view.Request
-	request.History, request.LastInput = view.History[:max(len(c.dropped), view.LastReply)], 0
-	tokens := Estimate(request)
-	if view.LastReply >= 0 && !view.JustCompacted {
-		tokens = max(tokens, view.LastInputTokens+historyBytes(request.History[view.LastReply:])/bytesPerToken)
-	}
-	const tokensPerWord, leastWords = 3, 200 // The first leaves room for a summary that runs over.
-	words := min(c.summaryChars()/8, (c.window-tokens)/tokensPerWord)
-	ask := fmt.Sprintf("[%s\n\nSummarise the conversation above in at most %d words.]",
-		strings.TrimSpace(instructions), words)
-	request.History = slices.Concat(request.History, model.Prompt(ask))
-	return request, len(c.dropped) > 0 && c.cause != Refused && words >= leastWords
-}
-
-// Request asks for the summary, if one is needed. The conversation goes as plain text, which any provider takes
-// however it is cut. It is halved as often as halvings says.
-func (c Compaction) Request(halvings int) (_ model.Request, needed bool) {
-	const longestPart = 4000
-	var record strings.Builder
-	for _, exchange := range c.dropped {
-		if !exchange.IsReply() {
-			fmt.Fprintf(&record, "[user]\n%s\n\n", exchange.Text())
-			continue
-		}
-		fmt.Fprintf(&record, "[you]\n%s\n", exchange.Text())
-		for position, call := range exchange.Calls() {
-			fmt.Fprintf(&record, "[call] %s %s\n[result]\n%s\n\n", call.Name,
-				text.ClipMiddle(call.Arguments, longestPart),
-				text.ClipMiddle(exchange.Results[position].Text, longestPart))
-		}
-	}
-	most := min(c.window*bytesPerToken*triggerPercent/100, record.Len()) >> halvings
-	ask := fmt.Sprintf("Summarise this conversation in at most %d words.\n\n", c.summaryChars()/8)
-	ask += text.ClipMiddle(record.String(), max(most, leastChars))
-	return model.Request{System: instructions, History: model.Prompt(ask)}, len(c.dropped) > 0
-}
-
-func (c Compaction) summaryChars() int { return min(max(c.room/2, 10*leastChars), 24_000) }
-
-// SetSummary puts the model's summary into the compaction.
-func (c *Compaction) SetSummary(summary string) { c.Text = text.ClipMiddle(summary, c.summaryChars()) }

@@ -105,3 +105,21 @@ func TestTheRequestForASummaryExtendsTheLastRequestIfThatFits(t *testing.T) {
 		assert.False(t, usable)
 	}
 }
+
+func TestTheSummariserGetsAllThatFitsAndIsToldWhatStays(t *testing.T) {
+	view := viewOf(30_000, 500, 30_000, 100)
+	view.History[4].Parts[0].Call.Arguments = `{"command":"the newest"}`
+	compaction, _ := New(view, 100_000, 0, Asked)
+	plain, _ := compaction.Request(0)
+	assert.Equal(t, 2, strings.Count(plain.History[0].Text(), strings.Repeat("x", 30_000)))
+	cached, _ := compaction.CachedRequest(view)
+	for _, request := range []model.Request{plain, cached} {
+		assert.Regexp(t, `steps stay after your summary.*\n- the call: bash {"command":"the newest"}`,
+			request.History[len(request.History)-1].Text())
+	}
+
+	compaction, _ = New(view, 10_000, 0, Asked)
+	plain, _ = compaction.Request(0)
+	assert.InDelta(t, 10_000*triggerPercent/100, Estimate(plain), 20, "what is cut fills the room")
+	assert.Contains(t, plain.History[0].Text(), "\n"+strings.Repeat("x", 500)+"\n", "a short result stays whole")
+}

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ func (a *attempt) compact(
 	}
 	summary := view.Anchor(compaction.Summary)
 	summary.Running, summary.Usage = a.describeChildren(), stored.Usage
+	summary.Todos = cmp.Or(a.Tools.TodoList(view.History), view.Summary.Todos)
 	summary.Tokens = compact.Estimate(model.Request{
 		System: view.System + summary.Text, Tools: view.Tools, History: view.History[len(view.History)-summary.Keep:],
 	})

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,12 +32,14 @@ import (
 
 // Toolbox is what a step needs to know of the tools, which are in a higher layer.
 type Toolbox interface {
-	// Offer describes the tools that an agent has.
-	Offer(ctx context.Context, scope session.Scope) []model.Tool
+	// Offer describes the tools that an agent has, for a model of that name.
+	Offer(ctx context.Context, scope session.Scope, modelName string) []model.Tool
 	// Inspect tells the workflow how to run a reply's calls. before counts the conversation's earlier calls.
-	Inspect(scope session.Scope, reply model.Reply, before int) []wire.CallInfo
+	Inspect(scope session.Scope, reply model.Reply, before, window int) []wire.CallInfo
 	// Fingerprint is equal for replies that make the same calls.
 	Fingerprint(reply model.Reply) wire.Hash
+	// TodoList is the newest to-do list in a history. It is empty if there is none.
+	TodoList(history []model.Exchange) string
 }
 
 // Runner takes the steps of all the conversations on one worker.
@@ -157,6 +160,7 @@ func (a *attempt) prepare(ctx context.Context) (view conversation.View, err erro
 		return view, runs.Fault(wire.FaultEndpoint, err.Error())
 	}
 	a.applyCut()
+	a.noteChangeOfMode()
 	if at := &a.request.Checkpoint; a.failures.WasEmpty && len(at.Pending) > 0 {
 		at.Pending = append(slices.Clip(at.Pending), wire.Message{
 			Role: skeptype.RoleUser, Origin: skeptype.OriginSkep,
@@ -168,7 +172,7 @@ func (a *attempt) prepare(ctx context.Context) (view conversation.View, err erro
 		return view, err
 	}
 	view.System = prompt.Moved(view.System, scope.Session.FormerDirs, scope.Session.Dir)
-	view.Tools = a.Tools.Offer(ctx, a.scope)
+	view.Tools = a.Tools.Offer(ctx, a.scope, a.endpoint.Model)
 	view.CacheKey = view.PrefixHash()
 	a.fixed = model.Request{System: view.System, Tools: view.Tools, CacheKey: view.CacheKey}
 	if !view.JustCompacted && view.LastPrefix == view.CacheKey {
@@ -183,11 +187,26 @@ func (a *attempt) prepare(ctx context.Context) (view conversation.View, err erro
 	return view, nil
 }
 
+// noteChangeOfMode tells the model with its newest message, so that all which the provider has cached stays the same.
+// The mode makes no difference to an agent that only reads.
+func (a *attempt) noteChangeOfMode() {
+	at, mode := &a.request.Checkpoint, a.scope.Policy.Mode
+	if at.Mode == "" || at.Mode == mode || len(at.Pending) == 0 || session.IsReadOnly(a.request.Type) {
+		return
+	}
+	at.Pending = slices.Clone(at.Pending)
+	newest := &at.Pending[len(at.Pending)-1]
+	newest.Note = strings.TrimSpace(newest.Note + "\n" + prompt.ModeChange(at.Mode, mode))
+}
+
 func (a *attempt) turn() wire.TurnID { return a.request.Checkpoint.Turn.ID() }
 
 func (a *attempt) storeReply(reply model.Reply) (wire.ModelReply, error) {
 	at := a.request.Checkpoint
-	stored := wire.ModelReply{Calls: a.Tools.Inspect(a.scope, reply, at.Calls), Usage: reply.Usage, Worked: a.worked}
+	stored := wire.ModelReply{
+		Calls: a.Tools.Inspect(a.scope, reply, at.Calls, a.endpoint.Window), Usage: reply.Usage, Worked: a.worked,
+		Mode: a.scope.Policy.Mode,
+	}
 	progress := runs.Progress{Usage: reply.Usage, Since: time.Now()}
 	if len(stored.Calls) > 0 {
 		stored.Fingerprint = a.Tools.Fingerprint(reply)

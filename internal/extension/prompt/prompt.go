@@ -31,6 +31,18 @@ func SwarmMode() string { return page("swarm-mode") }
 // PlanMode is added to a prompt that was sent in plan mode.
 func PlanMode() string { return page("plan-mode") }
 
+var modeMeanings = map[skeptype.Mode]string{
+	skeptype.ModePlan:   "you can only read, so plan any further changes, and do not try them",
+	skeptype.ModeManual: "you may make changes, and the person is asked about each edit and command",
+	skeptype.ModeAuto:   "edits in the workspace, and commands in the sandbox, run unasked",
+	skeptype.ModeYolo:   "everything runs unasked, with no sandbox",
+}
+
+// ModeChange tells the model that the permission mode is not what it was at the last step.
+func ModeChange(from, to skeptype.Mode) string {
+	return fmt.Sprintf("[The permission mode has changed from %s to %s: %s.]", from, to, modeMeanings[to])
+}
+
 // Checks ends the system prompt of an agent whose answer has a schema or a command to pass.
 func Checks(schema, verify string) (section string) {
 	if schema != "" {
@@ -50,19 +62,59 @@ func Fire(now time.Time) string { return fmt.Sprintf(page("fire"), now.Format("1
 // Today is the line that gives the date.
 func Today(now time.Time) string { return "Today is " + now.Format("Monday, 2006-01-02") + "." }
 
+// Surroundings is where and when an agent starts.
+type Surroundings struct {
+	Dir string
+	Now time.Time
+	// InWorktree is set for agents that each work in a copy of Dir.
+	InWorktree bool
+	// Branch is empty outside a git repository.
+	Branch string
+	// Changes has the lines of git's short status, if ChangesKnown is set.
+	Changes      []string
+	ChangesKnown bool
+}
+
+const maxChanges = 10
+
+func (s Surroundings) describeGit() string {
+	if s.Branch == "" {
+		return ""
+	}
+	said := "Git branch: " + text.OneLine(s.Branch, 100) + "\n"
+	switch {
+	case !s.ChangesKnown:
+		return said
+	case len(s.Changes) == 0:
+		return said + "Git status at the start: clean\n"
+	}
+	said += "Git status at the start:\n"
+	for _, change := range s.Changes[:min(len(s.Changes), maxChanges)] {
+		said += text.Clip(text.Printable(change), 80) + "\n"
+	}
+	if more := len(s.Changes) - maxChanges; more > 0 {
+		said += fmt.Sprintf("… and %d more\n", more)
+	}
+	return said
+}
+
 // System is a conversation's system prompt. It is written once and then never changes, and what varies
 // most comes last, so that providers can cache its start across steps, agents and days.
-func System(ctx context.Context, agent skeptype.AgentType, role, dir string, now time.Time) string {
+func System(ctx context.Context, agent skeptype.AgentType, role string, around Surroundings) string {
 	parts := []string{page("lead"), page("conduct")}
 	if role != "" { // A file defines this type.
 		parts = []string{page("subagent"), page("conduct"), "# Your role\n\n" + role}
 	} else if agent != skeptype.TypeLead {
 		parts = []string{page("subagent"), page("conduct"), page(string(agent))}
 	}
-	parts = append(parts, instructions(dir)...)
+	place := around.Dir
+	if around.InWorktree {
+		place = "your own copy of the project, which your first message names"
+	}
+	parts = append(parts, instructions(around.Dir)...)
 	parts = append(parts,
-		fmt.Sprintf("# Environment\n\nWorking directory: %s\nPlatform: %s/%s\n\nOutline of the directory:\n%s\n%s",
-			dir, runtime.GOOS, runtime.GOARCH, outline(ctx, dir), Today(now)))
+		fmt.Sprintf("# Environment\n\nWorking directory: %s\nPlatform: %s/%s\n\nOutline of the directory:\n%s\n%s%s",
+			place, runtime.GOOS, runtime.GOARCH, outline(ctx, around.Dir), around.describeGit(), Today(around.Now)))
 	return strings.Join(parts, "\n\n")
 }
 

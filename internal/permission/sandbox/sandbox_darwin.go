@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const seatbelt = "/usr/bin/sandbox-exec"
@@ -34,7 +35,7 @@ func (p Profile) Start(command *exec.Cmd) error {
 			rules = append(rules, fmt.Sprintf("(%s (subpath (param %q)))", rule, name))
 		}
 	}
-	add("allow file-write*", slices.Concat(p.Write, devices, []string{"/dev/fd"}))
+	add("allow file-write*", slices.Concat(p.Write, devices, []string{"/dev/fd"}, userTemp()))
 	add("deny file-read-data file-write*", p.Hidden)
 	add("allow file-read-data", p.Visible)
 	add("allow file-read-data file-write*", slices.DeleteFunc(slices.Clone(p.Write), func(path string) bool {
@@ -47,3 +48,15 @@ func (p Profile) Start(command *exec.Cmd) error {
 	command.Path = seatbelt
 	return command.Start()
 }
+
+// userTemp has the folders that macOS gives each user for temporary files and caches.
+// Its own mktemp, git and compilers write there, whatever TMPDIR says.
+var userTemp = sync.OnceValue(func() (folders []string) {
+	for _, name := range []string{"DARWIN_USER_TEMP_DIR", "DARWIN_USER_CACHE_DIR"} {
+		printed, _ := exec.Command("/usr/bin/getconf", name).Output()
+		if folder := strings.TrimSpace(string(printed)); strings.HasPrefix(folder, "/") {
+			folders = append(folders, Resolve(folder))
+		}
+	}
+	return folders
+})

@@ -19,7 +19,7 @@ func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt) (
 	}
 	return runs.Get(ctx, conn, func(r runs.Client) (skeptype.Report, error) {
 		for {
-			if err := r.Await(ctx, id); err != nil {
+			if err := awaitEnd(ctx, r, id, kind); err != nil {
 				return skeptype.Report{}, err
 			}
 			if _, _, err := Resolve(r.Home, id); err != nil {
@@ -38,6 +38,13 @@ func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt) (
 			}
 		}
 	})
+}
+
+func awaitEnd(ctx context.Context, r runs.Client, id skeptype.ID, kind wire.Kind) error {
+	if kind == wire.KindSession {
+		return session.AwaitIdle(ctx, r, id)
+	}
+	return r.Await(ctx, id)
 }
 
 func hasEnded(report skeptype.Report) bool {
@@ -65,8 +72,8 @@ func WaitTurn(ctx context.Context, conn runs.Connection, receipt skeptype.Receip
 			if answered, err := session.HasAnswered(r.Home, receipt.ID, receipt.Message); answered || err != nil {
 				return true, err
 			}
-			open, err := r.IsOpen(ctx, receipt.ID)
-			return !open, err
+			atWork, err := session.IsAtWork(ctx, r, receipt.ID)
+			return !atWork, err
 		})
 		if err != nil {
 			return skeptype.Turn{}, err

@@ -59,11 +59,14 @@ func Prune(
 	return removed, spared, failures
 }
 
-// idleSince is zero for a session that is at work.
+// idleSince is zero for a session that is at work, or that has a service running.
 func idleSince(ctx context.Context, r runs.Client, report skeptype.Session) (time.Time, error) {
 	closed, err := r.ClosedAt(ctx, report.SessionID)
 	if err != nil || !closed.IsZero() || report.Status != skeptype.Idle {
 		return closed, err
+	}
+	if open, err := r.IsOpen(ctx, report.SessionID); open || err != nil {
+		return time.Time{}, err
 	}
 	// Temporal no longer has its history, so go by when it was last given work or showed progress.
 	progress, _ := runs.ProgressFile(r.Home, report.SessionID).Read()

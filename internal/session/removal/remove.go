@@ -86,8 +86,8 @@ func checkUnneeded(ctx context.Context, r runs.Client, removal session.Removal) 
 	if removal.ID == root {
 		return nil
 	}
-	open, err := r.IsOpen(ctx, removal.Session)
-	if open {
+	atWork, err := session.IsAtWork(ctx, r, removal.Session)
+	if atWork {
 		return wire.Invalidf(`%s is a part of session %s, which is at work: wait for it, or "skep stop" it, first`,
 			removal.ID, root)
 	}

@@ -152,7 +152,10 @@ func (c checker) verify(ctx context.Context, command keeper.Command) (problem st
 		how = cmp.Or(exit.Reason, "it was interrupted")
 	}
 	output, err := command.Output(keeper.Stdout)
-	printed := text.ClipMiddle(scope.Caller.Redact(output.String()), shownOutputChars)
+	printed := text.ClipMiddle(scope.Caller.Redact(keeper.ForModel(output.String())), shownOutputChars)
+	if blame := spec.Sandbox.Blame(printed); blame != "" {
+		printed = strings.TrimSuffix(printed, "\n") + "\n[Note: " + blame + ".]"
+	}
 	line = text.Clip(scope.Caller.Redact(line), 300)
 	return strings.TrimSpace(fmt.Sprintf("The check `%s` failed (%s).\n%s", line, how, printed)), err
 }

@@ -4,7 +4,6 @@ package subagent
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/extension/agenttype"
@@ -142,13 +141,7 @@ func (p *Planner) systemPrompt(ctx context.Context, agentType agenttype.Type, op
 	if hash := p.systemPrompts[agentType.Name]; hash != "" {
 		return hash, nil
 	}
-	dir := p.Scope.Session.Dir
-	now := time.Now().In(p.Scope.Caller.Env.Zone())
-	system := prompt.System(ctx, agentType.Name, agentType.Instructions, dir, now)
-	if options.Worktree {
-		const ownCopy = "your own copy of the project, which your first message names"
-		system = strings.Replace(system, "Working directory: "+dir, "Working directory: "+ownCopy, 1)
-	}
+	system := prompt.System(ctx, agentType.Name, agentType.Instructions, p.Scope.Surroundings(options.Worktree))
 	hash, err := p.texts().Put(p.Scope.Caller.Redact(system + prompt.Checks(string(options.Schema), options.Verify)))
 	if p.systemPrompts == nil {
 		p.systemPrompts = map[skeptype.AgentType]wire.Hash{}

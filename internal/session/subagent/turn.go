@@ -52,10 +52,11 @@ func sumUp(said conversation.Conversation, at wire.Checkpoint, summarise convers
 			if message.Changed != "" {
 				work.FilesChanged = append(work.FilesChanged, message.Changed)
 			}
+			work.FilesChanged = append(work.FilesChanged, message.AlsoChanged...)
 		}
 		if node.Reply != nil {
 			for _, call := range node.Reply.Calls() {
-				work.ToolCalls = append(work.ToolCalls, skeptype.CallSummary{Name: call.Name, Summary: summarise(call)})
+				work.ToolCalls = append(work.ToolCalls, summarise(call))
 			}
 		}
 	}

@@ -33,21 +33,25 @@ func (a *app) approvalsCommand() *cobra.Command {
 			for _, approval := range waiting {
 				a.printf("%s\n", describeApproval(approval))
 			}
-			a.notef("To answer: skep approve ID [--always] [ANSWER], or skep deny ID [REASON]")
+			a.notef("To answer: skep approve ID [--always | --rule RULE [--save]] [ANSWER], or skep deny ID [REASON]")
 			return err
 		}),
 	}
 }
 
+func approvalHeading(approval client.Approval) string {
+	return fmt.Sprintf("%s  %s, in %s", approval.ApprovalID, approval.Tool, text.OneLine(approval.Cwd, 200))
+}
+
 func describeApproval(approval client.Approval) string {
-	lines := []string{
-		fmt.Sprintf("%s  %s, in %s", approval.ApprovalID, approval.Tool, text.OneLine(approval.Cwd, 200)),
-		indented("  │ ", approval.Detail),
-	}
+	lines := []string{approvalHeading(approval), indented("  │ ", approval.Detail)}
 	for i, option := range approval.Options {
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, text.OneLine(option, 200)))
 	}
-	if approval.Kind == skeptype.AskCall {
+	if approval.Rule != "" {
+		lines = append(lines, fmt.Sprintf("  Asked because %s. The rule '%s' covers its like.",
+			text.OneLine(approval.Reason, 300), text.OneLine(string(approval.Rule), 300)))
+	} else if approval.Kind == skeptype.AskCall {
 		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.OneLine(approval.Reason, 300),
 			text.OneLine(approval.Always, 300)))
 	}
@@ -89,7 +93,11 @@ func (a *app) approveCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&consent.Always, "always", false,
-		"also allow the like for the rest of the session, and release the others that wait for it")
+		"also allow the same command, or edits in the workspace, for the rest of the session")
+	command.Flags().StringVar((*string)(&consent.Rule), "rule", "",
+		"also allow a `RULE`, such as 'bash(npm test *)', for the rest of the session")
+	command.Flags().BoolVar(&consent.Save, "save", false,
+		"also save that rule, or the one offered, in config.toml for the session's directory")
 	command.Flags().StringVar((*string)(&consent.Permission), "permission", "",
 		"the `MODE` in which to carry out a plan (default manual)")
 	return command

@@ -3,11 +3,8 @@ package cli
 import (
 	"bufio"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
@@ -31,7 +28,7 @@ func (a *app) keyboard() *os.File {
 	return nil
 }
 
-// asker puts a session's approvals to the person, one at a time, in the midst of its progress.
+// asker puts a session's approvals to the person, in the midst of its progress.
 type asker struct {
 	client *client.Client
 	view   *progress
@@ -39,6 +36,7 @@ type asker struct {
 	stop   func()
 
 	subscription *client.Subscription
+	shown        map[client.ApprovalID]string // the detail that was last printed for each
 
 	changed chan struct{}
 	mu      sync.Mutex
@@ -50,7 +48,7 @@ func startAsker(
 	ctx context.Context, c *client.Client, id client.ID, view *progress, keyboard io.Reader, onNews func(client.Event),
 ) *asker {
 	ctx, cancel := context.WithCancel(ctx)
-	a := &asker{client: c, view: view, changed: make(chan struct{}, 1)}
+	a := &asker{client: c, view: view, changed: make(chan struct{}, 1), shown: map[client.ApprovalID]string{}}
 	a.typed = sync.OnceValue(func() <-chan string { return readLines(keyboard) })
 	a.subscription = c.Subscribe(id, func(event client.Event) {
 		switch event.Type {
@@ -65,7 +63,7 @@ func startAsker(
 	asking.Go(func() {
 		for ctx.Err() == nil {
 			if waiting := a.waiting(); len(waiting) > 0 {
-				view.withTerminal(func() { a.ask(ctx, waiting[0]) })
+				view.withTerminal(func() { a.ask(ctx, waiting) })
 				_ = a.subscription.Sync(ctx) // The answer may have released other calls too.
 				continue
 			}
@@ -107,57 +105,4 @@ func (a *asker) waiting() []client.Approval {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.state.Approvals
-}
-
-var choices = map[skeptype.ApprovalKind]string{
-	skeptype.AskCall:     "Allow it? y, a (always) or n [REASON]: ",
-	skeptype.AskPlan:     "Carry it out? y, a (in auto mode) or n [REASON]: ",
-	skeptype.AskQuestion: "Your answer: ",
-}
-
-func (a *asker) ask(ctx context.Context, approval client.Approval) {
-	a.view.notef("\n%s", describeApproval(approval))
-	fmt.Fprint(a.view.err, "\a"+choices[approval.Kind])
-	for {
-		select {
-		case line := <-a.typed():
-			err := a.answer(ctx, approval, line)
-			if errors.Is(err, errNoChoice) {
-				fmt.Fprint(a.view.err, choices[approval.Kind])
-				continue
-			}
-			if err != nil && ctx.Err() == nil {
-				a.view.notef("skep: %v", err)
-			}
-			return
-		case <-a.changed:
-		case <-ctx.Done():
-		}
-		isThis := func(other client.Approval) bool { return other.ApprovalID == approval.ApprovalID }
-		if ctx.Err() != nil || !slices.ContainsFunc(a.waiting(), isThis) {
-			a.view.notef("(no longer waiting)")
-			return
-		}
-	}
-}
-
-var errNoChoice = errors.New("none of the choices")
-
-func (a *asker) answer(ctx context.Context, approval client.Approval, line string) error {
-	word, reason, _ := strings.Cut(line, " ")
-	var consent client.Consent
-	word = strings.ToLower(strings.TrimRight(word, ",.:"))
-	switch {
-	case approval.Kind == skeptype.AskQuestion && line != "":
-		consent.Answer = line
-	case word == "n" || word == "no":
-		return a.client.Deny(ctx, approval.ApprovalID, reason)
-	case reason != "" || !slices.Contains([]string{"y", "yes", "a", "always"}, word):
-		return errNoChoice
-	case word[0] == 'a' && approval.Kind == skeptype.AskPlan:
-		consent.Permission = client.ModeAuto
-	default:
-		consent.Always = word[0] == 'a'
-	}
-	return a.client.Approve(ctx, approval.ApprovalID, consent)
 }

@@ -108,6 +108,13 @@ func ranFor(task client.Task) time.Duration {
 	return task.CompletedAt.Sub(*task.StartedAt)
 }
 
+func nameOf(task client.Task) string {
+	if task.Service {
+		return task.Name + " (service)"
+	}
+	return task.Name
+}
+
 func exitCodeOf(task client.Task) string {
 	if task.ExitCode == nil {
 		return ""
@@ -120,14 +127,14 @@ func (a *app) printTasks(tasks []client.Task) {
 	for _, task := range tasks {
 		rows = append(rows, []string{
 			string(task.TaskID), string(task.Status), exitCodeOf(task), formatDuration(ranFor(task).Milliseconds()),
-			task.Name,
+			nameOf(task),
 		})
 	}
 	a.table(rows)
 }
 
 func (a *app) printTask(task client.Task) {
-	a.printFields("task", string(task.TaskID), "status", string(task.Status), "name", task.Name, "command",
+	a.printFields("task", string(task.TaskID), "status", string(task.Status), "name", nameOf(task), "command",
 		task.Command, "directory", task.Cwd,
 		"time", formatDuration(ranFor(task).Milliseconds()), "exit code", exitCodeOf(task), "error", task.Error, "note",
 		task.Note,

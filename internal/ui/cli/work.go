@@ -154,7 +154,24 @@ func (a *app) follow(ctx context.Context, c *client.Client, options workOptions,
 	if len(options.Notify) > 0 {
 		defer a.awaitDelivery(ctx, c, id, options)
 	}
+	if ended.Turn != nil {
+		defer a.nameServices(ctx, c, id, options)
+	}
 	return a.printEnd(ended, options, view.streamed())
+}
+
+// nameServices tells of those that a turn leaves running.
+func (a *app) nameServices(ctx context.Context, c *client.Client, id client.ID, options workOptions) {
+	tasks, _ := c.Tasks(ctx, id) // The turn's result stands without them.
+	for _, task := range tasks {
+		switch {
+		case !task.Service || task.Status.Ended():
+		case options.ephemeral:
+			a.notef("Service %s (%s) ends now, with the scratch home.", task.TaskID, task.Name)
+		default:
+			a.notef("Service %s (%s) is still running. To end it: skep task stop %[1]s", task.TaskID, task.Name)
+		}
+	}
 }
 
 // subscribe shows the news as it comes, and puts approvals to the person if there is a keyboard.

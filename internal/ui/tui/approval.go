@@ -12,6 +12,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/approvals"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -25,44 +26,48 @@ func (s snapshot) awaits(id client.ApprovalID) bool {
 
 // syncApprovalDialog shows the oldest approval, and takes away one that was answered elsewhere.
 func (m *model) syncApprovalDialog() {
-	if m.dialog != nil && m.dialog.approval != "" && !slices.ContainsFunc(m.Approvals, func(a client.Approval) bool {
-		return a.ApprovalID == m.dialog.approval && a.Detail == m.dialog.body
-	}) {
-		m.dialog = nil
-		m.notice = notice{text: "That call is no longer waiting."}
-		m.input.typedAt = m.now
-	}
-	if m.dialog != nil && m.dialog.approval != "" {
-		m.dialog.behind = len(m.Approvals) - 1
+	if m.dialog != nil && len(m.dialog.approvals) > 0 {
+		shown := m.dialog.approvals
+		switch now := approvals.OfReply(m.Approvals, shown[0]); {
+		case len(now) == 0 || !approvals.Same(now[:1], shown[:1]):
+			m.dialog = nil
+			m.notice = notice{text: "That call is no longer waiting."}
+			m.input.typedAt = m.now
+		case !approvals.Same(now, shown) && !m.dialog.writing:
+			m.dialog = m.approvalDialog(now)
+		default:
+			m.dialog.behind = len(m.Approvals) - len(now)
+		}
 	}
 	next := slices.IndexFunc(m.Approvals, func(a client.Approval) bool { return !m.deferred[a.ApprovalID] })
 	if m.dialog == nil && next >= 0 && m.now.Sub(m.input.typedAt) >= typingPause && m.answering == 0 {
-		m.dialog = m.approvalDialog(m.Approvals[next])
+		m.dialog = m.approvalDialog(approvals.OfReply(m.Approvals, m.Approvals[next]))
 	}
 }
 
 // answer sends an answer. No other dialog opens meanwhile, since the answer may release those calls too.
-func (m *model) answer(id client.ApprovalID, give func(context.Context) error) tea.Cmd {
+func (m *model) answer(give func(context.Context) error) tea.Cmd {
 	m.answering++
 	return m.act(give, func(error) {
 		m.answering, m.input.typedAt = m.answering-1, m.now.Add(-typingPause/2)
 	})
 }
 
-func (m *model) approvalDialog(approval client.Approval) *dialog {
+func (m *model) approvalDialog(group []client.Approval) *dialog {
+	approval := group[0]
 	id := approval.ApprovalID
 	approve := func(consent client.Consent) func(string) tea.Cmd {
 		return func(written string) tea.Cmd {
 			if approval.Kind == skeptype.AskQuestion {
 				consent.Answer = cmp.Or(consent.Answer, written)
 			}
-			return m.answer(id, func(ctx context.Context) error { return m.backend.Approve(ctx, id, consent) })
+			return m.answer(func(ctx context.Context) error { return m.backend.Approve(ctx, id, consent) })
 		}
 	}
 	deny := choice{key: "n", label: "Deny", asks: "Reason, if any", pick: func(reason string) tea.Cmd {
-		return m.answer(id, func(ctx context.Context) error { return m.backend.Deny(ctx, id, reason) })
+		return m.answer(func(ctx context.Context) error { return m.backend.Deny(ctx, id, reason) })
 	}}
-	d := &dialog{approval: id, body: approval.Detail, cancel: func() {
+	d := &dialog{approvals: group, body: approval.Detail, cancel: func() {
 		for _, waiting := range m.Approvals {
 			m.deferred[waiting.ApprovalID] = true
 		}
@@ -91,19 +96,46 @@ func (m *model) approvalDialog(approval client.Approval) *dialog {
 	default:
 		d.title = who + " asks to use " + approval.Tool
 		d.footnote = "Asked because " + approval.Reason + "."
-		if approval.Tool == "edit_file" || approval.Tool == "write_file" {
-			d.render = func(_ *theme, body string, width int) []string { return diff(body, width) }
+		d.render = func(_ *theme, _ string, width int) []string { return renderCalls(group, width) }
+		d.choices = []choice{{key: "y", label: "Allow once", pick: approve(client.Consent{})}}
+		if len(group) > 1 {
+			d.title = fmt.Sprintf("%s asks about %d calls", who, len(group))
+			d.choices[0].label, deny.label = "Allow the first", "Deny the first"
+			d.choices = append(d.choices, choice{
+				key: "e", label: fmt.Sprintf("Allow each of the %d", len(group)), pick: func(string) tea.Cmd {
+					return m.answer(func(ctx context.Context) error { return approvals.ApproveEach(ctx, m.backend, group) })
+				},
+			})
 		}
-		d.choices = []choice{
-			{key: "y", label: "Allow once", pick: approve(client.Consent{})},
-			{
-				key: "a", label: "Allow for this session: " + text.OneLine(approval.Always, 200),
-				pick: approve(client.Consent{Always: true}),
-			},
+		covers := text.OneLine(cmp.Or(string(approval.Rule), approval.Always), 200)
+		d.choices = append(d.choices,
+			choice{key: "a", label: "Allow for this session: " + covers, pick: approve(approvals.Always(approval))})
+		if approval.Rule != "" {
+			d.choices = append(d.choices, choice{
+				key: "s", label: "Allow, and save for this directory: " + covers, pick: approve(client.Consent{Save: true}),
+			})
 		}
 	}
 	d.choices = append(d.choices, deny)
 	return d
+}
+
+// renderCalls gives each call a heading if there are several, and its reason if that is not the first's.
+func renderCalls(group []client.Approval, width int) (lines []string) {
+	for i, approval := range group {
+		if len(group) > 1 {
+			lines = append(lines, bold.Render(cell(fmt.Sprintf("%d. %s", i+1, approval.Tool), width)))
+		}
+		if isEdit(approval.Tool) {
+			lines = append(lines, diff(approval.Detail, width)...)
+		} else {
+			lines = append(lines, wrap(approval.Detail, width)...)
+		}
+		if i > 0 && approval.Reason != group[0].Reason {
+			lines = append(lines, paint(faint, "", wrap("Asked because "+approval.Reason+".", width))...)
+		}
+	}
+	return lines
 }
 
 func (m *model) askerName(approval client.Approval) string {

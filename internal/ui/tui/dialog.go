@@ -19,8 +19,8 @@ type dialog struct {
 	render                func(t *theme, body string, width int) []string // nil for plain text
 	choices               []choice
 	cancel                func()
-	approval              client.ApprovalID // if it is for one
-	behind                int               // approvals that wait after it
+	approvals             []client.Approval // if it is for some: the one that it asks about, and the rest of that reply's
+	behind                int               // approvals that wait after those
 
 	chosen   int
 	writing  bool // the text that the chosen one asks for

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -83,17 +84,26 @@ func (t *theme) fold(whole string, most int, render func(string) []string) []str
 
 // arguments has those that are worth more than a line.
 type arguments struct {
-	Old        string `json:"old_string"`
-	New        string `json:"new_string"`
-	Content    string `json:"content"`
-	Plan       string `json:"plan"`
-	Background bool   `json:"run_in_background"`
+	Old        string      `json:"old_string"`
+	New        string      `json:"new_string"`
+	Content    string      `json:"content"`
+	Plan       string      `json:"plan"`
+	Background bool        `json:"run_in_background"`
+	Service    bool        `json:"service"`
+	Patch      string      `json:"input"`
+	Edits      []arguments `json:"edits"`
 	Todos      []struct{ Title, Status string }
 }
 
 func argumentsOf(call skeptype.ToolCall) (parsed arguments) {
-	_ = json.Unmarshal([]byte(call.Arguments), &parsed)
+	_ = json.Unmarshal(tools.RealArguments(call), &parsed)
 	return parsed
+}
+
+func (a arguments) isTask() bool { return a.Background || a.Service }
+
+func isEdit(tool string) bool {
+	return tool == "edit_file" || tool == "write_file" || tool == "apply_patch"
 }
 
 func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) []string {
@@ -108,10 +118,10 @@ func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) 
 	switch inner := width - 4; {
 	case call.Name == "exit_plan_mode":
 		body = t.markdown(argumentsOf(call).Plan, inner)
-	case !failed && (call.Name == "edit_file" || call.Name == "write_file"):
+	case !failed && isEdit(call.Name):
 		body = t.fold(editDiff(argumentsOf(call)), foldedDiff, func(s string) []string { return diff(s, inner) })
 	case result == nil:
-	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !argumentsOf(call).Background:
+	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !argumentsOf(call).isTask():
 		body = t.fold(result.Content, foldedLines, func(s string) []string { return paint(faint, "", wrap(s, inner)) })
 	default:
 		body = paint(faint, "", resultSummary(result.Content, inner))
@@ -121,6 +131,16 @@ func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) 
 
 // editDiff is an edit as a diff, without the line numbers that its arguments cannot tell.
 func editDiff(edit arguments) string {
+	if _, body, isPatch := strings.Cut(strings.TrimSpace(edit.Patch), "\n"); isPatch {
+		return strings.TrimSuffix(body, "*** End Patch")
+	}
+	if len(edit.Edits) > 0 {
+		var all strings.Builder
+		for _, one := range edit.Edits {
+			all.WriteString(editDiff(one))
+		}
+		return all.String()
+	}
 	line := func(s string) string {
 		if s == "" {
 			return ""

@@ -22,7 +22,7 @@ const (
 	Bash        Tool = "bash"
 	Unsandboxed Tool = "unsandboxed" // a command that asks to leave the sandbox
 	Read        Tool = "read_file"   // also glob and grep
-	Write       Tool = "write_file"  // also edit_file
+	Write       Tool = "write_file"  // also edit_file and apply_patch
 	Agent       Tool = "agent"
 	Swarm       Tool = "agent_swarm"
 	CronCreate  Tool = "cron_create"
@@ -32,7 +32,7 @@ const (
 
 var (
 	tools    = []Tool{Bash, Unsandboxed, Read, Write, Agent, Swarm, CronCreate, CronDelete, Fetch}
-	synonyms = map[Tool]Tool{"edit_file": Write, "glob": Read, "grep": Read}
+	synonyms = map[Tool]Tool{"edit_file": Write, "apply_patch": Write, "glob": Read, "grep": Read}
 	form     = regexp.MustCompile(`^\s*([\w*-]+)\s*(?:\((.+)\))?\s*$`)
 )
 

@@ -20,6 +20,9 @@ type Script struct {
 	Redirects []Redirect
 	// Dynamic is set by what could change the meaning of a plain command, such as a function or a variable.
 	Dynamic bool
+	// Substitutes is set if some word has a variable's value or a command's output in it. Otherwise, a word that is
+	// Unknown is only a glob, or has braces.
+	Substitutes bool
 }
 
 // SimpleCommand is a simple command.
@@ -44,6 +47,7 @@ func Parse(line string) (script Script, err error) {
 		return script, err
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
+		script.Substitutes = script.Substitutes || substitutes(node)
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			script.Commands = append(script.Commands, commandOf(node))
@@ -61,6 +65,16 @@ func Parse(line string) (script Script, err error) {
 		return true
 	})
 	return script, nil
+}
+
+func substitutes(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.ParamExp, *syntax.CmdSubst, *syntax.ProcSubst:
+		return true
+	case *syntax.SglQuoted:
+		return node.Dollar
+	}
+	return false
 }
 
 func commandOf(call *syntax.CallExpr) (command SimpleCommand) {

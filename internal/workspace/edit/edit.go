@@ -3,7 +3,6 @@ package edit
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -14,8 +13,6 @@ import (
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
-
-const maxFileBytes = 64 << 20
 
 // Transform makes a file's new content from its old, and words the result. exists is false for a new file.
 type Transform func(old []byte, exists bool) (content []byte, result string, err error)
@@ -128,58 +125,16 @@ func lockFolder(dir string) (*os.File, error) {
 
 // stage writes the intent's temporary file, and fills in the rest of the intent.
 func stage(target string, intent *Intent, change Transform) error {
-	old, info, err := read(target)
+	old, err := readOriginal(target)
 	if err != nil {
 		return err
 	}
-	content, result, err := change(old, info != nil)
+	content, result, err := change(old.content, old.exists())
 	if err != nil {
 		return err
 	}
-	intent.Result = result
-	intent.Before = wire.HashOf(old)
+	intent.Result = result + old.noteOfLinks()
+	intent.Before = wire.HashOf(old.content)
 	intent.After = wire.HashOf(content)
-	_ = disk.Remove(intent.Temp)
-	file, err := os.OpenFile(intent.Temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
-	if err != nil {
-		return err
-	}
-	if info != nil {
-		owner := info.Sys().(*syscall.Stat_t)
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // An ordinary user may not be allowed to.
-		err = file.Chmod(info.Mode())
-	}
-	_, writeErr := file.Write(content)
-	return errors.Join(err, writeErr, file.Sync(), file.Close())
-}
-
-// Fingerprint is the hash of a file's content. It is empty for a file that cannot be edited.
-func Fingerprint(path string) wire.Hash {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return ""
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	return wire.HashOfStream(file, info.Size())
-}
-
-// read gives no info for a file that does not exist.
-func read(path string) ([]byte, fs.FileInfo, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil, nil
-	case err != nil:
-		return nil, nil, err
-	case !info.Mode().IsRegular():
-		return nil, nil, wire.Invalidf("%s is not a regular file", path)
-	case info.Size() > maxFileBytes:
-		return nil, nil, wire.Invalidf("%s is over %d MB: change it with a command", path, maxFileBytes>>20)
-	}
-	content, err := os.ReadFile(path)
-	return content, info, err
+	return old.writeSuccessor(intent.Temp, content)
 }

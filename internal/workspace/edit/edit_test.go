@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/workspace/edit"
@@ -22,12 +23,13 @@ func TestOnlyTheBytesAskedForChange(t *testing.T) {
 		"a byte order mark": {"\ufeffa", "a", "b", "\ufeffb"},
 		"Latin-1":           {"caf\xe9 a1", "a1", "b", "caf\xe9 b"},
 		"UTF-16":            {"\xff\xfea\x00\r\x00\n\x00", "a", "é", "\xff\xfe\xe9\x00\r\x00\n\x00"},
+		"CR as written":     {"a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"},
 		"literal new text":  {"a", "a", "$1 $&", "$1 $&"},
 	} {
-		edited, count, err := edit.Replace([]byte(c[0]), c[1], c[2], false)
+		edited, matches, err := edit.Replace([]byte(c[0]), edit.Replacement{Old: c[1], New: c[2]})
 		require.NoError(t, err, name)
 		assert.Equal(t, c[3], string(edited), name)
-		assert.Equal(t, 1, count, name)
+		assert.Len(t, matches, 1, name)
 	}
 }
 
@@ -35,7 +37,7 @@ func TestAnUnclearEditIsRefused(t *testing.T) {
 	for old, want := range map[string]string{
 		"a": "2 times", "z": "not in the file", "": "is empty", "new": "the same",
 	} {
-		_, _, err := edit.Replace([]byte("a a"), old, "new", false)
+		_, _, err := edit.Replace([]byte("a a"), edit.Replacement{Old: old, New: "new"})
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -52,7 +54,7 @@ func TestACRLFFileIsEditedLikeItsLFTwin(t *testing.T) {
 	for range 3000 {
 		before, after := some(4), some(4)
 		if content := some(8) + before + "\n" + some(8); before != after {
-			edited, _, err := edit.Replace([]byte(crlf(content)), before, after, true)
+			edited, _, err := edit.Replace([]byte(crlf(content)), edit.Replacement{Old: before, New: after, All: true})
 			require.NoError(t, err)
 			require.Equal(t, crlf(strings.ReplaceAll(content, before, after)), string(edited), "%q: %q to %q", content,
 				before, after)
@@ -114,4 +116,28 @@ func TestAnAbandonedEditLeavesNoFileBehind(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, ".skep-k"), []byte("half"), 0o600))
 	effect(t).Abandon(filepath.Join(dir, "file"))
 	assert.NoFileExists(t, filepath.Join(dir, ".skep-k"))
+}
+
+func TestAWriteKeepsWhatTheFileIsOrIsRefused(t *testing.T) {
+	appendB := func(old []byte, _ bool) ([]byte, string, error) { return append(old, 'b'), "Done.", nil }
+	file := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, []byte("a"), 0o444))
+	_, err := effect(t).Apply(file, appendB)
+	assert.ErrorContains(t, err, "read-only (mode 444)")
+	_, err = edit.Preview(file, "file", appendB)
+	assert.ErrorContains(t, err, "read-only", "nobody is asked about a change that cannot be made")
+
+	require.NoError(t, os.Chmod(file, 0o640))
+	require.NoError(t, unix.Setxattr(file, "user.origin", []byte("here"), 0))
+	require.NoError(t, os.Link(file, file+"2"))
+	intent, err := effect(t).Apply(file, appendB)
+	require.NoError(t, err)
+	assert.Equal(t, "Done. The other hard links to file keep the old content.", intent.Result)
+	value := make([]byte, 4)
+	_, err = unix.Getxattr(file, "user.origin", value)
+	require.NoError(t, err)
+	assert.Equal(t, "here", string(value))
+
+	_, _, err = edit.Replace([]byte("caf\xe9 the"), edit.Replacement{Old: "the", New: "thé"})
+	assert.ErrorContains(t, err, `not UTF-8, so "é" cannot be written`)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -16,21 +17,40 @@ const maxDiffBytes = 1 << 20
 
 // Preview is the diff that a change would make, under a name. It changes nothing.
 func Preview(path, name string, change Transform) (string, error) {
-	old, info, err := read(path)
+	old, err := readOriginal(path)
 	if err != nil {
 		return "", wire.Invalidf("%w", err)
 	}
-	content, _, err := change(old, info != nil)
+	content, _, err := change(old.content, old.exists())
 	if err != nil {
 		return "", wire.Invalidf("%w", err)
 	}
+	return diff(name, old.content, content), nil
+}
+
+// PreviewPlan is the diff that a plan would make. It changes nothing.
+func PreviewPlan(plan Plan, nameOf func(path string) string) (string, error) {
+	changes, _, err := draft(plan)
+	var shown strings.Builder
+	for _, file := range changes {
+		if !file.exists {
+			fmt.Fprintf(&shown, "%s is deleted.\n", nameOf(file.path))
+		}
+		shown.WriteString(strings.TrimSuffix(diff(nameOf(file.path), file.old.content, file.content), "\n") + "\n")
+	}
+	return shown.String(), err
+}
+
+func diff(name string, old, content []byte) string {
 	if max(len(old), len(content)) > maxDiffBytes {
 		return fmt.Sprintf("%s: %d bytes become %d. That is too long for a diff: see the call's arguments.", name,
-			len(old), len(content)), nil
+			len(old), len(content))
 	}
-	decode := func(content []byte) string {
-		decoded, _ := io.ReadAll(text.Reader(bytes.NewReader(content)))
-		return string(decoded)
-	}
-	return cmp.Or(udiff.Unified(name, name, decode(old), decode(content)), name+": no text changes."), nil
+	return cmp.Or(udiff.Unified(name, name, AsText(old), AsText(content)), name+": no text changes.")
+}
+
+// AsText decodes a file's content as it is shown to a model.
+func AsText(content []byte) string {
+	decoded, _ := io.ReadAll(text.Reader(bytes.NewReader(content)))
+	return string(decoded)
 }

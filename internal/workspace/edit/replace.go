@@ -1,123 +1,90 @@
 package edit
 
 import (
-	"bytes"
-	"cmp"
-	"sort"
+	"fmt"
+	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/skep/skep/internal/wire"
 )
 
-// Replace changes before to after in a file's content, once or everywhere, and touches no other byte.
-// Text given with LF matches CRLF lines, and new lines end as their neighbours do.
-func Replace(content []byte, before, after string, all bool) (edited []byte, count int, err error) {
-	if before == "" {
-		return nil, 0, wire.Invalidf("old_string is empty: quote the text to replace, or use write_file for a new file")
-	}
-	if before == after {
-		return nil, 0, wire.Invalidf("old_string and new_string are the same, so nothing would change")
-	}
-	codec := encodingOf(content)
-	decoded, _ := codec.NewDecoder().Bytes(content)
-	if again, _ := codec.NewEncoder().Bytes(decoded); !bytes.Equal(again, content) {
-		return nil, 0, wire.Invalidf(
-			"the file is damaged UTF-16, which an edit would change elsewhere too: repair or rewrite it")
-	}
-	result, count := replaceText(string(decoded), before, after)
-	if count == 0 {
-		return nil, 0, wire.Invalidf("old_string is not in the file: " +
-			"read it again, and copy the text exactly, without line numbers or characters shown as \uFFFD")
-	}
-	if count > 1 && !all {
-		return nil, 0, wire.Invalidf(
-			"old_string is in the file %d times: add lines around it to pick one, or set replace_all", count)
-	}
-	edited, err = codec.NewEncoder().Bytes([]byte(result))
-	return edited, count, err
+// Replacement changes Old to New, once or everywhere.
+type Replacement struct {
+	Old, New string
+	All      bool
 }
 
-// encodingOf leaves all but UTF-16 as bytes, so an unknown encoding passes through unharmed.
-func encodingOf(content []byte) encoding.Encoding {
+// Match is a place that was changed.
+type Match struct {
+	Line int
+	// Loose is set if the file's text differed from what was asked for, in trailing space or look-alike characters.
+	Loose bool
+}
+
+// Replace makes replacements in a file's content, each in the result of the one before. It makes all or none.
+func Replace(content []byte, replacements ...Replacement) (edited []byte, matches []Match, err error) {
+	d, err := decode(content)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, replacement := range replacements {
+		var found []Match
+		d, found, err = d.replace(replacement)
+		if err != nil && len(replacements) > 1 {
+			return nil, nil, fmt.Errorf("edit %d of %d failed, so none was made: %w", i+1, len(replacements), err)
+		} else if err != nil {
+			return nil, nil, err
+		}
+		matches = append(matches, found...)
+	}
+	edited, err = d.encode()
+	return edited, matches, err
+}
+
+func (d document) replace(r Replacement) (_ document, matches []Match, err error) {
+	if r.Old == "" {
+		return d, nil, wire.Invalidf("old_string is empty: quote the text to replace, or use write_file for a new file")
+	}
+	if r.Old == r.New {
+		return d, nil, wire.Invalidf("old_string and new_string are the same, so nothing would change")
+	}
+	if strings.Contains(r.Old, "\r") && strings.Contains(d.raw, r.Old) {
+		d = d.verbatim()
+	} else if strings.Contains(r.Old, "\r") {
+		r.Old, r.New = withLF(r.Old), withLF(r.New)
+	}
+	splices := findExactly(d.text, r)
+	loose := len(splices) == 0
+	if loose {
+		splices = findLoosely(d.text, r)
+	}
+	for _, s := range splices {
+		matches = append(matches, Match{Line: d.lineAt(s.at), Loose: loose})
+	}
 	switch {
-	case bytes.HasPrefix(content, []byte{0xFF, 0xFE}):
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
-	case bytes.HasPrefix(content, []byte{0xFE, 0xFF}):
-		return unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM)
+	case len(splices) == 0:
+		return d, nil, wire.Invalidf("old_string is not in the file%s", d.explainMiss(r))
+	case len(splices) > 1 && loose:
+		return d, nil, wire.Invalidf("old_string is not in the file, and several places differ from it only in "+
+			"trailing space or look-alike characters: copy one exactly, with lines around it.%s", d.showEach(matches))
+	case len(splices) > 1 && !r.All:
+		return d, nil, wire.Invalidf(
+			"old_string is in the file %d times: add lines around it to pick one, or set replace_all.%s",
+			len(splices), d.showEach(matches))
+	case !slices.ContainsFunc(splices, func(s splice) bool { return s.before != s.after }):
+		return d, nil, wire.Invalidf("the file has new_string there already.%s", d.showEach(matches))
 	}
-	return encoding.Nop
+	d, err = d.apply(splices)
+	return d, matches, err
 }
 
-func replaceText(raw, before, after string) (string, int) {
-	if strings.Contains(before, "\r") { // A model that writes CR itself means those line ends.
-		return strings.ReplaceAll(raw, before, after), strings.Count(raw, before)
-	}
-	// What the two share at either end is context. It keeps its own bytes, mixed line ends included.
-	lead, trail := sharedEnds(before, after)
-	inserted := after[lead : len(after)-trail]
-
-	view := newLFView(raw)
-	var out strings.Builder
-	count, copied := 0, 0
-	for at := 0; ; at += len(before) {
-		found := strings.Index(view.text[at:], before)
+func findExactly(text string, r Replacement) (splices []splice) {
+	for at := 0; ; at += len(r.Old) {
+		found := strings.Index(text[at:], r.Old)
 		if found < 0 {
-			break
+			return splices
 		}
 		at += found
-		start := view.rawOffset(at + lead)
-		out.WriteString(raw[copied:start])
-		if strings.Contains(inserted, "\n") && view.crlfAt(start) {
-			out.WriteString(strings.ReplaceAll(strings.ReplaceAll(inserted, "\r\n", "\n"), "\n", "\r\n"))
-		} else {
-			out.WriteString(inserted)
-		}
-		count, copied = count+1, view.rawOffset(at+len(before)-trail)
+		splices = append(splices, splice{at: at, before: r.Old, after: r.New})
 	}
-	return out.String() + raw[copied:], count
-}
-
-func sharedEnds(a, b string) (lead, trail int) {
-	shorter := min(len(a), len(b))
-	for lead < shorter && a[lead] == b[lead] {
-		lead++
-	}
-	for trail < shorter-lead && a[len(a)-1-trail] == b[len(b)-1-trail] && !strings.HasSuffix(b[:len(b)-1-trail], "\r") {
-		trail++
-	}
-	return lead, trail
-}
-
-// lfView is a text with its CRLFs read as LFs.
-type lfView struct {
-	raw, text string
-	newlines  []int // in raw
-	shortened []int // in text: the LFs that were CRLFs
-}
-
-func newLFView(raw string) lfView {
-	view := lfView{raw: raw, text: strings.ReplaceAll(raw, "\r\n", "\n")}
-	for i := range len(raw) {
-		if raw[i] == '\n' {
-			view.newlines = append(view.newlines, i)
-			if i > 0 && raw[i-1] == '\r' {
-				view.shortened = append(view.shortened, i-1-len(view.shortened))
-			}
-		}
-	}
-	return view
-}
-
-func (v lfView) rawOffset(offset int) int { return offset + sort.SearchInts(v.shortened, offset) }
-
-// crlfAt reports how the line at a raw offset ends, or the one before if it is the last and has no end.
-func (v lfView) crlfAt(offset int) bool {
-	if len(v.newlines) == 0 {
-		return false
-	}
-	newline := v.newlines[min(sort.SearchInts(v.newlines, offset), len(v.newlines)-1)]
-	return v.raw[cmp.Or(newline, 1)-1] == '\r'
 }

@@ -22,13 +22,12 @@ func Rewrite(old []byte, written string) ([]byte, error) {
 			"the file has bytes that are not UTF-8, which you see as \uFFFD, and replacing it would lose them: " +
 				"use edit_file, which keeps them, or convert the file with a command first")
 	}
-	const mark = "\uFEFF"
-	before, marked := strings.CutPrefix(string(decoded), mark)
+	before, marked := strings.CutPrefix(string(decoded), byteOrderMark)
 	if !strings.Contains(written, "\r") { // A model that writes CR itself means those line ends.
 		written = withLineEndsOf(before, written)
 	}
-	if marked && !strings.HasPrefix(written, mark) {
-		written = mark + written
+	if marked && !strings.HasPrefix(written, byteOrderMark) {
+		written = byteOrderMark + written
 	}
 	return codec.NewEncoder().Bytes([]byte(written))
 }

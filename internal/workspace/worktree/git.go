@@ -26,8 +26,9 @@ type Git struct {
 	// Sandbox, if set, confines it: a repository's config can name programs, and agents can write that config.
 	Sandbox *sandbox.Profile
 
-	marker string // a variable by which a git that has outlived its skep is found
-	input  string
+	marker  string // a variable by which a git that has outlived its skep is found
+	input   string
+	timeout time.Duration // only for a git that changes nothing; zero for none
 }
 
 var safeOptions = []string{
@@ -61,6 +62,10 @@ func (g Git) output(dir string, variables []string, args ...string) (string, err
 		start = g.Sandbox.Start
 	}
 	err := start(command)
+	if err == nil && g.timeout > 0 {
+		kill := func() { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+		defer time.AfterFunc(g.timeout, kill).Stop()
+	}
 	if err == nil {
 		err = command.Wait()
 	}
