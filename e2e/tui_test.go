@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -124,4 +125,41 @@ func TestOnATerminalRunAsksInPlace(t *testing.T) {
 	screen.keys("n not that", "Enter")
 	screen.until("and said: not that", "exit 0")
 	assert.Equal(t, []bool{true, false}, []bool{w.exists("m"), w.exists("n")})
+}
+
+// editTestAndServe asks three times in its first reply, and then starts a server that the second answer covers.
+var editTestAndServe = steps(
+	use("write_file", args{"path": "Makefile", "content": "test:\n\ttouch tested\n\ttest -z '$(SERVE)' || sleep 9999\n"}).
+		And("bash", args{"command": "make test"}).And("bash", args{"command": "touch m"}),
+	use("bash", args{"command": "make test V=1"}),
+	use("bash", service("make test SERVE=1")), say("It is up."))
+
+func TestRunShowsAReplysApprovalsTogetherAndSavesARule(t *testing.T) {
+	w := newWorld(t, editTestAndServe)
+	screen := w.terminal(160, 60, "run", "--session", "s", "go")
+	screen.until("│ +test:", "│ make test", "│ touch m", "Allow s.q1? y, e (each of the 3)")
+	screen.keys("e", "Enter")
+	screen.until("│ make test V=1", "a (always bash(make test *)), s (and save that")
+	screen.keys("s", "Enter")
+	screen.until("It is up.", "Service s.t5", "exit 0")
+	assert.True(t, w.exists("m") && w.exists("tested"))
+	saved, _ := os.ReadFile(w.home.Config())
+	assert.Contains(t, string(saved), "bash(make test *)")
+}
+
+func TestTheInterfaceShowsApprovalsTogetherAndIsIdleBesideAService(t *testing.T) {
+	w := newWorld(t, editTestAndServe)
+	screen := w.terminal(100, 40, "go")
+	screen.until("asks about 3 calls", "+test:", "2. bash", "touch m", "Allow each of the 3")
+	screen.keys("e")
+	screen.until("make test V=1", "Allow for this session: bash(make test *)", "save for this directory")
+	watcher := w.terminal(100, 40, "-c")
+	watcher.until("make test V=1")
+	screen.keys("a")
+	w.until("the answer is shown, and nothing is at work", func() bool {
+		shown := watcher.screen()
+		return strings.Contains(shown, "It is up.") && !strings.Contains(shown, "Working")
+	})
+	watcher.until("1 task")
+	assert.NoFileExists(t, w.home.Config())
 }

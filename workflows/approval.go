@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -74,19 +73,6 @@ func (a *approvals) await(
 	return a.waiting[call], err
 }
 
-// beginReply readies the approvals of a reply's calls. The function that it returns ends the waits that are left.
-func (a *approvals) beginReply(ctx workflow.Context, calls []wire.CallInfo) (end func()) {
-	a.calls, a.ahead = calls, map[int]*earlyAnswer{}
-	a.reply, end = workflow.WithCancel(ctx)
-	return end
-}
-
-// earlyAnswer is the wait of a call that has asked before its turn to run.
-type earlyAnswer struct {
-	over     bool
-	decision *wire.Decision // nil if the call no longer needs one
-}
-
 // runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
 func (c *conversation) runWithApproval(ctx workflow.Context, request wire.ToolRequest) (wire.ToolResult, error) {
 	call, runTool := request.Call, execute[wire.ToolRequest, wire.ToolResult]
@@ -122,27 +108,5 @@ func (c *conversation) runWithApproval(ctx workflow.Context, request wire.ToolRe
 		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
 		}
-	}
-}
-
-// awaitAhead takes the answers of the later calls that have asked, in whatever order they come. Each call still runs
-// in its turn, and is checked again then.
-func (c *conversation) awaitAhead(ask wire.ApprovalWait, changesSeen int) {
-	for _, call := range c.approvals.calls {
-		if !slices.Contains(ask.Ahead, call.Number) {
-			continue
-		}
-		early, request := &earlyAnswer{}, c.request(call)
-		c.approvals.ahead[call.Number] = early
-		workflow.Go(c.approvals.reply, func(ctx workflow.Context) {
-			for waits, changes := true, changesSeen; waits && ctx.Err() == nil; {
-				request.Decision, _ = c.approvals.await(ctx, call.Number, ask, changes)
-				changes = c.approvals.policyChanges
-				if ctx.Err() == nil {
-					waits, _ = execute(ctx, wire.Recheck, call.Label(), request)
-				}
-			}
-			early.over, early.decision = true, request.Decision
-		})
 	}
 }

@@ -56,7 +56,8 @@ func (c Config) SaveRule(dir string, allowed skeptype.Rule) error {
 	}
 	added := "\n[[permissions.directory]]\n" + string(table)
 	if err := decode(strings.NewReader(string(old)+added), new(Config)); err != nil {
-		return wire.Invalidf("the rule cannot be added to %s as that is written: put this in it yourself\n%s", c.path, added)
+		return wire.Invalidf("the rule cannot be added to %s as that is written: put this in it yourself\n%s",
+			c.path, added)
 	}
 	file, err := os.OpenFile(c.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {

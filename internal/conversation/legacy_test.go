@@ -23,7 +23,6 @@ import (
 	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
-	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -95,7 +94,7 @@ func TestAReleasedConversationIsCompactedInTheSameWay(t *testing.T) {
 
 func TestAReleasedConversationGetsOriginsAndFailures(t *testing.T) {
 	said, points := releasedCheckpoints(t)
-	whole, _, err := said.Transcript(points["turns"], skeptype.Conversation{}, tools.Summary)
+	whole, _, err := said.Transcript(points["turns"], skeptype.Conversation{}, nameOnly)
 	require.NoError(t, err)
 	var got []string
 	for _, message := range whole.Messages[:9] {
@@ -127,3 +126,5 @@ func TestAReleasedConversationGoesOnInEveryProtocol(t *testing.T) {
 	}
 	assert.Empty(t, server.Refused())
 }
+
+func nameOnly(call model.ToolCall) skeptype.CallSummary { return skeptype.CallSummary{Name: call.Name} }

@@ -10,7 +10,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Summariser gives a call the real name of its tool, and puts it in one line. Only the tools know how, and they are in a higher layer.
+// Summariser gives a call the real name of its tool, and puts it in one line.
+// Only the tools know how, and they are in a higher layer.
 type Summariser func(model.ToolCall) skeptype.CallSummary
 
 // Transcript reads the whole conversation up to a checkpoint, as people are shown it. Given what it last

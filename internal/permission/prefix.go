@@ -40,7 +40,8 @@ func (g Guard) prefixRule(c RunCommand) skeptype.Rule {
 	}
 	prefix := prefixOf(script.Commands[i].Words)
 	words := slices.Concat(script.Commands[i].Assignments, prefix)
-	if len(prefix) == 0 || slices.ContainsFunc(words, func(w string) bool { return w != "-m" && !plainWord.MatchString(w) }) {
+	isOdd := func(word string) bool { return word != "-m" && !plainWord.MatchString(word) }
+	if len(prefix) == 0 || slices.ContainsFunc(words, isOdd) {
 		return ""
 	}
 	offered := skeptype.Rule("bash(" + strings.Join(words, " ") + " *)")

@@ -22,7 +22,9 @@ const notifyEvery = 10 * time.Minute
 
 // Ask lists a call as waiting for a person, with the later calls of its reply that ask ahead, and tells them.
 // It returns nil if the policy has changed since the scope was read: the call must then be checked again.
-func Ask(ctx context.Context, run runs.Run, scope Scope, approval Approval, ahead ...Approval) (*wire.ApprovalWait, error) {
+func Ask(
+	ctx context.Context, run runs.Run, scope Scope, approval Approval, ahead ...Approval,
+) (*wire.ApprovalWait, error) {
 	all := append([]Approval{approval}, ahead...)
 	for i := range all {
 		all[i].CreatedAt = time.Now().Add(time.Duration(i)) // The order holds even on a coarse clock.
@@ -44,7 +46,9 @@ func Ask(ctx context.Context, run runs.Run, scope Scope, approval Approval, ahea
 		wait.Ahead = append(wait.Ahead, later.Call)
 	}
 	for _, each := range all {
-		run.Publish(skeptype.Event{Type: skeptype.EventApproval, Tool: each.Tool, Call: each.Call, Text: string(each.ApprovalID)})
+		run.Publish(skeptype.Event{
+			Type: skeptype.EventApproval, Tool: each.Tool, Call: each.Call, Text: string(each.ApprovalID),
+		})
 		err = cmp.Or(err, notifyOfApproval(ctx, run.Client, each))
 	}
 	return wait, err

@@ -68,7 +68,8 @@ func describeFailure(h home.Home, report skeptype.Task) (words string) {
 	if err != nil || spec.IsAgent() {
 		return ""
 	}
-	if exit, _, _ := commands.Find(spec.command(h)).Exit(); report.Status != skeptype.Failed && exit.Cause != keeper.TimedOut {
+	exit, _, _ := commands.Find(spec.command(h)).Exit()
+	if report.Status != skeptype.Failed && exit.Cause != keeper.TimedOut {
 		return ""
 	}
 	snapshot, _ := Snapshot(h, report.TaskID)

@@ -180,7 +180,8 @@ func (g *grepRun) format(name string, file search.File) (results []string) {
 			if line.IsMatch {
 				mark = ':'
 			}
-			lines, previous = append(lines, fmt.Sprintf("%s%c%d%c%s", name, mark, line.Number, mark, line.Text)), line.Number
+			lines = append(lines, fmt.Sprintf("%s%c%d%c%s", name, mark, line.Number, mark, line.Text))
+			previous = line.Number
 		}
 		results = append(results, strings.Join(lines, "\n"))
 	}

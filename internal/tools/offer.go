@@ -28,7 +28,8 @@ type reader struct{ KeepsServices, IsReadOnly bool }
 func describe(name string, scope session.Scope) string {
 	var description strings.Builder
 	_ = descriptions.ExecuteTemplate(&description, name+".md", reader{ // The tests run every template.
-		KeepsServices: scope.Type == skeptype.TypeLead && scope.Session.Cron == "", IsReadOnly: session.IsReadOnly(scope.Type),
+		KeepsServices: scope.Type == skeptype.TypeLead && scope.Session.Cron == "",
+		IsReadOnly:    session.IsReadOnly(scope.Type),
 	})
 	return strings.TrimSpace(description.String())
 }

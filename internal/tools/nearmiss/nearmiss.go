@@ -36,7 +36,7 @@ func Translate(call model.ToolCall) (model.ToolCall, error) {
 	c := translation{tool: known.name, written: written}
 	if known.name == "apply_patch" && strings.HasPrefix(strings.TrimSpace(call.Arguments), edit.PatchStart) {
 		c.Arguments = Arguments{"input": encode(call.Arguments)} // Codex's own tool takes plain text.
-	} else if err := c.Arguments.Parse(call.Arguments); err != nil {
+	} else if err := c.Parse(call.Arguments); err != nil {
 		return call, err
 	}
 	err := c.rename(known.arguments)

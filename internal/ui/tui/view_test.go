@@ -339,3 +339,22 @@ func TestAnApprovalWaitsForAPauseInTyping(t *testing.T) {
 	m.syncApprovalDialog()
 	assert.Contains(t, m.shown(), "Allow once")
 }
+
+func TestTheBellRingsThoughAServiceRuns(t *testing.T) {
+	m, _ := newTestModel(t)
+	chatting(m)
+	m.Tasks[0].Service = true
+	answered := m.Snapshot
+	answered.Session = &client.Session{SessionID: "s", Status: client.Idle}
+	m.accept(answered)
+	assert.True(t, m.ringBell)
+}
+
+func TestAnEditInAnotherAgentsWordsIsShownAsADiff(t *testing.T) {
+	m, _ := newTestModel(t)
+	m.Conversation.Messages = []client.Message{{Role: skeptype.RoleAssistant, ToolCalls: []skeptype.ToolCall{
+		{Name: "edit_file", Arguments: `{"file_path":"f","edit":[{"old":"a","new":"b"},{"old":"c","new":"d"}]}`},
+		{Name: "apply_patch", Arguments: `{"cmd":["apply_patch","*** Begin Patch\n*** Add File: g\n+e\n*** End Patch"]}`},
+	}}}
+	assert.Regexp(t, `(?s)-a\s+\+b\s+-c\s+\+d.*Add File: g\s+\+e`, m.shown())
+}
