@@ -52,7 +52,7 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 func endTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, error) {
 	activity.GetLogger(ctx).Info("turn ended",
 		"session", wire.Root(run.ID), "status", end.Outcome.Status, "error", end.Outcome.Error)
-	if err := session.WithdrawAll(run, end.Outcome); err != nil {
+	if err := session.WithdrawAll(run, end); err != nil {
 		return "", err
 	}
 	if run.Kind == wire.KindSession {

@@ -25,7 +25,8 @@ type earlyAnswer struct {
 // in its turn, and is checked again then.
 func (c *conversation) awaitAhead(ask wire.ApprovalWait, changesSeen int) {
 	for _, call := range c.approvals.calls {
-		if !slices.Contains(ask.Ahead, call.Number) {
+		// Calls that run side by side may each have asked ahead.
+		if !slices.Contains(ask.Ahead, call.Number) || c.approvals.ahead[call.Number] != nil {
 			continue
 		}
 		early, request := &earlyAnswer{}, c.request(call)

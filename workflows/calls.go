@@ -61,9 +61,7 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) 
 	for i, each := range calls {
 		workflow.Go(ctx, func(ctx workflow.Context) {
 			request := c.request(each)
-			if i == 0 {
-				request.AskAheadFrom = calls[len(calls)-1].Position + 1
-			}
+			request.AskAheadFrom = calls[len(calls)-1].Position + 1
 			results[i] = c.run(ctx, request)
 			left--
 		})

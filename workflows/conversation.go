@@ -80,7 +80,7 @@ func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 	if c.Turn == nil {
 		c.openTurn(ctx)
 	}
-	for len(c.Pending) > 0 || c.Compact || c.awaitTasks(ctx) {
+	for countToAnswer(c.Pending) > 0 || c.Compact || c.awaitTasks(ctx) {
 		if err := c.checkCanContinue(ctx); err != nil {
 			return err
 		}
@@ -110,6 +110,16 @@ func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 		}
 	}
 	return nil
+}
+
+// countToAnswer counts the messages that need a reply. Quiet notices only wait for the next step that is taken for another reason.
+func countToAnswer(messages []wire.Message) (count int) {
+	for _, message := range messages {
+		if !message.Quiet {
+			count++
+		}
+	}
+	return count
 }
 
 func (c *conversation) checkCanContinue(ctx workflow.Context) error {

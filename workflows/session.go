@@ -96,17 +96,7 @@ func (s *session) takeTurn(ctx workflow.Context) (err error) {
 	return err
 }
 
-func (s *session) hasTurn() bool { return s.Turn != nil || s.countUnread() > 0 || s.Compact }
-
-// countUnread leaves out the notices that only wait for the next turn.
-func (s *session) countUnread() (count int) {
-	for _, message := range s.Inbox {
-		if !message.Quiet {
-			count++
-		}
-	}
-	return count
-}
+func (s *session) hasTurn() bool { return s.Turn != nil || countToAnswer(s.Inbox) > 0 || s.Compact }
 
 // mayRest reports whether only services keep the run open, and that has yet to be noted.
 func (s *session) mayRest() bool {
@@ -154,7 +144,7 @@ func (s *session) validateDelivery(wire.Delivery) error {
 	if s.ctx.Err() != nil {
 		return temporal.NewApplicationError("the session is stopping", string(wire.FaultStopping))
 	}
-	if s.countUnread() >= maxUnread {
+	if countToAnswer(s.Inbox) >= maxUnread {
 		return temporal.NewApplicationError("the session has too many unread messages: wait for it, or stop it",
 			string(wire.FaultInvalid))
 	}

@@ -83,3 +83,10 @@ func TestAServiceHoldsNoTurnOpenAndItsEndWakesNobody(t *testing.T) {
 	assert.Len(t, r.outcomes, 2)
 	assert.Equal(t, skeptype.ID("s.t1"), ending.Checkpoint.Inbox[0].Task, "the next turn reads the notice")
 }
+
+func TestACompactionAnswersNoQuietNotice(t *testing.T) {
+	r := newRig(t, func(skeptype.ID, int) (wire.ModelReply, error) { return wire.ModelReply{Compacted: true}, nil })
+	returns(r, wire.BeginRun, wire.ResumePoint{Checkpoint: wire.Checkpoint{Inbox: []wire.Message{{Quiet: true}}}})
+	r.run(wire.KindSession, wire.SessionInput{First: &wire.Delivery{ID: "compact", Compact: true}})
+	assert.Len(t, r.requests, 1)
+}

@@ -18,6 +18,9 @@ import (
 type RunCommand struct {
 	Line, Dir   string
 	Unsandboxed bool
+	// ReadOnly has it run unasked, in the read-only sandbox. It is decided once, by OnlyReads, since a second look at the
+	// disk could give another answer.
+	ReadOnly bool
 }
 
 // checkCommand is the one check of every way in which a model starts a command.
@@ -32,7 +35,7 @@ func (g Guard) checkCommand(c RunCommand) error {
 	switch {
 	case g.readOnly && noSandbox != nil:
 		return refusef("you may only read, and %v: use read_file, glob and grep", noSandbox)
-	case g.readOnly, g.onlyReads(c):
+	case g.readOnly, c.ReadOnly:
 		return nil
 	case g.inMode(skeptype.ModePlan):
 		return errPlanning
@@ -82,11 +85,11 @@ func (g Guard) ReadOnlySandbox() *sandbox.Profile {
 // Sandbox returns the profile that confines a command which has been allowed, and the folder for its TMPDIR.
 // The profile is nil if the command runs with no sandbox.
 func (g Guard) Sandbox(c RunCommand) (profile *sandbox.Profile, temp string) {
+	if c.ReadOnly {
+		return g.bounds().readOnly(), g.bounds().temp
+	}
 	if !g.readOnly && (c.Unsandboxed || g.inMode(skeptype.ModeYolo)) {
 		return nil, ""
-	}
-	if b := g.bounds(); g.onlyReads(c) && (g.inMode(skeptype.ModePlan) || !g.allowedByRule(c)) {
-		return b.readOnly(), b.temp
 	}
 	// Where the sandbox would get in a command's way, only a person's word takes it off. A rule does not.
 	if b := g.bounds(); g.readOnly || b.unenforceable() == nil || b.Check() == nil && g.allowedByRule(c) {

@@ -20,10 +20,12 @@ func (g Guard) mayReadUnasked(c RunCommand) bool {
 		g.bounds().unenforceable() == nil && g.bounds().readOnly().Check() == nil
 }
 
-// onlyReads reports whether all of a command is on the list of readers, and names nothing outside the workspace.
-func (g Guard) onlyReads(c RunCommand) bool {
+// OnlyReads reports whether all of a command is on the list of readers, and names nothing outside the workspace.
+// It is false for one that may run in any case.
+func (g Guard) OnlyReads(c RunCommand) bool {
 	script, err := rule.Parse(c.Line)
-	if err != nil || script.Dynamic || !g.mayReadUnasked(c) {
+	if err != nil || script.Dynamic || g.readOnly || !g.mayReadUnasked(c) ||
+		g.inMode(skeptype.ModeManual) && g.allowedByRule(c) {
 		return false
 	}
 	dirs, reads := g.foldersOf(script, c.Dir), false
@@ -53,11 +55,12 @@ func (g Guard) isReader(script rule.Script, command rule.SimpleCommand, dirs []s
 	}
 	var operands []string
 	for _, word := range arguments {
-		// Even after a --, which may be another flag's value.
-		if strings.HasPrefix(word, "-") && (!r.lists(word) || strings.Contains(word, rule.Unknown)) {
-			return false
-		} else if !strings.HasPrefix(word, "-") {
+		// A word is a flag even after a --, which may be another flag's value. Whatever the value of a listed flag
+		// expands to, as in --include=*.go, it stays that flag.
+		if !strings.HasPrefix(word, "-") {
 			operands = append(operands, word)
+		} else if !r.lists(word) {
+			return false
 		}
 	}
 	for _, word := range operands {
@@ -121,12 +124,10 @@ func (g Guard) mayPrintDenied(r reader, arguments, dirs []string) bool {
 	}
 	places := g.bounds().places
 	places.ForDeny = true
+	isDenied := g.deny.PathMatcher(rule.Read, places)
 	git := worktree.Git{Env: g.env, Sandbox: g.bounds().readOnly()}
 	return slices.ContainsFunc(dirs, func(dir string) bool {
 		tracked, err := git.Tracked(sandbox.Resolve(dir))
-		return err != nil || slices.ContainsFunc(tracked, func(path string) bool {
-			_, denied := g.deny.MatchPath(rule.Read, path, places)
-			return denied
-		})
+		return err != nil || slices.ContainsFunc(tracked, isDenied)
 	})
 }

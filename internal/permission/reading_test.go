@@ -17,6 +17,12 @@ import (
 
 var manual = wire.Policy{Mode: skeptype.ModeManual}
 
+// judge checks a command as the bash tool does.
+func judge(guard permission.Guard, command permission.RunCommand) string {
+	command.ReadOnly = guard.OnlyReads(command)
+	return verdict(guard.Check(command))
+}
+
 func TestCommandsThatOnlyReadTheWorkspaceRunUnasked(t *testing.T) {
 	p := newPlace(t)
 	guard := p.guard(manual)
@@ -24,11 +30,10 @@ func TestCommandsThatOnlyReadTheWorkspaceRunUnasked(t *testing.T) {
 		"git status", "git status --porcelain=v1 -uall", "git diff", "git --no-pager diff --stat HEAD~1 -- sub", "ls",
 		"git log --oneline -5", "git show HEAD:sub/a", "git branch --show-current", "ls -la sub/", "wc -l sub/*", "pwd",
 		"cd sub && ls", "git status -s && echo --- && git diff 2>&1 | head -n 20", "sed -n '1,20p' a", "wc -l < a",
-		`grep -rn "a b" . --include=x`, "find . -name '*.go' -type f | sort | uniq -c", "cat " + p.dir + "/a",
+		`grep -rn "a b" . --include=*.go`, "find . -name '*.go' -type f | sort | uniq -c", "cat " + p.dir + "/a",
 	} {
-		command := permission.RunCommand{Line: line, Dir: p.dir}
-		require.Equal(t, "run", verdict(guard.Check(command)), line)
-		profile, temp := guard.Sandbox(command)
+		require.Equal(t, "run", judge(guard, permission.RunCommand{Line: line, Dir: p.dir}), line)
+		profile, temp := guard.Sandbox(permission.RunCommand{Line: line, Dir: p.dir, ReadOnly: true})
 		assert.Equal(t, []string{temp}, profile.Write, line)
 		assert.False(t, profile.Network, line)
 	}
@@ -41,12 +46,12 @@ func TestCommandsThatOnlyReadTheWorkspaceRunUnasked(t *testing.T) {
 		"find . -exec rm {} +", "find -L .", "sed -i s/a/b/ a", "sed -n '1e id' a", "sort -o a a", "uniq a b", "rg --pre=x a",
 		"wc --files0-from=a", "echo a", "ls && echo /*", "'git status'", "",
 	} {
-		assert.Equal(t, "ask", verdict(guard.Check(permission.RunCommand{Line: line, Dir: p.dir})), line)
+		assert.Equal(t, "ask", judge(guard, permission.RunCommand{Line: line, Dir: p.dir}), line)
 	}
-	assert.Equal(t, "ask", verdict(guard.Check(permission.RunCommand{Line: "ls", Dir: p.outside})))
-	assert.Equal(t, "ask", verdict(guard.Check(permission.RunCommand{Line: "ls", Dir: p.dir, Unsandboxed: true})))
+	assert.Equal(t, "ask", judge(guard, permission.RunCommand{Line: "ls", Dir: p.outside}))
+	assert.Equal(t, "ask", judge(guard, permission.RunCommand{Line: "ls", Dir: p.dir, Unsandboxed: true}))
 	p.dir = p.user
-	assert.Equal(t, "ask", verdict(p.guard(manual).Check(permission.RunCommand{Line: "ls", Dir: p.dir})), "no sandbox")
+	assert.Equal(t, "ask", judge(p.guard(manual), permission.RunCommand{Line: "ls", Dir: p.dir}), "no sandbox")
 }
 
 func TestACommandThatOnlyReadsIsUnderTheDenyRules(t *testing.T) {
@@ -56,17 +61,15 @@ func TestACommandThatOnlyReadsIsUnderTheDenyRules(t *testing.T) {
 		require.NoError(t, err, "%s", said)
 	}
 	git("init")
-	judge := func(line string) string {
-		return verdict(p.guard(manual, "read_file(**/.env)", "bash(wc *)").Check(permission.RunCommand{Line: line, Dir: p.dir}))
-	}
+	guard := p.guard(manual, "read_file(**/.env)", "bash(wc *)")
 	for line, want := range map[string]string{
 		"cat sub/.env": "refuse", "wc -l a": "refuse", "grep -r a .": "ask", "rg a": "ask", "git show HEAD:sub/.env": "ask",
 		"git log -p -- gone/.env": "ask", "git diff": "run", "git status": "run", "git diff | grep a": "run",
 	} {
-		assert.Equal(t, want, judge(line), line)
+		assert.Equal(t, want, judge(guard, permission.RunCommand{Line: line, Dir: p.dir}), line)
 	}
 	git("add", "sub/.env")
-	assert.Equal(t, "ask", judge("git diff"), "git could now show the file")
+	assert.Equal(t, "ask", judge(guard, permission.RunCommand{Line: "git diff", Dir: p.dir}), "git could now show the file")
 }
 
 func TestAlwaysOffersANarrowRule(t *testing.T) {
@@ -75,9 +78,12 @@ func TestAlwaysOffersANarrowRule(t *testing.T) {
 		"npm test": "bash(npm test *)", "npm test -- a 2>&1 | tail -5": "bash(npm test *)", "pytest -x": "bash(pytest *)",
 		"cd sub && go test ./...": "bash(go test *)", "npm run build": "bash(npm run build *)",
 		"python3.12 -m pytest a": "bash(python3.12 -m pytest *)", "CI=1 ./check.sh a": "bash(CI=1 ./check.sh *)",
+		"uv run pytest a": "bash(uv run pytest *)", "uv run python a.py b": "bash(uv run python a.py *)",
 
 		"rm -rf x": "", "bash -c x": "", "python -c x": "", "git -c a=b status": "", "npm run": "", "sudo make x": "",
 		"make a && make b": "", "npm test > out": "", "cat /etc/passwd": "", "git diff --no-index a b": "", "'a*' b": "",
+		"uv run python -c x": "", "npx node": "", "dash x": "", "docker run ubuntu ls": "", "git clean -n": "", "aws s3 ls": "",
+		".venv/bin/python -c x": "", "deno eval x": "", "make -C x": "", "truncate a": "",
 	} {
 		question, asks := errors.AsType[*permission.Question](p.guard(manual).Check(permission.RunCommand{Line: line, Dir: p.dir}))
 		require.True(t, asks, line)
@@ -111,7 +117,7 @@ func TestAFailureThatTheSandboxMayHaveCausedSaysSo(t *testing.T) {
 		assert.Contains(t, profile.Blame(output), want, output)
 	}
 	const offline = "curl: (7) Failed to connect to localhost"
-	assert.Empty(t, profile.Blame("FAIL: TestAdd")+profile.Blame(offline)+(*sandbox.Profile)(nil).Blame("Permission denied"))
+	assert.Empty(t, profile.Blame("undefined: rsa.PublicKey; failed to read key")+profile.Blame(offline)+(*sandbox.Profile)(nil).Blame("Permission denied"))
 	profile.Network = false
 	assert.Contains(t, profile.Blame(offline), "has no network")
 }

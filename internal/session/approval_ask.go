@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/skep/skep/internal/notify"
@@ -26,7 +25,12 @@ func Ask(
 	ctx context.Context, run runs.Run, scope Scope, approval Approval, ahead ...Approval,
 ) (*wire.ApprovalWait, error) {
 	all := append([]Approval{approval}, ahead...)
+	var together []int
+	for _, each := range all {
+		together = append(together, each.Call)
+	}
 	for i := range all {
+		all[i].Together = together
 		all[i].CreatedAt = time.Now().Add(time.Duration(i)) // The order holds even on a coarse clock.
 		if err := all[i].list(run.Home); err != nil {
 			return nil, err
@@ -41,10 +45,7 @@ func Ask(
 		return nil, err
 	}
 	showApprovalWait(run, approval)
-	wait := &wire.ApprovalWait{Lapses: all[0].LapsesAt}
-	for _, later := range ahead {
-		wait.Ahead = append(wait.Ahead, later.Call)
-	}
+	wait := &wire.ApprovalWait{Lapses: all[0].LapsesAt, Ahead: together[1:]}
 	for _, each := range all {
 		run.Publish(skeptype.Event{
 			Type: skeptype.EventApproval, Tool: each.Tool, Call: each.Call, Text: string(each.ApprovalID),
@@ -59,6 +60,9 @@ func (a *Approval) list(h home.Home) error {
 	file := ApprovalFile(h, a.ApprovalID)
 	if earlier, found, _ := file.Read(); found { // A damaged one is written anew.
 		a.CreatedAt, a.LapsesAt = earlier.CreatedAt, earlier.LapsesAt
+		if len(a.Together) == 1 {
+			a.Together = earlier.Together
+		}
 	}
 	return file.Write(*a)
 }
@@ -81,36 +85,30 @@ func notifyOfApproval(ctx context.Context, r runs.Client, approval Approval) err
 	})
 }
 
-// Withdraw stops listing a call as waiting, if it is listed.
+// Withdraw stops listing a call as waiting, if it is listed. The run then shows any call that asked with it and still waits.
 func Withdraw(run runs.Run, call int) error {
 	file := ApprovalFile(run.Home, wire.ApprovalOf(run.ID, call))
 	if found, err := file.Exists(); !found {
 		return err
 	}
-	others, _ := ownApprovals(run) // Without them, only the status is wrong.
-	others = slices.DeleteFunc(others, func(id skeptype.ApprovalID) bool { return id == wire.ApprovalOf(run.ID, call) })
+	withdrawn, _, _ := file.Read() // Without it, only the status is wrong.
 	run.EndWait()
-	if len(others) > 0 {
-		if next, found, _ := ApprovalFile(run.Home, others[0]).Read(); found {
+	for _, other := range withdrawn.Together {
+		if next, waits, _ := ApprovalFile(run.Home, wire.ApprovalOf(run.ID, other)).Read(); waits && other != call {
 			showApprovalWait(run, next)
+			break
 		}
 	}
 	return file.Remove()
 }
 
-// WithdrawAll is for a turn that was cut off, whose calls may have asked ahead and will now never be made.
-func WithdrawAll(run runs.Run, outcome wire.Outcome) error {
-	if outcome.Status == skeptype.Completed {
-		return nil
-	}
-	ids, err := ownApprovals(run)
-	for _, id := range ids {
-		err = errors.Join(err, ApprovalFile(run.Home, id).Remove())
+// WithdrawAll is for a turn that was cut off. The calls of its last reply may have asked ahead, and will never be made.
+func WithdrawAll(run runs.Run, end wire.TurnEnd) (err error) {
+	call := end.Checkpoint.Calls
+	for _, message := range end.Checkpoint.Pending {
+		if message.Role == skeptype.RoleTool { // Each call of that reply has a result here, even if it was skipped.
+			err, call = errors.Join(err, Withdraw(run, call)), call-1
+		}
 	}
 	return err
-}
-
-func ownApprovals(run runs.Run) ([]skeptype.ApprovalID, error) {
-	ids, err := ApprovalIDs(run.Home, run.ID)
-	return slices.DeleteFunc(ids, func(id skeptype.ApprovalID) bool { return wire.Asker(id) != run.ID }), err
 }

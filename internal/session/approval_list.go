@@ -22,6 +22,8 @@ type Approval struct {
 	skeptype.Approval
 	Call  int       `json:"call"`            // its number in the agent's conversation
 	Grant wire.Hash `json:"grant,omitempty"` // what an answer of "always" adds to the policy
+	// Together has the numbers of the calls that asked at once, its own among them.
+	Together []int `json:"together,omitempty"`
 }
 
 func approvalFolder(h home.Home) store.Blob { return store.Top(h).At(".approvals") }

@@ -43,7 +43,9 @@ func Run(ctx context.Context, run runs.Run, runner commands.Runner) (wire.Outcom
 		return wire.Outcome{}, err
 	}
 	scope = scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, spec.Workspace)
-	command := scope.CommandSpec(permission.RunCommand{Line: spec.Line, Dir: spec.Dir, Unsandboxed: spec.Unsandboxed})
+	command := scope.CommandSpec(permission.RunCommand{
+		Line: spec.Line, Dir: spec.Dir, Unsandboxed: spec.Unsandboxed, ReadOnly: spec.ReadOnly,
+	})
 	command.Timeout, command.SeparateStderr = spec.Timeout, true
 	command.OutputCap = int64(scope.Caller.Config.Tasks.OutputBytes)
 	if _, err := runner.Run(ctx, spec.command(run.Home), command); err != nil {

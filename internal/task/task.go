@@ -25,6 +25,7 @@ type Spec struct {
 	Workspace   string         `json:"workspace,omitempty"` // its owner's working directory
 	Unsandboxed bool           `json:"outside,omitempty"`
 	Service     bool           `json:"service,omitempty"`
+	ReadOnly    bool           `json:"read_only,omitempty"` // It was allowed as a command that only reads.
 	// Sandbox is the one that it was to run in when it was asked for. It only helps to explain a failure.
 	Sandbox *sandbox.Profile `json:"sandbox,omitempty"`
 	Created time.Time        `json:"created"`

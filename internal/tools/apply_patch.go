@@ -45,7 +45,7 @@ var applyPatch = tool[patchArgs]{
 			return need{}, err
 		}
 		p, err := newPatch(in, a)
-		diff := func() (string, error) { return edit.PreviewPlan(p.plan(ctx), in.displayPath) }
+		diff := func() (string, error) { return edit.PreviewPlan(p.plan(ctx), in.realName) }
 		return need{action: permission.WritePaths(p.paths()), detail: diff}, err
 	},
 	run: func(ctx context.Context, in *Invocation, a patchArgs) (Result, error) {
@@ -101,7 +101,20 @@ func newPatch(in *Invocation, a patchArgs) (*patch, error) {
 			err = wire.Invalidf("you may only edit files, so a patch may not add, move or delete %s", section.Path)
 		}
 	}
-	return &patch{in: in, sections: sections}, err
+	return &patch{in: in, sections: withoutRewrites(sections)}, err
+}
+
+// withoutRewrites drops the deletion of a file that is next added again. That is a write of the whole file, and must
+// keep and refuse all that such a write does.
+func withoutRewrites(sections []edit.Section) (kept []edit.Section) {
+	for i, section := range sections {
+		later := sections[i+1:]
+		next := slices.IndexFunc(later, func(s edit.Section) bool { return s.Path == section.Path || s.MoveTo == section.Path })
+		if section.Operation != edit.Delete || next < 0 || later[next].Operation != edit.Add {
+			kept = append(kept, section)
+		}
+	}
+	return kept
 }
 
 func (p *patch) paths() (paths []string) {
@@ -170,7 +183,11 @@ func (p *patch) update(draft *edit.Draft, section edit.Section) (string, error) 
 		return strings.TrimSpace(result), err
 	}
 	result += fmt.Sprintf("Moved %s to %s.", name, p.in.displayPath(section.MoveTo))
-	return result, draft.Move(section.Path, section.MoveTo)
+	moved, err := draft.Move(section.Path, section.MoveTo)
+	if err == nil { // A patch that stops half way may have put another file in the old place, and none in the new.
+		_, err = (&replacement{in: p.in, writeArgs: writeArgs{Path: name}}).keep(moved, false, "moved")
+	}
+	return result, err
 }
 
 // result also notes what the agent now knows of each file.
@@ -192,8 +209,9 @@ func (p *patch) result(record edit.BatchRecord) Result {
 	}
 	if len(skipped) > 0 {
 		result.IsError = true
-		result.Text = failure(fmt.Sprintf("%s, so these files were left as they were: %s. The patch changed only: %s.",
-			record.Cause, strings.Join(skipped, ", "), cmp.Or(strings.Join(result.Changed, ", "), "none"))).Text
+		result.Text = failure(fmt.Sprintf("%s, so these files were left as they were: %s. The patch changed only: %s. "+
+			"What it moved, replaced or deleted is kept in %s.", record.Cause, strings.Join(skipped, ", "),
+			cmp.Or(strings.Join(result.Changed, ", "), "none"), p.in.Home.Results(p.in.Agent))).Text
 	}
 	result.Warning = strings.Join(p.warnings, "; ")
 	return result

@@ -44,7 +44,9 @@ func (s schema) conformObject(place, written string) (json.RawMessage, error) {
 	own := slices.Sorted(maps.Keys(s.Properties))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		i := slices.IndexFunc(own, func(own string) bool { return nearmiss.Fold(own) == nearmiss.Fold(name) })
-		if i < 0 && name != "description" {
+		if i < 0 && string(given[name]) == `""` {
+			delete(given, name) // It says nothing.
+		} else if i < 0 && name != "description" {
 			return nil, wire.Invalidf("there is no argument %q%s: the arguments are %s", text.OneLine(name, 40), place,
 				cmp.Or(strings.Join(slices.Sorted(maps.Keys(s.Properties.listed())), ", "), "none"))
 		} else if i >= 0 {

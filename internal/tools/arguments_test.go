@@ -31,7 +31,7 @@ func TestNearMissesAreTaken(t *testing.T) {
 		`Edit {"path":"f","edit":{"oldString":"a","new_str":"b"}}`:         edited,
 		`edit_file {"path":"f","edits":"[{\"old\":\"a\",\"new\":\"b\"}]"}`: edited,
 
-		`Grep {"pattern":"p","-i":true,"-n":true,"-C":2,"-A":"1","type":"go","output_mode":"content","head_limit":9}`: `grep {"pattern":"p","ignore_case":true,"context":2,"after":1,"glob":"*.go","limit":9}`,
+		`Grep {"pattern":"p","-i":true,"-n":true,"-C":2,"-A":"1","type":"go","output_mode":"content","head_limit":9}`: `grep {"pattern":"p","ignore_case":true,"context":2,"after":1,"type_glob":"*.go","limit":9}`,
 
 		`Grep {"query":"p","output_mode":"files_with_matches"}`:                        `grep {"pattern":"p","files_only":true}`,
 		`Bash {"cmd":"ls","timeout":"60000","background":"true"}`:                      `bash {"command":"ls","timeout":60000,"run_in_background":true}`,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
@@ -71,7 +72,7 @@ func (a bashArgs) timeout() time.Duration {
 func (a bashArgs) isTask() bool { return a.Background || a.Service }
 
 func (a bashArgs) action(in *Invocation) permission.RunCommand {
-	return permission.RunCommand{Line: a.Line, Dir: in.abs(a.Cwd), Unsandboxed: a.Unsandboxed}
+	return permission.RunCommand{Line: a.Line, Dir: in.abs(a.Cwd), Unsandboxed: a.Unsandboxed, ReadOnly: in.onlyReads}
 }
 
 func concludeBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
@@ -123,12 +124,16 @@ func bashNeeds(ctx context.Context, in *Invocation, a bashArgs) (need, error) {
 	}
 	detail := a.Line
 	if a.Cwd != "" {
-		detail = fmt.Sprintf("# in %q\n%s", in.abs(a.Cwd), detail)
+		detail = fmt.Sprintf("# in %q\n%s", sandbox.Resolve(in.abs(a.Cwd)), detail)
 	}
 	if a.Service {
 		detail = "# as a service, which runs until it is stopped\n" + detail
 	}
-	return permissionTo(a.action(in), detail), a.check(ctx, in)
+	if err := a.check(ctx, in); err != nil {
+		return need{}, err
+	}
+	in.onlyReads = in.Guard().OnlyReads(a.action(in))
+	return permissionTo(a.action(in), detail), nil
 }
 
 func (a bashArgs) check(ctx context.Context, in *Invocation) error {

@@ -15,7 +15,7 @@ func (in *Invocation) changeNeeds(path string, change edit.Transform) (need, err
 		return need{}, err
 	}
 	path = in.abs(path)
-	diff := func() (string, error) { return edit.Preview(path, in.displayPath(path), change) }
+	diff := func() (string, error) { return edit.Preview(path, in.realName(path), change) }
 	return need{action: permission.WritePath(path), detail: diff}, nil
 }
 

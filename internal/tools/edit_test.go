@@ -102,3 +102,20 @@ func TestAPatchDoesNoMoreThanItsAgentsToolsCould(t *testing.T) {
 	r.scope.Tools = wire.Toolset{Except: []string{"edit_file"}}
 	assert.Contains(t, r.call(patchOf(moveB)).Text, `you have no tool "apply_patch"`)
 }
+
+func TestAFileThatIsDeletedAndAddedAgainIsRewritten(t *testing.T) {
+	r := newPatchRig(t, skeptype.ModeAuto)
+	assert.Contains(t, r.call(patchOf("*** Delete File: a", "*** Add File: a\n+new")).Text, "That replaced 1 line")
+	assert.Equal(t, "new\r\n", r.read("a"))
+}
+
+func TestAnApprovalNoLongerHoldsOnceALinkLeadsElsewhere(t *testing.T) {
+	for _, call := range []string{`write_file {"path":"deep/d","content":"x"}`, patchOf(addD)} {
+		r, outside := newPatchRig(t, skeptype.ModeManual), t.TempDir()
+		r.decision = &wire.Decision{Allow: true, Shown: wire.DigestDetail(r.call(call).Approval.Detail)}
+		require.NoError(t, os.Symlink(outside, r.scope.Dir+"/deep"))
+		asked := r.call(call).Approval
+		require.NotNil(t, asked)
+		assert.Contains(t, asked.Detail, outside)
+	}
+}

@@ -30,6 +30,8 @@ type grepArgs struct {
 	IgnoreCase bool `json:"ignore_case,omitempty"`
 	FilesOnly  bool `json:"files_only,omitempty"`
 	Count      bool `json:"count,omitempty" jsonschema:"-"`
+	// TypeGlob is what ripgrep's type of file becomes.
+	TypeGlob string `json:"type_glob,omitempty" jsonschema:"-"`
 }
 
 const maxContextLines = 1000
@@ -87,13 +89,24 @@ func (a grepArgs) query() (search.Query, error) {
 	return query, cmp.Or(err, a.check())
 }
 
-// files lets a glob with no folder in it match at any depth.
-func (a grepArgs) files(in *Invocation) fileSet {
-	if !strings.Contains(a.Glob, "/") {
-		return in.filesAt(a.Path, "**/"+cmp.Or(a.Glob, "*"))
+// files reads a glob as ripgrep does: one with no folder in it matches at any depth, and a ! turns it round.
+func (a grepArgs) files(in *Invocation) (set fileSet) {
+	glob, excludes := strings.CutPrefix(a.Glob, "!")
+	if glob = strings.TrimSuffix(glob, "/"); !strings.Contains(glob, "/") {
+		glob = "**/" + cmp.Or(glob, "*")
 	}
 	// Some write a glob from the working directory, though path has named its start.
-	return in.filesAt(a.Path, strings.TrimPrefix(a.Glob, in.displayPath(in.abs(a.Path))+"/"))
+	glob = strings.TrimPrefix(glob, in.displayPath(in.abs(a.Path))+"/")
+	if excludes {
+		set = in.filesAt(a.Path, everyFile)
+		set.except = glob
+	} else {
+		set = in.filesAt(a.Path, glob)
+	}
+	if a.TypeGlob != "" {
+		set.also = "**/" + a.TypeGlob
+	}
+	return set
 }
 
 // grepRun is one search.

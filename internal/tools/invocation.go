@@ -6,6 +6,7 @@ import (
 
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
@@ -30,6 +31,9 @@ type Invocation struct {
 	Decision     *wire.Decision // the person's, if the call has asked
 	// Withdraw stops listing the call as waiting for a person.
 	Withdraw func() error
+
+	// onlyReads is what the guard found of the call's command, before it let that run unasked.
+	onlyReads bool
 
 	Runs     runs.Client
 	Commands commands.Runner
@@ -80,4 +84,13 @@ func (in *Invocation) displayPath(path string) string {
 		return relative
 	}
 	return path
+}
+
+// realName is where a path leads, as a person is shown it. An approval then no longer holds once a link leads elsewhere.
+func (in *Invocation) realName(path string) string {
+	real := sandbox.Resolve(path)
+	if relative, err := filepath.Rel(sandbox.Resolve(in.Dir), real); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return real
 }

@@ -57,7 +57,11 @@ func (p paging) show(results iter.Seq[string], room int) string {
 }
 
 // fileSet is the files under a root whose paths from there match a glob. A root that is a file is a set of one.
-type fileSet struct{ root, glob string }
+type fileSet struct {
+	root, glob string
+	// If they are set, a file must also match also, and must not match except, or lie in a folder that does.
+	also, except string
+}
 
 // filesAt moves the plain start of a glob into the root. So a link there is followed, as is a path into what is ignored.
 func (in *Invocation) filesAt(path, glob string) fileSet {
@@ -73,14 +77,18 @@ func (in *Invocation) filesAt(path, glob string) fileSet {
 
 // needs is permission to read under the root, for a glob that is valid.
 func (s fileSet) needs() (need, error) {
-	if !doublestar.ValidatePattern(s.glob) {
-		return need{}, wire.Invalidf("%q is not a valid glob: check its brackets and braces", s.glob)
+	for _, glob := range []string{s.glob, s.also, s.except} {
+		if !doublestar.ValidatePattern(glob) {
+			return need{}, wire.Invalidf("%q is not a valid glob: check its brackets and braces", glob)
+		}
 	}
 	return permissionToRead(s.root), nil
 }
 
 func (s fileSet) has(path string) bool {
-	return s.glob == everyFile || doublestar.MatchUnvalidated(s.glob, path)
+	matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) }
+	return (s.glob == everyFile || matches(s.glob)) && (s.also == "" || matches(s.also)) &&
+		(s.except == "" || !matches(s.except) && !matches(s.except+"/**"))
 }
 
 const everyFile = "**/*"

@@ -25,7 +25,7 @@ func (in *Invocation) startCommand(a bashArgs) (Result, error) {
 	spec := task.Spec{
 		ID: in.taskID(), Name: taskName(cmp.Or(a.Name, a.Line)), Line: a.Line, Dir: in.abs(a.Cwd),
 		Timeout: cmp.Or(a.timeout(), limits.Timeout.Duration), Key: in.Key, Workspace: in.Dir,
-		Unsandboxed: a.Unsandboxed, Service: a.Service,
+		Unsandboxed: a.Unsandboxed, Service: a.Service, ReadOnly: in.onlyReads,
 	}
 	spec.Sandbox, _ = in.Guard().Sandbox(a.action(in))
 	return in.startTask(spec, &wire.Launch{

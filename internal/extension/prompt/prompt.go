@@ -33,7 +33,7 @@ func PlanMode() string { return page("plan-mode") }
 
 var modeMeanings = map[skeptype.Mode]string{
 	skeptype.ModePlan:   "you can only read, so plan any further changes, and do not try them",
-	skeptype.ModeManual: "you may make changes, and the person is asked about each edit and command",
+	skeptype.ModeManual: "you may make changes, and the person is asked first",
 	skeptype.ModeAuto:   "edits in the workspace, and commands in the sandbox, run unasked",
 	skeptype.ModeYolo:   "everything runs unasked, with no sandbox",
 }

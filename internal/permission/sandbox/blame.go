@@ -10,8 +10,8 @@ var (
 	denial = regexp.MustCompile(`(?i)permission denied|not permitted|access (is )?denied|AccessDenied|\bE(ACCES|PERM)\b|` +
 		`read-?only (file ?system|database)|not writ(e?)able|no new privileges|unable to (open database|write)`)
 	// A program that cannot read its key often says only that it has none.
-	hiddenKey = regexp.MustCompile(`(?i)failed to sign|signing failed|no secret key|(load|read) (public |private )?key|` +
-		`publickey|host key verification failed|(locate|find|load) credentials|failed to write commit object`)
+	hiddenKey = regexp.MustCompile(`(?i)gpg failed to sign|gpg: signing failed|no secret key|couldn't load public key|` +
+		`denied \(publickey|host key verification failed|unable to locate credentials|failed to write commit object`)
 	noNetwork = regexp.MustCompile(`(?i)(could ?n[o']t|failed to|unable to|cannot) (connect|bind|listen)|` +
 		`network is unreachable|connection (error|failed)`)
 )

@@ -68,7 +68,6 @@ func reshapeGrep(c *translation) (err error) {
 		err = c.set("ignore_case", encode(!sensitive), "case_sensitive")
 	}
 	switch c.text("output_mode") {
-	case "":
 	case "content":
 		c.drop("output_mode")
 	case "files_with_matches":
@@ -77,7 +76,7 @@ func reshapeGrep(c *translation) (err error) {
 		err = cmp.Or(err, c.set("count", encode(true), "output_mode"))
 	}
 	if kind := c.text("type"); fileTypes[kind] != "" {
-		err = cmp.Or(err, c.set("glob", encode(fileTypes[kind]), "type"))
+		err = cmp.Or(err, c.set("type_glob", encode(fileTypes[kind]), "type"))
 	} else if kind != "" {
 		return wire.Invalidf(`the type %q is not known: give a glob, such as "*.%[1]s"`, text.OneLine(kind, 40))
 	}

@@ -139,14 +139,31 @@ type Roots struct {
 
 // MatchPath finds a rule that matches an absolute path, or a folder above it.
 func (s Set) MatchPath(tool Tool, path string, at Roots) (skeptype.Rule, bool) {
-	return s.find(tool, func(pattern string) bool {
-		base, glob := at.split(strings.TrimSuffix(pattern, "/"))
-		return slices.ContainsFunc([]string{base, at.Resolve(base)}, func(base string) bool {
+	return s.find(tool, func(pattern string) bool { return at.compile(pattern)(path) })
+}
+
+// PathMatcher is MatchPath for many paths. It reads each rule only once.
+func (s Set) PathMatcher(tool Tool, at Roots) func(path string) bool {
+	var matchers []func(string) bool
+	_, coversAll := s.find(tool, func(pattern string) bool {
+		matchers = append(matchers, at.compile(pattern))
+		return false
+	})
+	return func(path string) bool {
+		return coversAll || slices.ContainsFunc(matchers, func(matches func(string) bool) bool { return matches(path) })
+	}
+}
+
+func (at Roots) compile(pattern string) func(path string) bool {
+	base, glob := at.split(strings.TrimSuffix(pattern, "/"))
+	bases := slices.Compact([]string{base, at.Resolve(base)})
+	return func(path string) bool {
+		return slices.ContainsFunc(bases, func(base string) bool {
 			relative, _ := filepath.Rel(base, path)
 			return filepath.IsLocal(relative) && (glob == "" || doublestar.MatchUnvalidated(glob, relative) ||
 				(at.ForDeny || !strings.Contains(glob, "*")) && doublestar.MatchUnvalidated(glob+"/**", relative))
 		})
-	})
+	}
 }
 
 // split divides a pattern into a folder and a glob under it.

@@ -30,7 +30,7 @@ func BatchOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Batch {
 type BatchRecord struct {
 	Steps  []Step `json:"steps"`
 	Result string `json:"result"` // for the model
-	// Skipped has the files that could not be changed after all. The steps after the first of them are not made.
+	// Skipped has the files that were left as they were after all, and Cause says why.
 	Skipped []string `json:"skipped,omitempty"`
 	Cause   string   `json:"cause,omitempty"`
 }
@@ -128,21 +128,20 @@ func (b Batch) stage(plan Plan) (record BatchRecord, err error) {
 	return record, nil
 }
 
-// finish makes the steps that are left. Deletions come last, so a file that is moved is never lost.
+// finish makes the steps that are left, unless someone has changed one of their files, as they may have while skep
+// was down.
 func (b Batch) finish(record BatchRecord, folders lockedFolders) (BatchRecord, error) {
 	left := slices.DeleteFunc(slices.Clone(record.Steps), func(step Step) bool { return !disk.Exists(step.Temp) })
-	for len(left) > 0 && record.Cause == "" {
-		err := left[0].take()
-		if err == nil {
-			left = left[1:]
-			continue
-		}
-		record.Cause = err.Error()
-		for _, step := range left {
-			record.Skipped = append(record.Skipped, step.Path)
-		}
-		if err := b.record.Write(record); err != nil {
-			return record, err
+	if record.Cause == "" {
+		var cause error
+		if left, cause = takeAll(left); cause != nil {
+			record.Cause = cause.Error()
+			for _, step := range left {
+				record.Skipped = append(record.Skipped, step.Path)
+			}
+			if err := b.record.Write(record); err != nil {
+				return record, err
+			}
 		}
 	}
 	for _, step := range left {
@@ -151,13 +150,23 @@ func (b Batch) finish(record BatchRecord, folders lockedFolders) (BatchRecord, e
 	return record, folders.sync()
 }
 
-// take makes the step, unless someone has changed the file since, as they may have while skep was down.
-func (s Step) take() error {
-	isDeletion := s.After == ""
-	if now := Fingerprint(s.Target); now != s.Before && (!isDeletion || disk.Exists(s.Target)) {
-		return fmt.Errorf("someone else changed %s meanwhile", s.Path)
+// takeAll returns the steps that it could not make.
+func takeAll(steps []Step) (left []Step, _ error) {
+	for _, step := range steps {
+		if Fingerprint(step.Target) != step.Before && (step.After != "" || disk.Exists(step.Target)) {
+			return steps, fmt.Errorf("someone else changed %s meanwhile", step.Path)
+		}
 	}
-	if !isDeletion {
+	for i, step := range steps {
+		if err := step.take(); err != nil {
+			return steps[i:], err
+		}
+	}
+	return nil, nil
+}
+
+func (s Step) take() error {
+	if s.After != "" {
 		return os.Rename(s.Temp, s.Target)
 	}
 	if err := disk.Remove(s.Target); err != nil {

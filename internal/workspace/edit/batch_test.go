@@ -17,7 +17,8 @@ func crashedBatch(t *testing.T, steps int) (Batch, string) {
 	require.NoError(t, os.WriteFile(dir+"/a", []byte("a"), 0o600))
 	require.NoError(t, os.WriteFile(dir+"/b", []byte("b"), 0o700))
 	record, err := batch.stage(func(d *Draft) (string, error) {
-		require.NoError(t, d.Move(dir+"/b", dir+"/c"))
+		_, err := d.Move(dir+"/b", dir+"/c")
+		require.NoError(t, err)
 		return d.Change(dir+"/a", func(old []byte, _ bool) ([]byte, string, error) { return append(old, '+'), "done", nil })
 	})
 	require.NoError(t, err)
@@ -63,4 +64,12 @@ func TestABatchLeavesAFileThatChangedWhileSkepWasDown(t *testing.T) {
 		assert.Equal(t, []string{dir + "/a", dir + "/b"}, record.Skipped)
 		assert.Equal(t, map[string]string{"a": "mine", "b": "b", "c": "b"}, contents(t, dir))
 	}
+}
+
+func TestABatchThatCannotBeFinishedIsNotBegun(t *testing.T) {
+	batch, dir := crashedBatch(t, 0)
+	require.NoError(t, os.WriteFile(dir+"/b", []byte("mine"), 0o600))
+	_, _, err := batch.FindEarlier()
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"a": "a", "b": "mine"}, contents(t, dir))
 }

@@ -67,22 +67,22 @@ func (d *Draft) Delete(path string) (content []byte, err error) {
 	return content, nil
 }
 
-// Move gives a file a name that is free.
-func (d *Draft) Move(from, to string) error {
-	content, err := d.Delete(from)
+// Move gives a file a name that is free, and returns what it holds.
+func (d *Draft) Move(from, to string) (content []byte, err error) {
+	content, err = d.Delete(from)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	source, _ := d.open(from)
 	moved, err := d.open(to)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if moved.exists {
-		return wire.Invalidf("%s exists, and a move would replace it: delete it first, in the same patch", to)
+		return nil, wire.Invalidf("%s exists, and a move would replace it: delete it first, in the same patch", to)
 	}
 	moved.content, moved.exists, moved.like = content, true, source.like
-	return nil
+	return content, nil
 }
 
 // draft runs a plan, and lists the files that it changes, with the deleted ones last.

@@ -17,6 +17,10 @@ func Patch(content []byte, hunks []Hunk) (edited []byte, matches []Match, err er
 	}
 	// Hunks are whole lines, so a last line with no end is given one for as long as they are applied.
 	unended := d.text != "" && !strings.HasSuffix(d.text, "\n")
+	addedCR := "\r"
+	if strings.HasSuffix(d.text, "\r") {
+		addedCR = ""
+	}
 	if unended {
 		d, _ = d.apply([]splice{{at: len(d.text), after: "\n"}})
 	}
@@ -32,8 +36,8 @@ func Patch(content []byte, hunks []Hunk) (edited []byte, matches []Match, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	if unended && d.text != "" {
-		d, _ = d.apply([]splice{{at: len(d.text) - 1, before: "\n"}})
+	if unended {
+		d = d.with(strings.TrimSuffix(strings.TrimSuffix(d.raw, "\n"), addedCR))
 	}
 	edited, err = d.encode()
 	return edited, matches, err
@@ -87,12 +91,12 @@ func (p *patcher) place(hunk Hunk, later []Hunk) (Match, error) {
 	if hunk.AtEnd {
 		from = max(from, len(p.exact)-len(old))
 	}
+	// After an anchor the nearest place wins, however loose. With none, an exact match does.
 	places := findRuns(p.exact, old, from)
-	loose := len(places) == 0
-	if loose {
+	if len(places) == 0 || anchor >= 0 {
 		places = findRuns(p.folded, foldLines(old), from)
 	}
-	// An anchor picks the first place after it. Hunks that are alike take the places in turn.
+	// Hunks that are alike take the places in turn.
 	alike := 1
 	for _, other := range later {
 		if slices.Equal(other.side('-'), old) {
@@ -102,11 +106,21 @@ func (p *patcher) place(hunk Hunk, later []Hunk) (Match, error) {
 	switch {
 	case len(places) == 0:
 		return Match{}, p.errMiss(hunk, from)
-	case anchor < 0 && len(places) > alike:
+	case len(places) > alike && !p.picksFirst(hunk, anchor, places):
 		return Match{}, wire.Invalidf("its lines are in the file %d times: add lines around them, "+
-			"or after the @@ a line that comes before them.%s", len(places), p.showEach(matchesAt(places)))
+			"or after the @@ a line that comes before only one.%s", len(places), p.showEach(matchesAt(places)))
 	}
-	return p.change(hunk, places[0], loose), nil
+	return p.change(hunk, places[0], !slices.Equal(p.exact[places[0]:][:len(old)], old)), nil
+}
+
+// picksFirst reports whether a hunk's anchors tell the first of its places from the others. One anchor does not if
+// there is a line like it before a later place too.
+func (p *patcher) picksFirst(hunk Hunk, anchor int, places []int) bool {
+	if len(hunk.Anchors) != 1 {
+		return len(hunk.Anchors) > 1
+	}
+	between := p.exact[places[0]+1 : places[len(places)-1]+1]
+	return !slices.ContainsFunc(between, func(line string) bool { return squeeze(line) == squeeze(p.exact[anchor]) })
 }
 
 // findAnchor returns the index of the last anchor, or -1 if there is none. Two hunks may share one.

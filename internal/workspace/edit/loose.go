@@ -55,16 +55,18 @@ func findLoosely(content string, r Replacement) (splices []splice) {
 	if strings.TrimSpace(wanted) == "" {
 		return nil
 	}
-	// A space at the very end of Old is trailing only if the file's line ends there.
-	last := oldLines[len(oldLines)-1]
-	endsInSpace := trimEnd(last) != last
+	// A space at the very end of Old is trailing only if the file's line ends there. A first line of nothing else
+	// stands for a blank line, and not for the end of any.
+	first, last := oldLines[0], oldLines[len(oldLines)-1]
+	startsBlank, endsInSpace := first != "" && trimEnd(first) == "", trimEnd(last) != last
 	for at := 0; len(splices) < maxLooseMatches; at += len(wanted) {
 		found := strings.Index(folded[at:], wanted)
 		if found < 0 {
 			break
 		}
 		at += found
-		if end := at + len(wanted); !endsInSpace || end == len(folded) || folded[end] == '\n' {
+		end := at + len(wanted)
+		if (!startsBlank || at == 0 || folded[at-1] == '\n') && (!endsInSpace || end == len(folded) || folded[end] == '\n') {
 			start := unfold(lines, folded[:at])
 			actual := content[start:unfold(lines, folded[:end])]
 			splices = append(splices, splice{at: start, before: actual, after: keepUnchanged(actual, r)})

@@ -36,6 +36,9 @@ func TestHunks(t *testing.T) {
 		"a bare empty line":   {"a\n\nb\n", "@@\n a\n\n-b\n+B\n", "a\n\nB\n"},
 		"CRLF, and no end":    {"\ufeffa\r\nb", "@@\n a\n-b\n+B\n+c", "\ufeffa\r\nB\r\nc"},
 		"UTF-16":              {"\xff\xfea\x00\n\x00", "@@\n-a\n+é", "\xff\xfe\xe9\x00\n\x00"},
+		"the nearest place":   {"f\nx \ng\nx\n", "@@ f\n-x\n+y", "f\ny\ng\nx\n"},
+		"two anchors":         {"A\nf\nx\nB\nf\nx\n", "@@ B\n@@ f\n-x\n+y", "A\nf\nx\nB\nf\ny\n"},
+		"a last CR":           {"a\nb\r", "@@\n-a\n+c", "c\nb\r"},
 		"look-alikes":         {"it’s  \n“a”\n", "@@\n it's\n-\"a\"\n+\"b\"", "it’s  \n“b”\n"},
 	} {
 		edited, err := patch(c[0], c[1])
@@ -43,7 +46,7 @@ func TestHunks(t *testing.T) {
 		assert.Equal(t, c[2], edited, name)
 	}
 	for hunks, want := range map[string]string{
-		"@@\n-  x\n+  y":               "2 times: add lines around them, or after the @@ a line that comes before them.\n2\t  x\n4",
+		"@@\n-  x\n+  y":               "2 times: add lines around them, or after the @@ a line that comes before only one.\n2\t  x\n4",
 		"@@\n def a():\n-    x":        "spacing differs. The nearest lines are:\n1\tdef a():\n2\t  x",
 		"@@ def c():\n-  x":            `"def c():", is not in the file. The nearest`,
 		"@@\n-def b():\n@@\n-def a():": "hunk 2 of 2: its lines are in the file, but not from line 4 on",
@@ -53,6 +56,8 @@ func TestHunks(t *testing.T) {
 		_, err := patch(twice, hunks)
 		assert.ErrorContains(t, err, want, hunks)
 	}
+	_, err := patch("A\nf\nx\nB\nf\nx\n", "@@ f\n-x\n+y")
+	assert.ErrorContains(t, err, "2 times", "the anchor is there twice too")
 }
 
 func TestAPatchThatWasCutOffIsRefused(t *testing.T) {

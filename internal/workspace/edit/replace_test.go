@@ -49,6 +49,7 @@ func TestAMissShowsTheNearestLines(t *testing.T) {
 		"return compute(2)":               "file. The nearest lines are:\n3\t\t\treturn compute(1)",
 		"2\t\tif ready {":                 "leave the line numbers out. The nearest lines are:\n2\t\tif ready {",
 		"foo ":                            "The nearest lines are:\n6\tfoobar ",
+		"  \nfoobar":                      "The nearest lines are:\n5\t}\n6\tfoobar ",
 		"it's":                            "with lines around it.\n7\tit’s\n8\tit‘s",
 		"}":                               "or set replace_all.\n4\t\t}\n5\t}",
 		"something else":                  "nor is anything like it: check the path, or read the file again",
