@@ -139,7 +139,7 @@ func TestRunShowsAReplysApprovalsTogetherAndSavesARule(t *testing.T) {
 	screen := w.terminal(160, 60, "run", "--session", "s", "go")
 	screen.until("│ +test:", "│ make test", "│ touch m", "Allow s.q1? y, e (each of the 3)")
 	screen.keys("e", "Enter")
-	screen.until("│ make test V=1", "a (always bash(make test *)), s (and save that")
+	screen.until("│ make test V=1", "a (bash(make test *) for this session), s (and save that")
 	screen.keys("s", "Enter")
 	screen.until("It is up.", "Service s.t5", "exit 0")
 	assert.True(t, w.exists("m") && w.exists("tested"))

@@ -43,6 +43,7 @@ var readers = map[string]reader{
 	"git diff":   {letters: "pswbzMRU", words: diffFlags, prints: trackedFiles},
 	"git log":    {letters: "pnsiSGMU", words: logFlags, prints: trackedFiles},
 	"git show":   {letters: "pswMU", words: logFlags, prints: trackedFiles},
+	"git grep":   {letters: "ABCEFPchilnvwe", words: grepFlags, prints: trackedFiles},
 	"git blame":  {letters: "Lwse", words: "--porcelain --line-porcelain"},
 	"git branch": {letters: "arv", words: "--all --remotes --show-current --verbose", operands: none},
 
@@ -60,6 +61,8 @@ var readers = map[string]reader{
 	"sort": {letters: "fhknruV"},
 	"uniq": {letters: "cdiu", operands: none},
 	"cut":  {letters: "cdf"},
+	"file": {letters: "bi"},
+	"tree": {letters: "adFIL"},
 	"stat": {letters: "c"},
 	"du":   {letters: "acdhks", words: "--max-depth"},
 	"find": {words: "-name -iname -path -ipath -type -maxdepth -mindepth -not -a -o -prune -print -empty -size"},
@@ -72,11 +75,16 @@ var readers = map[string]reader{
 
 func none(operands []string) bool { return len(operands) == 0 }
 
+// startsWithPattern reports whether the first word that is no flag cannot be a file, as it can after -e or --files.
+func (r reader) startsWithPattern(arguments []string) bool {
+	return r.prints == anyFiles && !slices.ContainsFunc(arguments, regexp.MustCompile(`^(-\w*e|--files($|=))`).MatchString)
+}
+
 func hasDashR(arguments []string) bool {
 	return slices.ContainsFunc(arguments, regexp.MustCompile(`^-\w*r`).MatchString)
 }
 
-var lineRange = regexp.MustCompile(`^\d+(,(\d+|\$))?p$`)
+var lineRange = regexp.MustCompile(`^(\d+(,(\d+|\$))?p(; ?|$))+$`)
 
 func printsLines(operands []string) bool {
 	return len(operands) > 0 && lineRange.MatchString(operands[0])

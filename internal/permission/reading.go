@@ -63,7 +63,10 @@ func (g Guard) isReader(script rule.Script, command rule.SimpleCommand, dirs []s
 			return false
 		}
 	}
-	for _, word := range operands {
+	for i, word := range operands {
+		if i == 0 && r.startsWithPattern(arguments) && !strings.Contains(word, rule.Unknown) {
+			continue
+		}
 		if !g.namesOnlyWorkspace(word, dirs) || command.Words[0] == "git" && !g.isPlainGitName(word, dirs) {
 			return false
 		}

@@ -31,6 +31,7 @@ func TestCommandsThatOnlyReadTheWorkspaceRunUnasked(t *testing.T) {
 		"git log --oneline -5", "git show HEAD:sub/a", "git branch --show-current", "ls -la sub/", "wc -l sub/*", "pwd",
 		"cd sub && ls", "git status -s && echo --- && git diff 2>&1 | head -n 20", "sed -n '1,20p' a", "wc -l < a",
 		`grep -rn "a b" . --include=*.go`, "find . -name '*.go' -type f | sort | uniq -c", "cat " + p.dir + "/a",
+		`grep -n "/api/users" a`, "git grep -n a", "nl -ba a | sed -n '1,5p;7,8p'",
 	} {
 		require.Equal(t, "run", judge(guard, permission.RunCommand{Line: line, Dir: p.dir}), line)
 		profile, temp := guard.Sandbox(permission.RunCommand{Line: line, Dir: p.dir, ReadOnly: true})
@@ -45,6 +46,7 @@ func TestCommandsThatOnlyReadTheWorkspaceRunUnasked(t *testing.T) {
 		"X=1 ls", "tail -f a", "grep -R a .", "grep -f/etc/passwd a", "grep -e -- -f/etc/passwd a", "find . -delete",
 		"find . -exec rm {} +", "find -L .", "sed -i s/a/b/ a", "sed -n '1e id' a", "sort -o a a", "uniq a b", "rg --pre=x a",
 		"wc --files0-from=a", "echo a", "ls && echo /*", "'git status'", "",
+		"grep -ee /etc/passwd", "grep -e a /etc/passwd", "grep a /etc/passwd", "rg --files /etc", "grep -A 1 a /etc/passwd",
 	} {
 		assert.Equal(t, "ask", judge(guard, permission.RunCommand{Line: line, Dir: p.dir}), line)
 	}

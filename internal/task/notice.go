@@ -58,6 +58,9 @@ func describeEnd(report skeptype.Task) string {
 	if report.Error != "" && report.Error != "exit code "+code {
 		words += "reason: " + text.OneLine(report.Error, 500) + "\n"
 	}
+	if report.Note != "" && report.AgentID == "" {
+		words += "note: " + report.Note + ", so leave out any & or nohup\n"
+	}
 	return words + fmt.Sprintf("output: %d bytes (stdout %d, stderr %d); task_output reads it",
 		report.StdoutBytes+report.StderrBytes, report.StdoutBytes, report.StderrBytes)
 }

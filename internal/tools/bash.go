@@ -17,6 +17,7 @@ import (
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/edit"
 )
 
 type bashArgs struct {
@@ -102,14 +103,30 @@ func runBash(ctx context.Context, in *Invocation, a bashArgs) (Result, error) {
 		return Result{}, err
 	}
 	result, err := in.commandResult(exit)
-	// A pipe, as into tail, hides the exit code of the command that failed.
-	if blame := spec.Sandbox.Blame(result.Text); blame != "" && (exit.Code != 0 || hidesFailure.MatchString(a.Line)) {
-		result.Text = strings.TrimSuffix(result.Text, "\n") + "\n[Note: " + blame + in.wayOutOfSandbox() + ".]"
+	if note := in.noteOn(a, spec, exit, result.Text); note != "" {
+		result.Text = strings.TrimSuffix(result.Text, "\n") + "\n[Note: " + note + ".]"
 	}
 	return result, err
 }
 
-var hidesFailure = regexp.MustCompile(`2>&1 *\||\|& |\|\| *(true|echo)|; *echo`)
+var bareCd = regexp.MustCompile(`^\s*cd +[^\s;&|]+\s*$`)
+
+// noteOn tells the model what a command's own output does not.
+func (in *Invocation) noteOn(a bashArgs, spec keeper.Spec, exit keeper.Exit, output string) string {
+	// A later command, such as the tail that it is piped into, hides the exit code of one that failed.
+	mayHaveFailed := exit.Code != 0 || strings.ContainsAny(a.Line, "|;\n") && !in.onlyReads
+	switch blame := spec.Sandbox.Blame(output); {
+	case strings.Contains(a.Line, edit.PatchStart) && strings.Contains(output, "apply_patch: command not found"):
+		return "the patch was not applied: send it in a call that does nothing else"
+	case blame != "" && mayHaveFailed:
+		return blame + in.wayOutOfSandbox()
+	case bareCd.MatchString(a.Line):
+		return "each call is a new shell, so a cd does not last: give cwd instead"
+	case exit.Cause == keeper.TimedOut && a.Timeout >= 1000 && a.Timeout < 10_000:
+		return "a timeout of 1000 or more is in milliseconds"
+	}
+	return ""
+}
 
 func (in *Invocation) wayOutOfSandbox() string {
 	if session.IsReadOnly(in.Type) {

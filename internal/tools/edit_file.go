@@ -69,10 +69,12 @@ func (a editArgs) replacements() (all []edit.Replacement, _ error) {
 
 func (a editArgs) transform(ctx context.Context, in *Invocation) edit.Transform {
 	return func(old []byte, exists bool) (content []byte, result string, err error) {
-		if !exists {
+		replacements, _ := a.replacements()
+		if !exists && replacements[0].Old == "" {
+			return nil, "", wire.Invalidf("%s does not exist: write_file makes a file", a.Path)
+		} else if !exists {
 			return nil, "", in.explainPathError(ctx, in.abs(a.Path), fs.ErrNotExist)
 		}
-		replacements, _ := a.replacements()
 		content, matches, err := edit.Replace(old, replacements...)
 		return content, fmt.Sprintf("Made %s in %s%s", text.Plural(len(matches), "replacement"), a.Path,
 			describeMatches(matches)), err

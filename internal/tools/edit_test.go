@@ -119,3 +119,34 @@ func TestAnApprovalNoLongerHoldsOnceALinkLeadsElsewhere(t *testing.T) {
 		assert.Contains(t, asked.Detail, outside)
 	}
 }
+
+func TestAnApprovedEditStandsWhenALineBesideItChanges(t *testing.T) {
+	r := newRig(t, projectOf(t, map[string]string{"f": "a\nb\n"}), skeptype.ModeManual)
+	const call = `edit_file {"path":"f","old_string":"b","new_string":"B"}`
+	r.decision = &wire.Decision{Allow: true, Shown: wire.DigestDetail(r.call(call).Approval.Detail)}
+	require.NoError(t, os.WriteFile(r.scope.Dir+"/f", []byte("a\nb, and mine\n"), 0o600))
+	assert.Contains(t, r.call(call).Approval.Reason, "has changed since you allowed it")
+	require.NoError(t, os.WriteFile(r.scope.Dir+"/f", []byte("A\nmore\nb\n"), 0o600))
+	assert.Nil(t, r.call(call).Approval)
+	assert.Equal(t, "A\nmore\nB\n", r.read("f"))
+}
+
+func TestAChangeFarIntoALongLineIsShownWhereItIs(t *testing.T) {
+	filler := strings.Repeat("var a=1;", 10_000)
+	r := newRig(t, projectOf(t, map[string]string{"min.js": filler + "needle=6;" + filler}), skeptype.ModeManual)
+	shown := r.call(`edit_file {"path":"min.js","old_string":"needle=6","new_string":"needle=7"}`).Approval.Detail
+	assert.Regexp(t, `(?s)\n-….*needle=6;.*…\n.*\n\+….*needle=7;`, shown)
+	assert.Less(t, len(shown), 600)
+	assert.Contains(t, r.call(`edit_file {"path":"min.js","old_string":"needle = 5","new_string":"x"}`).Text, "needle=6")
+}
+
+func TestAWriteThatCannotBeMadeSaysWhatCan(t *testing.T) {
+	r := newRig(t, projectOf(t, map[string]string{"old": "caf\xe9 = 2", "broken": "->nowhere"}), skeptype.ModeYolo)
+	for call, want := range map[string]string{
+		`edit_file {"path":"new","old_string":"","new_string":"x"}`:     "write_file makes a file",
+		`edit_file {"path":"old","old_string":"café","new_string":"x"}`: "which is not UTF-8",
+		`write_file {"path":"broken","content":"x"}`:                    "nowhere, which does not exist: write to that path",
+	} {
+		assert.Contains(t, r.call(call).Text, want)
+	}
+}

@@ -90,13 +90,23 @@ func (a grepArgs) query() (search.Query, error) {
 }
 
 // files reads a glob as ripgrep does: one with no folder in it matches at any depth, and a ! turns it round.
+// Several may have commas between them.
 func (a grepArgs) files(in *Invocation) (set fileSet) {
 	glob, excludes := strings.CutPrefix(a.Glob, "!")
-	if glob = strings.TrimSuffix(glob, "/"); !strings.Contains(glob, "/") {
-		glob = "**/" + cmp.Or(glob, "*")
+	globs := []string{glob}
+	if !strings.Contains(glob, "{") {
+		globs = strings.Split(glob, ",")
 	}
-	// Some write a glob from the working directory, though path has named its start.
-	glob = strings.TrimPrefix(glob, in.displayPath(in.abs(a.Path))+"/")
+	for i, each := range globs {
+		if each = strings.TrimSuffix(strings.TrimSpace(each), "/"); !strings.Contains(each, "/") {
+			each = "**/" + cmp.Or(each, "*")
+		}
+		// Some write a glob from the working directory, though path has named its start.
+		globs[i] = strings.TrimPrefix(each, in.displayPath(in.abs(a.Path))+"/")
+	}
+	if glob = globs[0]; len(globs) > 1 {
+		glob = "{" + strings.Join(globs, ",") + "}"
+	}
 	if excludes {
 		set = in.filesAt(a.Path, everyFile)
 		set.except = glob

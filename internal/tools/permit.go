@@ -57,6 +57,9 @@ func (in *Invocation) permit(needed need) (*question, error) {
 	if in.Decision != nil && in.Decision.Shown == wire.DigestDetail(in.Caller.Redact(detail)) {
 		return nil, nil
 	}
+	if in.Decision != nil {
+		asked.Reason += ", and what it would do has changed since you allowed it"
+	}
 	return &question{
 		kind: skeptype.AskCall, reason: asked.Reason, detail: detail, always: asked.Always, grant: asked.Grant,
 		rule: asked.Rule,

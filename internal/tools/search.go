@@ -87,9 +87,12 @@ func (s fileSet) needs() (need, error) {
 
 func (s fileSet) has(path string) bool {
 	matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) }
-	return (s.glob == everyFile || matches(s.glob)) && (s.also == "" || matches(s.also)) &&
-		(s.except == "" || !matches(s.except) && !matches(s.except+"/**"))
+	// Brackets are as often a part of a name, as in app/[id], as a choice of characters.
+	isNamed := s.glob == everyFile || matches(s.glob) || strings.Contains(s.glob, "[") && matches(brackets.Replace(s.glob))
+	return isNamed && (s.also == "" || matches(s.also)) && (s.except == "" || !matches(s.except) && !matches(s.except+"/**"))
 }
+
+var brackets = strings.NewReplacer("[", `\[`, "]", `\]`)
 
 const everyFile = "**/*"
 

@@ -3,6 +3,7 @@ package wire
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/skeptype"
@@ -32,7 +33,13 @@ type Decision struct {
 	Lapsed bool   `json:"lapsed,omitempty"`
 }
 
-var hunkHeader = regexp.MustCompile(`(?m)^@@ [-+\d, ]+ @@$`)
+var diffContext = regexp.MustCompile(`(?m)^(@@ [-+\d, ]+ @@| .*|\\ No newline.*)$\n?`)
 
-// DigestDetail hashes what a person is shown. A diff that has only moved in its file has the same hash.
-func DigestDetail(detail string) Hash { return HashOf(hunkHeader.ReplaceAllString(detail, "")) }
+// DigestDetail hashes what a person is shown. Of a diff it takes only the files and the lines that change, so that an
+// approved edit still stands when an earlier one has moved it, or changed a line beside it.
+func DigestDetail(detail string) Hash {
+	if strings.HasPrefix(detail, "--- ") {
+		detail = diffContext.ReplaceAllString(detail, "")
+	}
+	return HashOf(detail)
+}

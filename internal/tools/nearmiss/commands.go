@@ -18,6 +18,9 @@ import (
 func reshapeBash(c *translation) (err error) {
 	// These only say how Codex is to show the output, or what it may offer the person.
 	c.drop("yield_time_ms", "max_output_tokens", "prefix_rule", "login")
+	if filepath.Base(c.text("shell")) == "bash" {
+		c.drop("shell")
+	}
 	if c.takeBoolean("tty") {
 		return wire.Invalidf("a command has no terminal: leave tty out, and use flags that ask no questions")
 	}

@@ -2,6 +2,8 @@ package nearmiss
 
 import (
 	"cmp"
+	"encoding/json"
+	"strings"
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -13,6 +15,14 @@ func reshapeRead(c *translation) error {
 		if err := cmp.Or(c.set("offset", ends[0], "view_range"), c.set("end_line", ends[1], "view_range")); err != nil {
 			return err
 		}
+	}
+	if c.text("mode") == "slice" {
+		c.drop("mode")
+	}
+	if depth, _ := Integer(c.Arguments["depth"]); depth > 1 || c.Arguments["ignore"] != nil {
+		return wire.Invalidf(`read_file lists one whole folder: for more, or less, use glob with a pattern such as "*/*"`)
+	} else if depth == 1 {
+		c.drop("depth")
 	}
 	first, _ := Integer(c.Arguments["offset"])
 	switch last, given := Integer(c.Arguments["end_line"]); {
@@ -64,6 +74,10 @@ var fileTypes = map[string]string{
 
 func reshapeGrep(c *translation) (err error) {
 	c.drop("-n") // Lines always have their numbers.
+	var globs []string
+	if json.Unmarshal(c.Arguments["glob"], &globs) == nil {
+		c.Arguments["glob"] = encode(strings.Join(globs, ","))
+	}
 	if sensitive, given := Boolean(c.Arguments["case_sensitive"]); given {
 		err = c.set("ignore_case", encode(!sensitive), "case_sensitive")
 	}

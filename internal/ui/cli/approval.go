@@ -49,7 +49,7 @@ func describeApproval(approval client.Approval) string {
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, text.OneLine(option, 200)))
 	}
 	if approval.Rule != "" {
-		lines = append(lines, fmt.Sprintf("  Asked because %s. The rule '%s' covers its like.",
+		lines = append(lines, fmt.Sprintf("  Asked because %s. The rule '%s' would allow such commands.",
 			text.OneLine(approval.Reason, 300), text.OneLine(string(approval.Rule), 300)))
 	} else if approval.Kind == skeptype.AskCall {
 		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.OneLine(approval.Reason, 300),

@@ -64,12 +64,12 @@ func promptFor(group []client.Approval) string {
 	case skeptype.AskQuestion:
 		return "Your answer: "
 	}
-	question, always := "Allow it? y", "a (always)"
+	question, always := "Allow it? y", "a (always, in this session)"
 	if len(group) > 1 {
 		question = fmt.Sprintf("Allow %s? y, e (each of the %d)", first.ApprovalID, len(group))
 	}
 	if first.Rule != "" {
-		always = fmt.Sprintf("a (always %s), s (and save that for this directory)", text.OneLine(string(first.Rule), 200))
+		always = fmt.Sprintf("a (%s for this session), s (and save that for this directory)", text.OneLine(string(first.Rule), 200))
 	}
 	return question + ", " + always + " or n [REASON]: "
 }

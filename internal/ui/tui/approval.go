@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -28,7 +30,7 @@ func (s snapshot) awaits(id client.ApprovalID) bool {
 func (m *model) syncApprovalDialog() {
 	if m.dialog != nil && len(m.dialog.approvals) > 0 {
 		shown := m.dialog.approvals
-		switch now := approvals.OfReply(m.Approvals, shown[0]); {
+		switch now := m.groupOf(shown[0]); {
 		case len(now) == 0 || !approvals.Same(now[:1], shown[:1]):
 			m.dialog = nil
 			m.notice = notice{text: "That call is no longer waiting."}
@@ -41,8 +43,15 @@ func (m *model) syncApprovalDialog() {
 	}
 	next := slices.IndexFunc(m.Approvals, func(a client.Approval) bool { return !m.deferred[a.ApprovalID] })
 	if m.dialog == nil && next >= 0 && m.now.Sub(m.input.typedAt) >= typingPause && m.answering == 0 {
-		m.dialog = m.approvalDialog(approvals.OfReply(m.Approvals, m.Approvals[next]))
+		m.dialog = m.approvalDialog(m.groupOf(m.Approvals[next]))
 	}
+}
+
+// groupOf is as many of a reply's approvals as can all be named on the screen, since one key allows each.
+func (m *model) groupOf(first client.Approval) []client.Approval {
+	const otherLines = 16 // of the dialog, and around it
+	group := approvals.OfReply(m.Approvals, first)
+	return group[:min(len(group), max(m.height-otherLines, 1))]
 }
 
 // answer sends an answer. No other dialog opens meanwhile, since the answer may release those calls too.
@@ -100,6 +109,7 @@ func (m *model) approvalDialog(group []client.Approval) *dialog {
 		d.choices = []choice{{key: "y", label: "Allow once", pick: approve(client.Consent{})}}
 		if len(group) > 1 {
 			d.title = fmt.Sprintf("%s asks about %d calls", who, len(group))
+			d.overview = overviewOf(group)
 			d.choices[0].label, deny.label = "Allow the first", "Deny the first"
 			d.choices = append(d.choices, choice{
 				key: "e", label: fmt.Sprintf("Allow each of the %d", len(group)), pick: func(string) tea.Cmd {
@@ -118,6 +128,24 @@ func (m *model) approvalDialog(group []client.Approval) *dialog {
 	}
 	d.choices = append(d.choices, deny)
 	return d
+}
+
+var diffHeading = regexp.MustCompile(`(?m)^--- (.*)\n\+\+\+ `)
+
+// overviewOf has a line for each call: its command, or the files that it changes.
+func overviewOf(group []client.Approval) (lines []string) {
+	for i, approval := range group {
+		var files []string
+		for _, heading := range diffHeading.FindAllStringSubmatch(approval.Detail, -1) {
+			files = append(files, heading[1])
+		}
+		what := approval.Detail
+		if isEdit(approval.Tool) && len(files) > 0 {
+			what = strings.Join(files, ", ")
+		}
+		lines = append(lines, fmt.Sprintf("%d. %s %s", i+1, approval.Tool, text.OneLine(what, 500)))
+	}
+	return lines
 }
 
 // renderCalls gives each call a heading if there are several, and its reason if that is not the first's.

@@ -17,6 +17,7 @@ import (
 type dialog struct {
 	title, body, footnote string
 	render                func(t *theme, body string, width int) []string // nil for plain text
+	overview              []string                                        // stays in view if the body must scroll
 	choices               []choice
 	cancel                func()
 	approvals             []client.Approval // if it is for some: the one that it asks about, and the rest of that reply's
@@ -75,6 +76,12 @@ func (m *model) onDialogKey(key tea.KeyPressMsg) tea.Cmd {
 
 func (d *dialog) view(t *theme, width, most int) []string {
 	inner := width - 4
+	var body []string
+	if d.render != nil {
+		body = d.render(t, d.body, inner)
+	} else if d.body != "" {
+		body = wrap(d.body, inner)
+	}
 	var foot []string
 	if d.footnote != "" {
 		foot = paint(faint, "", wrap(d.footnote, inner))
@@ -91,11 +98,12 @@ func (d *dialog) view(t *theme, width, most int) []string {
 		lines := wrap(d.choices[d.chosen].asks+": "+d.written+"█", inner)
 		foot = append(foot, lines[max(len(lines)-3, 0):]...)
 	}
-	var body []string
-	if d.render != nil {
-		body = d.render(t, d.body, inner)
-	} else if d.body != "" {
-		body = wrap(d.body, inner)
+	if len(body) > most-len(foot)-3 {
+		var overview []string
+		for _, line := range d.overview {
+			overview = append(overview, bold.Render(cell(line, inner)))
+		}
+		foot = append(overview, foot...)
 	}
 	hint, room := "enter chooses · esc closes", max(most-len(foot)-3, 1)
 	if len(body) > room {

@@ -358,3 +358,17 @@ func TestAnEditInAnotherAgentsWordsIsShownAsADiff(t *testing.T) {
 	}}}
 	assert.Regexp(t, `(?s)-a\s+\+b\s+-c\s+\+d.*Add File: g\s+\+e`, m.shown())
 }
+
+func TestEachCallThatOneKeyAllowsIsOnTheScreen(t *testing.T) {
+	m, _ := newTestModel(t)
+	longDiff := "--- new.txt\n+++ new.txt\n" + strings.Repeat("+line\n", 40)
+	m.Approvals = []client.Approval{{ApprovalID: "s.q0", AgentID: "s", Kind: skeptype.AskCall, Tool: "write_file", Detail: longDiff}}
+	for i := 1; i < 20; i++ {
+		m.Approvals = append(m.Approvals, client.Approval{
+			ApprovalID: wire.ApprovalOf("s", i), AgentID: "s", Kind: skeptype.AskCall, Tool: "bash", Detail: fmt.Sprint("rm ", i),
+		})
+	}
+	m.syncApprovalDialog()
+	m.syncApprovalDialog()
+	assert.Regexp(t, `(?s)1\. write_file new.txt.*2\. bash rm 1 .*8\. bash rm 7 .*Allow each of the 8.*12 more waiting`, m.shown())
+}

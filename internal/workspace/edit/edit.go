@@ -3,6 +3,8 @@ package edit
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -105,7 +107,11 @@ func resolve(path string) (string, error) {
 	if !disk.Exists(path) {
 		return path, nil
 	}
-	return filepath.EvalSymlinks(path)
+	target, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s is a link to %s, which does not exist: write to that path", path, targetOf(path))
+	}
+	return target, err
 }
 
 // lockFolder locks the folder because a rename replaces the file. The lock holds against other homes too.

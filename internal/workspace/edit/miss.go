@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/skep/skep/internal/sys/text"
 )
@@ -32,8 +34,8 @@ func (d document) lines() []string {
 }
 
 // showLine has the form in which read_file shows a line.
-func showLine(lines []string, index int) string {
-	return fmt.Sprintf("\n%d\t%s", index+1, text.Clip(strings.ToValidUTF8(lines[index], "\uFFFD"), maxShownChars))
+func showLine(index int, line string) string {
+	return fmt.Sprintf("\n%d\t%s", index+1, text.Clip(strings.ToValidUTF8(line, "\uFFFD"), maxShownChars))
 }
 
 // showEach shows the first line of each match.
@@ -41,7 +43,7 @@ func (d document) showEach(matches []Match) (shown string) {
 	lines := d.lines()
 	matches = slices.Compact(slices.Clone(matches))
 	for _, match := range matches[:min(len(matches), maxShownLines)] {
-		shown += showLine(lines, match.Line-1)
+		shown += showLine(match.Line-1, lines[match.Line-1])
 	}
 	if len(matches) > maxShownLines {
 		shown += "\n…"
@@ -56,6 +58,9 @@ func (d document) explainMiss(r Replacement) string {
 	lines, bare := d.lines(), lineNumber.ReplaceAllString(r.Old, "")
 	wanted := strings.Split(strings.Trim(bare, "\n"), "\n")
 	start, found := nearest(lines, wanted)
+	if !utf8.ValidString(d.text) && firstBeyondASCII(strings.ReplaceAll(bare, "\uFFFD", "")) != "" {
+		return ", which is not UTF-8: copy each character that read_file shows as \uFFFD as it is shown"
+	}
 	if !found {
 		return ", nor is anything like it: check the path, or read the file again"
 	}
@@ -77,9 +82,20 @@ func (d document) explainMiss(r Replacement) string {
 	}
 	shown := reason + ". The nearest lines are:"
 	for index := first; index < end; index++ {
-		shown += showLine(lines, index)
+		shown += showLine(index, around(lines[index], wanted[index-start]))
 	}
 	return shown
+}
+
+// around cuts the start off a long line, up to a little before where the most of another's start is found in it.
+func around(line, wanted string) string {
+	const leadIn = 60
+	wanted = strings.TrimSpace(wanted)
+	length := sort.Search(len(wanted), func(n int) bool { return !strings.Contains(line, wanted[:n+1]) })
+	if at := strings.Index(line, wanted[:length]); len(line) > maxShownChars && at > leadIn {
+		return "…" + text.Tail(line[:at], leadIn) + line[at:]
+	}
+	return line
 }
 
 func squeeze(s string) string { return strings.Join(strings.Fields(strings.Map(plainTwin, s)), " ") }
