@@ -110,7 +110,7 @@ func TestDamageIsNamedAndHoldsUpNothingElse(t *testing.T) {
 	for _, pattern := range []string{"work/s/record.json", "work/s/node-*", "texts/*", "policy.json", "session.json"} {
 		t.Run(pattern, func(t *testing.T) {
 			w := newWorld(t, func(r *request) reply {
-				if r.Last() == "busy" {
+				if strings.HasPrefix(r.Last(), "busy") { // The change of mode comes with it.
 					return sh("echo $$ > pid; sleep 9999")
 				}
 				return echo(r)

@@ -154,7 +154,7 @@ func TestAnEngineThatIsStoppedLetsItsCallsEnd(t *testing.T) {
 func TestALimitOnTokensThatHeadersGiveIsKeptTo(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
 	w.model.Behave(standin.Provider{TokensPerMinute: 30_000})
-	assert.Equal(t, 16, result[client.Swarm](w, w.swarm(16, "--concurrency", "4"), 0).Summary.Completed)
+	assert.Equal(t, 20, result[client.Swarm](w, w.swarm(20, "--concurrency", "4"), 0).Summary.Completed)
 	assert.Greater(t, w.model.Bill().Total().Input, 30_000)
 	assert.Empty(t, w.model.Bill().Of(standin.Refused))
 }

@@ -58,7 +58,8 @@ func TestATaskEndsWhileTheEngineIsDown(t *testing.T) {
 	require.NoError(t, command.Wait(w.ctx))
 
 	const notice = "[Task Notification]\nname: build\ntask_id: s.t1\nstatus: failed\nexit code: 7\noutput: " +
-		"17 bytes (stdout 12, stderr 5); task_output reads it"
+		"17 bytes (stdout 12, stderr 5); task_output reads it\n" +
+		"the last of stdout:\n1\n2\n3\n4\n5\n6\nthe last of stderr:\noops"
 	assert.Equal(t, notice+"\n", w.ok("wait", "s"))
 	assert.Equal(t, outcome{stdout: "1\n2\n3\n4\n5\n6\n", stderr: "oops\n"}, w.skep("task", "output", "s.t1"))
 	assert.Equal(t, "ran\n", w.read("log"))
@@ -138,9 +139,10 @@ func TestAwkwardOutputReachesTheModel(t *testing.T) {
 	}
 	w := newWorld(t, steps(start, read))
 	w.yolo()
-	for i, want := range []string{"abc", "a\ufffdb\x1b[2J", "read\n"} {
+	for i, want := range []string{"abc", "a\ufffdb", "read\n"} {
 		assert.Equal(t, want, parse[client.TaskOutput](t, w.lastRequest().Results()[len(commands)+i]).Stdout)
 	}
+	assert.Equal(t, "a\ufffdb\x1b[2J", w.taskOutput("s.t2").Stdout, "a person's own program gets the codes")
 }
 
 func TestOutputIsFilteredAndPaged(t *testing.T) {
@@ -186,7 +188,7 @@ func TestStoppingAndTimingOut(t *testing.T) {
 	w := newWorld(t, steps(
 		use("bash", stubborn("one")).And("bash", stubborn("two")).
 			And("bash", background("trap 'echo tidied; exit' TERM; touch three; sleep 9999 & wait")).
-			And("bash", args{"command": "sleep 9999", "run_in_background": true, "timeout": 100}),
+			And("bash", args{"command": "sleep 9999", "run_in_background": true, "timeout": 1}),
 		sh(gate("one")+";"+gate("two")+";"+gate("three")).And("task_output", args{
 			"task_id": "s.t1", "block": true, "timeout": 10,
 		}),
@@ -201,7 +203,7 @@ func TestStoppingAndTimingOut(t *testing.T) {
 	assert.Equal(t, []int{137, 137}, []int{*w.taskOutput("s.t1").ExitCode, *w.taskOutput("s.t2").ExitCode})
 	assert.Equal(t, "tidied\n", w.taskOutput("s.t3").Stdout)
 	require.Len(t, notices(w.lastRequest()), 1)
-	assert.Contains(t, notices(w.lastRequest())[0], "reason: timed out after 100ms")
+	assert.Contains(t, notices(w.lastRequest())[0], "reason: timed out after 1s")
 }
 
 func TestTheCombinedFlow(t *testing.T) {
