@@ -137,7 +137,7 @@ func TestDamageIsNamedAndHoldsUpNothingElse(t *testing.T) {
 			assert.Contains(t, w.skep("prune", "--older-than", "0s").stderr, "Removed other")
 
 			require.NoError(t, os.WriteFile(path, whole, 0o600))
-			assert.Regexp(t, "^heard one,busy,.*three", w.ok("run", "--session", "s", "three"))
+			assert.Regexp(t, "(?s)^heard one,busy.*,three", w.ok("run", "--session", "s", "three"))
 			w.noteUsage()
 			require.NoError(t, os.Truncate(path, 0))
 			w.ok("rm", "s")
