@@ -11,13 +11,20 @@ import (
 
 // filter rules most text out far faster than a regular expression can: any match must have one of its words.
 type filter struct {
-	words      [][]byte // With none, it rules nothing out.
+	words      [][]byte // They may be none.
 	ignoreCase bool     // The words are in lower case.
+	shape      *shape   // Any match must have it too, if it is set.
 }
+
+// tellingWord is the length from which a word rules out enough by itself.
+const tellingWord = 3
 
 func newFilter(pattern *regexp.Regexp) (f filter) {
 	parsed, _ := syntax.Parse(pattern.String(), syntax.Perl) // It has been compiled, so it parses.
 	words := f.wordsOf(parsed)
+	if row := shapeOf(parsed); shortest(words) < min(row.length, tellingWord) {
+		f.shape = &row
+	}
 	for _, word := range words {
 		if f.ignoreCase {
 			f.words = append(f.words, appendLower(nil, []byte(word)))
@@ -106,6 +113,9 @@ func appendLower(to, text []byte) []byte {
 
 // mayMatch uses scratch for a copy in lower case.
 func (f filter) mayMatch(text []byte, scratch *[]byte) bool {
+	if f.shape != nil && !f.shape.isIn(text) {
+		return false
+	}
 	if len(f.words) == 0 {
 		return true
 	}

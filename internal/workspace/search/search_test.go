@@ -17,18 +17,19 @@ import (
 )
 
 func TestTheFilterRulesOutNoMatch(t *testing.T) {
-	pieces := []string{"a", "S", "k", "é", "É", "\uFFFD", `\n`, ".", "|", "*", "+", "?", "{0,2}", "(", ")", "(?i)", "[aS]", "^"}
+	pieces := []string{"a", "S", "k", "é", "É", "\uFFFD", `\n`, ".", "|", "*", "+", "?", "{0,2}", "(", ")", "(?i)", "[aS]", "^",
+		"[a-s]", "{2}", `\s`, "[^a]"}
 	characters := []string{"a", "A", "s", "S", "\u017F", "k", "\u212A", "é", "É", "\xe9", "\n"}
 	property.Check(t, func(t *rapid.T) {
 		for range 50 {
-			pattern, err := regexp.Compile(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5).Draw(t, "p"), ""))
+			pattern, err := regexp.Compile(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6).Draw(t, "p"), ""))
 			content := []byte(strings.Join(rapid.SliceOfN(rapid.SampledFrom(characters), 0, 8).Draw(t, "text"), ""))
 			if err == nil && pattern.Match(content) {
 				require.True(t, newFilter(pattern).mayMatch(content, new([]byte)), "%s in %q", pattern, content)
 			}
 		}
 	})
-	for _, pattern := range []string{`func \w+\(`, `(?i)todo|fixme`, `\b(get|put)Name`} {
+	for _, pattern := range []string{`func \w+\(`, `(?i)todo|fixme`, `\b(get|put)Name`, `[a-z]{2}\d+`} {
 		assert.False(t, newFilter(regexp.MustCompile(pattern)).mayMatch([]byte("other text"), new([]byte)), pattern)
 	}
 }
