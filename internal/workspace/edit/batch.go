@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
@@ -96,7 +97,7 @@ func (b Batch) FindEarlier() (record BatchRecord, done bool, err error) {
 // Abandon clears up after a batch that was never recorded.
 func (b Batch) Abandon(paths []string) {
 	for _, path := range paths {
-		_ = disk.Remove(b.tempBeside(targetOf(path)))
+		_ = disk.Remove(b.tempBeside(sandbox.Resolve(path)))
 	}
 }
 
@@ -181,7 +182,7 @@ type lockedFolders []*os.File
 func lockFolders(paths []string) (locked lockedFolders, err error) {
 	dirs := map[string]bool{}
 	for _, path := range paths {
-		dirs[filepath.Dir(targetOf(path))] = true
+		dirs[filepath.Dir(sandbox.Resolve(path))] = true
 	}
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
 		if locked.has(dir) { // On some disks two spellings name one folder, and a second lock would wait for ever.

@@ -24,10 +24,8 @@ type draftFile struct {
 	exists  bool
 }
 
-func targetOf(path string) string { return sandbox.Resolve(path) }
-
 func (d *Draft) open(path string) (*draftFile, error) {
-	target := targetOf(path)
+	target := sandbox.Resolve(path)
 	if i := slices.IndexFunc(d.files, func(f *draftFile) bool { return f.old.path == target }); i >= 0 {
 		return d.files[i], nil
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
@@ -109,7 +110,7 @@ func resolve(path string) (string, error) {
 	}
 	target, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s is a link to %s, which does not exist: write to that path", path, targetOf(path))
+		return "", fmt.Errorf("%s is a link to %s, which does not exist: write to that path", path, sandbox.Resolve(path))
 	}
 	return target, err
 }
