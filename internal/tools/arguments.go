@@ -118,7 +118,7 @@ func (s schema) conformList(name string, value json.RawMessage) (json.RawMessage
 			return nil, err
 		}
 	}
-	return json.RawMessage(toJSON(list, "")), nil
+	return json.RawMessage(text.JSON(list, "")), nil
 }
 
 // at is the schema of a member, named as in "edits.old_string".

@@ -99,7 +99,7 @@ func runCronCreate(ctx context.Context, in *Invocation, a cronArgs) (Result, err
 func (in *Invocation) cronResult() (Result, error) {
 	created, err := in.crons().ReportCreated(in.cronID())
 	created.Prompt = text.Clip(created.Prompt, shownPromptChars)
-	return Result{Text: toJSON(created, "")}, err
+	return Result{Text: text.JSON(created, "")}, err
 }
 
 // cron checks the arguments against each other and against the session.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -22,6 +23,6 @@ var cronDelete = tool[cronDeleteArgs]{
 		return permissionTo(permission.DeleteCron(a.ID), string(a.ID)+"\n"+found.Prompt), err
 	},
 	run: func(ctx context.Context, in *Invocation, a cronDeleteArgs) (Result, error) {
-		return Result{Text: toJSON(skeptype.CronDeletion{ID: a.ID, Deleted: true}, "")}, in.crons().Delete(ctx, a.ID)
+		return Result{Text: text.JSON(skeptype.CronDeletion{ID: a.ID, Deleted: true}, "")}, in.crons().Delete(ctx, a.ID)
 	},
 }

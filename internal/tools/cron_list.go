@@ -24,7 +24,7 @@ var cronList = tool[wire.None]{
 					ID: c.ID, Status: c.Status, Prompt: text.Head(c.Prompt, room), RRule: text.Head(c.RRule, room),
 				})
 			}
-			return toJSON(short, "")
+			return text.JSON(short, "")
 		})
 	},
 }

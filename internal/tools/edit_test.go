@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -27,7 +28,7 @@ func TestAnEditSaysWhereItWasMadeAndWhatDiffered(t *testing.T) {
 
 func patchOf(sections ...string) string {
 	patch := "*** Begin Patch\n" + strings.Join(sections, "\n") + "\n*** End Patch"
-	return "apply_patch " + toJSON(map[string]string{"input": patch}, "")
+	return "apply_patch " + text.JSON(map[string]string{"input": patch}, "")
 }
 
 const (

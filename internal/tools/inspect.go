@@ -96,7 +96,7 @@ func (Dispatcher) Fingerprint(reply model.Reply) wire.Hash {
 	for _, call := range reply.Calls() {
 		var arguments map[string]json.RawMessage
 		if json.Unmarshal([]byte(call.Arguments), &arguments) == nil {
-			call.Arguments = toJSON(arguments, "")
+			call.Arguments = text.JSON(arguments, "")
 		}
 		parts = append(parts, call.Name+call.Arguments)
 	}

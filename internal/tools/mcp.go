@@ -60,7 +60,7 @@ func mcpNeeds(ctx context.Context, in *Invocation, arguments json.RawMessage) (n
 		return need{}, err
 	}
 	t, err := in.Hub.Find(ctx, in.MCPWorkspace(), in.Name)
-	return permissionTo(permission.CallMCP{Tool: t.Name, ReadOnly: t.ReadOnly}, toJSON(arguments, "  ")), err
+	return permissionTo(permission.CallMCP{Tool: t.Name, ReadOnly: t.ReadOnly}, text.JSON(arguments, "  ")), err
 }
 
 func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Result, error) {
@@ -127,7 +127,7 @@ func (in *Invocation) callServer(ctx context.Context, t mcphub.Tool, arguments j
 		}
 	}
 	if len(parts) == 0 && answered.StructuredContent != nil {
-		parts = append(parts, toJSON(answered.StructuredContent, ""))
+		parts = append(parts, text.JSON(answered.StructuredContent, ""))
 	}
 	if answered.IsError { // Messages takes only text in a failed result. The files have the images.
 		return failure(strings.Join(parts, "\n")), nil
@@ -174,5 +174,5 @@ func (in *Invocation) contentAsText(content mcp.Content, index int) string {
 			return fmt.Sprintf("[%s]\n%s", resource.URI, resource.Text)
 		}
 	}
-	return toJSON(content, "")
+	return text.JSON(content, "")
 }

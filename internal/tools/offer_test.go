@@ -22,6 +22,7 @@ import (
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -82,7 +83,7 @@ func TestAPlanOutsidePlanModeIsNotCalledApproved(t *testing.T) {
 func TestEachDescriptionIsTrueForItsReader(t *testing.T) {
 	for _, agent := range []skeptype.AgentType{skeptype.TypeCoder, skeptype.TypeExplore, skeptype.TypePlan} {
 		offered := builtInTools(session.Scope{Type: agent}, "")
-		said := toJSON(offered, "")
+		said := text.JSON(offered, "")
 		for _, other := range all {
 			name := other.define().name
 			if !slices.ContainsFunc(offered, func(t model.Tool) bool { return t.Name == name }) && strings.Contains(name, "_") {

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -56,7 +57,7 @@ func (in *Invocation) resumedResult(ctx context.Context, child wire.Child) (Resu
 	ended, err := subagent.Status(ctx, in.Runs, child.ID)
 	entry, _, _ := subagent.Find(in.Home, child.ID)
 	member := skeptype.SwarmAgent{Agent: ended, Item: entry.Item.Excerpt, Started: true, Resumed: true}
-	return Result{Text: toJSON(leanAgentOf(member), "")}, err
+	return Result{Text: text.JSON(leanAgentOf(member), "")}, err
 }
 
 // endedInLaunch reports whether an agent has run since its swarm was last launched.

@@ -3,7 +3,6 @@ package tools
 import (
 	"encoding/json"
 	"sort"
-	"strings"
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
@@ -57,7 +56,7 @@ func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 		short.Output = text.ClipMiddle(agent.Output, room)
 		short.FilesChanged = someFiles(agent.FilesChanged, room)
 		short.Data = nil
-		return toJSON(short, "")
+		return text.JSON(short, "")
 	})
 }
 
@@ -79,7 +78,7 @@ func (in *Invocation) swarmReport(swarm skeptype.Swarm) (Result, error) {
 				last.Data, last.Output = member.Data, ""
 			}
 		}
-		return toJSON(short, "")
+		return text.JSON(short, "")
 	})
 }
 
@@ -89,7 +88,7 @@ func (in *Invocation) taskResult(task skeptype.TaskOutput) (Result, error) {
 		short.Stdout = text.ClipMiddle(task.Stdout, room)
 		short.Stderr = text.ClipMiddle(task.Stderr, room)
 		short.Truncated = true
-		return toJSON(short, "")
+		return text.JSON(short, "")
 	})
 }
 
@@ -98,10 +97,10 @@ func someFiles(files []string, room int) []string { return files[:min(len(files)
 // shorten returns a report whole if it fits. Otherwise it saves it, and renders it with the most room for each output
 // that lets the result fit.
 func shorten[T any](in *Invocation, whole T, render func(path string, room int) string) (Result, error) {
-	if result := toJSON(whole, ""); in.fits(result) {
+	if result := text.JSON(whole, ""); in.fits(result) {
 		return Result{Text: result}, nil
 	}
-	path, err := in.saveWhole(toJSON(whole, " "), ".json")
+	path, err := in.saveWhole(text.JSON(whole, " "), ".json")
 	tooMuch := sort.Search(in.room(), func(room int) bool { return !in.fits(render(path, room)) })
 	return Result{Text: render(path, max(tooMuch-1, 0)), fitted: true}, err
 }
@@ -125,7 +124,7 @@ func (in *Invocation) tasksResult(tasks []skeptype.Task) (Result, error) {
 				TaskID: task.TaskID, Name: text.Head(task.Name, room), Status: task.Status,
 			})
 		}
-		return toJSON(short, "")
+		return text.JSON(short, "")
 	})
 }
 
@@ -139,14 +138,4 @@ type listedCron struct {
 	Status skeptype.CronStatus `json:"status"`
 	Prompt string              `json:"prompt,omitempty"`
 	RRule  string              `json:"rrule,omitempty"`
-}
-
-// toJSON keeps <, > and & as they are: escapes would cost the model tokens.
-func toJSON[T any](value T, indent string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(value)
-	return strings.TrimSpace(out.String())
 }

@@ -87,7 +87,7 @@ func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
 		for i := range short.Agents {
 			short.Agents[i].clip(room)
 		}
-		return toJSON(short, "")
+		return text.JSON(short, "")
 	})
 }
 

@@ -77,7 +77,7 @@ func (in *Invocation) taskStarted(ctx context.Context, id skeptype.ID) (Result, 
 		state.Error = ""
 		state.Note = ""
 	}
-	return Result{Text: toJSON(state, "")}, err
+	return Result{Text: text.JSON(state, "")}, err
 }
 
 // awaitFor returns nil when the wait times out.

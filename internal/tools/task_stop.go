@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/skeptype"
 )
@@ -23,6 +24,6 @@ var taskStop = tool[taskStopArgs]{
 			return Result{}, err
 		}
 		state, err := task.Status(ctx, in.Runs, a.ID)
-		return Result{Text: toJSON(state, ""), ReportedTask: reportedIfEnded(a.ID, state.Status)}, err
+		return Result{Text: text.JSON(state, ""), ReportedTask: reportedIfEnded(a.ID, state.Status)}, err
 	},
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -20,13 +21,7 @@ type Member struct {
 	Value json.RawMessage
 }
 
-func encode[T string | int](value T) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(encoded.Bytes())
-}
+func encode[T string | int](value T) json.RawMessage { return json.RawMessage(text.JSON(value, "")) }
 
 // With adds a text.
 func (o Object) With(name, value string) Object { return append(o, Member{name, encode(value)}) }

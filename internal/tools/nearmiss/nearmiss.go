@@ -13,15 +13,13 @@ import (
 	"github.com/skep/skep/internal/workspace/edit"
 )
 
-var punctuation = strings.NewReplacer("_", "", "-", "", " ", "", ".", "")
-
 // Fold is the same for names that differ only in case and punctuation, such as file_path and filePath.
 // A flag stays as it is, since -c is not -C.
 func Fold(name string) string {
 	if strings.HasPrefix(name, "-") {
 		return name
 	}
-	return punctuation.Replace(strings.ToLower(name))
+	return text.FoldName(name)
 }
 
 // Translate gives a call the real name of its tool, and that tool's names for its arguments. A call of a tool that
@@ -80,10 +78,4 @@ func (a *Arguments) Parse(written string) error {
 // JSON encodes the arguments.
 func (a Arguments) JSON() json.RawMessage { return encode(a) }
 
-func encode[T any](value T) json.RawMessage {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false) // An approval shows the arguments to a person.
-	_ = encoder.Encode(value)
-	return json.RawMessage(strings.TrimSpace(out.String()))
-}
+func encode[T any](value T) json.RawMessage { return json.RawMessage(text.JSON(value, "")) }
