@@ -75,13 +75,18 @@ var readers = map[string]reader{
 
 func none(operands []string) bool { return len(operands) == 0 }
 
+var (
+	patternFlag   = regexp.MustCompile(`^(-\w*e|--files($|=))`)
+	recursiveFlag = regexp.MustCompile(`^-\w*r`)
+)
+
 // startsWithPattern reports whether the first word that is no flag cannot be a file, as it can after -e or --files.
 func (r reader) startsWithPattern(arguments []string) bool {
-	return r.prints == anyFiles && !slices.ContainsFunc(arguments, regexp.MustCompile(`^(-\w*e|--files($|=))`).MatchString)
+	return r.prints == anyFiles && !slices.ContainsFunc(arguments, patternFlag.MatchString)
 }
 
 func hasDashR(arguments []string) bool {
-	return slices.ContainsFunc(arguments, regexp.MustCompile(`^-\w*r`).MatchString)
+	return slices.ContainsFunc(arguments, recursiveFlag.MatchString)
 }
 
 var lineRange = regexp.MustCompile(`^(\d+(,(\d+|\$))?p(; ?|$))+$`)

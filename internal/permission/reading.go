@@ -23,9 +23,11 @@ func (g Guard) mayReadUnasked(c RunCommand) bool {
 // OnlyReads reports whether all of a command is on the list of readers, and names nothing outside the workspace.
 // It is false for one that may run in any case.
 func (g Guard) OnlyReads(c RunCommand) bool {
+	if g.readOnly || !g.mayReadUnasked(c) {
+		return false
+	}
 	script, err := rule.Parse(c.Line)
-	if err != nil || script.Dynamic || g.readOnly || !g.mayReadUnasked(c) ||
-		g.inMode(skeptype.ModeManual) && g.allowedByRule(c) {
+	if err != nil || script.Dynamic || g.inMode(skeptype.ModeManual) && g.allowedByRule(c) {
 		return false
 	}
 	dirs, reads := g.foldersOf(script, c.Dir), false

@@ -15,12 +15,14 @@ func (g Guard) allowsScript(c RunCommand, script rule.Script) bool {
 		return false
 	}
 	dirs := g.foldersOf(script, c.Dir)
-	isAllowed := func(command rule.SimpleCommand) bool { return isCd(command) || g.hasRule(c, command) }
-	if slices.ContainsFunc(script.Commands, func(command rule.SimpleCommand) bool { return g.hasRule(c, command) }) {
-		isAllowed = func(command rule.SimpleCommand) bool { return g.allowsPart(c, script, command, dirs) }
-	}
-	if dirs == nil || slices.ContainsFunc(script.Commands, func(each rule.SimpleCommand) bool { return !isAllowed(each) }) {
+	if dirs == nil {
 		return false
+	}
+	oneHasRule := slices.ContainsFunc(script.Commands, func(each rule.SimpleCommand) bool { return g.hasRule(c, each) })
+	for _, command := range script.Commands {
+		if allowed := isCd(command) || oneHasRule && g.allowsPart(c, script, command, dirs); !allowed {
+			return false
+		}
 	}
 	for _, redirect := range script.Redirects {
 		for _, dir := range dirs {
@@ -41,8 +43,8 @@ func (g Guard) hasRule(c RunCommand, command rule.SimpleCommand) bool {
 // allowsPart reports whether a simple command needs no further rule. Git does, even to read: beside another command it
 // is not held to the read-only sandbox, and its config can start programs.
 func (g Guard) allowsPart(c RunCommand, script rule.Script, command rule.SimpleCommand, dirs []string) bool {
-	return isCd(command) || g.hasRule(c, command) ||
-		g.mayReadUnasked(c) && g.isReader(script, command, dirs) && command.Words[0] != "git"
+	isGit := len(command.Words) > 0 && command.Words[0] == "git"
+	return isCd(command) || g.hasRule(c, command) || !isGit && g.mayReadUnasked(c) && g.isReader(script, command, dirs)
 }
 
 func isCd(command rule.SimpleCommand) bool {
