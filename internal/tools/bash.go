@@ -115,10 +115,14 @@ var bareCd = regexp.MustCompile(`^\s*cd +[^\s;&|]+\s*$`)
 func (in *Invocation) noteOn(a bashArgs, spec keeper.Spec, exit keeper.Exit, output string) string {
 	// A later command, such as the tail that it is piped into, hides the exit code of one that failed.
 	mayHaveFailed := exit.Code != 0 || strings.ContainsAny(a.Line, "|;\n") && !in.onlyReads
-	switch blame := spec.Sandbox.Blame(output); {
+	var blame string
+	if mayHaveFailed {
+		blame = spec.Sandbox.Blame(output)
+	}
+	switch {
 	case strings.Contains(a.Line, edit.PatchStart) && strings.Contains(output, "apply_patch: command not found"):
 		return "the patch was not applied: send it in a call that does nothing else"
-	case blame != "" && mayHaveFailed:
+	case blame != "":
 		return blame + in.wayOutOfSandbox()
 	case bareCd.MatchString(a.Line):
 		return "each call is a new shell, so a cd does not last: give cwd instead"

@@ -77,9 +77,12 @@ func refusalOfReply(scope session.Scope, cutOff bool, calls []model.ToolCall) st
 	if cutOff {
 		return "your reply was cut off by the output limit, so none of its calls ran. Do it in smaller pieces."
 	}
+	if len(calls) == 1 {
+		return ""
+	}
 	for _, call := range calls {
 		call, _ = nearmiss.Translate(call)
-		if t, err := find(scope, call.Name); err == nil && t.define().alone && len(calls) > 1 {
+		if t, err := find(scope, call.Name); err == nil && t.define().alone {
 			return call.Name + " must be the only call of its reply, so none of this reply's calls ran. " +
 				"Make them one reply at a time."
 		}

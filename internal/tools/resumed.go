@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
@@ -30,7 +31,7 @@ func ResumedNotice(ctx context.Context, run runs.Run, child wire.Child) (wire.Me
 		Scope: scope, Agent: run.ID, Runs: run.Client, Room: keptChars,
 		Key: wire.EffectKey(wire.HashOf(string(child.ID), fmt.Sprint(record.Launches))),
 	}
-	result, err := in.finish(in.resumedResult(ctx, child))
+	result, err := in.finish(in.resumedResult(ctx, child, record.Started))
 	if err != nil {
 		return wire.Message{}, err
 	}
@@ -42,7 +43,7 @@ func ResumedNotice(ctx context.Context, run runs.Run, child wire.Child) (wire.Me
 	}, err
 }
 
-func (in *Invocation) resumedResult(ctx context.Context, child wire.Child) (Result, error) {
+func (in *Invocation) resumedResult(ctx context.Context, child wire.Child, launched time.Time) (Result, error) {
 	if child.Kind == wire.KindSwarm {
 		ended, err := swarm.Status(ctx, in.Runs, child.ID)
 		if err != nil {
@@ -50,7 +51,7 @@ func (in *Invocation) resumedResult(ctx context.Context, child wire.Child) (Resu
 		}
 		// The lead has the answers of the agents that completed at once.
 		ended.Agents = slices.DeleteFunc(ended.Agents, func(member skeptype.SwarmAgent) bool {
-			return !endedInLaunch(in, member.AgentID, child.ID) && member.Status == skeptype.Completed
+			return member.Status == skeptype.Completed && !in.hasRunSince(member.AgentID, launched)
 		})
 		return in.swarmResult(ended)
 	}
@@ -60,9 +61,7 @@ func (in *Invocation) resumedResult(ctx context.Context, child wire.Child) (Resu
 	return Result{Text: text.JSON(leanAgentOf(member), "")}, err
 }
 
-// endedInLaunch reports whether an agent has run since its swarm was last launched.
-func endedInLaunch(in *Invocation, agent, swarm skeptype.ID) bool {
-	own, _, _ := runs.RecordFile(in.Home, agent).Read()
-	launch, _, _ := runs.RecordFile(in.Home, swarm).Read()
-	return !own.Started.Before(launch.Started)
+func (in *Invocation) hasRunSince(agent skeptype.ID, since time.Time) bool {
+	record, _, _ := runs.RecordFile(in.Home, agent).Read()
+	return !record.Started.Before(since)
 }

@@ -62,8 +62,11 @@ func runTaskOutput(ctx context.Context, in *Invocation, a taskOutputArgs) (Resul
 }
 
 func (a taskOutputArgs) await(ctx context.Context, in *Invocation, until *regexp.Regexp) error {
+	if !a.Block && a.Until == "" {
+		return nil
+	}
 	spec, err := task.Find(in.Home, a.ID)
-	if err != nil || !a.Block && a.Until == "" {
+	if err != nil {
 		return err
 	}
 	limit := longestDuration
@@ -89,7 +92,8 @@ func (a taskOutputArgs) notes(in *Invocation, state skeptype.TaskOutput, until *
 	} else if a.Block && state.Service && !state.Status.Ended() {
 		notes = append(notes, "a service does not end by itself, so give until to wait for a line")
 	}
-	if spec, _ := task.Find(in.Home, a.ID); state.Status == skeptype.Failed {
+	if state.Status == skeptype.Failed {
+		spec, _ := task.Find(in.Home, a.ID)
 		notes = append(notes, cmp.Or(spec.Sandbox.Blame(state.Stderr), spec.Sandbox.Blame(state.Stdout)))
 	}
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })

@@ -40,9 +40,9 @@ func (c Compaction) Request(halvings int) (_ model.Request, needed bool) {
 	whole := c.record(math.MaxInt)
 	room := c.window*bytesPerToken*triggerPercent/100 - len(instructions) - len(ask)
 	most := max(min(room, len(whole))>>halvings, leastChars)
-	// Only the longest parts are cut, and by no more than is needed.
-	tooLong := sort.Search(most, func(longest int) bool { return len(c.record(longest)) > most })
 	if len(whole) > most {
+		// Only the longest parts are cut, and by no more than is needed.
+		tooLong := sort.Search(most, func(longest int) bool { return len(c.record(longest)) > most })
 		whole = text.ClipMiddle(c.record(max(tooLong-1, leastChars)), most)
 	}
 	return model.Request{System: instructions, History: model.Prompt(ask + whole)}, len(c.dropped) > 0
