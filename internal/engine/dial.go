@@ -9,7 +9,6 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
-	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
@@ -33,7 +32,7 @@ func Dial(h home.Home, logger *slog.Logger, locate func() (address string, err e
 		if err != nil {
 			return nil, wire.Invalidf("reading the TEMPORAL_* settings: %w", err)
 		}
-		options.Logger = log.NewStructuredLogger(logger)
+		options.Logger = newSDKLogger(logger)
 		options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithConnectParams(reconnect)}
 		return client.NewLazyClient(options)
 	}
@@ -50,7 +49,7 @@ func Dial(h home.Home, logger *slog.Logger, locate func() (address string, err e
 	}
 
 	return client.NewLazyClient(client.Options{
-		HostPort: "passthrough:///engine", Namespace: h.Namespace(), Logger: log.NewStructuredLogger(logger),
+		HostPort: "passthrough:///engine", Namespace: h.Namespace(), Logger: newSDKLogger(logger),
 		ConnectionOptions: client.ConnectionOptions{
 			TLS: identity, GrpcCompression: &client.GrpcCompressionNone{},
 			DialOptions: []grpc.DialOption{grpc.WithContextDialer(dialer), grpc.WithConnectParams(reconnect)},
