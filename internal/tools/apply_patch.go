@@ -61,11 +61,10 @@ var applyPatch = tool[patchArgs]{
 	},
 	conclude: func(_ context.Context, in *Invocation, a patchArgs) (Result, error) {
 		p, _ := newPatch(in, a)
-		record, done, err := in.batch().FindEarlier()
+		record, done, err := in.batch().Conclude(p.paths())
 		if done || err != nil {
 			return p.result(record), err
 		}
-		in.batch().Abandon(p.paths())
 		return Result{}, fmt.Errorf("%w, and no file was changed", errInterrupted)
 	},
 }

@@ -32,11 +32,10 @@ func (in *Invocation) change(path string, note func(edit.Intent), change edit.Tr
 }
 
 func (in *Invocation) concludeChange(path string, note func(edit.Intent)) (Result, error) {
-	intent, done, err := in.edit().FindEarlier()
+	intent, done, err := in.edit().Conclude(in.abs(path))
 	if done {
 		note(intent)
 	} else if err == nil {
-		in.edit().Abandon(in.abs(path))
 		err = fmt.Errorf("%w, and the file was not changed", errInterrupted)
 	}
 	return Result{Text: intent.Result, Changed: in.changedBy(intent)}, err

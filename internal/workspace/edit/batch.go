@@ -20,11 +20,15 @@ import (
 type Batch struct {
 	key    wire.EffectKey
 	record store.File[BatchRecord]
+	cutOff cutOff
 }
 
 // BatchOf is the batch that an agent makes under a key.
 func BatchOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Batch {
-	return Batch{key: key, record: store.FileAt[BatchRecord](store.Work(h, agent).At("batch-" + string(key)))}
+	return Batch{
+		key: key, record: store.FileAt[BatchRecord](store.Work(h, agent).At("batch-" + string(key))),
+		cutOff: cutOffOf(h, agent, key),
+	}
 }
 
 // BatchRecord lists the steps of a batch. A step is done once its temporary file is gone.
@@ -46,7 +50,11 @@ type Step struct {
 // The caller has called FindEarlier. What is wrong with a file or the plan is wire.ErrInvalid.
 func (b Batch) Apply(paths []string, plan Plan) (BatchRecord, error) {
 	if _, _, err := draft(plan); err != nil {
-		return BatchRecord{}, err // Failing now leaves no empty folders behind.
+		// Failing now leaves no empty folders behind. The plan also fails if another attempt has just carried it out.
+		if record, done, findErr := b.FindEarlier(); done || findErr != nil {
+			return record, findErr
+		}
+		return BatchRecord{}, err
 	}
 	folders, err := lockFolders(paths)
 	defer folders.close()
@@ -61,8 +69,12 @@ func (b Batch) Apply(paths []string, plan Plan) (BatchRecord, error) {
 	}
 	record, err := b.stage(plan)
 	if err != nil {
-		b.Abandon(paths)
+		b.removeTemps(paths)
 		return record, wire.Invalidf("%w", err)
+	}
+	if err := b.cutOff.check(); err != nil {
+		b.removeTemps(paths)
+		return record, err
 	}
 	if err := folders.sync(); err != nil {
 		return record, err
@@ -94,8 +106,39 @@ func (b Batch) FindEarlier() (record BatchRecord, done bool, err error) {
 	return record, true, err
 }
 
-// Abandon clears up after a batch that was never recorded.
-func (b Batch) Abandon(paths []string) {
+// Conclude reports whether a batch that was cut off was recorded, and finishes it if so. If it was not, no attempt
+// makes it from now on.
+func (b Batch) Conclude(paths []string) (record BatchRecord, done bool, err error) {
+	if record, done, err := b.FindEarlier(); done || err != nil {
+		return record, done, err
+	}
+	if err := b.cutOff.record(); err != nil {
+		return record, false, err
+	}
+	if err := b.clearUnrecorded(paths); err != nil {
+		return record, false, err
+	}
+	return b.FindEarlier()
+}
+
+// clearUnrecorded waits for an attempt that has written temporary files, and removes them if it recorded nothing.
+func (b Batch) clearUnrecorded(paths []string) error {
+	staged := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !disk.Exists(b.tempBeside(sandbox.Resolve(path)))
+	})
+	folders, err := lockFolders(staged)
+	defer folders.close()
+	if err != nil {
+		return err
+	}
+	recorded, err := b.record.Exists()
+	if err == nil && !recorded {
+		b.removeTemps(staged)
+	}
+	return err
+}
+
+func (b Batch) removeTemps(paths []string) {
 	for _, path := range paths {
 		_ = disk.Remove(b.tempBeside(sandbox.Resolve(path)))
 	}

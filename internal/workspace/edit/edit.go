@@ -32,17 +32,35 @@ type Intent struct {
 
 // EffectOf is the edit that an agent makes under a key.
 func EffectOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Effect {
-	return Effect{Key: key, Intent: store.FileAt[Intent](store.Work(h, agent).At("edit-" + string(key)))}
+	return Effect{
+		Key: key, Intent: store.FileAt[Intent](store.Work(h, agent).At("edit-" + string(key))),
+		cutOff: cutOffOf(h, agent, key),
+	}
 }
 
-// Effect is one edit, under its key.
+// Effect is one edit, under its key. Its attempts may overlap, since one that Temporal gave up on may still run.
 type Effect struct {
 	Key    wire.EffectKey
 	Intent store.File[Intent]
+	cutOff cutOff
 }
 
 // FindEarlier reports whether an earlier attempt made the edit, and clears up after one that did not.
 func (e Effect) FindEarlier() (intent Intent, done bool, err error) {
+	intent, intended, err := e.Intent.Read()
+	if !intended || !disk.Exists(filepath.Dir(intent.Temp)) {
+		return intent, intended, err
+	}
+	folder, err := lockFolder(filepath.Dir(intent.Temp))
+	if err != nil {
+		return intent, false, err
+	}
+	defer folder.Close()
+	return e.findUnderLock()
+}
+
+// findUnderLock needs the folder's lock, or it would take an attempt that is about to rename for one that died.
+func (e Effect) findUnderLock() (intent Intent, done bool, err error) {
 	intent, intended, err := e.Intent.Read()
 	if !intended || !disk.Exists(intent.Temp) {
 		return intent, intended, err
@@ -71,11 +89,17 @@ func (e Effect) Apply(path string, change Transform) (Intent, error) {
 		return Intent{}, wire.Invalidf("%w", err)
 	}
 	defer folder.Close()
+	if earlier, done, err := e.findUnderLock(); done || err != nil {
+		return earlier, err
+	}
 
 	intent := Intent{Path: path, Temp: e.tempBeside(target)}
 	if err := stage(target, &intent, change); err != nil {
 		_ = disk.Remove(intent.Temp)
 		return intent, wire.Invalidf("%w", err)
+	}
+	if err := e.cutOff.check(); err != nil {
+		return intent, errors.Join(err, disk.Remove(intent.Temp))
 	}
 	// The temporary file's name must be as durable as the intent, or a power cut could make it look done.
 	if err := folder.Sync(); err != nil {
@@ -85,7 +109,7 @@ func (e Effect) Apply(path string, change Transform) (Intent, error) {
 		return intent, err
 	}
 	if err := os.Rename(intent.Temp, target); err != nil {
-		_, _, undoErr := e.FindEarlier()
+		_, _, undoErr := e.findUnderLock()
 		return intent, errors.Join(wire.Invalidf("%w", err), undoErr)
 	}
 	return intent, folder.Sync()
@@ -95,12 +119,29 @@ func (e Effect) tempBeside(target string) string {
 	return filepath.Join(filepath.Dir(target), ".skep-"+string(e.Key))
 }
 
-// Abandon clears up after an edit that FindEarlier found not done, and that will not be tried again. An attempt
-// may have died before it recorded its temporary file.
-func (e Effect) Abandon(path string) {
-	if target, err := resolve(path); err == nil {
-		_ = disk.Remove(e.tempBeside(target))
+// Conclude reports whether an edit that was cut off was made. If it was not, no attempt makes it from now on.
+func (e Effect) Conclude(path string) (intent Intent, done bool, err error) {
+	if intent, done, err := e.FindEarlier(); done || err != nil {
+		return intent, done, err
 	}
+	if err := e.cutOff.record(); err != nil {
+		return intent, false, err
+	}
+	// The temporary file is of an attempt that still runs, or of one that died before it recorded its intent.
+	temp := e.tempBeside(sandbox.Resolve(path))
+	if !disk.Exists(temp) {
+		return e.FindEarlier()
+	}
+	folder, err := lockFolder(filepath.Dir(temp))
+	if err != nil {
+		return intent, false, err
+	}
+	defer folder.Close()
+	intent, done, err = e.findUnderLock()
+	if err != nil {
+		return intent, false, err
+	}
+	return intent, done, disk.Remove(temp)
 }
 
 // resolve follows links, so that an edit changes the file and leaves the link a link.

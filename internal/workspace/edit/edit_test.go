@@ -114,7 +114,9 @@ func TestARewriteKeepsWhatTheModelCannotSee(t *testing.T) {
 func TestAnAbandonedEditLeavesNoFileBehind(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, ".skep-k"), []byte("half"), 0o600))
-	effect(t).Abandon(filepath.Join(dir, "file"))
+	_, done, err := effect(t).Conclude(filepath.Join(dir, "file"))
+	require.NoError(t, err)
+	assert.False(t, done)
 	assert.NoFileExists(t, filepath.Join(dir, ".skep-k"))
 }
 
