@@ -235,6 +235,27 @@ func TestAStopDuringACheckReplays(t *testing.T) {
 	w.replay("stopped-check", w.runs("WorkflowId = 's.0'", 1))
 }
 
+func TestAnApprovedEditAndASkippedOneReplay(t *testing.T) {
+	w := newWorld(t, steps(
+		use("edit_file", migration("file")),
+		sh("echo $$ > pid; sleep 9999").And("edit_file", migration("file")),
+	))
+	w.write("file", "END")
+	w.ok("run", "--session", "s", "--permission", "manual", "--detach", "go")
+	w.untilAsked(1)
+	w.ok("approve", "s.q1")
+	w.untilAsked(2)
+	w.ok("approve", "s.q2")
+	w.processIn("pid")
+	w.ok("stop", "s")
+	w.replay("skipped-edit", w.runs("ExecutionStatus = 'Canceled'", 1))
+
+	w.ok("run", "--session", "s", "next")
+	assert.Equal(t, "Error: not run: the turn was interrupted before this call.", w.lastRequest().Results()[2])
+	assert.Equal(t, "migrated END", w.read("file"))
+	w.untilAsked(0)
+}
+
 func TestHistoryGrowsByTheSameAtEveryStep(t *testing.T) {
 	sizes := historyPerStep(t)
 	assert.InEpsilon(t, sizes[9], sizes[99], 0.15)

@@ -135,3 +135,26 @@ func TestALongHistoryContinuesAsNewWithItsCheckpoint(t *testing.T) {
 	assert.Equal(t, "go", next.Carried.Pending[0].Text.Excerpt)
 	assert.Empty(t, r.outcomes, "the turn is still open")
 }
+
+func TestSkippedCallsThatALostWorkflowTaskMayHaveMadeAreConcluded(t *testing.T) {
+	reply := calling("bash", "read_file", "edit_file", "bash", "edit_file")
+	reply.Calls[1].Quick, reply.Calls[1].ReadOnly = true, true
+	reply.Calls[2].Quick, reply.Calls[4].Quick = true, true
+	r := newRig(t, func(skeptype.ID, int) (wire.ModelReply, error) { return reply, nil })
+	returns(r, wire.RunTool, wire.ToolResult{Wait: &wire.ApprovalWait{}})
+	on(r, wire.ConcludeTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		return wire.ToolResult{Text: wire.InlineText(fmt.Sprint("concluded, skipped: ", request.Skipped))}, nil
+	})
+	var results []string
+	on(r, wire.EndTurn, func(_ context.Context, end wire.TurnEnd) (wire.Hash, error) {
+		for _, message := range end.Checkpoint.Pending {
+			results = append(results, message.Text.Excerpt)
+		}
+		return "head", nil
+	})
+	r.RegisterDelayedCallback(r.CancelWorkflow, time.Hour)
+	r.runAgent(wire.AgentSpec{})
+
+	notRun := wire.SkippedResult().Text.Excerpt
+	assert.Equal(t, []string{"concluded, skipped: false", notRun, "concluded, skipped: true", notRun, notRun}, results)
+}

@@ -108,5 +108,10 @@ func (c *conversation) runWithApproval(ctx workflow.Context, request wire.ToolRe
 		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
 		}
+		// A local activity would act on the answer before history has it. A crash could then lose the answer, and
+		// leave the call waiting though it is no longer listed.
+		if request.Decision != nil && call.IsLocal() && storeAnswerFirst.applies(ctx) {
+			runTool = execute[wire.ToolRequest, wire.ToolResult]
+		}
 	}
 }

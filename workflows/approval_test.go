@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/activity"
 
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -117,4 +118,26 @@ func TestAChangeOfPolicyReleasesOnlyTheLaterCallsThatItCovers(t *testing.T) {
 	r.runAgent(wire.AgentSpec{})
 	assert.Equal(t, []string{"none", "second", "none"}, r.lastResults())
 	assert.ErrorContains(t, *released, "not waiting")
+}
+
+func TestAQuickCallActsOnItsAnswerOnlyOnceHistoryHasIt(t *testing.T) {
+	r := newRig(t, func(_ skeptype.ID, calls int) (wire.ModelReply, error) {
+		if calls > 0 {
+			return answer("done"), nil
+		}
+		reply := calling("edit_file")
+		reply.Calls[0].Quick = true
+		return reply, nil
+	})
+	var wasLocal []bool
+	on(r, wire.RunTool, func(ctx context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		record(r, &wasLocal, activity.GetInfo(ctx).IsLocalActivity)
+		if request.Decision == nil {
+			return wire.ToolResult{Wait: &wire.ApprovalWait{}}, nil
+		}
+		return wire.ToolResult{}, nil
+	})
+	r.update(time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1, Allow: true})
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, []bool{true, false}, wasLocal)
 }

@@ -26,13 +26,13 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 	}
 	c.Turn.Repeats++
 	if c.Turn.Repeats >= stopAtRepeat {
-		c.skip(reply.Calls, "you made this same call too many times")
+		c.skip(reply.Calls, wire.ErrorResult("not run: you made this same call too many times."))
 		return fmt.Errorf("stopped for repeating the same %s call %d times in a row", reply.Calls[0].Tool, stopAtRepeat)
 	}
 	defer c.approvals.beginReply(ctx, reply.Calls)()
 	for calls := reply.Calls; len(calls) > 0; {
 		if ctx.Err() != nil || c.outOfTime() {
-			c.skip(calls, "the turn was interrupted before this call")
+			c.skipInterrupted(ctx, calls)
 			break
 		}
 		batch := 1
@@ -50,10 +50,25 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 	return nil
 }
 
-func (c *conversation) skip(calls []wire.CallInfo, reason string) {
+func (c *conversation) skip(calls []wire.CallInfo, result wire.ToolResult) {
 	for _, skipped := range calls {
-		c.addResult(skipped, wire.ErrorResult("not run: "+reason+"."))
+		c.addResult(skipped, result)
 	}
+}
+
+// skipInterrupted answers the calls that an interrupted turn has not reached. The local ones at their head may have
+// been made all the same, in a workflow task that a crash kept out of history.
+func (c *conversation) skipInterrupted(ctx workflow.Context, calls []wire.CallInfo) {
+	for ; len(calls) > 0 && calls[0].IsLocal(); calls = calls[1:] {
+		result := wire.SkippedResult()
+		if call := calls[0]; !call.ReadOnly && call.Refusal == "" && concludeSkipped.applies(ctx) {
+			request := c.request(call)
+			request.Skipped = true
+			result = conclude(ctx, request)
+		}
+		c.addResult(calls[0], result)
+	}
+	c.skip(calls, wire.SkippedResult())
 }
 
 func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) {

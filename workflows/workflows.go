@@ -118,6 +118,8 @@ const (
 	checkEveryWorktree  versionChange = "check-every-worktree"
 	stopCutOffCheck     versionChange = "stop-cut-off-check"
 	awaitResumedResults versionChange = "await-resumed-results"
+	concludeSkipped     versionChange = "conclude-skipped"
+	storeAnswerFirst    versionChange = "store-answer-first"
 )
 
 func (c versionChange) applies(ctx workflow.Context) bool {

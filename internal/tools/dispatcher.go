@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -99,7 +100,11 @@ func (d Dispatcher) Conclude(ctx context.Context, run runs.Run, request wire.Too
 	if err != nil {
 		return wire.ToolResult{}, err
 	}
-	result, err := in.finish(in.conclude(ctx))
+	result, err := in.conclude(ctx)
+	if request.Skipped && errors.Is(err, errInterrupted) {
+		return wire.SkippedResult(), nil
+	}
+	result, err = in.finish(result, err)
 	if err != nil {
 		return wire.ToolResult{}, err
 	}

@@ -108,6 +108,8 @@ type ToolRequest struct {
 	Decision     *Decision `json:"answer,omitempty"` // the person's answer, if the call has asked
 	// If this call must ask, so do the reply's calls from this position on that would have to. Zero means none.
 	AskAheadFrom int `json:"ask_ahead_from,omitempty"`
+	// As far as history knows, the turn was interrupted before this call.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
 // Key names the call's effect. Providers' own call ids repeat, so they are no part of it.
@@ -162,6 +164,11 @@ type CheckResult struct {
 // ErrorResult is the result of a call that failed. A model knows a failure by its first word, and skep by IsError.
 func ErrorResult(reason string) ToolResult {
 	return ToolResult{Text: InlineText("Error: " + reason), IsError: new(true)}
+}
+
+// SkippedResult is the result of a call that an interrupted turn did not reach.
+func SkippedResult() ToolResult {
+	return ErrorResult("not run: the turn was interrupted before this call.")
 }
 
 // Label is the call in one line.
