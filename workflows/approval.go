@@ -67,14 +67,15 @@ func (a *approvals) await(
 		return a.waiting[call], err
 	}
 	inTime, err := workflow.AwaitWithTimeout(ctx, max(ask.Lapses.Sub(workflow.Now(ctx)), time.Millisecond), news)
-	if !inTime && a.waiting[call] == nil {
-		return &wire.Decision{Call: call, Lapsed: true}, err
+	if err == nil && !inTime && a.waiting[call] == nil {
+		return &wire.Decision{Call: call, Lapsed: true}, nil
 	}
 	return a.waiting[call], err
 }
 
 // runWithApproval makes a call, and makes it again after each answer or change of policy while it asks.
-func (c *conversation) runWithApproval(ctx workflow.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+// It leaves the last answer in the request.
+func (c *conversation) runWithApproval(ctx workflow.Context, request *wire.ToolRequest) (wire.ToolResult, error) {
 	call, runTool := request.Call, execute[wire.ToolRequest, wire.ToolResult]
 	if call.IsLocal() {
 		runTool = executeLocal[wire.ToolRequest, wire.ToolResult]
@@ -97,7 +98,7 @@ func (c *conversation) runWithApproval(ctx workflow.Context, request wire.ToolRe
 			request.AskAheadFrom = 0 // A reply asks ahead once.
 		}
 		c.showDetails(ctx, call.Label())
-		result, err := runTool(ctx, wire.RunTool, call.Label(), request)
+		result, err := runTool(ctx, wire.RunTool, call.Label(), *request)
 		if err != nil || result.Wait == nil {
 			return result, err
 		}

@@ -141,3 +141,31 @@ func TestAQuickCallActsOnItsAnswerOnlyOnceHistoryHasIt(t *testing.T) {
 	r.runAgent(wire.AgentSpec{})
 	assert.Equal(t, []bool{true, false}, wasLocal)
 }
+
+func TestAnAnswerOutlivesAStopThatFollowsIt(t *testing.T) {
+	r := newRig(t, callsThenAnswers("ask_user"))
+	on(r, wire.RunTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		if request.Decision == nil {
+			return wire.ToolResult{Wait: &wire.ApprovalWait{}}, nil
+		}
+		return wire.ToolResult{}, fault(wire.FaultStopped, "s")
+	})
+	on(r, wire.ConcludeTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		return wire.ToolResult{Text: wire.InlineText(cmp.Or(request.Decision, &wire.Decision{}).Text)}, nil
+	})
+	r.update(time.Hour, wire.UpdateAnswer, wire.Decision{Call: 1, Allow: true, Text: "the second"})
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, []string{"the second"}, r.lastResults())
+}
+
+func TestAStopIsNoLapse(t *testing.T) {
+	r := newAskingRig(t, 2*time.Hour)
+	var decisions []*wire.Decision
+	on(r, wire.ConcludeTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		record(r, &decisions, request.Decision)
+		return wire.ToolResult{}, nil
+	})
+	r.RegisterDelayedCallback(r.CancelWorkflow, time.Hour)
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, []*wire.Decision{nil}, decisions)
+}

@@ -91,11 +91,12 @@ func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) 
 }
 
 func (c *conversation) run(ctx workflow.Context, request wire.ToolRequest) wire.ToolResult {
-	result, err := c.runWithApproval(ctx, request)
+	result, err := c.runWithApproval(ctx, &request)
 	if err == nil && result.Launch == nil {
 		return result
 	}
 	concluding := c.request(request.Call)
+	concluding.Decision = request.Decision
 	switch {
 	case err != nil || ctx.Err() != nil:
 	case result.Background:

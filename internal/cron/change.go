@@ -8,6 +8,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -68,26 +69,50 @@ func (c *Cron) check(creator session.Caller, mustFire bool) error {
 
 // Create stores a draft, and schedules it. Doing so again with the same draft does no harm.
 func (cs Crons) Create(ctx context.Context, draft Cron, creator session.Caller) error {
+	return cs.locked(ctx, draft.ID, func() error { return cs.create(ctx, draft, creator) })
+}
+
+// CreateForCall is Create for a model's call, which may have been cut off.
+func (cs Crons) CreateForCall(ctx context.Context, draft Cron, creator session.Caller, cutOff store.CutOff) error {
 	return cs.locked(ctx, draft.ID, func() error {
-		if stored, err := cs.Read(draft.ID); err == nil {
-			if !stored.When.Created.Equal(draft.When.Created) {
-				return wire.Invalidf(`the id %s is taken: choose another, or see "skep cron edit"`, draft.ID)
-			}
-			return cs.sync(ctx, stored)
-		}
-		if other, err := cs.describe(ctx, draft.ID); cs.Home.External() && (other != nil || err != nil) {
-			return cmp.Or(err, wire.Invalidf("another machine of the cluster has a cron %s: choose another id",
-				draft.ID))
-		}
-		if ids, err := disk.List(cs.Home.Crons()); err != nil || len(ids) >= maxCrons {
-			return cmp.Or(err, wire.Invalidf("there are %d crons, which is the limit: delete some", len(ids)))
-		}
-		if err := creator.SaveAs(cs.file(draft.ID, callerFile)); err != nil {
+		if err := cutOff.Check(); err != nil {
 			return err
 		}
-		if err := cs.write(draft); err != nil {
-			return err
-		}
-		return cs.sync(ctx, draft)
+		return cs.create(ctx, draft, creator)
 	})
+}
+
+// ConcludeCall reports whether a call that was cut off created its cron. If it did not, no attempt does from now on.
+func (cs Crons) ConcludeCall(ctx context.Context, id skeptype.CronID, cutOff store.CutOff) (created bool, err error) {
+	err = cs.locked(ctx, id, func() error {
+		if _, err := cs.Read(id); err != nil {
+			return cutOff.Record()
+		}
+		created = true
+		return nil
+	})
+	return created, err
+}
+
+func (cs Crons) create(ctx context.Context, draft Cron, creator session.Caller) error {
+	if stored, err := cs.Read(draft.ID); err == nil {
+		if !stored.When.Created.Equal(draft.When.Created) {
+			return wire.Invalidf(`the id %s is taken: choose another, or see "skep cron edit"`, draft.ID)
+		}
+		return cs.sync(ctx, stored)
+	}
+	if other, err := cs.describe(ctx, draft.ID); cs.Home.External() && (other != nil || err != nil) {
+		return cmp.Or(err, wire.Invalidf("another machine of the cluster has a cron %s: choose another id",
+			draft.ID))
+	}
+	if ids, err := disk.List(cs.Home.Crons()); err != nil || len(ids) >= maxCrons {
+		return cmp.Or(err, wire.Invalidf("there are %d crons, which is the limit: delete some", len(ids)))
+	}
+	if err := creator.SaveAs(cs.file(draft.ID, callerFile)); err != nil {
+		return err
+	}
+	if err := cs.write(draft); err != nil {
+		return err
+	}
+	return cs.sync(ctx, draft)
 }

@@ -30,7 +30,13 @@ var askUser = tool[askArgs]{
 			question: &question{kind: skeptype.AskQuestion, reason: reason, detail: a.Question, options: a.Options},
 		}, nil
 	},
-	run: func(_ context.Context, in *Invocation, _ askArgs) (Result, error) {
-		return Result{Text: "The person answered: " + in.Decision.Text}, nil
-	},
+	run:      tellAnswer,
+	conclude: tellAnswer,
+}
+
+func tellAnswer(_ context.Context, in *Invocation, _ askArgs) (Result, error) {
+	if in.Decision == nil {
+		return Result{}, errInterrupted
+	}
+	return Result{Text: "The person answered: " + in.Decision.Text}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules/recur"
@@ -46,9 +47,9 @@ var cronCreate = tool[cronArgs]{
 		return permissionTo(permission.CreateCron{}, a.Rule+a.At+"\n"+a.Prompt), err
 	},
 	run: runCronCreate,
-	conclude: func(_ context.Context, in *Invocation, _ cronArgs) (Result, error) {
-		if _, err := in.crons().Read(in.cronID()); err != nil {
-			return Result{}, errInterrupted
+	conclude: func(ctx context.Context, in *Invocation, _ cronArgs) (Result, error) {
+		if created, err := in.crons().ConcludeCall(ctx, in.cronID(), in.cutOff()); !created || err != nil {
+			return Result{}, cmp.Or(err, errInterrupted)
 		}
 		return in.cronResult()
 	},
@@ -68,6 +69,8 @@ func customizeCron(parameters fields, scope session.Scope) (offered bool) {
 
 func (in *Invocation) crons() cron.Crons       { return cron.Crons{Client: in.Runs} }
 func (in *Invocation) cronID() skeptype.CronID { return skeptype.CronID("c" + in.Key[:9]) }
+
+func (in *Invocation) cutOff() store.CutOff { return store.CutOffOf(in.Home, in.Agent, in.Key) }
 
 // draft is the cron that an earlier attempt has stored, or else a new one.
 func (a cronArgs) draft(in *Invocation) (draft cron.Cron, stored bool, err error) {
@@ -90,7 +93,7 @@ func runCronCreate(ctx context.Context, in *Invocation, a cronArgs) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	if err := in.crons().Create(ctx, draft, session.Caller{Env: in.Caller.Env}); err != nil {
+	if err := in.crons().CreateForCall(ctx, draft, session.Caller{Env: in.Caller.Env}, in.cutOff()); err != nil {
 		return Result{}, err
 	}
 	return in.cronResult()

@@ -12,10 +12,14 @@ import (
 // through finish. A tool only says what it needs. It asks the guard itself just for what turns up as it runs, such as
 // a redirect or a search's results.
 func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
-	if in.Decision != nil && !in.Decision.Allow {
+	if in.isDenied() {
 		return denial(*in.Decision), nil
 	}
 	call, question, err := in.prepare(ctx)
+	if in.Decision != nil && (question != nil || err != nil) {
+		// What was allowed may look different only because another attempt has just done it. It then needs nothing.
+		call, question, err = in.prepare(ctx)
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -27,6 +31,8 @@ func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	}
 	return call.run(ctx, in)
 }
+
+func (in *Invocation) isDenied() bool { return in.Decision != nil && !in.Decision.Allow }
 
 // prepare goes as far as a call can with no effect. It returns the question that must be answered first, if any.
 func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, error) {
@@ -44,6 +50,9 @@ func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, erro
 
 // conclude needs no permission, since it starts nothing.
 func (in *Invocation) conclude(ctx context.Context) (Result, error) {
+	if in.isDenied() {
+		return denial(*in.Decision), nil
+	}
 	call, err := decodeCall(in.Scope, &in.ToolCall)
 	if err != nil {
 		return Result{}, err

@@ -45,16 +45,21 @@ func newRig(t *testing.T, dir string, mode skeptype.Mode) *rig {
 // call takes a tool's name and its arguments, with a space between them.
 func (r *rig) call(line string) Result {
 	r.Helper()
+	in := r.invocation(line)
+	result, err := in.finish(in.dispatch(r.Context()))
+	require.NoError(r, err, line)
+	return result
+}
+
+// invocation is the next call, not yet made.
+func (r *rig) invocation(line string) *Invocation {
 	r.calls++
 	name, arguments, _ := strings.Cut(line, " ")
-	in := &Invocation{
+	return &Invocation{
 		ToolCall: model.ToolCall{Name: name, Arguments: arguments}, Scope: r.scope, Agent: "s", Number: r.calls,
 		Key: wire.EffectKey(wire.HashOf(strconv.Itoa(r.calls))), Decision: r.decision, Room: r.room,
 		Runs: runs.Client{Home: r.scope.Home}, Withdraw: func() error { return nil },
 	}
-	result, err := in.finish(in.dispatch(r.Context()))
-	require.NoError(r, err, line)
-	return result
 }
 
 // projectOf makes a folder of files. A content that starts with -> makes a link.

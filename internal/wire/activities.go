@@ -108,7 +108,7 @@ type ToolRequest struct {
 	Decision     *Decision `json:"answer,omitempty"` // the person's answer, if the call has asked
 	// If this call must ask, so do the reply's calls from this position on that would have to. Zero means none.
 	AskAheadFrom int `json:"ask_ahead_from,omitempty"`
-	// As far as history knows, the turn was interrupted before this call.
+	// Skipped tells ConcludeTool that, as far as history knows, the turn was interrupted before this call.
 	Skipped bool `json:"skipped,omitempty"`
 }
 

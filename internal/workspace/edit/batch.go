@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,14 +21,14 @@ import (
 type Batch struct {
 	key    wire.EffectKey
 	record store.File[BatchRecord]
-	cutOff cutOff
+	cutOff store.CutOff
 }
 
 // BatchOf is the batch that an agent makes under a key.
 func BatchOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Batch {
 	return Batch{
 		key: key, record: store.FileAt[BatchRecord](store.Work(h, agent).At("batch-" + string(key))),
-		cutOff: cutOffOf(h, agent, key),
+		cutOff: store.CutOffOf(h, agent, key),
 	}
 }
 
@@ -49,7 +50,8 @@ type Step struct {
 // Apply makes a plan's changes, all or none. paths has every file that the plan may touch.
 // The caller has called FindEarlier. What is wrong with a file or the plan is wire.ErrInvalid.
 func (b Batch) Apply(paths []string, plan Plan) (BatchRecord, error) {
-	if _, _, err := draft(plan); err != nil {
+	_, _, err := draft(plan)
+	if err := cmp.Or(err, b.cutOff.Check()); err != nil {
 		// Failing now leaves no empty folders behind. The plan also fails if another attempt has just carried it out.
 		if record, done, findErr := b.FindEarlier(); done || findErr != nil {
 			return record, findErr
@@ -72,7 +74,7 @@ func (b Batch) Apply(paths []string, plan Plan) (BatchRecord, error) {
 		b.removeTemps(paths)
 		return record, wire.Invalidf("%w", err)
 	}
-	if err := b.cutOff.check(); err != nil {
+	if err := b.cutOff.Check(); err != nil {
 		b.removeTemps(paths)
 		return record, err
 	}
@@ -88,17 +90,22 @@ func (b Batch) Apply(paths []string, plan Plan) (BatchRecord, error) {
 // FindEarlier reports whether an earlier attempt recorded the batch, and finishes it if so.
 func (b Batch) FindEarlier() (record BatchRecord, done bool, err error) {
 	record, recorded, err := b.record.Read()
+	if !recorded {
+		return record, false, err
+	}
 	var left []string
 	for _, step := range record.Steps {
 		if disk.Exists(step.Temp) {
 			left = append(left, step.Target)
 		}
 	}
-	if len(left) == 0 {
-		return record, recorded, err
-	}
 	folders, err := lockFolders(left)
 	defer folders.close()
+	if err != nil {
+		return record, false, err
+	}
+	// Another attempt may have finished it meanwhile, and noted the files that it had to leave.
+	record, err = b.record.Require()
 	if err != nil {
 		return record, false, err
 	}
@@ -107,12 +114,12 @@ func (b Batch) FindEarlier() (record BatchRecord, done bool, err error) {
 }
 
 // Conclude reports whether a batch that was cut off was recorded, and finishes it if so. If it was not, no attempt
-// makes it from now on.
+// makes it from now on, for the same reason as in Effect.Conclude.
 func (b Batch) Conclude(paths []string) (record BatchRecord, done bool, err error) {
 	if record, done, err := b.FindEarlier(); done || err != nil {
 		return record, done, err
 	}
-	if err := b.cutOff.record(); err != nil {
+	if err := b.cutOff.Record(); err != nil {
 		return record, false, err
 	}
 	if err := b.clearUnrecorded(paths); err != nil {

@@ -2,6 +2,7 @@
 package edit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,7 +35,7 @@ type Intent struct {
 func EffectOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Effect {
 	return Effect{
 		Key: key, Intent: store.FileAt[Intent](store.Work(h, agent).At("edit-" + string(key))),
-		cutOff: cutOffOf(h, agent, key),
+		cutOff: store.CutOffOf(h, agent, key),
 	}
 }
 
@@ -42,7 +43,7 @@ func EffectOf(h home.Home, agent skeptype.ID, key wire.EffectKey) Effect {
 type Effect struct {
 	Key    wire.EffectKey
 	Intent store.File[Intent]
-	cutOff cutOff
+	cutOff store.CutOff
 }
 
 // FindEarlier reports whether an earlier attempt made the edit, and clears up after one that did not.
@@ -80,7 +81,8 @@ func (e Effect) Apply(path string, change Transform) (Intent, error) {
 		return Intent{}, wire.Invalidf("%w", err)
 	}
 	if !disk.Exists(filepath.Dir(target)) {
-		if _, _, err := change(nil, false); err != nil {
+		_, _, err := change(nil, false)
+		if err := cmp.Or(err, e.cutOff.Check()); err != nil {
 			return Intent{}, err // Failing now leaves no empty folders behind.
 		}
 	}
@@ -98,7 +100,7 @@ func (e Effect) Apply(path string, change Transform) (Intent, error) {
 		_ = disk.Remove(intent.Temp)
 		return intent, wire.Invalidf("%w", err)
 	}
-	if err := e.cutOff.check(); err != nil {
+	if err := e.cutOff.Check(); err != nil {
 		return intent, errors.Join(err, disk.Remove(intent.Temp))
 	}
 	// The temporary file's name must be as durable as the intent, or a power cut could make it look done.
@@ -120,11 +122,14 @@ func (e Effect) tempBeside(target string) string {
 }
 
 // Conclude reports whether an edit that was cut off was made. If it was not, no attempt makes it from now on.
+//
+// An attempt writes its temporary file and then checks the mark. Conclude sets the mark and then looks for that file.
+// So either the attempt gives up, or Conclude waits for it.
 func (e Effect) Conclude(path string) (intent Intent, done bool, err error) {
 	if intent, done, err := e.FindEarlier(); done || err != nil {
 		return intent, done, err
 	}
-	if err := e.cutOff.record(); err != nil {
+	if err := e.cutOff.Record(); err != nil {
 		return intent, false, err
 	}
 	// The temporary file is of an attempt that still runs, or of one that died before it recorded its intent.

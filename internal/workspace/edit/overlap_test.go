@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 )
 
@@ -90,7 +91,7 @@ func TestAnAttemptAfterTheConclusionChangesNothing(t *testing.T) {
 		done, err := change.conclude()
 		require.NoError(t, err)
 		assert.False(t, done)
-		assert.ErrorIs(t, change.attempt(), errCutOff)
+		assert.ErrorIs(t, change.attempt(), store.ErrCutOff)
 		assert.Equal(t, map[string]string{"a": "END"}, contents(t, change.dir))
 	})
 }
@@ -106,8 +107,37 @@ func TestAConclusionBesideAnAttemptIsTrue(t *testing.T) {
 			require.NoError(t, attemptErr)
 			require.Equal(t, map[string]string{"a": "new END"}, contents(t, change.dir))
 		} else {
-			require.ErrorIs(t, attemptErr, errCutOff)
+			require.ErrorIs(t, attemptErr, store.ErrCutOff)
 			require.Equal(t, map[string]string{"a": "END"}, contents(t, change.dir))
 		}
 	})
+}
+
+func TestAnAttemptAfterTheConclusionMakesNoFolder(t *testing.T) {
+	h, dir := home.Home{Dir: t.TempDir()}, t.TempDir()
+	path := dir + "/new/file"
+	write := func([]byte, bool) ([]byte, string, error) { return []byte("text"), "Done.", nil }
+	require.NoError(t, store.CutOffOf(h, "s", "k").Record())
+
+	_, err := EffectOf(h, "s", "k").Apply(path, write)
+	assert.ErrorIs(t, err, store.ErrCutOff)
+	_, err = BatchOf(h, "s", "k").Apply([]string{path}, func(d *Draft) (string, error) { return d.Change(path, write) })
+	assert.ErrorIs(t, err, store.ErrCutOff)
+	assert.Empty(t, contents(t, dir))
+}
+
+func TestEveryAttemptHearsOfTheFilesThatABatchLeft(t *testing.T) {
+	for range 30 {
+		batch, dir := crashedBatch(t, 1)
+		require.NoError(t, os.WriteFile(dir+"/a", []byte("mine"), 0o600))
+		var attempts sync.WaitGroup
+		for range 4 {
+			attempts.Go(func() {
+				record, _, err := batch.FindEarlier()
+				assert.NoError(t, err)
+				assert.Equal(t, []string{dir + "/a", dir + "/b"}, record.Skipped)
+			})
+		}
+		attempts.Wait()
+	}
 }
