@@ -18,7 +18,7 @@ func (a *approvals) beginReply(ctx workflow.Context, calls []wire.CallInfo) (end
 // earlyAnswer is the wait of a call that has asked before its turn to run.
 type earlyAnswer struct {
 	over     bool
-	decision *wire.Decision // nil if the call no longer needs one
+	decision *wire.Decision // nil until there is one, or if the call no longer needs one
 }
 
 // awaitAhead takes the answers of the later calls that have asked, in whatever order they come. Each call still runs
@@ -34,12 +34,13 @@ func (c *conversation) awaitAhead(ask wire.ApprovalWait, changesSeen int) {
 		workflow.Go(c.approvals.reply, func(ctx workflow.Context) {
 			for waits, changes := true, changesSeen; waits && ctx.Err() == nil; {
 				request.Decision, _ = c.approvals.await(ctx, call.Number, ask, changes)
+				early.decision = request.Decision
 				changes = c.approvals.policyChanges
 				if ctx.Err() == nil {
 					waits, _ = execute(ctx, wire.Recheck, call.Label(), request)
 				}
 			}
-			early.over, early.decision = true, request.Decision
+			early.over = true
 		})
 	}
 }

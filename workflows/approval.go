@@ -87,10 +87,11 @@ func (c *conversation) runWithApproval(ctx workflow.Context, request *wire.ToolR
 	}
 	if early := c.approvals.ahead[call.Number]; early != nil {
 		showWait()
-		if err := workflow.Await(ctx, func() bool { return early.over }); err != nil || ctx.Err() != nil {
+		err := workflow.Await(ctx, func() bool { return early.over })
+		request.Decision = early.decision
+		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())
 		}
-		request.Decision = early.decision
 	}
 	for {
 		changes := c.approvals.policyChanges

@@ -169,3 +169,18 @@ func TestAStopIsNoLapse(t *testing.T) {
 	r.runAgent(wire.AgentSpec{})
 	assert.Equal(t, []*wire.Decision{nil}, decisions)
 }
+
+func TestADenialAheadOfItsTurnOutlivesAStop(t *testing.T) {
+	r, _ := newAheadRig(t)
+	concluded := map[int]*wire.Decision{}
+	on(r, wire.ConcludeTool, func(_ context.Context, request wire.ToolRequest) (wire.ToolResult, error) {
+		concluded[request.Call.Number] = request.Decision
+		return wire.ToolResult{}, nil
+	})
+	denial := wire.Decision{Call: 3, Text: "never"}
+	r.update(time.Hour, wire.UpdateAnswer, denial)
+	r.update(2*time.Hour, wire.UpdateAnswer, wire.Decision{Call: 2, Allow: true})
+	r.RegisterDelayedCallback(r.CancelWorkflow, 3*time.Hour)
+	r.runAgent(wire.AgentSpec{})
+	assert.Equal(t, map[int]*wire.Decision{1: nil, 3: &denial}, concluded)
+}

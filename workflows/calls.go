@@ -26,7 +26,9 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 	}
 	c.Turn.Repeats++
 	if c.Turn.Repeats >= stopAtRepeat {
-		c.skip(reply.Calls, wire.ErrorResult("not run: you made this same call too many times."))
+		for _, call := range reply.Calls {
+			c.addResult(call, wire.ErrorResult("not run: you made this same call too many times."))
+		}
 		return fmt.Errorf("stopped for repeating the same %s call %d times in a row", reply.Calls[0].Tool, stopAtRepeat)
 	}
 	defer c.approvals.beginReply(ctx, reply.Calls)()
@@ -50,25 +52,25 @@ func (c *conversation) answerCalls(ctx workflow.Context, reply wire.ModelReply) 
 	return nil
 }
 
-func (c *conversation) skip(calls []wire.CallInfo, result wire.ToolResult) {
-	for _, skipped := range calls {
-		c.addResult(skipped, result)
-	}
-}
-
-// skipInterrupted answers the calls that an interrupted turn has not reached. The local ones at their head may have
-// been made all the same, in a workflow task that a crash kept out of history.
+// skipInterrupted answers the calls that an interrupted turn has not reached. Some have more to tell than that. A person
+// may have denied one ahead of its turn. And the local ones at their head may have been made all the same, in a
+// workflow task that a crash kept out of history.
 func (c *conversation) skipInterrupted(ctx workflow.Context, calls []wire.CallInfo) {
-	for ; len(calls) > 0 && calls[0].IsLocal(); calls = calls[1:] {
+	allLocal := true
+	for _, call := range calls {
+		allLocal = allLocal && call.IsLocal()
+		mayHaveEffect := allLocal && !call.ReadOnly && call.Refusal == ""
+		request := c.request(call)
+		request.Skipped = true
+		if early := c.approvals.ahead[call.Number]; early != nil {
+			request.Decision = early.decision
+		}
 		result := wire.SkippedResult()
-		if call := calls[0]; !call.ReadOnly && call.Refusal == "" && concludeSkipped.applies(ctx) {
-			request := c.request(call)
-			request.Skipped = true
+		if (mayHaveEffect || request.Decision.Denies()) && concludeSkipped.applies(ctx) {
 			result = conclude(ctx, request)
 		}
-		c.addResult(calls[0], result)
+		c.addResult(call, result)
 	}
-	c.skip(calls, wire.SkippedResult())
 }
 
 func (c *conversation) runTogether(ctx workflow.Context, calls []wire.CallInfo) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/edit"
@@ -208,9 +209,11 @@ func (p *patch) result(record edit.BatchRecord) Result {
 	}
 	if len(skipped) > 0 {
 		result.IsError = true
-		result.Text = failure(fmt.Sprintf("%s, so these files were left as they were: %s. The patch changed only: %s. "+
-			"What it moved, replaced or deleted is kept in %s.", record.Cause, strings.Join(skipped, ", "),
-			cmp.Or(strings.Join(result.Changed, ", "), "none"), p.in.Home.Results(p.in.Agent))).Text
+		result.Text = failure(fmt.Sprintf("%s, so these files were left as they were: %s. The patch changed only: %s.",
+			record.Cause, strings.Join(skipped, ", "), cmp.Or(strings.Join(result.Changed, ", "), "none"))).Text
+		if kept := p.in.Home.Results(p.in.Agent); disk.Exists(kept) {
+			result.Text += " What it moved, replaced or deleted is kept in " + kept + "."
+		}
 	}
 	result.Warning = strings.Join(p.warnings, "; ")
 	return result

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/edit"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -150,4 +152,16 @@ func TestAWriteThatCannotBeMadeSaysWhatCan(t *testing.T) {
 	} {
 		assert.Contains(t, r.call(call).Text, want)
 	}
+}
+
+func TestAPatchThatStoppedPartWayNamesKeptFilesOnlyIfThereAreAny(t *testing.T) {
+	r := newRig(t, t.TempDir(), skeptype.ModeYolo)
+	p, path := &patch{in: r.invocation("apply_patch {}")}, filepath.Join(r.scope.Dir, "a")
+	record := edit.BatchRecord{Steps: []edit.Step{{Intent: edit.Intent{Path: path}}}, Skipped: []string{path}, Cause: "why"}
+	const said = "Error: why, so these files were left as they were: a. The patch changed only: none."
+	assert.Equal(t, said, p.result(record).Text)
+
+	kept := r.scope.Home.Results("s")
+	require.NoError(t, os.MkdirAll(kept, 0o700))
+	assert.Equal(t, said+" What it moved, replaced or deleted is kept in "+kept+".", p.result(record).Text)
 }

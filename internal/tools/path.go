@@ -12,7 +12,7 @@ import (
 // through finish. A tool only says what it needs. It asks the guard itself just for what turns up as it runs, such as
 // a redirect or a search's results.
 func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
-	if in.isDenied() {
+	if in.Decision.Denies() {
 		return denial(*in.Decision), nil
 	}
 	call, question, err := in.prepare(ctx)
@@ -32,8 +32,6 @@ func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	return call.run(ctx, in)
 }
 
-func (in *Invocation) isDenied() bool { return in.Decision != nil && !in.Decision.Allow }
-
 // prepare goes as far as a call can with no effect. It returns the question that must be answered first, if any.
 func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, error) {
 	call, err := decodeCall(in.Scope, &in.ToolCall)
@@ -50,7 +48,7 @@ func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, erro
 
 // conclude needs no permission, since it starts nothing.
 func (in *Invocation) conclude(ctx context.Context) (Result, error) {
-	if in.isDenied() {
+	if in.Decision.Denies() {
 		return denial(*in.Decision), nil
 	}
 	call, err := decodeCall(in.Scope, &in.ToolCall)

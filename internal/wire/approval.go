@@ -33,6 +33,9 @@ type Decision struct {
 	Lapsed bool   `json:"lapsed,omitempty"`
 }
 
+// Denies reports whether there is a decision, and it is no.
+func (d *Decision) Denies() bool { return d != nil && !d.Allow }
+
 var diffContext = regexp.MustCompile(`(?m)^(@@ [-+\d, ]+ @@| .*|\\ No newline.*)$\n?`)
 
 // DigestDetail hashes what a person is shown. Of a diff it takes only the files and the lines that change, so that an
