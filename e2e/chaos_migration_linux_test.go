@@ -114,7 +114,7 @@ func migrate(ran string) func(*request) reply {
 		case !slices.ContainsFunc(r.Results(), func(result string) bool {
 			return strings.HasPrefix(result, "Made 1 replacement")
 		}):
-			return use("edit_file", args{"path": item, "old_string": "END", "new_string": "migrated END"})
+			return use("edit_file", migration(item))
 		case strings.HasPrefix(r.Results()[0], "Error:"):
 			return say("interrupted")
 		}
