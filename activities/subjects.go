@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"strings"
 
 	"go.temporal.io/sdk/activity"
 
@@ -20,7 +21,7 @@ import (
 
 func (a adapter) registerConversation() {
 	register(a, wire.BeginRun, beginRun)
-	register(a, wire.Admit, session.Admit)
+	register(a, wire.Admit, admit)
 	register(a, wire.CallModel, a.Steps.Take)
 	register(a, wire.RunTool, a.Tools.Run)
 	register(a, wire.ConcludeTool, a.Tools.Conclude)
@@ -49,6 +50,17 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 	return wire.ResumePoint{}, task.BeginRun(run, start)
 }
 
+// admit gives the lead of a swarm's own session that swarm's results, with the prompt.
+func admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Message, error) {
+	message, err := session.Admit(ctx, run, delivery)
+	if err != nil || delivery.Prompt == (wire.Text{}) || run.ID == wire.Root(run.ID) {
+		return message, err
+	}
+	briefing, err := tools.SwarmBriefing(ctx, run, delivery.ID)
+	message.Note = strings.TrimSpace(message.Note + "\n" + briefing)
+	return message, err
+}
+
 func endTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, error) {
 	activity.GetLogger(ctx).Info("turn ended",
 		"session", wire.Root(run.ID), "status", end.Outcome.Status, "error", end.Outcome.Error)
@@ -63,6 +75,9 @@ func endTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, er
 
 func (a adapter) registerAgent() {
 	registerEffect(a, wire.OpenWorktree, subagent.OpenWorktree)
+	registerEffect(a, wire.SetUpWorktree, func(ctx context.Context, run runs.Run, in wire.Worktree) error {
+		return subagent.SetUpWorktree(ctx, run, a.Tools.Commands, in)
+	})
 	register(a, wire.CloseWorktree, subagent.CloseWorktree)
 	register(a, wire.CheckAnswer, func(ctx context.Context, run runs.Run, in wire.Candidate) (wire.CheckResult, error) {
 		return subagent.CheckAnswer(ctx, run, a.Tools.Commands, in)
@@ -74,8 +89,9 @@ func (a adapter) registerAgent() {
 
 func (a adapter) registerSwarm() {
 	register(a, wire.NextAgents, func(_ context.Context, run runs.Run, in wire.PageRequest) ([]wire.PageEntry, error) {
-		return swarm.NextAgents(run.Home, run.ID, in.From)
+		return swarm.NextAgents(run.Home, run.ID, in)
 	})
+	register(a, wire.SurveySwarm, swarm.Survey)
 	registerEffect(a, wire.WriteResults, func(ctx context.Context, run runs.Run, _ wire.None) error {
 		return swarm.KeepExporting(ctx, run.Client, run.ID)
 	})

@@ -25,21 +25,35 @@ type ResumeRequest struct {
 	Instruction string
 	// Timeout is each agent's working time. Zero keeps what it had.
 	Timeout time.Duration
+
+	// All also runs the items that a swarm's pilot has left.
+	All bool
+	// Concurrency changes a swarm's, at once. Zero keeps what it had.
+	Concurrency int
+	// Redo is a jq expression. A swarm also reruns the completed agents for whose JSON it is true.
+	// The Model is then only for the agents that are rerun.
+	Redo string
 }
 
 // Resume has an agent or a session go on, or a swarm rerun its agents that did not complete, or had calls refused.
-// They keep their ids and conversations.
+// They keep their ids and conversations. If their swarm is running, they wait for their turn in it.
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, error) {
 	id, kind, err := inspect.Resolve(c.home, request.ID)
 	if err != nil {
 		return Receipt{}, err
 	}
+	if kind != wire.KindSwarm && (request.All || request.Concurrency != 0 || request.Redo != "") {
+		return Receipt{}, wire.Invalidf("--all, --concurrency and --redo are for a swarm, and %s is none", id)
+	}
 	resume := subagent.Resumption{ID: id, Instruction: request.Instruction}
 	switch kind {
 	case wire.KindAgent:
-		return subagent.Resume(ctx, c.conn, resume, request.Settings, request.Timeout)
+		return swarm.ResumeAgent(ctx, c.conn, resume, request.Settings, request.Timeout)
 	case wire.KindSwarm:
-		return swarm.Resume(ctx, c.conn, resume, request.Settings, request.Timeout)
+		return swarm.Resume(ctx, c.conn, swarm.Resumption{
+			Resumption: resume, Timeout: request.Timeout, Concurrency: request.Concurrency, All: request.All,
+			Redo: request.Redo,
+		}, request.Settings)
 	case wire.KindTask:
 		return Receipt{},
 			wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew",

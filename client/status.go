@@ -26,8 +26,8 @@ func (c *Client) WaitTurn(ctx context.Context, receipt Receipt) (Turn, error) {
 	return inspect.WaitTurn(ctx, c.conn, receipt)
 }
 
-// List reports on every session, newest first.
-func (c *Client) List(ctx context.Context) ([]Session, error) { return session.List(ctx, c.conn) }
+// List reports on every session, newest first, and on how each that is idle has ended.
+func (c *Client) List(ctx context.Context) ([]Session, error) { return inspect.List(ctx, c.conn) }
 
 // Session reports on the session that id belongs to.
 func (c *Client) Session(ctx context.Context, id ID) (Session, error) {

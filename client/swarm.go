@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/config"
@@ -14,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/swarm/items"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // SwarmRequest asks for a swarm with no lead model.
@@ -55,6 +58,22 @@ type SwarmRequest struct {
 	Worktree bool
 	// Pool spreads the agents over the workers that have joined it. They use their own model settings.
 	Pool string
+
+	// Copy has globs of the ignored files, such as .env, to bring into each worktree.
+	Copy []string
+	// Setup is a command that then runs once in each worktree. Like Verify, it gets $SKEP_CHECKOUT.
+	Setup string
+	// FromModel says that a model chose those two, and not a person.
+	// They are then refused unless the session may run that command and read those files, unasked.
+	FromModel bool
+
+	// Amend accepts other items, or another Template, Schema, Verify, Copy or Setup, than the swarm with this ID has.
+	// Only what is new or changed runs.
+	Amend bool
+	// Keep has an amendment keep the completed items, even if their prompt has changed.
+	Keep bool
+
+	notes []string // on what was left out of the items' source
 }
 
 // SwarmJob is the work of one agent. An empty Type means the swarm's.
@@ -70,9 +89,9 @@ func (r SwarmRequest) expand() (request swarm.Request, err error) {
 	request = swarm.Request{
 		Options: subagent.Options{
 			Description: r.Description, Type: r.Type, Timeout: r.Timeout, Schema: r.Schema, Verify: r.Verify,
-			Worktree: r.Worktree, Pool: r.Pool,
+			Worktree: r.Worktree, Pool: r.Pool, Copy: r.Copy, Setup: r.Setup, FromModel: r.FromModel,
 		},
-		Concurrency: r.Concurrency, OnError: r.OnError, Columns: r.Columns, Limit: r.Limit,
+		Concurrency: r.Concurrency, OnError: r.OnError, Columns: r.Columns, Limit: r.Limit, Amend: r.Amend, Keep: r.Keep,
 	}
 	if r.Out != "" {
 		request.Out, err = filepath.Abs(r.Out)
@@ -117,17 +136,54 @@ func (r SwarmRequest) Prompts() ([]string, error) {
 	return prompts, nil
 }
 
-// ReadItems sets the request's items from the text of a file: lines, CSV, TSV, JSON or JSON Lines.
+// ReadItems sets the request's items from the content of a file: lines, a list that is separated by NULs, CSV, TSV,
+// JSON, JSON Lines or an .xlsx workbook.
 // The file's name picks the format. Where it does not, the request's Template does, so set that first.
 func (r *SwarmRequest) ReadItems(name, content string) error {
 	list, err := items.Parse(name, content, items.Template(r.Template))
-	r.Items = list.Items
-	r.Columns = list.Columns
-	r.Rows = list.Rows
+	r.setItems(list)
 	return err
 }
 
+func (r *SwarmRequest) setItems(list items.List) {
+	r.Items, r.Columns, r.Rows, r.notes = list.Items, list.Columns, list.Rows, list.Notes
+}
+
+// SelectItems sets a request's items to what a jq expression makes of each completed agent's JSON in another swarm.
+// An object's keys are columns. An empty expression gives each agent's fields and output. Set the Template first.
+func (c *Client) SelectItems(ctx context.Context, request *SwarmRequest, from ID, expression string) error {
+	found, err := c.swarmStatus(ctx, from)
+	if err != nil {
+		return err
+	}
+	list, err := swarm.Select(ctx, found, expression, items.Template(request.Template))
+	request.setItems(list)
+	return err
+}
+
+func (c *Client) swarmStatus(ctx context.Context, id ID) (Swarm, error) {
+	found, err := c.Status(ctx, id)
+	if err != nil || found.Swarm == nil {
+		return Swarm{}, cmp.Or(err, wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id))
+	}
+	return *found.Swarm, nil
+}
+
+// PreviewSwarm says what [Client.StartSwarm] would run and cost, and how the request differs from the swarm that has
+// its ID. It stores nothing, and needs no engine and no model.
+func (c *Client) PreviewSwarm(request SwarmRequest) (skeptype.SwarmPreview, error) {
+	id := cmp.Or(request.ID, NewID())
+	expanded, err := request.expand()
+	if err := cmp.Or(wire.CheckName(string(id)), err); err != nil {
+		return skeptype.SwarmPreview{}, err
+	}
+	preview, err := swarm.Preview(c.home, id, expanded, request.Settings)
+	preview.Warnings = append(preview.Warnings, request.notes...)
+	return preview, err
+}
+
 // StartSwarm starts an agent for each item, and returns once the swarm runs.
+// If the swarm with its ID is running, that takes up the request's concurrency, error policy and budgets at once.
 func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt, error) {
 	id := cmp.Or(request.ID, NewID())
 	expanded, err := request.expand()
@@ -138,21 +194,12 @@ func (c *Client) StartSwarm(ctx context.Context, request SwarmRequest) (Receipt,
 		return swarm.StartWithResumed(ctx, c.conn, expanded, request.Settings)
 	}
 	expanded.Description = cmp.Or(request.Description, request.Template, "A swarm")
-	return swarm.Start(ctx, c.conn, id, expanded, request.Settings)
+	receipt, err := swarm.Start(ctx, c.conn, id, expanded, request.Settings)
+	receipt.Warning = strings.Trim(strings.Join(append(slices.Clip(request.notes), receipt.Warning), "; "), "; ")
+	return receipt, err
 }
 
 // PoolServed reports whether any worker has joined a pool.
 func (c *Client) PoolServed(ctx context.Context, pool string) (bool, error) {
 	return runs.Get(ctx, c.conn, func(r runs.Client) (bool, error) { return r.Served(ctx, wire.PoolPrefix+pool) })
-}
-
-// Merge applies the branches of a swarm's completed agents to its repository, in order, and leaves those
-// that do not merge cleanly. A branch that is merged is deleted, with its worktree.
-// It replaces no file that git does not track, and can be interrupted and called again.
-func (c *Client) Merge(ctx context.Context, id ID) (Merge, error) {
-	found, err := c.Status(ctx, id)
-	if err != nil || found.Swarm == nil {
-		return Merge{}, cmp.Or(err, wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id))
-	}
-	return swarm.Merge(ctx, c.home, *found.Swarm)
 }

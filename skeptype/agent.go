@@ -62,6 +62,8 @@ type Agent struct {
 	Branch string `json:"branch,omitempty"`
 	// Diffstat sums those changes up.
 	Diffstat string `json:"diffstat,omitempty"`
+	// Review is the verdict on those changes, if there is one.
+	Review Verdict `json:"review,omitempty"`
 	// DurationMS is the length of its latest run, in milliseconds.
 	DurationMS int64 `json:"duration_ms"`
 	// RefusedCalls counts the tool calls that needed a person when there was nobody to ask.

@@ -56,6 +56,14 @@ type Session struct {
 	CronID CronID `json:"cron_id,omitempty"`
 	// Notifications lists what has been sent about it, oldest first.
 	Notifications []Notification `json:"notifications,omitempty"`
+	// Outcome says how an idle session's latest turn ended, or its swarm if it has no lead. Only a list has it.
+	Outcome Status `json:"outcome,omitempty"`
+	// Summary counts the agents of that swarm.
+	Summary Summary `json:"summary,omitzero"`
+	// Remaining counts the items that its pilot has left out.
+	Remaining int `json:"remaining,omitempty"`
+	// ToResume lists what an idle session has left unfinished: itself, its swarms or its agents. Only a list has it.
+	ToResume []ID `json:"to_resume,omitempty"`
 	// LastTurn is the result of its latest prompt. Only the status of an idle session has it.
 	LastTurn *Turn `json:"last_turn,omitempty"`
 }

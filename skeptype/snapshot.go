@@ -57,7 +57,7 @@ type Change struct {
 	Agents []Agent `json:"agents,omitempty"`
 	// RemovedTasks lists the tasks that have been cleaned away.
 	RemovedTasks []ID `json:"removed_tasks,omitempty"`
-	// Removed lists the agents and swarms that have been deleted.
+	// Removed lists the agents and swarms that have been deleted, and the agents that have been superseded.
 	Removed []ID `json:"removed,omitempty"`
 }
 
@@ -87,7 +87,12 @@ func (s Snapshot) Apply(event Event) Snapshot {
 	if change.Swarm != nil {
 		swarm := *change.Swarm
 		if s.Swarm != nil && s.Swarm.SwarmID == swarm.SwarmID {
-			swarm.Agents = merge(s.Swarm.Agents, swarm.Agents, nil, func(agent SwarmAgent) ID { return agent.AgentID })
+			idOf := func(agent SwarmAgent) ID { return agent.AgentID }
+			swarm.Agents = merge(s.Swarm.Agents, swarm.Agents, change.Removed, idOf)
+			byIndex := func(a, b SwarmAgent) int { return a.Index - b.Index }
+			if !slices.IsSortedFunc(swarm.Agents, byIndex) { // An amendment has moved the rows.
+				swarm.Agents = slices.SortedFunc(slices.Values(swarm.Agents), byIndex)
+			}
 		}
 		s.Swarm = &swarm
 	}
@@ -99,7 +104,11 @@ func merge[T any](old, changed []T, removed []ID, idOf func(T) ID) []T {
 	if len(changed)+len(removed) == 0 {
 		return old
 	}
-	merged := slices.DeleteFunc(slices.Clone(old), func(item T) bool { return slices.Contains(removed, idOf(item)) })
+	isRemoved := make(map[ID]bool, len(removed))
+	for _, id := range removed {
+		isRemoved[id] = true
+	}
+	merged := slices.DeleteFunc(slices.Clone(old), func(item T) bool { return isRemoved[idOf(item)] })
 	places := make(map[ID]int, len(merged))
 	for i, item := range merged {
 		places[idOf(item)] = i

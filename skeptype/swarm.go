@@ -29,12 +29,23 @@ type Swarm struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Remaining counts the items that a pilot has left out.
 	Remaining int `json:"remaining,omitempty"`
-	// Usage covers all its agents.
+	// Projection covers the agents that have yet to end or to start, and the items that a pilot has left out.
+	// It is nil until an agent has completed.
+	Projection *Projection `json:"projection,omitempty"`
+	// Superseded lists the agents that had run when an amendment took them out. Their conversations can still be read.
+	Superseded []ID `json:"superseded,omitempty"`
+	// Usage covers all its agents, also the superseded ones.
 	Usage Usage `json:"usage"`
 	// CutOffTokens estimates the tokens of calls that did not end, which Usage leaves out.
 	CutOffTokens int `json:"cut_off_tokens,omitempty"`
 	// Summary counts the agents that have ended.
 	Summary Summary `json:"summary"`
+	// Running counts the agents that are at work.
+	Running int `json:"running"`
+	// Waiting counts those that are held up, as by a rate limit or an approval.
+	Waiting int `json:"waiting"`
+	// Queued counts those that the swarm has yet to start.
+	Queued int `json:"queued"`
 	// ResumeHint says how to rerun the agents that did not complete, or that had calls refused.
 	ResumeHint string `json:"resume_hint"`
 	// TokensUsed is the input and output tokens of Usage.
@@ -47,7 +58,7 @@ type Swarm struct {
 
 // SwarmAgent is an agent in its place in a swarm.
 type SwarmAgent struct {
-	// Index is its place, from 0.
+	// Index is its place in the latest input, from 0.
 	Index int `json:"index"`
 	// Item is what it works on.
 	Item string `json:"item"`
@@ -78,28 +89,4 @@ type SwarmProgress struct {
 	Running int `json:"running"`
 	// Summary counts those that have ended.
 	Summary Summary `json:"summary"`
-}
-
-// Merge is the result of merging a swarm's branches.
-type Merge struct {
-	// Merged lists the branches that were applied.
-	Merged []Branch `json:"merged"`
-	// Left lists the branches that were not, each with its reason.
-	Left []Branch `json:"left"`
-	// Gone lists the branches that had been merged before, or deleted.
-	Gone []Branch `json:"gone,omitempty"`
-}
-
-// Branch is the work of one agent's worktree.
-type Branch struct {
-	// AgentID names the agent.
-	AgentID ID `json:"agent_id"`
-	// Item is what the agent worked on.
-	Item string `json:"item"`
-	// Branch is git's name for it.
-	Branch string `json:"branch"`
-	// Reason says why it was not merged.
-	Reason string `json:"reason,omitempty"`
-	// Note says why the branch or its worktree stays, though it was merged.
-	Note string `json:"note,omitempty"`
 }

@@ -30,8 +30,12 @@ func runAgent(ctx workflow.Context, in wire.AgentInput) (wire.Ending, error) {
 	}
 	a.endTasks(ctx)
 	if in.Worktree != nil {
+		end := wire.WorktreeEnd{Worktree: *in.Worktree}
+		if cause == nil {
+			end.Answer = a.Turn.Answer
+		}
 		var err error
-		a.diffstat, err = execute(detached(ctx), wire.CloseWorktree, in.Worktree.Branch, *in.Worktree)
+		a.diffstat, err = execute(detached(ctx), wire.CloseWorktree, in.Worktree.Branch, end)
 		cause = cmp.Or(cause, err)
 	}
 	outcome, err := a.endTurn(ctx, cause)
@@ -52,16 +56,55 @@ func (a *agent) work(ctx workflow.Context) error {
 		return a.runLoop(ctx)
 	}
 	a.System = a.in.System
+	if a.in.CheckFirst != nil {
+		return a.checkFirst(ctx)
+	}
 	a.Inbox = openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
 	a.openTurn(ctx)
-	if worktree := a.in.Worktree; worktree != nil {
+	if a.in.Worktree != nil {
 		a.Pending[len(a.Pending)-1].Note += fmt.Sprintf("[Your working directory is %s, a git worktree of your own. "+
-			"What you leave there is committed for you.]", a.dir)
-		if _, err := execute(detached(ctx), wire.OpenWorktree, worktree.Branch, *worktree); err != nil {
-			return err
-		}
+			"What you leave there is committed for you, with your answer as its message.]", a.dir)
+	}
+	if err := a.openWorktree(ctx); err != nil {
+		return err
 	}
 	return a.runLoop(ctx)
+}
+
+// openWorktree makes and sets up the agent's worktree, if it has one. CloseWorktree ends a set-up that is cut off.
+func (a *agent) openWorktree(ctx workflow.Context) error {
+	worktree := a.in.Worktree
+	if worktree == nil {
+		return nil
+	}
+	_, err := execute(detached(ctx), wire.OpenWorktree, worktree.Branch, *worktree)
+	if err == nil && worktree.Recipe() != "" { // No worktree of formats 1 to 5 has one.
+		a.showDetails(ctx, "Setting up its worktree")
+		_, err = execute(ctx, wire.SetUpWorktree, worktree.Branch, *worktree)
+	}
+	return err
+}
+
+// checkFirst holds the agent's last answer to a changed check, and calls the model only if it fails.
+func (a *agent) checkFirst(ctx workflow.Context) error {
+	a.openTurn(ctx)
+	a.Turn.Answer = a.in.CheckFirst.Answer
+	if err := a.openWorktree(ctx); err != nil {
+		return err
+	}
+	result, err := a.checkAnswer(ctx, a.in.CheckFirst.Launch)
+	if err != nil || result == (wire.CheckResult{}) {
+		return err
+	}
+	a.Pending[len(a.Pending)-1].Note += "[The check has been changed since you answered.]"
+	if a.in.Instruction != (wire.Text{}) {
+		a.Pending = append(a.Pending, fromPerson(a.in.Instruction))
+	}
+	return a.runLoop(ctx)
+}
+
+func fromPerson(text wire.Text) wire.Message {
+	return wire.Message{Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, Text: text}
 }
 
 // needsCheck reports whether there is a schema, a command or a worktree that the agent's answer is held to.
@@ -71,19 +114,16 @@ func (a *agent) needsCheck(ctx workflow.Context) bool {
 
 // openingMessages is what a run tells the model first. first is set if the conversation is still empty.
 func openingMessages(in wire.AgentInput, first bool) []wire.Message {
-	user := func(text wire.Text) wire.Message {
-		return wire.Message{Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, Text: text}
-	}
 	instructed := in.Instruction != wire.Text{}
 	switch {
 	case first && instructed:
-		return []wire.Message{user(in.Prompt), user(in.Instruction)}
+		return []wire.Message{fromPerson(in.Prompt), fromPerson(in.Instruction)}
 	case first:
-		return []wire.Message{user(in.Prompt)}
+		return []wire.Message{fromPerson(in.Prompt)}
 	case instructed && in.FollowUp:
-		return []wire.Message{user(in.Instruction)}
+		return []wire.Message{fromPerson(in.Instruction)}
 	case instructed:
-		instruction := user(in.Instruction)
+		instruction := fromPerson(in.Instruction)
 		instruction.Note = "[" + resumePrompt + "]"
 		return []wire.Message{instruction}
 	case in.FollowUp:

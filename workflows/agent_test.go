@@ -92,7 +92,7 @@ func TestACheckThatIsCutOffIsStoppedBeforeTheWorktreeCloses(t *testing.T) {
 		record(r, &steps, "stop")
 		return wire.None{}, nil
 	})
-	on(r, wire.CloseWorktree, func(context.Context, wire.Worktree) (string, error) {
+	on(r, wire.CloseWorktree, func(context.Context, wire.WorktreeEnd) (string, error) {
 		record(r, &steps, "close")
 		return "", nil
 	})

@@ -37,7 +37,7 @@ var (
 	errOutOfTime     = temporal.NewApplicationError("out of working time", string(wire.FaultTimeout))
 )
 
-// maxRejections is how often a model is shown what is wrong with its answer.
+// maxRejections is how often a model is shown what is wrong with its answer. wire.FailedCheck counts the first try too.
 const maxRejections = 2
 
 // runLoop is the loop that sessions and agents share. It returns nil when there is an answer that passes its check.
@@ -46,26 +46,28 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 		if err := c.runUntilAnswer(ctx); err != nil || c.hasCheck == nil || !c.hasCheck(ctx) {
 			return err
 		}
-		result, err := c.checkAnswer(ctx)
+		result, err := c.checkAnswer(ctx, 0)
 		if err != nil || result == (wire.CheckResult{}) {
 			return err
 		}
-		problem := fromSkep(result.Problem)
-		problem.Note = "[Put that right, and give your whole answer again.]"
-		c.Pending = append(c.Pending, problem)
 		if c.Turn.Rejected == maxRejections {
-			return fmt.Errorf("after %d tries: %s", maxRejections+1, result.Problem.Excerpt)
+			return fmt.Errorf("%s%s", wire.FailedCheck, result.Problem.Excerpt)
 		}
 	}
 }
 
-// checkAnswer leaves no command behind, even if the check is cut off.
-func (c *conversation) checkAnswer(ctx workflow.Context) (wire.CheckResult, error) {
-	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer}
+// checkAnswer tells the model of any problem. It leaves no command behind, even if the check is cut off.
+func (c *conversation) checkAnswer(ctx workflow.Context, launch int) (wire.CheckResult, error) {
+	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer, Launch: launch}
 	result, err := execute(ctx, wire.CheckAnswer, "", candidate)
 	if err != nil && stopCutOffCheck.applies(ctx) {
 		// If this fails too, the history shows it. The turn's outcome is still what cut the check off.
 		_, _ = execute(detached(ctx), wire.StopCheck, "", candidate)
+	}
+	if result != (wire.CheckResult{}) {
+		problem := fromSkep(result.Problem)
+		problem.Note = "[Put that right, and give your whole answer again.]"
+		c.Pending = append(c.Pending, problem)
 	}
 	return result, err
 }

@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -17,23 +18,24 @@ type swarm struct {
 	agents      children
 	table       agentTable
 	page        []wire.PageEntry // from the cursor on
+	work        workflow.Context // ends when the agents are aborted, or have all ended
 	abortAgents workflow.CancelFunc
 	stoppedBy   skeptype.ID // the id that a stop names, if an agent brought the news of one
 }
 
 func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
-	s := &swarm{
-		in: in, SwarmProgress: wire.SwarmProgress{Phase: skeptype.Initializing, Size: in.Size,
-			Started: workflow.Now(ctx)},
-	}
+	s := &swarm{in: in, SwarmProgress: wire.SwarmProgress{
+		Phase: skeptype.Initializing, Size: in.Size, Started: workflow.Now(ctx), Seen: in.Seen, Stale: in.Amended,
+	}}
 	if in.Carried != nil {
 		s.SwarmProgress = *in.Carried
 	}
 	s.agents = children{live: &s.Running, onEnd: s.count}
+	s.work, s.abortAgents = workflow.WithCancel(ctx)
 	err := workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (wire.SwarmProgress, error) {
 		return s.SwarmProgress, nil
 	})
-	if err != nil {
+	if err := cmp.Or(err, s.listenForSteering(ctx)); err != nil {
 		return wire.Ending{}, err
 	}
 	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: in.Carried != nil}); err != nil {
@@ -43,33 +45,40 @@ func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
 }
 
 func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
-	work, abort := workflow.WithCancel(ctx)
-	s.Phase, s.abortAgents = skeptype.Running, abort
-	s.agents.adopt(work)
-	workflow.Go(work, s.recordStop)
+	s.Phase = skeptype.Running
+	s.agents.adopt(s.work)
+	workflow.Go(s.work, s.recordStop)
 	s.showDetails(ctx)
 	if s.in.Out {
-		startActivity(work, wire.WriteResults, "", wire.None{})
+		startActivity(s.work, wire.WriteResults, "", wire.None{})
 	}
-
-	more := func() bool { return s.Cursor < s.Size && s.Halted == "" && work.Err() == nil }
-	for more() {
-		awaitUncancelled(ctx, func() bool { return !more() || len(s.Running) < s.in.Concurrency })
+	for s.hasMore() || !s.agents.empty() {
+		if !s.hasMore() {
+			awaitUncancelled(ctx, func() bool { return s.agents.empty() || s.hasMore() })
+			continue
+		}
+		awaitUncancelled(ctx, func() bool { return !s.hasMore() || s.Stale || s.hasRoom() })
 		if historyIsLong(ctx) {
 			awaitUncancelled(ctx, s.agents.allStarted)
-			if more() {
+			if s.hasMore() {
 				s.in.Carried = &s.SwarmProgress
 				return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSwarm), s.in)
 			}
 		}
-		if more() {
-			s.advance(work)
+		if s.hasMore() {
+			s.advance(s.work)
 		}
 	}
-	awaitUncancelled(ctx, s.agents.empty)
-	abort()
+	s.abortAgents()
 	return s.report(ctx)
 }
+
+// hasMore reports whether there may be more agents to start.
+func (s *swarm) hasMore() bool {
+	return (s.Stale || s.Cursor < cmp.Or(s.End, s.Size) && s.Halted == "") && s.work.Err() == nil
+}
+
+func (s *swarm) hasRoom() bool { return len(s.Running) < s.in.Concurrency }
 
 // recordStop puts a stop on record once the swarm is cancelled, which holds all its agents back at once.
 // Temporal would tell them one by one.
@@ -80,23 +89,47 @@ func (s *swarm) recordStop(work workflow.Context) {
 	}
 }
 
-// advance starts the next agent, or fetches the page that it is on.
+// advance starts the next agent, or first reads what it must know for that.
 func (s *swarm) advance(ctx workflow.Context) {
-	if len(s.page) == 0 {
-		var err error
-		s.page, err = execute(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor})
-		if err != nil && ctx.Err() == nil {
-			_, s.Halted = faultOf(err)
+	switch {
+	case s.Stale:
+		s.survey(ctx)
+	case len(s.page) == 0:
+		s.fetchPage(ctx)
+	default:
+		entry, isFirstLook := s.page[0], s.Cursor >= s.Seen
+		s.page, s.Cursor = s.page[1:], s.Cursor+1
+		if entry.Agent != nil {
+			s.start(ctx, entry.Agent, isFirstLook)
+		} else if !entry.Skip {
+			s.Summary.Completed++
 		}
-		return
 	}
-	agent := s.page[0].Agent
-	s.page, s.Cursor = s.page[1:], s.Cursor+1
-	if agent == nil {
-		s.Summary.Completed++
-		return
+}
+
+func (s *swarm) fetchPage(ctx workflow.Context) {
+	running := slices.Clone(s.Running)
+	page, err := execute(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor, Seen: s.Seen, Limit: s.in.Size})
+	s.haltOn(ctx, err)
+	for i, entry := range page {
+		// An agent that has only just been started still looks due in the store.
+		if entry.Agent != nil && slices.ContainsFunc(running, func(c wire.Child) bool { return c.ID == entry.Agent.ID }) {
+			page[i] = wire.PageEntry{Skip: true}
+		}
 	}
-	agent.Instruction = cmp.Or(s.in.Instruction, agent.Instruction)
+	s.page = page
+}
+
+func (s *swarm) haltOn(ctx workflow.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		_, s.Halted = faultOf(err)
+	}
+}
+
+func (s *swarm) start(ctx workflow.Context, agent *wire.AgentInput, isFirstLook bool) {
+	if isFirstLook { // A later look is for something that was asked of this agent alone.
+		agent.Instruction = cmp.Or(s.in.Instruction, agent.Instruction)
+	}
 	agent.Timeout = cmp.Or(s.in.Timeout, agent.Timeout)
 	launch := wire.Launch{Agent: agent}
 	s.agents.launch(ctx, childOf(launch), launch)
@@ -106,6 +139,7 @@ func (s *swarm) advance(ctx workflow.Context) {
 
 func (s *swarm) count(ctx workflow.Context, agent wire.Child, outcome wire.Outcome) {
 	wire.CountAgent(&s.Summary, outcome.Status)
+	s.Stale = s.Stale || s.Running[s.agents.index(agent.ID)].Again
 	s.Tally = s.Tally.Plus(outcome.Tally)
 	s.table.update(agent.ID, "", outcome)
 	s.showDetails(ctx)

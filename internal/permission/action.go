@@ -22,6 +22,8 @@ type (
 	WritePath string
 	// WritePaths changes several files at once.
 	WritePaths []string
+	// All does several things under one answer.
+	All []Action
 	// FetchURL requests a page.
 	FetchURL struct{ URL *url.URL }
 	// StartAgent starts or resumes a subagent.
@@ -47,11 +49,19 @@ func (a WritePath) check(g Guard) error  { return g.checkWrite(string(a)) }
 func (a RunCommand) check(g Guard) error { return g.checkCommand(a) }
 func (a FetchURL) check(g Guard) error   { return g.checkFetch(a.URL) }
 
-// check gives each reason for asking, since one answer covers all the files.
 func (a WritePaths) check(g Guard) error {
-	var first *Question
+	var all All
 	for _, path := range a {
-		err := g.checkWrite(path)
+		all = append(all, WritePath(path))
+	}
+	return all.check(g)
+}
+
+// check gives each reason for asking, since one answer covers them all.
+func (a All) check(g Guard) error {
+	var first *Question
+	for _, action := range a {
+		err := action.check(g)
 		asked, asks := errors.AsType[*Question](err)
 		switch {
 		case err != nil && !asks:

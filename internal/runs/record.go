@@ -70,3 +70,6 @@ func (c Client) AwaitOutcome(ctx context.Context, id skeptype.ID) (wire.Outcome,
 	record, _, err := RecordFile(c.Home, id).Read()
 	return record.FinalOutcome(), err
 }
+
+// Removed is the answer of a swarm's completed agent whose conversation has been deleted.
+const Removed = "(removed)"

@@ -75,6 +75,13 @@ func ScopeForCleanup(run runs.Run) (Scope, error) {
 	return s, err
 }
 
+// ScopeOfPerson is for commands that a person's own program runs for a session, with that program's variables.
+func ScopeOfPerson(h home.Home, id skeptype.ID, asked skeptype.Settings) (Scope, error) {
+	s, err := ScopeForCleanup(runs.Run{Client: runs.Client{Home: h}, ID: id})
+	s.Caller.Env = EnvOf(asked)
+	return s, err
+}
+
 // readScope returns two errors. With only the first, which is about the config or the policy, the scope can be used.
 func readScope(run runs.Run) (s Scope, unreadable, err error) {
 	s.Home = run.Home

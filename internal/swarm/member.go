@@ -12,37 +12,45 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// queue is where a swarm's workflow has got to among its agents. Its zero value is that of a swarm that has ended.
+// queue is where a swarm's workflow has got to among its entries. Its zero value is that of a swarm that has ended.
 type queue struct {
-	starting bool // The swarm runs, and has not halted.
-	cursor   int
-	running  map[skeptype.ID]bool
+	starting     bool // The swarm runs, and has not halted.
+	cursor, seen int
+	running      map[skeptype.ID]bool
 }
 
 func queueOf(progress *wire.SwarmProgress) queue {
 	if progress == nil {
 		return queue{}
 	}
-	q := queue{starting: progress.Halted == "", cursor: progress.Cursor, running: map[skeptype.ID]bool{}}
+	q := queue{
+		starting: progress.Halted == "", cursor: progress.Cursor, seen: progress.Seen, running: map[skeptype.ID]bool{},
+	}
 	for _, child := range progress.Running {
 		q.running[child.ID] = true
 	}
 	return q
 }
 
-// holds reports whether the swarm has yet to come to the agent at an index.
-func (q queue) holds(index int) bool { return q.starting && index >= q.cursor }
+// holds reports whether the swarm has yet to start an entry's agent, unless that is done.
+func (q queue) holds(entry plan.Entry, record runs.Record) bool {
+	return q.starting && (entry.Number >= max(q.cursor, q.seen) || entry.IsDue(record))
+}
 
-// readAgent reports on the agent at an index. One whose files are damaged is no error.
-func (s *Reader) readAgent(ctx context.Context, r runs.Client, index int, q queue) (skeptype.SwarmAgent, error) {
-	entry := s.entries[index]
-	running := q.running[entry.Agent.ID]
-	member, err := readMember(ctx, r, entry, running, q.holds(index))
+// mayHaveChanged reports whether the swarm may have started or ended an agent since it was read.
+func (q queue) mayHaveChanged(entry plan.Entry, was skeptype.Status) bool {
+	return q.running[entry.Agent.ID] || was == skeptype.Running || was == skeptype.Waiting ||
+		was == skeptype.Queued && entry.Number < q.cursor
+}
+
+// readAgent reports on an entry's agent. One whose files are damaged is no error.
+func (s *Reader) readAgent(ctx context.Context, r runs.Client, entry plan.Entry, q queue) (skeptype.SwarmAgent, error) {
+	member, err := readMember(ctx, r, entry, q)
 	if disk.IsDamage(err) {
-		member.Agent = subagent.ReportDamaged(entry.Agent.AgentSpec, running, err)
+		member.Agent = subagent.ReportDamaged(entry.Agent.AgentSpec, q.running[entry.Agent.ID], err)
 	}
-	member.Index, member.ResumeHint = index, "" // The swarm's one hint serves them all.
-	if entry.Row != nil {
+	member.Index, member.ResumeHint = s.plan.Index(entry), "" // The swarm's one hint serves them all.
+	if entry.Row != nil && !entry.Superseded {
 		member.Fields = map[string]string{}
 		for i, column := range s.plan.Columns {
 			member.Fields[column] = entry.Row[i]
@@ -51,9 +59,7 @@ func (s *Reader) readAgent(ctx context.Context, r runs.Client, index int, q queu
 	return member, disk.IgnoreDamage(err)
 }
 
-func readMember(
-	ctx context.Context, r runs.Client, entry plan.Entry, running, queued bool,
-) (member skeptype.SwarmAgent, err error) {
+func readMember(ctx context.Context, r runs.Client, entry plan.Entry, q queue) (member skeptype.SwarmAgent, err error) {
 	spec := entry.Agent.AgentSpec
 	member.Item, err = store.Of(r.Home, spec.ID).LoadText(entry.Item)
 	if err != nil {
@@ -63,17 +69,18 @@ func readMember(
 	if err != nil {
 		return member, err
 	}
+	running, queued := q.running[spec.ID], q.holds(entry, record) && !entry.Superseded
 	member.Started = running || record.Launches > entry.After
 	member.Resumed = entry.Resumed || record.Launches > 1
 	switch {
 	case entry.IsDone(record):
-		member.Agent, err = subagent.ReportEnded(r.Home, spec, record)
+		member.Agent, err = subagent.ReportMember(r.Home, entry, record, false)
 	case running:
 		member.Agent = subagent.ReportRunning(r.Home, spec, record)
-	case queued || !member.Started:
+	case !member.Started:
 		member.Agent = subagent.ReportUnstarted(spec, queued)
-	case record.Outcome != nil:
-		member.Agent, err = subagent.ReportEnded(r.Home, spec, record)
+	case record.Outcome != nil || queued:
+		member.Agent, err = subagent.ReportMember(r.Home, entry, record, queued)
 	default: // It was terminated, or it runs for someone else.
 		member.Agent, err = subagent.Status(ctx, r, spec.ID)
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/plan"
@@ -33,11 +34,10 @@ func (p Planner) check(request Request) error {
 
 // Plan plans a new swarm: the resumed agents, then the new ones, in one queue.
 func (p Planner) Plan(ctx context.Context, id skeptype.ID, request Request) (*wire.Launch, error) {
-	var origin worktree.Origin
-	err := p.check(request)
-	if err == nil && request.Worktree {
-		origin, err = p.Git().Inspect(p.Agents.Scope.Session.Dir)
+	if err := p.check(request); err != nil {
+		return nil, err
 	}
+	origin, err := p.inspect(request)
 	if err != nil {
 		return nil, err
 	}
@@ -55,10 +55,36 @@ func (p Planner) Plan(ctx context.Context, id skeptype.ID, request Request) (*wi
 			OnError:     cmp.Or(request.OnError, skeptype.Continue),
 		},
 	}
-	if err := plan.WriteEntries(p.home(), id, entries); err != nil {
-		return nil, err
+	return &wire.Launch{Swarm: &planned.Input}, planned.Write(p.home(), entries)
+}
+
+// inspect looks at what the request's worktrees are to be made from, if it has any.
+func (p Planner) inspect(request Request) (worktree.Origin, error) {
+	if !request.Worktree {
+		return worktree.Origin{}, nil
 	}
-	return &wire.Launch{Swarm: &planned.Input}, plan.File(p.home(), id).Write(planned)
+	origin, err := p.Git().Inspect(p.Agents.Scope.Session.Dir)
+	if err == nil && len(request.Copy) > 0 {
+		_, err = p.Git().FilesToCopy(p.Agents.Scope.Session.Dir, request.Copy)
+	}
+	return origin, err
+}
+
+// Preparations is what a model must be allowed, to have each worktree prepared as it asks: to run the set-up, and to
+// read each file that is copied.
+func (p Planner) Preparations(request Request) (actions permission.All, err error) {
+	dir := p.Agents.Scope.Session.Dir
+	if request.Setup != "" {
+		actions = append(actions, permission.RunCommand{Line: request.Setup, Dir: dir})
+	}
+	if len(request.Copy) == 0 {
+		return actions, nil
+	}
+	files, err := p.Agents.Scope.Git().FilesToCopy(dir, request.Copy)
+	for _, file := range files {
+		actions = append(actions, permission.ReadPath(file))
+	}
+	return actions, err
 }
 
 func planWarnings(request Request, origin worktree.Origin) (warnings []string) {
@@ -66,6 +92,14 @@ func planWarnings(request Request, origin worktree.Origin) (warnings []string) {
 		warnings = append(warnings,
 			"The working tree has changes that are not committed. "+
 				"The worktrees are made from HEAD, and do not have them.")
+	}
+	if len(origin.Ignored) > 0 && request.Setup == "" && len(request.Copy) == 0 {
+		warnings = append(warnings, fmt.Sprintf("The worktrees lack the files that git ignores: %s. "+
+			"If the agents need them, copy them with --copy, or make them with --setup.", text.Some(origin.Ignored, 8)))
+	}
+	if len(origin.MissingSubmodules) > 0 {
+		warnings = append(warnings, fmt.Sprintf("The worktrees lack the submodules that your checkout lacks: %s. "+
+			`"git submodule update --init" fetches them.`, text.Some(origin.MissingSubmodules, 8)))
 	}
 	shapesAgents := request.Worktree || len(request.Schema) > 0 || request.Verify+request.Type+request.Pool != ""
 	if len(request.Resume) > 0 && shapesAgents {
@@ -87,25 +121,27 @@ func (p Planner) entries(
 		entries = append(entries, entry)
 	}
 	for _, job := range request.Jobs {
-		entry, err := p.newEntry(ctx, wire.MemberID(id, len(entries)), job, request.Options)
+		entry, err := p.newEntry(ctx, wire.MemberID(id, len(entries)), job, request.Options, origin)
 		if err != nil {
 			return nil, err
 		}
 		entry.Agent.Index = len(entries)
-		if request.Worktree {
-			entry.Agent.Worktree = p.planWorktree(entry.Agent.ID, origin)
-		}
 		entries = append(entries, entry)
 	}
 	return entries, nil
 }
 
-func (p Planner) newEntry(ctx context.Context, id skeptype.ID, job Job, options subagent.Options) (plan.Entry, error) {
+func (p Planner) newEntry(
+	ctx context.Context, id skeptype.ID, job Job, options subagent.Options, origin worktree.Origin,
+) (plan.Entry, error) {
 	options.Type = cmp.Or(job.Type, options.Type)
 	options.Description = job.Item
 	spec, err := p.Agents.Spec(ctx, id, job.Prompt, options)
 	if err != nil {
 		return plan.Entry{}, err
+	}
+	if options.Worktree {
+		p.placeWorktree(spec.Worktree, id, origin)
 	}
 	entry := plan.Entry{Agent: wire.AgentInput{AgentSpec: spec}}
 	redact := p.Agents.Scope.Caller.Redact
@@ -116,12 +152,11 @@ func (p Planner) newEntry(ctx context.Context, id skeptype.ID, job Job, options 
 	return entry, err
 }
 
-// planWorktree names a branch that differs from that of an earlier swarm with the same id, which may still hold work.
-func (p Planner) planWorktree(agent skeptype.ID, origin worktree.Origin) *wire.Worktree {
-	return &wire.Worktree{
-		Path: filepath.Join(p.home().Worktrees(agent), string(agent)), Folder: origin.Folder, Base: origin.Head,
-		Branch: fmt.Sprintf("skep/%s-%s", agent, wire.HashOf(p.Agents.Scope.Session.Created.UTC().String())[:4]),
-	}
+// placeWorktree names a branch that differs from that of an earlier swarm with the same id, which may still hold work.
+func (p Planner) placeWorktree(planned *wire.Worktree, agent skeptype.ID, origin worktree.Origin) {
+	planned.Path = filepath.Join(p.home().Worktrees(agent), string(agent))
+	planned.Folder, planned.Base = origin.Folder, origin.Head
+	planned.Branch = fmt.Sprintf("skep/%s-%s", agent, wire.HashOf(p.Agents.Scope.Session.Created.UTC().String())[:4])
 }
 
 // Types checks a request, and lists the types of agent that it would run.

@@ -54,7 +54,7 @@ func TestThePagesOfAPlanHoldEveryAgentOnceAndInOrder(t *testing.T) {
 	s := planSwarm(t, requestOf(total))
 	property.Check(t, func(t *rapid.T) {
 		from := rapid.IntRange(0, total-1).Draw(t, "from")
-		page, err := NextAgents(s.Home, swarmID, from)
+		page, err := NextAgents(s.Home, swarmID, wire.PageRequest{From: from})
 		require.NoError(t, err)
 		require.NotEmpty(t, page)
 		for i, entry := range page {
@@ -85,26 +85,13 @@ func TestABadRequestIsRefusedAndStoresNothing(t *testing.T) {
 	}
 }
 
-func TestRepeatingAPilotWithNoLimitRunsAllItems(t *testing.T) {
-	pilot := requestOf(5)
-	pilot.Limit = 2
-	launch, err := plannerOf(planSwarm(t, pilot)).Repeat(t.Context(), swarmID, requestOf(5))
-	require.NoError(t, err)
-	assert.Equal(t, 5, launch.Swarm.Size)
-}
-
-func TestAnIDIsNotReusedForOtherItems(t *testing.T) {
-	_, err := plannerOf(planSwarm(t, requestOf(2))).Repeat(t.Context(), swarmID, requestOf(3))
-	assert.ErrorContains(t, err, "is taken")
-}
-
 func TestARerunLeavesOutOnlyTheAgentsThatCompleted(t *testing.T) {
 	s := planSwarm(t, requestOf(3))
 	for i, status := range []skeptype.Status{skeptype.Completed, skeptype.Failed} {
 		s.Start(t, wire.MemberID(swarmID, i))
 		s.End(t, wire.MemberID(swarmID, i), wire.Outcome{Status: status})
 	}
-	page, err := NextAgents(s.Home, swarmID, 0)
+	page, err := NextAgents(s.Home, swarmID, wire.PageRequest{})
 	require.NoError(t, err)
 	assert.Equal(t, []bool{false, true, true}, []bool{page[0].Agent != nil, page[1].Agent != nil, page[2].Agent != nil})
 }

@@ -1,4 +1,4 @@
-// Package swarm owns swarms: planning one, feeding its workflow, its status, its results file and merging its work.
+// Package swarm owns swarms: planning, amending and steering one, its status, its results file and the review of its work.
 package swarm
 
 import (
@@ -38,6 +38,8 @@ type Request struct {
 	Columns     []string // of the jobs' rows
 	Limit       int      // how many jobs to run for now; zero means all
 	Out         string   // the results file
+	Amend       bool     // It may differ from the swarm that has its id.
+	Keep        bool     // An amendment keeps completed items, even if their prompt has changed.
 }
 
 // fingerprint is equal for requests whose results can stand for each other.
@@ -45,6 +47,9 @@ func (r Request) fingerprint() wire.Hash {
 	parts := []string{
 		string(agenttype.Normal(r.Type)), string(answer.Data(string(r.Schema))), r.Verify, r.Pool,
 		strconv.FormatBool(r.Worktree),
+	}
+	if r.Setup != "" || len(r.Copy) > 0 { // Without them, it is the fingerprint of formats 1 to 5.
+		parts = append(parts, string(wire.HashOf(append([]string{r.Setup}, r.Copy...)...)))
 	}
 	for _, job := range r.Jobs {
 		parts = append(append(parts, job.Prompt), job.Row...)
@@ -89,13 +94,26 @@ func Expand(template string, list items.List) ([]Job, error) {
 	return jobs, nil
 }
 
+func checkConcurrency(concurrency int) error {
+	if concurrency < 0 || concurrency > config.MaxConcurrency {
+		return wire.Invalidf("the concurrency is %d: it must be from 1 to %d", concurrency, config.MaxConcurrency)
+	}
+	return nil
+}
+
 // Check finds what is wrong with the request itself. It stores nothing.
 func (r Request) Check() error {
 	if r.OnError != "" && r.OnError != skeptype.Continue && r.OnError != skeptype.AbortAll {
 		return wire.Invalidf("unknown error policy %q: use continue or abort_all", text.OneLine(string(r.OnError), 40))
 	}
-	if r.Concurrency < 0 || r.Concurrency > config.MaxConcurrency {
-		return wire.Invalidf("the concurrency is %d: it must be from 1 to %d", r.Concurrency, config.MaxConcurrency)
+	if err := checkConcurrency(r.Concurrency); err != nil {
+		return err
+	}
+	if (r.Setup != "" || len(r.Copy) > 0) && !r.Worktree {
+		return wire.Invalidf("set-up and copying prepare each agent's worktree, and there are none: ask for worktrees too")
+	}
+	if r.Keep && !r.Amend {
+		return wire.Invalidf("--keep says what an amendment keeps: give --amend too")
 	}
 	if r.Limit < 0 {
 		return wire.Invalidf("the limit is %d: it must be 1 or more", r.Limit)
@@ -107,7 +125,6 @@ func (r Request) Check() error {
 	}
 	first := map[string]int{}
 	for i, job := range r.Jobs {
-
 		if err := session.CheckPrompt(job.Prompt); err != nil {
 			return wire.Invalidf("at index %d, %w", i, err)
 		}

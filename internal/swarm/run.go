@@ -33,29 +33,30 @@ func BeginRun(run runs.Run, start wire.RunStart) error {
 const afterRefusals = "Some of your calls were refused, with nobody to ask. You have been resumed, " +
 	"and may have more rights now: make those calls again, finish your task, and answer again."
 
-// NextAgents reads a page of a swarm's plan, from an index on. The agents that need not run again are left empty.
-func NextAgents(h home.Home, id skeptype.ID, from int) ([]wire.PageEntry, error) {
-	entries, err := plan.EntriesFrom(h, id, from)
-	if err != nil || len(entries) == 0 {
+// NextAgents reads a page of a swarm's plan, from a number on. The agents that need not run are left empty.
+func NextAgents(h home.Home, id skeptype.ID, request wire.PageRequest) ([]wire.PageEntry, error) {
+	stored, _, planErr := plan.File(h, id).Read()
+	stored.Input.ID, stored.Input.Size = id, cmp.Or(request.Limit, stored.Input.Size)
+	entries, err := stored.Page(h, request.From)
+	if err := cmp.Or(planErr, err); err != nil || len(entries) == 0 {
 		return nil, cmp.Or(err, runs.Fault(wire.FaultRequest, "the swarm's plan has been deleted"))
 	}
 	page := make([]wire.PageEntry, len(entries))
 	for i, entry := range entries {
-		agent := &entry.Agent
-		record, _, err := runs.RecordFile(h, agent.ID).Read()
+		record, _, err := runs.RecordFile(h, entry.Agent.ID).Read()
 		if disk.IgnoreDamage(err) != nil { // A damaged agent fails by itself, and holds up no other.
 			return nil, err
 		}
+		agent := entry.Launch(record)
 		switch done := entry.IsDone(record); {
+		case !stored.Asks(entry), entry.Number < request.Seen && !entry.IsDue(record):
+			page[i].Skip = true
 		case done && subagent.RefusalsMayPass(h, agent.ID, *record.Outcome):
 			agent.Instruction = wire.InlineText(afterRefusals)
-			agent.FollowUp = true
-		case done:
-			continue
-		case record.Launches > entry.After: // It has had the plan's instruction already.
-			agent.Instruction, agent.FollowUp = wire.Text{}, false
+			page[i].Agent = &agent
+		case !done:
+			page[i].Agent = &agent
 		}
-		page[i].Agent = agent
 	}
 	return page, nil
 }

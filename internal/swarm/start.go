@@ -3,29 +3,30 @@ package swarm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
+	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/plan"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/worktree"
 	"github.com/skep/skep/skeptype"
 )
 
 // Start starts a swarm with no lead model, in a session of its own. If the id names a swarm already,
-// it attaches to that one, or reruns what that one did not complete.
+// it attaches to that one, reruns what that one did not complete, or amends it.
 func Start(
 	ctx context.Context, conn runs.Connection, id skeptype.ID, request Request, settings skeptype.Settings,
 ) (skeptype.Receipt, error) {
 	// Of two commands at once, one plans and the other attaches.
-	lock, err := disk.Lock(ctx, conn.Home.Engine("swarm-"+string(wire.HashOf(id)[:1])+".lock"))
+	unlock, err := plan.Lock(ctx, conn.Home, id)
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
-	defer func() { _ = lock.Unlock() }()
+	defer unlock()
 	if kind, _ := session.KindOf(conn.Home, id); kind == wire.KindSession {
 		return skeptype.Receipt{}, session.ErrTaken(id)
 	}
@@ -35,24 +36,114 @@ func Start(
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
-	request.Description = change.Scope.Session.Title
-	var planned *wire.Launch
-	if change.IsNew { // A new plan needs no engine, so a bad request starts none.
-		planned, err = plannerFor(runs.Client{Home: conn.Home}, change).Plan(ctx, id, request)
+	request.Description = change.Scope.Caller.Redact(request.Description)
+	p := plannerFor(runs.Client{Home: conn.Home}, change) // A plan needs no engine, so a bad request starts none.
+	if err := cmp.Or(p.check(request), checkUnasked(change, request)); err != nil {
+		return skeptype.Receipt{}, err
+	}
+	if change.IsNew {
+		err = p.startNew(ctx, conn, change, id, request)
 	} else {
-		planned, err = runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
-			return plannerFor(r, change).Repeat(ctx, id, request)
-		})
+		err = p.startAgain(ctx, conn, change, id, request)
 	}
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
-	if planned == nil {
-		if ignored := IgnoredSettings(conn.Home, id, request); ignored != "" {
-			change.Warnf("swarm %s is running, and keeps its %s: stop it first to change that", id, ignored)
-		}
+	return change.Receipt(id), nil
+}
+
+func (p Planner) startNew(
+	ctx context.Context, conn runs.Connection, change *session.Prepared, id skeptype.ID, request Request,
+) error {
+	if request.Amend {
+		change.Warnf("there was no swarm %s to amend, so this is a new one", id)
 	}
-	return change.Receipt(id), change.Deliver(ctx, conn, wire.Delivery{Launch: planned})
+	c, err := p.compare(plan.Plan{}, request)
+	if err != nil {
+		return err
+	}
+	warnIfLarge(change, c.projection())
+	launch, err := p.Plan(ctx, id, request)
+	if err != nil {
+		return err
+	}
+	return change.Deliver(ctx, conn, wire.Delivery{Launch: launch})
+}
+
+func (p Planner) startAgain(
+	ctx context.Context, conn runs.Connection, change *session.Prepared, id skeptype.ID, request Request,
+) error {
+	stored, err := plan.File(p.home(), id).Require()
+	if err != nil {
+		return err
+	}
+	c, err := p.compare(stored, request)
+	if err != nil {
+		return err
+	}
+	next, err := c.again(ctx)
+	if err != nil {
+		return err
+	}
+	warnIfLarge(change, c.projection())
+	steered, err := next.steerOrLaunch(ctx, conn, change)
+	if steered && next.input.Size < next.steering.Size {
+		change.Warnf("swarm %s is running, and keeps its limit: stop it first to lower that", id)
+	}
+	return err
+}
+
+// again plans the next run of a swarm that is asked for a second time, with or without an amendment.
+func (c *comparison) again(ctx context.Context) (next nextRun, err error) {
+	request, planned := c.request, c.stored
+	isRepeat := planned.Fingerprint == request.fingerprint()
+	if isRepeat {
+		planned = withSettings(planned, request)
+		planned.Input.Size = max(planned.Input.Size, request.size(planned.Total))
+		err = plan.File(c.home(), planned.Input.ID).Write(planned)
+	} else if err = c.checkAmendable(); err == nil && request.Amend {
+		planned, err = c.amend(ctx)
+	} else if err == nil {
+		err = c.refusal()
+	}
+	next = nextRunOf(planned, request.Timeout)
+	next.input.Size = request.size(planned.Total)
+	if !isRepeat {
+		next.input.Seen = planned.Count()
+	}
+	return next, err
+}
+
+// withSettings gives a plan those of a request's settings that change no result.
+func withSettings(planned plan.Plan, request Request) plan.Plan {
+	planned.Out = cmp.Or(request.Out, planned.Out)
+	planned.Input.Out = planned.Out != ""
+	planned.Input.Concurrency = cmp.Or(request.Concurrency, planned.Input.Concurrency)
+	planned.Input.OnError = cmp.Or(request.OnError, planned.Input.OnError)
+	return planned
+}
+
+// checkUnasked holds the set-up and the copying that another agent asks for to the session's permissions.
+// That agent's program is waiting for an answer, so nobody can be asked.
+func checkUnasked(change *session.Prepared, request Request) error {
+	if !request.FromModel {
+		return nil
+	}
+	scope := change.Scope
+	scope.Policy = scope.Policy.With(change.Policy)
+	scope.Caller.Config.Permissions.Allow = scope.Caller.Config.Permissions.AllowIn(scope.Session.Dir)
+	actions, err := plannerFor(runs.Client{Home: scope.Home}, change).Preparations(request)
+	if err != nil {
+		return err
+	}
+	err = scope.Guard().Check(actions)
+	if _, asks := errors.AsType[*permission.Question](err); asks {
+		return wire.Invalidf("the set-up needs an approval, since %w, and none can be asked for here: "+
+			"the person can start skep mcp with an --allow rule for it, or with --permission auto", err)
+	} else if err != nil {
+		return wire.Invalidf("%w", err)
+	}
+	return nil
 }
 
 // StartWithResumed starts a swarm in the session of the agents that it resumes.
@@ -69,40 +160,14 @@ func StartWithResumed(
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
+	if err := checkUnasked(change, request); err != nil {
+		return skeptype.Receipt{}, err
+	}
 	// The time is greater than the number of any tool call, so the id is free.
 	id := wire.ChildID(wire.Root(first), wire.KindSwarm, int(time.Now().UnixMilli()))
 	request.Description = cmp.Or(request.Description, change.Scope.Session.Title)
-	return launch(ctx, conn, change, id, func(p Planner) (*wire.Launch, error) { return p.Plan(ctx, id, request) })
-}
-
-// Resume has a swarm rerun its agents that did not complete, or that had calls refused.
-func Resume(
-	ctx context.Context, conn runs.Connection, resume subagent.Resumption, settings skeptype.Settings,
-	timeout time.Duration,
-) (skeptype.Receipt, error) {
-	first, _, _ := plan.FindMember(conn.Home, wire.MemberID(resume.ID, 0))
-	change, err := session.Prepare(conn.Home, session.Request{
-		ID: resume.ID, Settings: settings, Pooled: first.Agent.Pool != "",
-	})
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	if settings.Model != "" && first.Agent.Model != "" {
-		change.Warnf("the agents were started with a model of their own, %s, and keep it: "+
-			"resume them one by one to change that", first.Agent.Model)
-	}
-	return launch(ctx, conn, change, resume.ID, func(p Planner) (*wire.Launch, error) {
-		return p.Resume(ctx, resume, timeout)
-	})
-}
-
-// launch has a session start what makePlan returns.
-func launch(
-	ctx context.Context, conn runs.Connection, change *session.Prepared, id skeptype.ID,
-	makePlan func(Planner) (*wire.Launch, error),
-) (skeptype.Receipt, error) {
 	planned, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
-		return makePlan(plannerFor(r, change))
+		return plannerFor(r, change).Plan(ctx, id, request)
 	})
 	if err != nil {
 		return skeptype.Receipt{}, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm/forecast"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
@@ -41,10 +42,13 @@ type Reader struct {
 	ID skeptype.ID
 
 	plan     plan.Plan
-	entries  []plan.Entry
+	entries  []plan.Entry        // of the report's agents
 	progress *wire.SwarmProgress // nil unless the swarm runs
 	launches int
 	report   skeptype.Swarm
+
+	superseded       []plan.Entry
+	supersededAgents []skeptype.SwarmAgent
 }
 
 // ReportWith is the report as of the last Update, but with only the given agents in its list.
@@ -95,7 +99,7 @@ func (s *Reader) readAgents(
 ) (changed []skeptype.SwarmAgent, err error) {
 	before, now := queueOf(s.progress), queueOf(progress)
 	// The agents that were never started all change at once when a swarm starts, halts or ends.
-	readAll := s.entries == nil || launches != s.launches || before.starting != now.starting
+	readAll := s.entries == nil || launches != s.launches || before.starting != now.starting || s.planHasChanged(r.Home)
 	s.progress, s.launches = progress, launches
 	defer func() {
 		if err != nil {
@@ -107,39 +111,94 @@ func (s *Reader) readAgents(
 			return nil, err
 		}
 	}
-	for index, entry := range s.entries {
-		id, old := entry.Agent.ID, s.report.Agents[index]
-		atWork := now.running[id] || old.Status == skeptype.Running || old.Status == skeptype.Waiting
-		if !readAll && !atWork && !touched[id] && before.holds(index) == now.holds(index) {
-			continue
+	refresh := func(entries []plan.Entry, agents []skeptype.SwarmAgent) (changed []skeptype.SwarmAgent, _ error) {
+		for i, entry := range entries {
+			if !readAll && !touched[entry.Agent.ID] && !now.mayHaveChanged(entry, agents[i].Status) {
+				continue
+			}
+			agent, err := s.readAgent(ctx, r, entry, now)
+			if err != nil {
+				return nil, err
+			}
+			if !reflect.DeepEqual(agent, agents[i]) {
+				agents[i], changed = agent, append(changed, agent)
+			}
 		}
-		agent, err := s.readAgent(ctx, r, index, now)
-		if err != nil {
-			return nil, err
-		}
-		if !reflect.DeepEqual(agent, old) {
-			s.report.Agents[index], changed = agent, append(changed, agent)
-		}
+		return changed, nil
 	}
-	return changed, nil
+	if _, err := refresh(s.superseded, s.supersededAgents); err != nil {
+		return nil, err
+	}
+	return refresh(s.entries, s.report.Agents)
+}
+
+func (s *Reader) planHasChanged(h home.Home) bool {
+	stored, _, _ := plan.File(h, s.ID).Read()
+	return !reflect.DeepEqual(stored, s.plan)
 }
 
 func (s *Reader) readPlan(h home.Home) error {
 	sessionID, sessionErr := session.IDOf(h, s.ID)
 	stored, planErr := plan.File(h, s.ID).Require()
-	s.plan = stored
+	s.plan, s.superseded, s.supersededAgents = stored, nil, nil
 	s.report = skeptype.Swarm{SwarmID: s.ID, SessionID: sessionID, Description: stored.Input.Description}
 	if err := cmp.Or(sessionErr, planErr); err != nil {
 		return err
 	}
-	entries, err := plan.Entries(h, stored)
+	all, err := stored.All(h)
 	if err != nil {
 		return err
 	}
-	s.entries = entries
-	s.report.Agents = make([]skeptype.SwarmAgent, len(entries))
-	s.report.Remaining = stored.Total - len(entries)
+	s.entries = append([]plan.Entry{}, stored.Asked(all)...)
+	s.superseded = slices.DeleteFunc(all, func(entry plan.Entry) bool { return !entry.Superseded })
+	s.report.Agents = make([]skeptype.SwarmAgent, len(s.entries))
+	s.supersededAgents = make([]skeptype.SwarmAgent, len(s.superseded))
+	s.report.Remaining = stored.Total - len(s.entries)
 	return nil
+}
+
+// Missing picks the agents of an earlier report that are no longer in the swarm's.
+func (s *Reader) Missing(earlier []skeptype.SwarmAgent) (ids []skeptype.ID) {
+	if s.plan.Revision == 0 {
+		return nil
+	}
+	present := map[skeptype.ID]bool{}
+	for _, agent := range s.report.Agents {
+		present[agent.AgentID] = true
+	}
+	for _, agent := range earlier {
+		if !present[agent.AgentID] {
+			ids = append(ids, agent.AgentID)
+		}
+	}
+	return ids
+}
+
+// samples is the agents to project from. The superseded ones serve until one has completed under the latest prompt.
+func (s *Reader) samples() (samples []skeptype.Agent) {
+	for _, agents := range [][]skeptype.SwarmAgent{s.report.Agents, s.supersededAgents} {
+		for _, agent := range agents {
+			if agent.Status == skeptype.Completed {
+				samples = append(samples, agent.Agent)
+			}
+		}
+		if len(samples) > 0 {
+			break
+		}
+	}
+	return samples
+}
+
+func (s *Reader) rest(concurrency int) forecast.Rest {
+	rest := forecast.Rest{Unstarted: s.report.Remaining, Concurrency: concurrency}
+	for _, agent := range s.report.Agents {
+		if !agent.Started || agent.Status == skeptype.Queued {
+			rest.Unstarted++
+		} else if !agent.Status.Ended() {
+			rest.Running++
+		}
+	}
+	return rest
 }
 
 // sumUp works out all of the report that follows from its agents and from the swarm's own record.
@@ -154,12 +213,17 @@ func (s *Reader) sumUp(h home.Home, record runs.Record) {
 		report.WaitingFor = own.Wait().String()
 	}
 	for _, agent := range report.Agents {
-		wire.CountAgent(&report.Summary, agent.Status)
-		report.Usage = report.Usage.Plus(agent.Usage)
-		report.TokensUsed += agent.TokensUsed
-		report.CutOffTokens += agent.CutOffTokens
+		count(&report, agent.Status)
+		addUsage(&report, agent.Agent)
 		report.WaitingFor = cmp.Or(report.WaitingFor, agent.WaitingFor)
 	}
+	for _, agent := range s.supersededAgents {
+		if agent.Started {
+			report.Superseded = append(report.Superseded, agent.AgentID)
+			addUsage(&report, agent.Agent)
+		}
+	}
+	report.Projection = forecast.FromSamples(s.samples(), s.rest(s.plan.Input.Concurrency))
 	if s.progress != nil {
 		report.Status = s.progress.Phase
 		report.DurationMS = time.Since(s.progress.Started).Milliseconds()
@@ -167,6 +231,25 @@ func (s *Reader) sumUp(h home.Home, record runs.Record) {
 		addOutcome(&report, record.FinalOutcome())
 	}
 	s.report = report
+}
+
+func count(report *skeptype.Swarm, status skeptype.Status) {
+	switch status {
+	case skeptype.Running:
+		report.Running++
+	case skeptype.Waiting:
+		report.Waiting++
+	case skeptype.Queued:
+		report.Queued++
+	default:
+		wire.CountAgent(&report.Summary, status)
+	}
+}
+
+func addUsage(report *skeptype.Swarm, agent skeptype.Agent) {
+	report.Usage = report.Usage.Plus(agent.Usage)
+	report.TokensUsed += agent.TokensUsed
+	report.CutOffTokens += agent.CutOffTokens
 }
 
 func addOutcome(report *skeptype.Swarm, outcome wire.Outcome) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/session/subagent"
@@ -28,6 +29,8 @@ type swarmArgs struct {
 	OnError     skeptype.OnError `json:"on_error,omitempty"`
 	Schema      json.RawMessage  `json:"output_schema,omitempty"`
 	Worktree    bool             `json:"worktree,omitempty"`
+	Setup       string           `json:"setup,omitempty" jsonschema:"A command to run first in each worktree, such as npm ci."`
+	Copy        []string         `json:"copy,omitempty" jsonschema:"Globs of ignored files to copy into each worktree, such as .env."`
 }
 
 type swarmTask struct {
@@ -82,11 +85,21 @@ func swarmNeeds(_ context.Context, in *Invocation, a swarmArgs) (need, error) {
 		return need{}, err
 	}
 	types, err := in.swarmPlanner().Types(request)
+	if err != nil {
+		return need{}, err
+	}
+	preparations, err := in.swarmPlanner().Preparations(request)
 	detail := fmt.Sprintf("%s %v: %s", text.Plural(a.size(), "agent"), types, request.Description)
+	if len(a.Copy) > 0 {
+		detail += "\nCopied into each worktree: " + strings.Join(a.Copy, " ")
+	}
+	if a.Setup != "" {
+		detail += "\nRun in each worktree:\n" + a.Setup
+	}
 	if len(request.Jobs) > 0 {
 		detail += "\nThe first prompt:\n" + request.Jobs[0].Prompt
 	}
-	return permissionTo(permission.StartSwarm(types), detail), err
+	return permissionTo(append(preparations, permission.StartSwarm(types)), detail), err
 }
 
 func (in *Invocation) swarmPlanner() swarm.Planner {
@@ -99,7 +112,7 @@ func (a swarmArgs) request(in *Invocation) (request swarm.Request, err error) {
 	request = swarm.Request{Options: a.options(in), Resume: a.Resume, Concurrency: a.Concurrency, OnError: a.OnError}
 	// A model may send the schema as a string.
 	request.Schema = []byte(items.Cell(a.Schema))
-	request.Worktree = a.Worktree
+	request.Worktree, request.Setup, request.Copy, request.FromModel = a.Worktree, a.Setup, a.Copy, true
 	request.Jobs, err = a.jobs(in.Caller.Config.Swarm.MaxItems)
 	return request, err
 }

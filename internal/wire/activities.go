@@ -37,7 +37,9 @@ var (
 	CheckAnswer   = Activity[Candidate, CheckResult]{"CheckAnswer"}
 	StopCheck     = Activity[Candidate, None]{"StopCheck"}
 	OpenWorktree  = Activity[Worktree, None]{"OpenWorktree"}
-	CloseWorktree = Activity[Worktree, string]{"CloseWorktree"}
+	CloseWorktree = Activity[WorktreeEnd, string]{"CloseWorktree"}
+	SetUpWorktree = Activity[Worktree, None]{"SetUpWorktree"}
+	SurveySwarm   = Activity[SurveyRequest, Survey]{"SurveySwarm"}
 	WriteOff      = Activity[RemoteCommand, None]{"WriteOff"}
 	RecordStop    = Activity[None, None]{"RecordStop"}
 	EndSwarm      = Activity[Outcome, Outcome]{"EndSwarm"}
@@ -140,20 +142,18 @@ type TurnEnd struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
 }
 
-// PageRequest asks for a swarm's next agents.
-type PageRequest struct {
-	From int `json:"from"`
-}
-
-// PageEntry is one entry of a swarm: an agent to start, or nil if it has already completed.
-type PageEntry struct {
-	Agent *AgentInput `json:"agent,omitempty"`
+// WorktreeEnd asks for what an agent has left to be committed.
+type WorktreeEnd struct {
+	Worktree
+	Answer Text `json:"answer,omitzero"` // of an agent that has completed
 }
 
 // Candidate is an answer that has yet to pass its schema and its command.
 type Candidate struct {
 	Reply  Hash `json:"reply"`
 	Answer Text `json:"answer"`
+	// Launch tells a second check of one reply from the first, for which it is zero.
+	Launch int `json:"launch,omitempty"`
 }
 
 // CheckResult says what is wrong with an answer. It is zero if the answer has passed.

@@ -32,3 +32,6 @@ const (
 	FaultInvalid   Fault = "Invalid"
 	FaultNotAsked  Fault = "NotAsked" // the call is not waiting for an answer, or not yet
 )
+
+// FailedCheck begins the error of an agent whose answers did not pass their check.
+const FailedCheck = "after 3 tries: "

@@ -52,6 +52,7 @@ const (
 const (
 	UpdateSend      = "send"
 	UpdateAnswer    = "answer"
+	UpdateSteer     = "steer"
 	SignalInterrupt = "interrupt" // ends the turn that it names, or else the present one
 	SignalPolicy    = "policy"    // has a call that waits look at the policy again
 	QueryProgress   = "progress"
@@ -133,6 +134,7 @@ type Child struct {
 	Reported   bool `json:"read,omitempty"`       // The model has read of its end, and needs no notice.
 	Slots      int  `json:"slots,omitempty"`      // It is held until fewer commands than this are ahead of it.
 	Service    bool `json:"service,omitempty"`    // It holds no turn open, and takes no slot.
+	Again      bool `json:"again,omitempty"`      // Its swarm must look at the plan again when it ends.
 }
 
 // AgentSpec is what an agent keeps through every resume.
@@ -160,6 +162,21 @@ type Worktree struct {
 	Folder string `json:"folder,omitempty"` // the folder in it that the agent works in
 	Branch string `json:"branch"`
 	Base   string `json:"base"`
+	// Conflict is a commit that the branch is to go on from. It follows Base, and has the markers of a conflict with that.
+	Conflict string `json:"conflict,omitempty"`
+
+	Copy  []string `json:"copy,omitempty"`  // globs of the ignored files to bring
+	Setup Hash     `json:"setup,omitempty"` // the command to run then
+	// FromModel says that a model chose the globs, so only files that it may read are copied.
+	FromModel bool `json:"from_model,omitempty"`
+}
+
+// Recipe is equal for worktrees that are prepared in the same way. It is empty if there is nothing to prepare.
+func (w *Worktree) Recipe() Hash {
+	if w == nil || w.Setup == "" && len(w.Copy) == 0 {
+		return ""
+	}
+	return HashOf(append([]string{string(w.Setup)}, w.Copy...)...)
 }
 
 // Dir is the agent's working directory; empty with no worktree.
@@ -178,42 +195,12 @@ type AgentInput struct {
 	AgentSpec
 	Instruction Text        `json:"instruction,omitzero"`
 	FollowUp    bool        `json:"follow_up,omitempty"` // The agent runs even if its last run completed.
+	CheckFirst  *CheckFirst `json:"check_first,omitempty"`
 	Carried     *Checkpoint `json:"carried,omitempty"`
 }
 
-// SwarmInput starts a run of a swarm. Its agents are in its plan, in the store.
-type SwarmInput struct {
-	ID          skeptype.ID      `json:"id"`
-	Description string           `json:"description,omitempty"`
-	Size        int              `json:"size"`
-	Concurrency int              `json:"concurrency"`
-	OnError     skeptype.OnError `json:"on_error"`
-	Out         bool             `json:"out,omitempty"`        // Its results go to a file.
-	Instruction Text             `json:"instruction,omitzero"` // for the agents of a rerun
-	Timeout     time.Duration    `json:"timeout,omitempty"`    // for the agents of a rerun
-	Carried     *SwarmProgress   `json:"carried,omitempty"`
-}
-
-// SwarmProgress is a swarm's checkpoint, and the answer to QueryProgress.
-type SwarmProgress struct {
-	Phase   skeptype.Status  `json:"phase"`
-	Size    int              `json:"size"`
-	Cursor  int              `json:"cursor"` // every entry before it was started or skipped
-	Running []Child          `json:"running,omitempty"`
-	Summary skeptype.Summary `json:"summary"`
-	Tally   Tally            `json:"tally,omitzero"`
-	Halted  string           `json:"halted,omitempty"` // why no more agents start
-	Started time.Time        `json:"started"`
-}
-
-// CountAgent adds an agent to a summary, if it has ended.
-func CountAgent(summary *skeptype.Summary, status skeptype.Status) {
-	switch status {
-	case skeptype.Completed:
-		summary.Completed++
-	case skeptype.Failed, skeptype.TimedOut:
-		summary.Failed++
-	case skeptype.Aborted:
-		summary.Aborted++
-	}
+// CheckFirst has an agent's last answer held to a changed check. Its model is called only if that fails.
+type CheckFirst struct {
+	Answer Text `json:"answer"`
+	Launch int  `json:"launch"`
 }

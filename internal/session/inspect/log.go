@@ -60,8 +60,8 @@ func conversationOwners(h home.Home, id skeptype.ID) (owners []skeptype.ID, err 
 	if err != nil {
 		return nil, err
 	}
-	entries, err := plan.Entries(h, stored)
-	for _, entry := range entries {
+	entries, err := stored.All(h)
+	for _, entry := range stored.Asked(entries) {
 		owners = append(owners, entry.Agent.ID)
 	}
 	return owners, err

@@ -59,7 +59,7 @@ func completedStub(h home.Home, id skeptype.ID) (_ runs.Record, needed bool) {
 		return runs.Record{}, false
 	}
 	outcome := wire.Outcome{
-		Status: skeptype.Completed, Diffstat: record.Outcome.Diffstat, Output: wire.InlineText("(removed)"),
+		Status: skeptype.Completed, Diffstat: record.Outcome.Diffstat, Output: wire.InlineText(runs.Removed),
 	}
 	return runs.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &outcome}, true
 }

@@ -50,6 +50,12 @@ type Options struct {
 	Verify   string
 	Worktree bool
 	Pool     string
+
+	// These prepare each worktree.
+	Copy  []string
+	Setup string
+	// FromModel says that a model has chosen them, and not a person.
+	FromModel bool
 }
 
 func (p *Planner) texts() store.Store { return store.Of(p.Scope.Home, p.Scope.Session.ID) }
@@ -87,6 +93,9 @@ func (p *Planner) Check(options Options) error {
 	}
 	if _, err := rule.Parse(options.Verify); err != nil {
 		return wire.Invalidf("the command to verify with is not valid: %w", err)
+	}
+	if _, err := rule.Parse(options.Setup); err != nil {
+		return wire.Invalidf("the command to set up with is not valid: %w", err)
 	}
 	if options.Pool != "" && (options.Worktree || wire.CheckName(options.Pool) != nil) {
 		return cmp.Or(wire.CheckName(options.Pool),
@@ -128,11 +137,15 @@ func (p *Planner) Spec(ctx context.Context, id skeptype.ID, task string, options
 	if agentType.Base != agentType.Name {
 		spec.Base = agentType.Base
 	}
-	var errs [4]error
+	var errs [5]error
 	spec.Prompt, errs[0] = p.texts().SaveText(task)
 	spec.Schema, errs[1] = p.putShared(string(options.Schema))
 	spec.Verify, errs[2] = p.putShared(options.Verify)
 	spec.System, errs[3] = p.systemPrompt(ctx, agentType, options)
+	if options.Worktree { // Its swarm says where it is.
+		spec.Worktree = &wire.Worktree{Copy: options.Copy, FromModel: options.FromModel && len(options.Copy) > 0}
+		spec.Worktree.Setup, errs[4] = p.putShared(options.Setup)
+	}
 	return spec, cmp.Or(errs[:]...)
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/runs"
@@ -48,13 +47,14 @@ func (p *Planner) ResumedEntry(ctx context.Context, resume Resumption, options O
 	if err != nil {
 		return entry, err
 	}
-	entry.Resumed, entry.After = true, record.Launches
-	agent := &entry.Agent
-	agent.FollowUp = current.Status == skeptype.Completed
+	agent := entry.Launch(record)
 	agent.Model = cmp.Or(options.Model, agent.Model)
 	agent.Timeout = cmp.Or(options.Timeout, agent.Timeout)
-	agent.Instruction, err = p.Instruction(resume)
-	return entry, err
+	instruction, err := p.Instruction(resume)
+	if instruction != (wire.Text{}) {
+		agent.Instruction, agent.CheckFirst = instruction, nil
+	}
+	return plan.Entry{Agent: agent, Item: entry.Item, Row: entry.Row, Resumed: true, After: record.Launches}, err
 }
 
 // Instruction stores the instruction of a resume, if it has one.
@@ -90,26 +90,4 @@ func (p *Planner) find(id skeptype.ID) (entry plan.Entry, err error) {
 		return entry, wire.Invalidf("agent %s belongs to another session, and only that one can resume it", id)
 	}
 	return entry, nil
-}
-
-// Resume has an agent that has ended go on, for a person. A model in the settings is for that agent alone.
-func Resume(
-	ctx context.Context, conn runs.Connection, resume Resumption, settings skeptype.Settings, timeout time.Duration,
-) (skeptype.Receipt, error) {
-	entry, _, _ := Find(conn.Home, resume.ID)
-	change, err := session.Prepare(conn.Home, session.Request{
-		ID: resume.ID, Settings: settings, Pooled: entry.Agent.Pool != "",
-	})
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	change.Policy.Model = ""
-	planned, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
-		planner := Planner{Runs: r, Scope: change.Scope, Remote: change.Remote}
-		return planner.Resume(ctx, resume, Options{Model: settings.Model, Timeout: timeout})
-	})
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	return change.Receipt(resume.ID), change.Deliver(ctx, conn, wire.Delivery{Launch: planned})
 }

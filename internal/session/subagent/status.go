@@ -1,6 +1,7 @@
 package subagent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -57,14 +58,15 @@ func readStatus(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Ag
 		return skeptype.Agent{}, err
 	case open:
 		return ReportRunning(r.Home, entry.Agent.AgentSpec, record), nil
-	case hasRun:
-		return ReportEnded(r.Home, entry.Agent.AgentSpec, record)
 	}
 	queued := false
-	if swarm, _, member := wire.Member(id); member {
+	if swarm, _, member := wire.Member(id); member && entry.IsDue(record) && !entry.Superseded {
 		queued, err = r.IsOpen(ctx, swarm)
 	}
-	return ReportUnstarted(entry.Agent.AgentSpec, queued), err
+	if !hasRun || err != nil {
+		return ReportUnstarted(entry.Agent.AgentSpec, queued), err
+	}
+	return ReportMember(r.Home, entry, record, queued)
 }
 
 func newReport(spec wire.AgentSpec, status skeptype.Status) skeptype.Agent {
@@ -78,7 +80,7 @@ func newReport(spec wire.AgentSpec, status skeptype.Status) skeptype.Agent {
 	return agent
 }
 
-// The four reports below ask Temporal nothing, so that a swarm can report on thousands of agents.
+// The reports below ask Temporal nothing, so that a swarm can report on thousands of agents.
 
 // ReportDamaged reports on an agent whose files cannot be read.
 func ReportDamaged(spec wire.AgentSpec, open bool, damage error) skeptype.Agent {
@@ -142,6 +144,40 @@ func ReportEnded(h home.Home, spec wire.AgentSpec, record runs.Record) (agent sk
 		agent.Data = answer.Data(agent.Output)
 	}
 	return agent, err
+}
+
+// ReportMember is ReportEnded, with what has been asked of the agent or said of its work since.
+func ReportMember(h home.Home, entry plan.Entry, record runs.Record, queued bool) (skeptype.Agent, error) {
+	agent, err := ReportEnded(h, entry.Agent.AgentSpec, record)
+	if entry.Resumed && agent.Branch != "" { // The verdict is with the swarm that made it.
+		first, _, _ := Find(h, agent.AgentID)
+		entry.Review = first.Review
+	}
+	agent.Review = entry.Verdict(record)
+	void := func(status skeptype.Status, why string) {
+		agent.Status, agent.Error, agent.Output, agent.Data = status, why, "", nil
+		agent.ResumeHint = newReport(entry.Agent.AgentSpec, status).ResumeHint
+	}
+	switch {
+	case entry.Superseded:
+		agent.Warning = cmp.Or(agent.Warning, "an amendment has superseded it, so its work is never merged")
+	case queued:
+		void(skeptype.Queued, "")
+	case agent.Status == skeptype.Completed && entry.AwaitsRerun(record):
+		void(skeptype.Aborted, "it was to run again, and has not been started")
+	case entry.AwaitsCheck(record):
+		void(skeptype.Aborted, "the changed check has not been tried on its work")
+	}
+	return agent, err
+}
+
+// Figures reports only how an agent has ended, and what it has used.
+func Figures(record runs.Record) skeptype.Agent {
+	outcome, usage := record.FinalOutcome(), record.Work.Usage
+	return skeptype.Agent{
+		Status: outcome.Status, DurationMS: outcome.Duration.Milliseconds(), TokensUsed: usage.Total(),
+		Usage: wire.ReportUsage(usage),
+	}
 }
 
 // NotifyOfEnd tells the session's channels how an agent that a person resumed has ended.

@@ -114,7 +114,12 @@ func (r *reading) readSwarm(ctx context.Context) error {
 		return err
 	}
 	state := r.swarm.ReportWith(changed)
-	if old != nil && len(changed) == 0 {
+	var superseded []skeptype.ID
+	if old != nil && old.SwarmID == id {
+		superseded = r.swarm.Missing(old.Agents)
+		r.change.Removed = append(r.change.Removed, superseded...)
+	}
+	if old != nil && len(changed)+len(superseded) == 0 {
 		unchanged := *old
 		unchanged.Agents = nil
 		if equal(state, unchanged) {

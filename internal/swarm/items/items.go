@@ -4,6 +4,7 @@ package items
 import (
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/config"
@@ -16,15 +17,21 @@ type List struct {
 	Items   []string
 	Columns []string
 	Rows    [][]string
+	// Notes says what of the source was left out.
+	Notes []string
 }
 
-// Parse reads decoded text. The file's name picks the format; where it does not, the template's placeholders do.
+// Parse reads decoded text, or a workbook. The file's name picks the format; where it does not, the template's placeholders do.
 // Each fault is wire.ErrInvalid, and names its line or row.
 func Parse(name, content string, template Template) (List, error) {
 	trimmed := strings.TrimSpace(content)
 	switch extension := strings.ToLower(filepath.Ext(name)); {
+	case extension == ".xlsx" || extension == ".xlsm":
+		return parseWorkbook(content, template)
 	case trimmed == "":
 		return List{}, nil
+	case strings.Contains(content, "\x00"):
+		return parseSeparatedByNUL(content, extension)
 	case extension == ".csv" || extension == ".tsv":
 		return parseTable(content, template)
 	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson",
@@ -114,6 +121,28 @@ func parseLines(content string) (List, error) {
 	for line := range strings.Lines(content) {
 		number++
 		if err := c.addItem(number, line); err != nil {
+			return List{}, err
+		}
+	}
+	return c.List, nil
+}
+
+// parseSeparatedByNUL reads what "find -print0" and "git ls-files -z" print. Each item is kept exactly as it is.
+func parseSeparatedByNUL(content, extension string) (List, error) {
+	// Text in UTF-16 has NULs too, and with no byte order mark it gets this far.
+	if strings.Contains(content, "\x00\n\x00") || strings.Contains(content, "\x00\r\x00") ||
+		strings.Contains(content, "\x00\x00") || content[0] == 0 ||
+		slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson"}, extension) {
+		return List{}, wire.Invalidf("the items are not UTF-8 text: save them as UTF-8")
+	}
+	c, number := collector{unit: "item"}, 0
+	for item := range strings.SplitSeq(strings.TrimSuffix(content, "\x00\n"), "\x00") {
+		number++
+		if item == "" {
+			continue
+		}
+		c.Items = append(c.Items, item)
+		if err := c.checkNew(number, item); err != nil {
 			return List{}, err
 		}
 	}

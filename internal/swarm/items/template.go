@@ -45,6 +45,17 @@ func (t Template) wantsColumns() bool {
 	return slices.ContainsFunc(t.names(), func(name string) bool { return normal(name) != itemName })
 }
 
+// fits reports whether the template names columns, and some cells have all their names.
+func (t Template) fits(cells []string) bool {
+	has := map[string]bool{}
+	for _, cell := range cells {
+		has[normal(cell)] = true
+	}
+	names := t.names()
+	return slices.ContainsFunc(names, func(name string) bool { return normal(name) != itemName }) &&
+		!slices.ContainsFunc(names, func(name string) bool { return normal(name) != itemName && !has[normal(name)] })
+}
+
 // BoundTemplate is a template whose placeholders have been matched with columns.
 type BoundTemplate struct {
 	columns []string

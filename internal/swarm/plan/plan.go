@@ -1,10 +1,11 @@
-// Package plan stores what a swarm is to do: one entry for each of its agents.
+// Package plan stores what a swarm is to do: one entry for each agent that it has ever had.
 package plan
 
 import (
-	"strconv"
+	"cmp"
+	"fmt"
+	"slices"
 
-	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
@@ -12,22 +13,21 @@ import (
 )
 
 // Plan is what a swarm is to do. Its entries are in pages, so that reading one costs the same in a swarm of any size.
+// An entry's place in the pages is its number, which ends its agent's id, and is never changed or used again.
 type Plan struct {
-	Input       wire.SwarmInput `json:"input"` // its size is less than the total after a pilot
-	Total       int             `json:"total"`
+	Input       wire.SwarmInput `json:"input"`                 // its size is less than the total after a pilot
+	Total       int             `json:"total"`                 // of the items in the latest input
 	Fingerprint wire.Hash       `json:"fingerprint,omitempty"` // of what was asked for
 	Columns     []string        `json:"columns,omitempty"`
 	Out         string          `json:"out,omitempty"`
 	Warnings    []string        `json:"warnings,omitempty"`
-}
 
-// Entry is one agent of a plan. It never changes.
-type Entry struct {
-	Agent   wire.AgentInput `json:"agent"`
-	Item    wire.Text       `json:"item"`
-	Row     []string        `json:"row,omitempty"` // under the plan's columns
-	Resumed bool            `json:"resumed,omitempty"`
-	After   int             `json:"after,omitempty"` // the agent's launches before this plan, which do not count for it
+	// Revision counts the amendments. Each has pages of its own, so it takes effect at once, when the plan is written.
+	Revision int `json:"revision,omitempty"`
+	// Superseded counts the entries that amendments have taken out.
+	Superseded int `json:"superseded,omitempty"`
+	// Edits goes up whenever entries are changed in place, so that a viewer knows to read them again.
+	Edits int `json:"edits,omitempty"`
 }
 
 // pageSize keeps a page, and the children that one workflow task starts, far below Temporal's limits.
@@ -38,49 +38,114 @@ func File(h home.Home, id skeptype.ID) store.File[Plan] {
 	return store.FileAt[Plan](store.SwarmPlan(h, id))
 }
 
-func pageFile(h home.Home, id skeptype.ID, index int) store.File[[]Entry] {
-	return store.FileAt[[]Entry](store.Work(h, id).At("entries-" + strconv.Itoa(index/pageSize)))
+// Count is the number of entries.
+func (p Plan) Count() int { return p.Total + p.Superseded }
+
+func (p Plan) pageFile(h home.Home, number int) store.File[[]Entry] {
+	name := fmt.Sprint("entries-", number/pageSize)
+	if p.Revision > 0 {
+		name += fmt.Sprint("-r", p.Revision)
+	}
+	return store.FileAt[[]Entry](store.Work(h, p.Input.ID).At(name))
 }
 
-// WriteEntries stores all of a plan's entries.
-func WriteEntries(h home.Home, id skeptype.ID, entries []Entry) error {
+// Write stores a new plan, or a new revision of one, with all its entries.
+func (p Plan) Write(h home.Home, entries []Entry) error {
 	for from := 0; from < len(entries); from += pageSize {
-		if err := pageFile(h, id, from).Write(entries[from:min(from+pageSize, len(entries))]); err != nil {
+		if err := p.pageFile(h, from).Write(entries[from:min(from+pageSize, len(entries))]); err != nil {
 			return err
 		}
+	}
+	if err := File(h, p.Input.ID).Write(p); err != nil {
+		return err
+	}
+	// The revision before this one stays, since a reader may be in the middle of it.
+	p.Revision -= 2
+	for from := 0; p.Revision >= 0 && from < len(entries); from += pageSize {
+		_ = p.pageFile(h, from).Remove() // A page that stays only takes up room.
 	}
 	return nil
 }
 
-// EntriesFrom reads a plan's entries from an index to the end of its page. Past the end there are none.
-func EntriesFrom(h home.Home, id skeptype.ID, index int) ([]Entry, error) {
-	page, _, err := pageFile(h, id, index).Read()
-	return page[min(index%pageSize, len(page)):], err
+// Page reads the entries from a number to the end of its page. Past the end there are none.
+func (p Plan) Page(h home.Home, number int) ([]Entry, error) {
+	page, _, err := p.pageFile(h, number).Read()
+	for i := range page {
+		page[i].Number = number/pageSize*pageSize + i
+	}
+	return page[min(number%pageSize, len(page)):], err
 }
 
-// Entries reads the entries that the swarm has been asked to run.
-func Entries(h home.Home, plan Plan) (entries []Entry, err error) {
-	for from := 0; from < plan.Input.Size; from += pageSize {
-		page, err := pageFile(h, plan.Input.ID, from).Require()
+// All reads every entry, by number.
+func (p Plan) All(h home.Home) (entries []Entry, err error) {
+	for from := 0; from < p.Count(); from += pageSize {
+		page, err := p.pageFile(h, from).Require()
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, page...)
 	}
-	return entries[:plan.Input.Size], nil
+	for i := range entries {
+		entries[i].Number = i
+	}
+	return entries, nil
+}
+
+// Index is an entry's position in the latest input.
+func (p Plan) Index(entry Entry) int {
+	if p.Revision == 0 {
+		return entry.Number // An agent that another swarm made has that swarm's index in its spec.
+	}
+	return entry.Agent.Index
+}
+
+// Asks reports whether the swarm has been asked to run an entry. If so, the entry is in its report.
+func (p Plan) Asks(entry Entry) bool {
+	return !entry.Superseded && (p.Index(entry) < p.Input.Size || entry.Asked)
+}
+
+// Asked picks the entries that the swarm has been asked to run, in the order of the input.
+func (p Plan) Asked(all []Entry) []Entry {
+	asked := slices.DeleteFunc(slices.Clone(all), func(entry Entry) bool { return !p.Asks(entry) })
+	slices.SortFunc(asked, func(a, b Entry) int { return cmp.Compare(p.Index(a), p.Index(b)) })
+	return asked
 }
 
 // FindMember reads the entry of an agent that a swarm has made.
 func FindMember(h home.Home, id skeptype.ID) (entry Entry, found bool, err error) {
-	swarm, index, _ := wire.Member(id)
-	entries, err := EntriesFrom(h, swarm, index)
+	swarm, number, _ := wire.Member(id)
+	stored, _, planErr := File(h, swarm).Read()
+	stored.Input.ID = swarm // If the plan is damaged, its first pages may still have the entry.
+	entries, err := stored.Page(h, number)
 	if err != nil || len(entries) == 0 || entries[0].Agent.ID != id {
-		return entry, false, err
+		return entry, false, cmp.Or(err, planErr)
 	}
 	return entries[0], true, nil
 }
 
-// IsDone reports whether the agent with a record has completed what the entry asks of it.
-func (e Entry) IsDone(record runs.Record) bool {
-	return record.Launches > e.After && record.Outcome != nil && record.Outcome.Status == skeptype.Completed
+// Edit changes some of a swarm's entries in place. The caller holds the swarm's lock.
+func Edit(h home.Home, id skeptype.ID, edits map[int]func(*Entry)) error {
+	stored, err := File(h, id).Require()
+	if err != nil || len(edits) == 0 {
+		return err
+	}
+	byPage := map[int][]int{}
+	for number := range edits {
+		byPage[number/pageSize] = append(byPage[number/pageSize], number)
+	}
+	for _, numbers := range byPage {
+		file := stored.pageFile(h, numbers[0])
+		page, err := file.Require()
+		if err != nil {
+			return err
+		}
+		for _, number := range numbers {
+			edits[number](&page[number%pageSize])
+		}
+		if err := file.Write(page); err != nil {
+			return err
+		}
+	}
+	stored.Edits++
+	return File(h, id).Write(stored)
 }

@@ -145,3 +145,15 @@ func LastLines(s string, n int) string {
 	lines := slices.Collect(strings.Lines(s))
 	return strings.Join(lines[max(len(lines)-n, 0):], "")
 }
+
+// Some lists the first few names on one line, and counts the rest.
+func Some[T ~string](names []T, most int) string {
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, OneLine(string(name), 80))
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-most)
+	}
+	return strings.Join(shown, ", ")
+}

@@ -31,7 +31,8 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 type app struct {
 	console
 	json          bool
-	flagsAreValid bool // The command line has passed cobra's own checks.
+	flagsAreValid bool     // The command line has passed cobra's own checks.
+	warned        []string // a swarm's warnings that its start has printed
 }
 
 // Main runs a command line, and returns the exit code.
@@ -85,10 +86,10 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.resumeCommand(), a.mergeCommand(),
-		a.cronCommand())
+	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.resumeCommand(), a.cronCommand())
 	group("Follow and end it:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.waitCommand(), a.stopCommand(),
 		a.rmCommand(), a.pruneCommand(), a.taskCommand())
+	group("Review and land it:", a.diffCommand(), a.reviewCommand(), a.mergeCommand())
 	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand())
 	group("Operate it:", a.uiCommand(), a.workerCommand(), a.backupCommand())
 	group("Set up:", a.demoCommand(), a.doctorCommand(), a.modelsCommand(), a.mcpCommand(),

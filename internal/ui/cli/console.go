@@ -40,6 +40,14 @@ func (console) width() int {
 	return 120
 }
 
+// height is that of the terminal on which results show.
+func (console) height() int {
+	if _, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && height > 0 {
+		return height
+	}
+	return 24
+}
+
 // answer prints a model's answer. A pipe gets it byte for byte, since it may be a file's content.
 func (c console) answer(answer string) {
 	if c.outTerm {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,12 +13,39 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
 
-// read reads a text file, or for "-" standard input. It holds the text only once, since that may be large.
-func (c console) read(path string, limit int) (string, error) {
+// read reads a text file, or for "-" standard input.
+func (c console) read(path string, limit int) (string, error) { return c.readText(path, limit, false) }
+
+const maxItemsBytes = 64 << 20
+
+// readItems is read for a source of items, which may also be a workbook, or a list that is separated by NULs.
+func (c console) readItems(path string) (string, error) {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".xls", ".xlsb", ".ods", ".numbers":
+		return "", wire.Invalidf("%s is a kind of spreadsheet that skep does not read: save it as .xlsx or .csv", path)
+	case ".xlsx", ".xlsm":
+		content, err := disk.ReadAtMost(path, maxItemsBytes+1)
+		if err != nil {
+			return "", wire.Invalidf("%w", err)
+		} else if len(content) > maxItemsBytes {
+			return "", errTooLarge(path, maxItemsBytes)
+		}
+		return string(content), nil
+	}
+	return c.readText(path, maxItemsBytes, true)
+}
+
+func errTooLarge(path string, limit int) error {
+	return wire.Invalidf("%s is over %d MB: split it", path, limit>>20)
+}
+
+// readText holds the text only once, since that may be large.
+func (c console) readText(path string, limit int, allowsNUL bool) (string, error) {
 	source := c.in
 	if path != "-" {
 		file, err := os.Open(path)
@@ -36,12 +64,12 @@ func (c console) read(path string, limit int) (string, error) {
 	case err != nil:
 		return "", wire.Invalidf("%w", err)
 	case size > int64(limit):
-		return "", wire.Invalidf("%s is over %d MB: split it", path, limit>>20)
+		return "", errTooLarge(path, limit)
 	}
 	number := 0
 	for line := range strings.Lines(content.String()) {
 		number++
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		if !utf8.ValidString(line) || !allowsNUL && strings.Contains(line, "\x00") {
 			return "", wire.Invalidf("%s, line %d, is not UTF-8 text: save it as UTF-8", path, number)
 		}
 	}

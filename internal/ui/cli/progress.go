@@ -28,6 +28,7 @@ type progress struct {
 	status    string          // the line that is redrawn in place
 	lastCall  map[client.ID]int
 	lastWait  string
+	failures  int
 	suspended bool           // Something else has the terminal.
 	held      []client.Event // until the terminal is given back
 }
@@ -64,7 +65,7 @@ func (p *progress) render(event client.Event) {
 		p.line("Warning: " + event.Text)
 	case skeptype.EventAgentEnded:
 		if event.ID != p.subject && (event.Status == skeptype.Failed || event.Status == skeptype.TimedOut) {
-			p.line(fmt.Sprintf("  ✗ %s: %s", event.ID, event.Text))
+			p.showFailure(event)
 		}
 	case skeptype.EventTaskEnded:
 		if _, _, member := wire.Member(wire.Parent(event.ID)); !member {
@@ -81,6 +82,19 @@ func (p *progress) render(event client.Event) {
 		p.setStatus("")
 		p.line(bar(event))
 	}
+}
+
+// showFailure shows the first few as they happen, so that a person can stop a swarm that is going wrong.
+// The bar counts the rest, and the closing report has their causes.
+func (p *progress) showFailure(event client.Event) {
+	const shown = 3
+	if _, _, member := wire.Member(event.ID); member {
+		p.failures++
+		if p.failures > shown {
+			return
+		}
+	}
+	p.line(fmt.Sprintf("  ✗ %s: %s", event.ID, causeOf(event.Text)))
 }
 
 func (p *progress) showReply(event client.Event) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,21 +64,10 @@ func resultOf(r client.Report) result {
 		id: s.SwarmID, status: s.Status, problem: s.Error, detail: " (" + formatCounts(s.Summary) + ")",
 		usage: s.Usage, millis: s.DurationMS, partlyCompleted: s.Summary.Completed > 0,
 	}
-	var sections []string
 	for _, agent := range s.Agents {
 		end.refused += agent.RefusedCalls
-		heading := "## " + text.OneLine(agent.Item, 200)
-		body := strings.TrimSpace(agent.Output)
-		if agent.Status != client.Completed {
-			heading = fmt.Sprintf("%s (%s: %s)", heading, agent.Status, agent.AgentID)
-			body = agent.Error
-		}
-		if agent.Branch != "" {
-			body += fmt.Sprintf("\n\n(%s: %s)", agent.Branch, agent.Diffstat)
-		}
-		sections = append(sections, heading+"\n\n"+body+"\n")
 	}
-	end.output = strings.Join(sections, "\n")
+	end.output = sections(s.Agents)
 	return end
 }
 
@@ -103,40 +93,59 @@ type resultEvent struct {
 // printEnd prints a result and returns the exit code. It leaves out an answer that has just been streamed.
 func (a *app) printEnd(r client.Report, options workOptions, streamed string) (err error) {
 	end := resultOf(r)
+	closing := a.closingLines(r, end, options)
 	switch {
 	case options.events:
 		err = printJSONLine(a.console, resultEvent{Type: "result", Time: time.Now(), ID: end.id, Result: subjectOf(r)})
 	case a.json:
 		err = printJSON(a.console, subjectOf(r))
+	case r.Swarm != nil && a.outTerm && !options.ephemeral: // A scratch home keeps nothing to look up later.
+		a.answer(a.answersThatFit(r.Swarm, a.height()-a.linesOf(closing)-2))
 	case end.output != streamed:
 		a.answer(end.output)
 	}
 	if err != nil {
 		return err
 	}
+	a.notef("%s", closing)
+	return end.exitCode()
+}
+
+// closingLines says how work ended, and what to do next.
+func (a *app) closingLines(r client.Report, end result, options workOptions) string {
+	var lines []string
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	if r.Swarm != nil {
-		a.warn(r.Swarm.Warnings)
-		if r.Swarm.Remaining > 0 {
-			a.notef("That was a pilot. For the other %s, run the same command with --id %s and no --limit.",
-				text.Plural(r.Swarm.Remaining, "item"), end.id)
+		for _, warning := range r.Swarm.Warnings {
+			if !slices.Contains(a.warned, warning) {
+				add("Warning: %s", warning)
+			}
+		}
+		lines = append(lines, a.failureLines(r.Swarm)...)
+		if agent, _, found := strings.Cut(end.problem, " failed: "); found && strings.HasPrefix(agent, "agent ") {
+			end.problem = "no more agents were started after " + agent + " failed" // Its cause stands above.
 		}
 	}
 	if end.problem != "" {
-		a.notef("skep: %s", end.problem)
+		add("skep: %s", end.problem)
 	}
 	if end.refused > 0 {
-		a.notef("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer "+
+		add("skep: %s refused, with nobody to ask: --detach has them wait for an answer, and a freer "+
 			"--permission or an --allow rule lets more run unasked", text.Plural(end.refused, "call"))
 	}
-	a.notef("%s %s%s in %s, %s", end.id, end.status, end.detail, formatDuration(end.millis),
+	add("%s %s%s in %s, %s", end.id, end.status, end.detail, formatDuration(end.millis),
 		withBill(text.Plural(end.usage.InputTokens+end.usage.OutputTokens, "token"), end.usage))
-	if r.Swarm != nil && end.status == client.Completed && end.refused > 0 && !options.ephemeral {
-		a.notef("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
+	switch {
+	case options.ephemeral || end.notResumable:
+	case end.status != client.Completed:
+		add("To go on: skep resume %s", end.id)
+	case r.Swarm != nil && end.refused > 0:
+		add("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
 	}
-	if end.status != client.Completed && !options.ephemeral && !end.notResumable {
-		a.notef("To go on: skep resume %s", end.id)
+	if r.Swarm != nil {
+		lines = append(lines, nextSteps(r.Swarm, options.ephemeral)...)
 	}
-	return end.exitCode()
+	return strings.Join(lines, "\n")
 }
 
 func formatCounts(summary skeptype.Summary) string {

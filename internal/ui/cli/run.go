@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,12 +72,15 @@ func readImages(paths []string) (images [][]byte, _ error) {
 func (a *app) resumeCommand() *cobra.Command {
 	var (
 		options workOptions
-		timeout durationFlag
+		request client.ResumeRequest
 	)
 	command := &cobra.Command{
 		Use:   "resume ID [PROMPT]",
 		Short: "Have an agent or a session go on, or a swarm rerun what did not complete",
-		Args:  cobra.MinimumNArgs(1),
+		Example: `  skep resume port --all
+  skep resume port --concurrency 4 --budget 20 --detach
+  skep resume port --redo '.data.confidence == "low"' --model opus "Look again, and run the tests"`,
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			instruction, err := a.promptFrom(args[1:])
 			if err != nil {
@@ -87,24 +89,37 @@ func (a *app) resumeCommand() *cobra.Command {
 			if note := a.noteUnreadInput(args[1:], inputWait); note != "" {
 				instruction += "\n\n[" + note + "]"
 			}
-			id := client.ID(args[0])
-			return a.work(command.Context(), options, id,
+			request.ID, request.Instruction, request.Settings = client.ID(args[0]), instruction, a.settings(options)
+			return a.work(command.Context(), options, request.ID,
 				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-					found, _ := c.Status(ctx, id)
-					if found.Swarm != nil && found.Swarm.Status == client.Completed && found.Swarm.ResumeHint == "" {
-						a.notef(`Every agent has completed, so none is rerun. To give one more to do: `+
-							`skep resume %s.INDEX PROMPT`, found.Swarm.SwarmID)
+					found, _ := c.Status(ctx, request.ID)
+					receipt, err := c.Resume(ctx, request)
+					if err == nil && found.Swarm != nil {
+						a.noteResumeOf(found.Swarm, request)
 					}
-					return c.Resume(ctx, client.ResumeRequest{
-						Settings: a.settings(options), ID: id, Instruction: instruction,
-						Timeout: time.Duration(timeout),
-					})
+					return receipt, err
 				})
 		},
 	}
-	command.Flags().Var(&timeout, "timeout", "each agent's working time (default: what it had)")
+	flags := command.Flags()
+	flags.Var((*durationFlag)(&request.Timeout), "timeout", "each agent's working time (default: what it had)")
+	flags.BoolVar(&request.All, "all", false, "also run the items that a pilot left")
+	flags.Var((*countFlag)(&request.Concurrency), "concurrency", "a swarm's agents at once, also while it runs")
+	flags.StringVar(&request.Redo, "redo", "", "also rerun the completed agents for which a jq `EXPRESSION` is true")
 	options.addFlags(command, false)
 	return command
+}
+
+// noteResumeOf says what a resume has done to a swarm, where that is not plain. before is the swarm as it was.
+func (a *app) noteResumeOf(before *client.Swarm, request client.ResumeRequest) {
+	switch {
+	case !before.Status.Ended():
+		a.notef("%s is running, and takes this up now. Any agent that has failed so far is tried again.", before.SwarmID)
+	case before.Status == client.Completed && before.ResumeHint == "" && request.Redo == "" &&
+		(!request.All || before.Remaining == 0):
+		a.notef("Every agent has completed, so none is rerun. To give one more to do: skep resume AGENT PROMPT; "+
+			"or several: skep resume %s --redo EXPRESSION PROMPT", before.SwarmID)
+	}
 }
 
 func (a *app) waitCommand() *cobra.Command {

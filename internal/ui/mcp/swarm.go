@@ -24,6 +24,7 @@ func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (
 		Settings: s.settings, Description: asked.Description, Type: asked.Type, Concurrency: asked.Concurrency,
 		OnError: asked.OnError,
 		Timeout: asked.Timeout, Schema: asked.Schema, Worktree: asked.Worktree,
+		Setup: asked.Setup, Copy: asked.Copy, FromModel: true,
 	}
 	request.Model = cmp.Or(asked.Model, request.Model)
 	for _, job := range asked.Jobs {

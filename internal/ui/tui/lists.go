@@ -119,7 +119,7 @@ func sessionList(backend Backend) screen {
 		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
 		row: func(_ *model, s client.Session, width int) string {
 			where := text.OneLine(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
-			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(s.Status), 8)+
+			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(cmp.Or(s.Outcome, s.Status)), 16)+
 				text.OneLine(s.Title, 200), faint.Render(where), width)
 		},
 		act: func(m *model, key string, s client.Session) tea.Cmd {

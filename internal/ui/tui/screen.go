@@ -160,17 +160,21 @@ func (l *list[T]) key(m *model, name string) tea.Cmd {
 // page is a screen of text that scrolls.
 type page struct {
 	source
-	title    string
-	content  func(m *model) blocks
-	scroller transcript
+	title, keys string
+	content     func(m *model) blocks
+	act         func(m *model, key string) tea.Cmd // may be nil
+	scroller    transcript
 }
 
 func (p *page) view(m *model, height int) []string {
-	return append([]string{heading(p.title, "↑↓ scroll", m.width), ""},
+	return append([]string{heading(p.title, strings.TrimSuffix("↑↓ scroll · "+p.keys, " · "), m.width), ""},
 		p.scroller.view(p.content(m), max(height-2, 0))...)
 }
 
-func (p *page) key(_ *model, name string) tea.Cmd {
+func (p *page) key(m *model, name string) tea.Cmd {
 	p.scroller.scroll(name)
-	return nil
+	if p.act == nil {
+		return nil
+	}
+	return p.act(m, name)
 }

@@ -192,7 +192,7 @@ func agentsOf(state skeptype.Snapshot) (all []client.SwarmAgent) {
 	return all
 }
 
-// resumable lists what to resume. It prefers the swarm, once that has ended, since a swarm keeps to its concurrency.
+// resumable lists what to resume. It prefers the swarm, once that has ended, since its agents would all run at once.
 func resumable(swarm *client.Swarm, agents []client.SwarmAgent) (ids []client.ID) {
 	if swarm != nil && swarm.Status.Ended() && swarm.Status != client.Completed {
 		return []client.ID{swarm.SwarmID}

@@ -22,6 +22,7 @@ type Backend interface {
 	Crons(context.Context) ([]client.Cron, error)
 	List(context.Context) ([]client.Session, error)
 	Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription
+	Diff(context.Context, client.ID) ([]skeptype.Diff, error)
 	EnginePID() int
 	UI(context.Context, client.ID) (string, error)
 
@@ -31,6 +32,7 @@ type Backend interface {
 	Compact(context.Context, client.ID) error
 	Stop(context.Context, client.ID) error
 	Resume(context.Context, client.ResumeRequest) (client.Receipt, error)
+	Review(context.Context, client.ID, skeptype.Verdict) error
 	Approve(context.Context, client.ApprovalID, client.Consent) error
 	Deny(context.Context, client.ApprovalID, string) error
 	PauseCron(context.Context, client.CronID, bool) (client.Cron, error)
@@ -41,6 +43,7 @@ type Options struct {
 	Session  client.ID // empty for a new one
 	Settings client.Settings
 	Prompt   string
+	Review   client.ID // a swarm whose review is to be open
 }
 
 // Run shows the interface until the person leaves, and returns the session that they left, if there is one.
@@ -120,6 +123,9 @@ func newModel(ctx context.Context, backend Backend, options Options) (*model, er
 	}
 	if options.Prompt != "" {
 		m.opening = tea.Batch(m.opening, m.submit(options.Prompt))
+	}
+	if options.Review != "" {
+		m.opening = tea.Batch(m.opening, m.showReview(string(options.Review)))
 	}
 	return m, nil
 }

@@ -30,39 +30,48 @@ type step struct {
 
 // change is one path that a step touches.
 type change struct {
-	path, oldMode, oldObject, newMode string
+	path, oldMode, oldObject, newMode, newObject string
 }
 
 const noMode = "000000"
 
-func (c checkout) changes(s step) (changes []change, err error) {
-	fields, err := c.git.list(c.root, "diff-tree", "-r", "-z", "--no-renames", "--no-abbrev",
+func (g Git) changes(dir string, s step) (changes []change, err error) {
+	fields, err := g.list(dir, "diff-tree", "-r", "-z", "--no-renames", "--no-abbrev",
 		"--ignore-submodules=none", s.From, s.To)
 	for pair := range slices.Chunk(fields, 2) {
 		about := strings.Fields(strings.TrimPrefix(pair[0], ":"))
-		changes = append(changes, change{path: pair[1], oldMode: about[0], newMode: about[1], oldObject: about[2]})
+		changes = append(changes, change{
+			path: pair[1], oldMode: about[0], newMode: about[1], oldObject: about[2], newObject: about[3],
+		})
 	}
 	return changes, err
 }
 
 // advance takes a step, or leaves the checkout as it was.
 func (c checkout) advance(s step) error {
-	changes, err := c.changes(s)
+	changes, err := c.git.changes(c.root, s)
 	if err != nil {
 		return err
 	}
-	if path := c.firstObstacle(changes); path != "" {
-		return fmt.Errorf("it would replace %s, which git does not track here: "+
-			"move that away, or take it out of the branch", text.OneLine(path, 200))
+	if err := c.checkObstacles(changes); err != nil {
+		return err
 	}
 	if err := disk.WriteJSON(c.journal, s); err != nil {
 		return err
 	}
 	if err := c.git.do(c.root, "merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore",
-		s.To); err != nil {
+		"--no-verify-signatures", s.To); err != nil {
 		return errors.Join(err, c.undoInterrupted())
 	}
 	return disk.Remove(c.journal)
+}
+
+func (c checkout) checkObstacles(changes []change) error {
+	if path := c.firstObstacle(changes); path != "" {
+		return fmt.Errorf("it would replace %s, which git does not track here: "+
+			"move that away, or take it out of the branch", text.OneLine(path, 200))
+	}
+	return nil
 }
 
 // firstObstacle finds an untracked or ignored file, or a folder with one, where a step would put something.
@@ -103,7 +112,7 @@ func (c checkout) undoInterrupted() error {
 	if head, err := c.git.commitAt(c.root, "HEAD"); err != nil || head != s.From {
 		return cmp.Or(err, disk.Remove(c.journal))
 	}
-	changes, err := c.changes(s)
+	changes, err := c.git.changes(c.root, s)
 	if err != nil {
 		return err
 	}

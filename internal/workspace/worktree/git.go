@@ -26,6 +26,7 @@ type Git struct {
 	// Sandbox, if set, confines it: a repository's config can name programs, and agents can write that config.
 	Sandbox *sandbox.Profile
 
+	guarded bool   // It runs no program that the repository's config names.
 	marker  string // a variable by which a git that has outlived its skep is found
 	input   string
 	timeout time.Duration // only for a git that changes nothing; zero for none
@@ -43,6 +44,13 @@ var hookVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
 
 // output runs git, with further variables, and returns all that it printed.
 func (g Git) output(dir string, variables []string, args ...string) (string, error) {
+	if g.guarded {
+		guards, err := g.guardVariables(dir, args[0])
+		if err != nil {
+			return "", err
+		}
+		variables = append(guards, variables...)
+	}
 	var stdout, stderr strings.Builder
 	command := exec.Command("git", slices.Concat(safeOptions, args)...)
 	command.Dir = dir
@@ -148,24 +156,22 @@ func (g Git) awaitEarlier(ctx context.Context) error {
 	return proc.Poll(ctx, func() (bool, error) { return len(proc.Tree{Marker: g.marker}.Members()) == 0, nil })
 }
 
-// Origin is what worktrees are made from.
-type Origin struct {
-	Head, Folder string // the folder is the working directory, from the repository's root
-	Dirty        bool
+// staged maps each path of the index to its mode and object.
+func (g Git) staged(dir string) (map[string]string, error) {
+	entries, err := g.list(dir, "ls-files", "-z", "--stage")
+	staged := map[string]string{}
+	for _, entry := range entries {
+		about, path, _ := strings.Cut(entry, "\t")
+		staged[path] = about[:strings.LastIndexByte(about, ' ')]
+	}
+	return staged, err
 }
 
-// Inspect finds the commit that dir is at.
-func (g Git) Inspect(dir string) (origin Origin, err error) {
-	origin.Head, err = g.run(dir, "rev-parse", "--verify", "HEAD")
-	if err != nil {
-		return origin, wire.Invalidf("worktrees need a git repository with a commit, and %s is in none (%v)", dir, err)
+// changedPaths lists the files that differ from HEAD, or that git neither tracks nor ignores.
+func (g Git) changedPaths(dir, submodules string) ([]string, error) {
+	entries, err := g.list(dir, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=all", submodules)
+	for i, entry := range entries {
+		entries[i] = entry[len("XY "):]
 	}
-	origin.Folder, err = g.run(dir, "rev-parse", "--show-prefix")
-	changes, statusErr := g.run(dir, "status", "--porcelain")
-	origin.Dirty = changes != ""
-	err = cmp.Or(err, statusErr)
-	if err != nil {
-		return origin, wire.Invalidf("%w", err)
-	}
-	return origin, nil
+	return entries, err
 }

@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,15 +30,25 @@ func (g Git) operationIn(dir string) string {
 	return ""
 }
 
-func (g Git) conflictsIn(dir string) string {
+func (g Git) conflictedFiles(dir string) []string {
 	names, _ := g.list(dir, "diff", "-z", "--name-only", "--diff-filter=U")
-	return text.OneLine(strings.Join(names, ", "), 300)
+	return names
+}
+
+// markedFiles lists those that still have the markers of a conflict which was given back to the agent.
+func (t Tree) markedFiles() []string {
+	if t.Conflict == "" {
+		return nil
+	}
+	names, _ := t.git.list(t.Path, "diff", "-z", "--name-only", "--no-relative", "--no-textconv", "--diff-filter=d",
+		"-G", "^(<<<<<<<|>>>>>>>) ", t.Base, "--")
+	return names
 }
 
 // Unfinished says, in words for its agent, why the worktree cannot be committed as it is. It is empty if it can.
 func (t Tree) Unfinished() string {
 	operation := t.git.operationIn(t.Path)
-	conflicts := t.git.conflictsIn(t.Path)
+	conflicts := text.OneLine(strings.Join(t.git.conflictedFiles(t.Path), ", "), 300)
 	switch {
 	case operation != "" && conflicts != "":
 		return fmt.Sprintf("A git %s is unfinished, with conflicts in %s. "+
@@ -48,6 +57,10 @@ func (t Tree) Unfinished() string {
 		return fmt.Sprintf("A git %s is unfinished. Finish it, or run git %[1]s --abort.", operation)
 	case conflicts != "":
 		return fmt.Sprintf("There are unresolved conflicts in %s. Resolve them, and git add the files.", conflicts)
+	}
+	if marked := t.markedFiles(); len(marked) > 0 {
+		return fmt.Sprintf("There are still conflict markers in %s. Resolve each conflict, and remove its markers.",
+			text.Some(marked, 20))
 	}
 	if tip, _ := t.git.commitAt(t.Path, t.ref()); tip != "" && tip != t.Base && !t.git.isAncestor(t.Path, tip, "HEAD") {
 		return fmt.Sprintf("HEAD has left the branch %s, and lacks commits that it has. "+
@@ -87,57 +100,44 @@ func (t Tree) hasStashed() bool {
 	return strings.Contains(entries, " "+t.Branch+": ")
 }
 
-// leftovers is what removing a worktree would lose, since no commit of the repository has it.
+// leftovers is what removing a worktree would lose: what no commit of the repository has, and that neither copying,
+// set-up nor a check has made.
 type leftovers struct {
-	changed, ignored bool
-	submodules       []string
+	changed    bool
+	ignored    []string
+	submodules []string
 }
 
-func (t Tree) describeSubmodules(left leftovers) string {
+func (t Tree) describeSubmodules(submodules []string) string {
 	return fmt.Sprintf("the changes inside the submodule %s are on no branch, and stay in %s",
-		text.OneLine(strings.Join(left.submodules, ", "), 200), t.Path)
+		text.OneLine(strings.Join(submodules, ", "), 200), t.Path)
 }
 
 func (t Tree) leftovers() (left leftovers, err error) {
 	if !t.ready() {
 		return left, nil
 	}
-	changes, err := t.git.list(t.Path, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=normal",
-		"--ignored", "--ignore-submodules=all")
+	record, madeErr := t.readMade()
+	changes, err := t.git.changedPaths(t.Path, "--ignore-submodules=all")
+	if err := cmp.Or(madeErr, err); err != nil {
+		return left, err
+	}
+	left.changed = slices.ContainsFunc(changes, func(path string) bool { return !t.isAsIn(record.Uncommitted, path) })
+	left.ignored, err = t.looseFilesNotIn(record.Loose)
 	if err != nil {
 		return left, err
 	}
-	for _, change := range changes {
-		ignored := strings.HasPrefix(change, "!!")
-		left.ignored = left.ignored || ignored
-		left.changed = left.changed || !ignored
-	}
-	entries, err := t.git.list(t.Path, "ls-files", "-z", "--stage")
-	for _, entry := range entries {
-		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, submoduleMode) && t.hasWorkIn(path) {
-			left.submodules = append(left.submodules, path)
-		}
-	}
+	left.submodules, err = t.submodulesWithWork(record)
 	return left, err
 }
 
-const submoduleMode = "160000"
-
-// hasWorkIn reports whether a submodule, or a repository that the agent made, has files or commits that exist nowhere
-// else.
-func (t Tree) hasWorkIn(submodule string) bool {
-	dir := filepath.Join(t.Path, submodule)
-	if !disk.Exists(filepath.Join(dir, ".git")) {
-		inside, _ := os.ReadDir(dir) // Git does not look into a submodule that is not checked out.
-		return len(inside) > 0
-	}
-	changes, statusErr := t.git.run(dir, "status", "--porcelain", "--untracked-files=normal")
-	unpushed := []string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "--not", "--remotes"}
-	if t.Base != "" {
-		if recorded, err := t.git.run(t.Path, "rev-parse", "--verify", t.Base+":"+submodule); err == nil {
-			unpushed = append(unpushed, recorded)
+func (t Tree) submodulesWithWork(record made) (paths []string, err error) {
+	staged, err := t.git.staged(t.Path)
+	for path, version := range staged {
+		if strings.HasPrefix(version, submoduleMode) && t.hasWorkIn(path, record) {
+			paths = append(paths, path)
 		}
 	}
-	commits, err := t.git.run(dir, unpushed...)
-	return changes != "" || commits != "" || cmp.Or(statusErr, err) != nil
+	slices.Sort(paths)
+	return paths, err
 }

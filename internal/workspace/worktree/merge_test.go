@@ -50,7 +50,7 @@ func TestAConflictNeverReachesTheCheckout(t *testing.T) {
 		errs = append(errs, fmt.Sprint(err))
 	}
 	assert.Equal(t, []string{"<nil>", "it conflicts in README", "<nil>"}, errs)
-	assert.Equal(t, "a\nc\nMerge branch 'skep/c'\nmain\nskep/b\n2", r.sh(r.dir,
+	assert.Equal(t, "a\nc\nwork\nmain\nskep/b\n2", r.sh(r.dir,
 		"git status --porcelain; cat README other/file; git log -1 --format=%s; "+
 			"git branch --format='%(refname:short)'; git worktree list | grep -c ."))
 	_, err := r.merge(trees[0])

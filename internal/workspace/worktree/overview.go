@@ -40,3 +40,13 @@ func (g Git) Tracked(dir string) ([]string, error) {
 	}
 	return paths, err
 }
+
+// Branches has the names of those that skep has made in the repository of dir.
+func (g Git) Branches(dir string) map[string]bool {
+	printed, _ := g.run(dir, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/skep")
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(printed) {
+		names[name] = true
+	}
+	return names
+}

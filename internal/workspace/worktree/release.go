@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/sys/disk"
@@ -16,7 +17,7 @@ import (
 func (g Git) findTrees(repository, folder string, wanted func(skeptype.ID) bool) (found []Tree, err error) {
 	names, err := disk.List(folder)
 	for _, name := range names {
-		if !strings.HasSuffix(name, ".ready") && !strings.HasSuffix(name, deletingSuffix) && wanted(skeptype.ID(name)) {
+		if !slices.Contains([]string{readySuffix, madeSuffix, deletingSuffix}, filepath.Ext(name)) && wanted(skeptype.ID(name)) {
 			found = append(found, g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)}))
 		}
 	}
@@ -27,7 +28,7 @@ func (g Git) findTrees(repository, folder string, wanted func(skeptype.ID) bool)
 func (g Git) WithIgnored(folder string, wanted func(skeptype.ID) bool) (agents []skeptype.ID) {
 	found, _ := g.findTrees("", folder, wanted)
 	for _, tree := range found {
-		if left, _ := tree.leftovers(); left.ignored {
+		if left, _ := tree.leftovers(); len(left.ignored) > 0 {
 			agents = append(agents, skeptype.ID(filepath.Base(tree.Path)))
 		}
 	}
@@ -68,7 +69,7 @@ func (t Tree) release(ctx context.Context) error {
 		return err
 	}
 	if len(left.submodules) > 0 {
-		return errors.New(t.describeSubmodules(left))
+		return errors.New(t.describeSubmodules(left.submodules))
 	}
 	records, err := t.git.paths(t.Path, "worktrees")
 	if err != nil {

@@ -73,7 +73,26 @@ func (r *repo) merge(tree Tree) (note string, err error) {
 		return "", err
 	}
 	defer merger.Close()
-	return merger.Merge(r.Context(), tree.Worktree)
+	if err := merger.CheckClean(); err != nil {
+		return "", err
+	}
+	branch, err := merger.Find(r.Context(), tree.Worktree, Landing{})
+	if err != nil {
+		return "", err
+	}
+	head, err := merger.Head()
+	require.NoError(r, err)
+	commit, err := merger.Apply(head, branch)
+	if err == nil && commit != head {
+		commit, err = merger.Seal(commit, head, branch.Message)
+	}
+	if err == nil {
+		err = merger.Advance(head, commit)
+	}
+	if err != nil {
+		return "", err
+	}
+	return merger.Remove(r.Context(), branch), nil
 }
 
 func (r *repo) release() error {

@@ -38,10 +38,13 @@ func (t Tree) PrepareCheck(check wire.EffectKey) (problem string, err error) {
 	if problem := t.Unfinished(); problem != "" {
 		return problem, nil
 	}
-	if err := t.takeSnapshot(index, snapshot); err != nil {
-		return "", err
-	}
-	return "", disk.Write(ownerFile, []byte(check))
+	record, err := t.readMade()
+	return "", inOrder(
+		func() error { return err },
+		func() error { return t.beginStep(record, check, "") },
+		func() error { return t.takeSnapshot(index, snapshot) },
+		func() error { return disk.Write(ownerFile, []byte(check)) },
+	)
 }
 
 // takeSnapshot remembers the files as the agent has left them, before a check runs among them.
@@ -70,7 +73,8 @@ func copyIndex(from, to string) error {
 	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
-// Restore takes away what a check has added or changed since its snapshot, if it has one. Ignored files stay.
+// Restore takes away what a check has added or changed since its snapshot, if it has one.
+// Ignored files stay, and are put on record as the check's.
 func (t Tree) Restore(ctx context.Context, check wire.EffectKey) error {
 	if !t.ready() {
 		return nil
@@ -96,8 +100,17 @@ func (t Tree) Restore(ctx context.Context, check wire.EffectKey) error {
 		func() error { return t.withIndex(index, "checkout-index", "--all", "--force", "--quiet") },
 		func() error { return t.withIndex(index, "clean", "--force", "--force", "-d", "--quiet") },
 		func() error { return os.MkdirAll(t.Dir(), 0o777) },
+		func() error { return t.endCheck(check) },
 		t.dropSnapshot,
 	)
+}
+
+func (t Tree) endCheck(check wire.EffectKey) error {
+	record, err := t.readMade()
+	if err != nil || record.Pending == nil || record.Pending.Key != check {
+		return err
+	}
+	return t.endStep(record)
 }
 
 // dropSnapshot is durable, since a snapshot that came back would undo later work.

@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,9 +41,11 @@ func (g Git) Tree(repository string, planned wire.Worktree) Tree {
 	return Tree{Worktree: planned, git: g.withMarker(planned.Path), repository: repository}
 }
 
+const readySuffix = ".ready"
+
 // A worktree is ready from when it has been checked out whole until its work is all on its branch.
 // One that is not holds nothing, and may be deleted.
-func (t Tree) readyFile() string { return t.Path + ".ready" }
+func (t Tree) readyFile() string { return t.Path + readySuffix }
 func (t Tree) ready() bool       { return disk.Exists(t.readyFile()) && disk.Exists(t.Path) }
 func (t Tree) ref() string       { return "refs/heads/" + t.Branch }
 
@@ -58,32 +59,51 @@ func (t Tree) Use(ctx context.Context, use func(Tree) error) error {
 	return inOrder(ctx.Err, func() error { return use(t) })
 }
 
-// Open makes the worktree, or finds it again.
+// Open makes the worktree, or finds it again. One with no branch is only to look at its base.
 func (t Tree) Open(ctx context.Context) error {
 	if t.ready() {
-		if err := t.reconnect(ctx); err != nil {
-			return err
-		}
-		return t.dropSnapshot() // A terminated run may have left one, and a person may have changed files since.
+		// A terminated run may have left a snapshot, and a person may have changed files since.
+		return inOrder(func() error { return t.reconnect(ctx) }, t.dropSnapshot, t.takeUpConflict)
 	}
+	checkout, err := t.git.run(t.repository, "rev-parse", "--show-toplevel")
+	return inOrder(
+		func() error { return err },
+		func() error { return t.create(ctx) },
+		t.takeUpConflict,
+		func() error { return t.git.cloneSubmodules(checkout, t.Path) },
+		func() error { return os.MkdirAll(t.Dir(), 0o777) },
+		func() error { return disk.Write(t.readyFile(), []byte(t.Base)) },
+	)
+}
+
+func (t Tree) create(ctx context.Context) error {
 	unlock, err := lists.Lock(ctx, t.repository)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	err = inOrder(
-		func() error { return t.git.awaitEarlier(ctx) },
-		t.remove,
-		func() error { return t.clearBranchLock(ctx) },
-	)
-	if err != nil {
+	if err := inOrder(func() error { return t.git.awaitEarlier(ctx) }, t.remove); err != nil {
 		return err
 	}
-	if err := t.add(t.Path, "--checkout"); err != nil {
-		return err
+	if t.Branch == "" {
+		return t.git.do(t.repository, "worktree", "add", "--quiet", "--force", "--detach", t.Path, t.Base)
 	}
-	return errors.Join(os.MkdirAll(t.Dir(), 0o777), disk.Write(t.readyFile(), nil))
+	return inOrder(func() error { return t.clearBranchLock(ctx) }, func() error { return t.add(t.Path, "--checkout") })
 }
+
+// takeUpConflict moves the branch on to a conflict that a merge has given back, unless it has done so before.
+func (t Tree) takeUpConflict() error {
+	if t.Conflict == "" || t.git.isAncestor(t.Path, t.Conflict, "HEAD") {
+		return nil
+	}
+	if err := t.git.do(t.Path, "merge", "--quiet", "--ff-only", "--no-verify-signatures", t.Conflict); err != nil {
+		return wire.Invalidf("it cannot be moved to the new base (%v): commit or undo what was changed there", err)
+	}
+	return nil
+}
+
+// Discard removes a worktree that has no branch, with all that is in it.
+func (t Tree) Discard() error { return t.remove() }
 
 // add has git make a worktree of the branch, and the branch if need be.
 func (t Tree) add(path, checkout string) error {
@@ -99,7 +119,7 @@ func (t Tree) add(path, checkout string) error {
 
 // remove deletes the worktree, and git's record of it. Git's own command refuses one that is half made or half deleted.
 func (t Tree) remove() error {
-	if err := disk.Remove(t.readyFile()); err != nil {
+	if err := cmp.Or(disk.Remove(t.readyFile()), disk.Remove(t.Path+madeSuffix)); err != nil {
 		return err
 	}
 	if records, err := t.git.paths(t.repository, "worktrees"); err == nil && t.repository != "" {
@@ -116,14 +136,21 @@ func (t Tree) remove() error {
 	return disk.RemoveAll(t.Path)
 }
 
+// commit leaves out what copying, set-up and checks have made.
 func (t Tree) commit(message string) error {
-	if err := t.git.do(t.Path, "add", "--all"); err != nil {
-		return err
-	}
-	if unchanged := t.git.do(t.Path, "diff", "--cached", "--quiet", "--ignore-submodules=none") == nil; unchanged {
-		return nil
-	}
-	return t.git.withIdentity(t.Path).do(t.Path, "commit", "--quiet", "--message", message)
+	record, err := t.readMade()
+	return inOrder(
+		func() error { return err },
+		func() error { return t.git.do(t.Path, "add", "--all") },
+		func() error { return t.unstage(record) },
+		func() error {
+			if t.git.do(t.Path, "diff", "--cached", "--quiet", "--ignore-submodules=none") == nil {
+				return nil
+			}
+			return t.git.withIdentity(t.Path).do(t.Path, "commit", "--quiet", "--cleanup=whitespace", "--message", message)
+		},
+		func() error { return t.noteUncommitted(record) },
+	)
 }
 
 // save commits what the agent has left to its branch.
@@ -144,7 +171,7 @@ func (t Tree) save(ctx context.Context, message string) error {
 			return err
 		}
 	}
-	return inOrder(t.clearSkipFlags, func() error { return t.commit(message) })
+	return inOrder(t.clearSkipFlags, t.settleSetup, func() error { return t.commit(message) })
 }
 
 // Close commits what an agent has left, and returns the diffstat. A worktree with no change is removed, and has none.
@@ -188,8 +215,8 @@ func (t Tree) describe() (diffstat string, err error) {
 	left, err := t.leftovers()
 	switch {
 	case len(left.submodules) > 0:
-		return strings.TrimPrefix(diffstat+"; "+t.describeSubmodules(left), "; "), err
-	case diffstat == "" && (left.ignored || left.changed):
+		return strings.TrimPrefix(diffstat+"; "+t.describeSubmodules(left.submodules), "; "), err
+	case diffstat == "" && (len(left.ignored) > 0 || left.changed):
 		return "only files that git ignores, which stay in " + t.Path, err
 	}
 	return diffstat, err

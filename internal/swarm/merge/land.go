@@ -1,0 +1,113 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
+)
+
+// land moves the person's checkout to the top of a stack, and removes the branches that it has taken.
+func (m *merger) land(ctx context.Context, s *stack) error {
+	if err := m.seal(s); err != nil {
+		return err
+	}
+	// This is noted first, so that a merge which is cut off in the middle is finished, and not made again.
+	err := m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
+		if each.work.From != each.work.Tip {
+			entry.Landing = worktree.Landing{Work: each.work.Work, Commit: each.commit}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := m.git.Advance(s.base, s.top()); err != nil {
+		for _, each := range s.layers {
+			each.leave(err.Error(), "")
+		}
+		s.layers, m.result.Commits = nil, nil
+		return nil //nolint:nilerr // it is each branch's reason
+	}
+	return m.tidyUp(context.WithoutCancel(ctx), s)
+}
+
+// seal gives each layer its final commit.
+func (m *merger) seal(s *stack) (err error) {
+	applied, parent, top, message := s.base, s.base, s.top(), m.squashedMessage(s)
+	for i, each := range s.layers {
+		isNew := each.commit != applied && (!m.Squash || parent == s.base)
+		applied = each.commit
+		switch {
+		case isNew && m.Squash:
+			parent, err = m.git.Seal(top, parent, message)
+		case isNew:
+			parent, err = m.git.Seal(each.commit, parent, each.work.Message)
+		}
+		if err != nil {
+			return err
+		}
+		if isNew {
+			m.result.Commits = append(m.result.Commits, parent)
+		}
+		s.layers[i].commit = parent
+	}
+	return nil
+}
+
+func (m *merger) squashedMessage(s *stack) string {
+	var messages, lines []string
+	for i, each := range s.layers {
+		if each.commit != s.at(i) {
+			subject, _, _ := strings.Cut(each.work.Message, "\n")
+			messages, lines = append(messages, each.work.Message), append(lines, "- "+subject)
+		}
+	}
+	if len(messages) == 1 && m.Message == "" {
+		return messages[0]
+	}
+	heading := m.Message
+	if heading == "" {
+		heading = text.OneLine(strings.NewReplacer("{{", "each ", "}}", "").Replace(m.swarm.Description), 72)
+	}
+	return fmt.Sprintf("%s\n\n%s\n\nBy %s of skep swarm %s.", heading, strings.Join(lines, "\n"),
+		text.Plural(len(lines), "agent"), m.ID)
+}
+
+// tidyUp notes the verdicts before it removes any branch, since a later merge passes over one that is gone.
+func (m *merger) tidyUp(ctx context.Context, s *stack) error {
+	err := m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
+		record, _, _ := runs.RecordFile(m.conn.Home, each.AgentID).Read()
+		entry.Review = plan.Review{Verdict: skeptype.Merged, Launch: record.Launches}
+		entry.Agent.Worktree.Conflict = ""
+	})
+	if err != nil {
+		return err
+	}
+	for _, each := range s.layers {
+		each.Note = m.git.Remove(ctx, each.work)
+		if each.Note != "" && disk.Exists(each.entry.Agent.Worktree.Path) {
+			each.Next = fmt.Sprintf("take what you need, and then: skep rm %s && git branch -D %s", each.AgentID,
+				each.Branch.Branch)
+		}
+	}
+	// An agent that is resumed later starts from what has landed.
+	return m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
+		if each.Note == "" {
+			entry.Agent.Worktree.Base = s.top()
+		}
+	})
+}
+
+func (m *merger) editAll(ctx context.Context, s *stack, edit func(layer, *plan.Entry)) error {
+	edits := map[skeptype.ID]func(*plan.Entry){}
+	for _, each := range s.layers {
+		edits[each.AgentID] = func(entry *plan.Entry) { edit(each, entry) }
+	}
+	return plan.EditMembers(ctx, m.conn.Home, edits)
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
+)
+
+// Entry is one agent of a plan. Its id and its prompt never change.
+//
+// What a person asks of an agent later is noted here, with the count of the agent's launches at that time.
+// So it is never lost, and it is done once the agent has had one more launch.
+type Entry struct {
+	Number  int             `json:"-"`
+	Agent   wire.AgentInput `json:"agent"`
+	Item    wire.Text       `json:"item"`
+	Row     []string        `json:"row,omitempty"` // under the plan's columns
+	Resumed bool            `json:"resumed,omitempty"`
+	After   int             `json:"after,omitempty"` // the agent's launches before this plan, which do not count for it
+
+	// Superseded marks an entry whose row was removed, or whose prompt was changed.
+	Superseded bool `json:"superseded,omitempty"`
+	// Asked keeps an entry in the report, where an amendment's pilot would leave it out.
+	Asked bool `json:"asked,omitempty"`
+	// StandsFor is the hash of a changed prompt, in whose place this entry's result was kept.
+	StandsFor wire.Hash `json:"stands_for,omitempty"`
+	// CheckedUpTo counts the agent's launches that were held to an earlier check than the entry has now.
+	CheckedUpTo int    `json:"checked_up_to,omitempty"`
+	Rerun       Rerun  `json:"rerun,omitzero"`
+	Review      Review `json:"review,omitzero"`
+	// Landing is the latest merge of its branch.
+	Landing worktree.Landing `json:"landing,omitzero"`
+}
+
+// Rerun asks for one more launch of an agent that has ended.
+type Rerun struct {
+	After       int           `json:"after"`
+	Instruction wire.Text     `json:"instruction,omitzero"`
+	Timeout     time.Duration `json:"timeout,omitempty"`
+	// Model also holds for later launches, until a resume names another.
+	Model string `json:"model,omitempty"`
+	// CheckFirst has the agent's last answer checked again before its model is called.
+	CheckFirst bool `json:"check_first,omitempty"`
+}
+
+// Review is a verdict on an agent's work, as one of its launches left that.
+type Review struct {
+	Verdict skeptype.Verdict `json:"verdict"`
+	Launch  int              `json:"launch"`
+}
+
+// Verdict is the one that holds for the agent with a record. New work needs a new one, but a rejection stays.
+func (e Entry) Verdict(record runs.Record) skeptype.Verdict {
+	if e.Review.Launch == record.Launches || e.Review.Verdict == skeptype.Rejected {
+		return e.Review.Verdict
+	}
+	return ""
+}
+
+// PromptKey is equal for entries, and for new prompts, whose results can stand for each other.
+func (e Entry) PromptKey() wire.Hash {
+	return cmp.Or(e.StandsFor, e.Agent.Prompt.Hash, wire.HashOf(e.Agent.Prompt.Excerpt))
+}
+
+func hasCompleted(record runs.Record) bool {
+	return record.Outcome != nil && record.Outcome.Status == skeptype.Completed
+}
+
+// wasCutOffInCheck reports whether a launch had an answer to check again, and ended before its model was called.
+func wasCutOffInCheck(record runs.Record) bool {
+	last := record.FinalOutcome()
+	return last.Status != skeptype.Completed && last.Output != wire.Text{} && last.Tally.Usage == wire.Usage{}
+}
+
+// AwaitsRerun reports whether the agent with a record has yet to begin a rerun that was asked for.
+func (e Entry) AwaitsRerun(record runs.Record) bool {
+	return e.Rerun.After > 0 && record.Launches <= e.Rerun.After
+}
+
+// AwaitsCheck reports whether the agent with a record has completed under an earlier check.
+func (e Entry) AwaitsCheck(record runs.Record) bool {
+	return hasCompleted(record) && record.Launches <= e.CheckedUpTo
+}
+
+// IsDue reports whether the entry asks for a launch that the agent with a record has not had.
+func (e Entry) IsDue(record runs.Record) bool {
+	return record.Launches <= e.After || e.AwaitsRerun(record) || e.AwaitsCheck(record)
+}
+
+// IsDone reports whether the agent with a record has completed what the entry asks of it.
+func (e Entry) IsDone(record runs.Record) bool { return hasCompleted(record) && !e.IsDue(record) }
+
+// Launch is the input for the next launch of the agent with a record.
+func (e Entry) Launch(record runs.Record) wire.AgentInput {
+	agent := e.Agent
+	agent.Model = cmp.Or(e.Rerun.Model, agent.Model)
+	if record.Launches <= e.After {
+		return agent
+	}
+	// It has had the plan's instruction already.
+	agent.Instruction, agent.FollowUp, agent.CheckFirst = wire.Text{}, hasCompleted(record), nil
+	checkFirst := e.AwaitsCheck(record) || wasCutOffInCheck(record)
+	if e.AwaitsRerun(record) {
+		agent.Instruction, agent.Timeout = e.Rerun.Instruction, cmp.Or(e.Rerun.Timeout, agent.Timeout)
+		checkFirst = e.Rerun.CheckFirst || checkFirst && agent.Instruction == wire.Text{}
+	}
+	if checkFirst {
+		agent.CheckFirst = &wire.CheckFirst{Answer: record.FinalOutcome().Output, Launch: record.Launches + 1}
+	}
+	return agent
+}

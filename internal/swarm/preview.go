@@ -1,0 +1,82 @@
+package swarm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm/forecast"
+	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Preview says what Start would do. It stores nothing, and needs neither an engine nor a model.
+func Preview(h home.Home, id skeptype.ID, request Request, settings skeptype.Settings) (skeptype.SwarmPreview, error) {
+	var preview skeptype.SwarmPreview
+	if kind, _ := session.KindOf(h, id); kind == wire.KindSession {
+		return preview, session.ErrTaken(id)
+	}
+	change, err := session.Prepare(h, session.Request{ID: wire.HostSessionID(id), Settings: settings, Pooled: true})
+	if err != nil {
+		return preview, err
+	}
+	p := plannerFor(runs.Client{Home: h}, change)
+	stored, exists, err := plan.File(h, id).Read()
+	if err := cmp.Or(err, p.check(request)); err != nil {
+		return preview, err
+	}
+	c, err := p.compare(stored, request)
+	if err != nil {
+		return preview, err
+	}
+	preview.Projection = c.projection()
+	if exists && stored.Fingerprint != request.fingerprint() {
+		preview.Amendment, err = new(c.amendment()), c.checkAmendable()
+	}
+	origin, originErr := p.inspect(request)
+	preview.Warnings = planWarnings(request, origin)
+	return preview, cmp.Or(err, originErr)
+}
+
+// projection covers the agents that the request would have call their model. It goes by the agents that have completed
+// under any of the swarm's prompts.
+func (c *comparison) projection() *skeptype.Projection {
+	rest := forecast.Rest{
+		Concurrency: cmp.Or(c.request.Concurrency, c.stored.Input.Concurrency, c.Agents.Scope.Caller.Config.Swarm.Concurrency),
+	}
+	isRepeat, promptBytes := c.stored.Fingerprint == c.request.fingerprint(), 0
+	for i, row := range c.rows[:c.request.size(len(c.rows))] {
+		if !c.keeps(row) || isRepeat && c.records[row.number].FinalOutcome().Status != skeptype.Completed ||
+			slices.Contains([]fate{startFirst, goOn}, c.fateOf(row.number)) {
+			rest.Unstarted++
+			promptBytes += len(c.request.Jobs[i].Prompt)
+		}
+	}
+	var samples []skeptype.Agent
+	for _, record := range c.records {
+		samples = append(samples, subagent.Figures(record))
+	}
+	if projection := forecast.FromSamples(samples, rest); projection != nil {
+		return projection
+	}
+	scope := c.Agents.Scope
+	endpoint, _ := scope.Caller.Endpoint(c.request.Model, scope.Policy.Model) // With no model, there is no price.
+	return forecast.Guess(promptBytes/max(rest.Unstarted, 1), session.Catalogue(c.home()).Complete(endpoint).Price, rest)
+}
+
+// warnIfLarge tells a person who has set no budget what they are about to spend.
+func warnIfLarge(change *session.Prepared, projection *skeptype.Projection) {
+	if change.Scope.Policy.With(change.Policy).Budget != (wire.Budget{}) || !forecast.IsLarge(projection) {
+		return
+	}
+	flag := "--budget"
+	if projection.Cost.Likely == 0 {
+		flag = "--budget-tokens"
+	}
+	change.Warnf(`no budget is set for %s. "skep resume %s %s N" sets one while it runs`, projection,
+		wire.Root(change.Scope.Session.ID), flag)
+}

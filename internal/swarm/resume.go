@@ -1,0 +1,251 @@
+package swarm
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm/forecast"
+	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/jq"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Resumption asks for a swarm to go on.
+type Resumption struct {
+	subagent.Resumption
+	Timeout     time.Duration
+	Concurrency int
+	All         bool   // It also runs the items that a pilot has left.
+	Redo        string // a jq expression that picks completed agents to run again
+}
+
+// Resume has a swarm rerun its agents that did not complete, or that had calls refused.
+// If it is running, they join its window. With Redo, a model in the settings is only for the agents that are rerun.
+func Resume(
+	ctx context.Context, conn runs.Connection, resume Resumption, settings skeptype.Settings,
+) (skeptype.Receipt, error) {
+	if err := checkConcurrency(resume.Concurrency); err != nil {
+		return skeptype.Receipt{}, err
+	}
+	first, _, _ := plan.FindMember(conn.Home, wire.MemberID(resume.ID, 0))
+	change, err := session.Prepare(conn.Home, session.Request{
+		ID: resume.ID, Settings: settings, Pooled: first.Agent.Pool != "",
+	})
+	if err != nil {
+		return skeptype.Receipt{}, err
+	}
+	if resume.Redo != "" {
+		change.Policy.Model = ""
+	} else if settings.Model != "" && first.Agent.Model != "" {
+		change.Warnf("the agents were started with a model of their own, %s, and keep it: "+
+			"resume them one by one, or with --redo, to change that", first.Agent.Model)
+	}
+	unlock, err := plan.Lock(ctx, conn.Home, resume.ID)
+	if err != nil {
+		return skeptype.Receipt{}, err
+	}
+	defer unlock()
+	r := resumer{Resumption: resume, change: change, model: settings.Model}
+	next, err := r.plan(ctx, conn)
+	if err == nil {
+		_, err = next.steerOrLaunch(ctx, conn, change)
+	}
+	if err != nil {
+		return skeptype.Receipt{}, err
+	}
+	return change.Receipt(resume.ID), nil
+}
+
+// resumer puts one resumption into a swarm's plan.
+type resumer struct {
+	Resumption
+	change      *session.Prepared
+	model       string
+	instruction wire.Text
+	reader      Reader
+}
+
+func (r *resumer) plan(ctx context.Context, conn runs.Connection) (next nextRun, err error) {
+	planned, err := plan.File(conn.Home, r.ID).Require()
+	if err != nil {
+		return next, err
+	}
+	r.instruction, err = plannerFor(runs.Client{}, r.change).Agents.Instruction(r.Resumption.Resumption)
+	if err != nil {
+		return next, err
+	}
+	err = conn.Do(ctx, func(client runs.Client) error {
+		r.reader = Reader{ID: r.ID}
+		_, err := r.reader.Update(ctx, client, nil)
+		return err
+	})
+	if err != nil {
+		return next, err
+	}
+	edits, err := r.edits(ctx)
+	if err != nil {
+		return next, err
+	}
+	planned.Input.Concurrency = cmp.Or(r.Concurrency, planned.Input.Concurrency)
+	if r.All {
+		planned.Input.Size = planned.Total
+		warnIfLarge(r.change, forecast.FromSamples(r.reader.samples(), r.reader.rest(planned.Input.Concurrency)))
+	}
+	next = nextRunOf(planned, r.Timeout)
+	next.steering.GoOn = true
+	if r.Redo == "" {
+		next.input.Instruction = r.instruction
+	}
+	if err := plan.File(conn.Home, r.ID).Write(planned); err != nil {
+		return next, err
+	}
+	return next, plan.Edit(conn.Home, r.ID, edits)
+}
+
+const redoPrompt = "Do your task again. Check what you did before, put right what is wrong, and give your whole answer."
+
+// edits notes a rerun in the entries of the agents that a new run of the swarm would not find by itself.
+func (r *resumer) edits(ctx context.Context) (map[int]func(*plan.Entry), error) {
+	redo, err := r.chooseToRedo(ctx)
+	isRunning := r.reader.progress != nil
+	edits := map[int]func(*plan.Entry){}
+	for i, agent := range r.reader.report.Agents {
+		entry := r.reader.entries[i]
+		hasFailed := agent.Started && agent.Status.Ended() && agent.Status != skeptype.Completed
+		switch {
+		case redo[agent.AgentID]:
+			edits[entry.Number] = r.rerun(entry, cmp.Or(r.instruction, wire.InlineText(redoPrompt)))
+		case hasFailed && (isRunning || r.Redo != ""):
+			edits[entry.Number] = r.rerun(entry, r.instruction)
+		case hasFailed && r.model != "" && entry.Rerun.Model != "":
+			edits[entry.Number] = func(entry *plan.Entry) { entry.Rerun.Model = "" }
+		case isRunning && agent.Status == skeptype.Completed && agent.RefusedCalls > 0 && r.widensRights():
+			edits[entry.Number] = r.rerun(entry, cmp.Or(r.instruction, wire.InlineText(afterRefusals)))
+		}
+	}
+	if isRunning && len(edits) == 0 && r.instruction != (wire.Text{}) {
+		r.change.Warnf("the instruction has no effect: it is for agents that are rerun, and none has failed so far")
+	}
+	return edits, err
+}
+
+func (r *resumer) widensRights() bool {
+	before := r.change.Scope.Policy
+	return before.With(r.change.Policy).RightsHash() != before.RightsHash()
+}
+
+func (r *resumer) rerun(entry plan.Entry, instruction wire.Text) func(*plan.Entry) {
+	model := entry.Rerun.Model
+	if r.Redo != "" {
+		model = cmp.Or(r.model, model)
+	} else if r.model != "" {
+		model = "" // The session's model is now the one that was asked for.
+	}
+	record, _, _ := runs.RecordFile(r.change.Scope.Home, entry.Agent.ID).Read()
+	return askForRerun(record, plan.Rerun{Instruction: instruction, Model: model, Timeout: r.Timeout})
+}
+
+// askForRerun is the edit that has an agent run once more. What it then does has not been rejected.
+func askForRerun(record runs.Record, rerun plan.Rerun) func(*plan.Entry) {
+	return func(entry *plan.Entry) {
+		if entry.AwaitsRerun(record) {
+			rerun.Instruction = cmp.Or(rerun.Instruction, entry.Rerun.Instruction)
+		}
+		rerun.After = record.Launches
+		entry.Rerun, entry.Review = rerun, plan.Review{}
+	}
+}
+
+func (r *resumer) chooseToRedo(ctx context.Context) (map[skeptype.ID]bool, error) {
+	if r.Redo == "" {
+		return nil, nil
+	}
+	query, err := jq.Parse(r.Redo)
+	if err != nil {
+		return nil, wire.Invalidf("--redo: %w", err)
+	}
+	chosen := map[skeptype.ID]bool{}
+	for _, agent := range r.reader.report.Agents {
+		if agent.Status != skeptype.Completed {
+			continue
+		}
+		isChosen, err := jq.IsTrue(ctx, query, agent)
+		if err != nil {
+			return nil, wire.Invalidf("--redo fails on agent %s, so none was rerun: %w", agent.AgentID, err)
+		}
+		if isChosen {
+			chosen[agent.AgentID] = true
+		}
+	}
+	if len(chosen) == 0 {
+		r.change.Warnf("--redo is true for no completed agent: \"skep status %s --jq '.agents[0]'\" shows what it is given", r.ID)
+	}
+	return chosen, nil
+}
+
+// ResumeAgent has an agent that has ended go on, for a person. A model in the settings is for that agent alone.
+// If the agent's swarm is running, it joins that swarm's window.
+func ResumeAgent(
+	ctx context.Context, conn runs.Connection, resume subagent.Resumption, settings skeptype.Settings,
+	timeout time.Duration,
+) (skeptype.Receipt, error) {
+	entry, _, _ := subagent.Find(conn.Home, resume.ID)
+	change, err := session.Prepare(conn.Home, session.Request{
+		ID: resume.ID, Settings: settings, Pooled: entry.Agent.Pool != "",
+	})
+	if err != nil {
+		return skeptype.Receipt{}, err
+	}
+	change.Policy.Model = ""
+	id, _, isMember := wire.Member(resume.ID)
+	if isMember {
+		unlock, err := plan.Lock(ctx, conn.Home, id)
+		if err != nil {
+			return skeptype.Receipt{}, err
+		}
+		defer unlock()
+	}
+	launch, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
+		return plannerFor(r, change).Agents.Resume(ctx, resume, subagent.Options{Model: settings.Model, Timeout: timeout})
+	})
+	if err != nil {
+		return skeptype.Receipt{}, err
+	}
+	if entry.Superseded {
+		change.Warnf("agent %s has been superseded, so its work stays out of its swarm's report and merge", resume.ID)
+	} else if isMember {
+		rerun := plan.Rerun{Instruction: launch.Agent.Instruction, Model: settings.Model, Timeout: timeout}
+		if joined, err := joinSwarm(ctx, conn, change, entry, rerun); joined || err != nil {
+			return change.Receipt(resume.ID), err
+		}
+	}
+	return change.Receipt(resume.ID), change.Deliver(ctx, conn, wire.Delivery{Launch: launch})
+}
+
+// joinSwarm notes an agent's rerun in its entry. It reports whether the swarm is running, and has taken that up.
+func joinSwarm(
+	ctx context.Context, conn runs.Connection, change *session.Prepared, entry plan.Entry, rerun plan.Rerun,
+) (bool, error) {
+	id := wire.Parent(entry.Agent.ID)
+	record, _, _ := runs.RecordFile(conn.Home, entry.Agent.ID).Read()
+	if record.Launches == 0 {
+		return false, nil
+	}
+	rerun.Model = cmp.Or(rerun.Model, entry.Rerun.Model)
+	if err := plan.Edit(conn.Home, id, map[int]func(*plan.Entry){entry.Number: askForRerun(record, rerun)}); err != nil {
+		return false, disk.IgnoreDamage(err) // An agent whose swarm is damaged can still go on alone.
+	}
+	progress, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.SwarmProgress, error) {
+		return progressIfOpen(ctx, r, id)
+	})
+	if err != nil || progress == nil || progress.Halted != "" || entry.Number >= cmp.Or(progress.End, progress.Size) {
+		return false, err
+	}
+	return steer(ctx, conn, change, id, wire.Steering{})
+}

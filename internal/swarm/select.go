@@ -1,0 +1,67 @@
+package swarm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/sys/jq"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+const defaultSelection = `(.fields // {item}) + {output}`
+
+// Select makes items of what a jq expression gives for each of a swarm's completed agents. An object's keys are columns.
+func Select(ctx context.Context, from skeptype.Swarm, expression string, template items.Template) (items.List, error) {
+	query, err := jq.Parse(cmp.Or(expression, defaultSelection))
+	if err != nil {
+		return items.List{}, wire.Invalidf("--select: %w", err)
+	}
+	var selected []string
+	seen, repeats, nulls := map[string]bool{}, 0, 0
+	for _, agent := range from.Agents {
+		if agent.Status != skeptype.Completed {
+			continue
+		}
+		outputs, err := jq.Run(ctx, query, agent)
+		if err != nil {
+			return items.List{}, wire.Invalidf("--select fails on agent %s: %w", agent.AgentID, err)
+		}
+		for _, output := range outputs {
+			switch item := string(output); {
+			case item == "true" || item == "false":
+				return items.List{}, wire.Invalidf("--select gives %s for agent %s, which is no item. "+
+					"To filter, write select(CONDITION) | .item", item, agent.AgentID)
+			case item == "null":
+				nulls++
+			case seen[item]:
+				repeats++
+			default:
+				selected, seen[item] = append(selected, item), true
+			}
+		}
+		if len(selected) > config.MaxItems {
+			return items.List{}, wire.Invalidf("--select gives more than the %d items that a swarm takes: select fewer",
+				config.MaxItems)
+		}
+	}
+	list, err := items.Parse(".json", "["+strings.Join(selected, ",")+"]", template)
+	if err != nil {
+		return list, wire.Invalidf("of what --select gives, %w", err)
+	}
+	note := func(count int, noun, format string) {
+		if count > 0 {
+			list.Notes = append(list.Notes, fmt.Sprintf(format, text.Plural(count, noun)))
+		}
+	}
+	note(len(from.Agents)-from.Summary.Completed+from.Remaining, "item",
+		"nothing is selected from %s of "+string(from.SwarmID)+" that did not complete, or not yet")
+	note(repeats, "item", "--select gave %s a second time, and each runs once")
+	note(nulls, "time", "--select gave null %s, which is no item")
+	return list, nil
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+)
+
+func (a *app) lsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "ls", Short: "List the sessions and swarms, newest first, and how each ended", Args: cobra.NoArgs,
+		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+			sessions, err := c.List(ctx)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return printJSON(a.console, sessions)
+			case len(sessions) == 0:
+				a.notef(`Nothing yet. "skep run PROMPT" starts a session.`)
+			default:
+				a.printSessions(sessions)
+			}
+			return nil
+		}),
+	}
+}
+
+func (a *app) printSessions(sessions []client.Session) {
+	rows := [][]string{{"ID", "KIND", "STATUS", "CREATED", "TITLE", "DIRECTORY"}}
+	var damage, unfinished []string
+	for _, s := range sessions {
+		id, kind := wire.Root(s.SessionID), "session"
+		if id != s.SessionID {
+			kind = "swarm"
+		}
+		created := ""
+		if !s.CreatedAt.IsZero() {
+			created = s.CreatedAt.Local().Format("2006-01-02 15:04")
+		}
+		if s.Damage != "" {
+			damage = append(damage, s.Damage)
+		}
+		for _, left := range s.ToResume {
+			if left == id && s.Remaining > 0 {
+				left += " --all"
+			}
+			unfinished = append(unfinished, string(left))
+		}
+		rows = append(rows, []string{string(id), kind, stateOf(s), created, text.Clip(s.Title, 40), s.Cwd})
+	}
+	a.table(rows)
+	a.warn(damage)
+	if len(unfinished) > 0 {
+		a.notef(`Unfinished, for "skep resume": %s`, text.Some(unfinished, 10))
+	}
+}
+
+// stateOf says what a session is doing, or else how it ended.
+func stateOf(s client.Session) string {
+	if s.Damage != "" {
+		return "damaged"
+	} else if s.Outcome == "" {
+		return string(s.Status)
+	}
+	id := wire.Root(s.SessionID)
+	state := []string{string(s.Outcome)}
+	if s.Remaining > 0 && s.Outcome == client.Completed {
+		state[0] = "piloted"
+	}
+	if total := s.Summary.Completed + s.Summary.Failed + s.Summary.Aborted + s.Remaining; total > s.Summary.Completed {
+		state = append(state, fmt.Sprintf("%d/%d", s.Summary.Completed, total))
+	}
+	if parts := slices.DeleteFunc(slices.Clone(s.ToResume), func(left client.ID) bool { return left == id }); len(parts) > 0 {
+		state = append(state, fmt.Sprintf("(%d unfinished)", len(parts)))
+	}
+	return strings.Join(state, " ")
+}

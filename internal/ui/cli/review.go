@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/tui"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var stat bool
+	command := &cobra.Command{
+		Use: "diff ID", Short: "Show what an agent, or each agent of a swarm, changed in its worktree",
+		Args: cobra.ExactArgs(1),
+		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			diffs, err := c.Diff(ctx, client.ID(args[0]))
+			if err != nil {
+				return err
+			}
+			return a.printDiffs(diffs, stat)
+		}),
+	}
+	command.Flags().BoolVar(&stat, "stat", false, "show only the files, and how many lines of each")
+	return command
+}
+
+// printDiffs heads each with a line that git apply passes over.
+func (a *app) printDiffs(diffs []skeptype.Diff, statOnly bool) error {
+	for i := range diffs {
+		if statOnly {
+			diffs[i].Patch = ""
+		}
+	}
+	if a.json {
+		return printJSON(a.console, diffs)
+	}
+	if len(diffs) == 0 {
+		a.notef("Nothing has been changed.")
+	}
+	for _, diff := range diffs {
+		state := strings.TrimSuffix(fmt.Sprintf("%s, %s", diff.Status, diff.Review), ", ")
+		a.printf("# %s (%s): %s", diff.AgentID, text.OneLine(diff.Item, 80), state)
+		if diff.Note != "" {
+			a.printf("# %s", text.OneLine(diff.Note, 500))
+		}
+		if statOnly {
+			a.answer(diff.Stat)
+		} else {
+			a.answer(diff.Patch)
+		}
+	}
+	return nil
+}
+
+func (a *app) reviewCommand() *cobra.Command {
+	var accept, reject bool
+	command := &cobra.Command{
+		Use:   "review SWARM | review AGENT... --accept | review AGENT... --reject",
+		Short: "Go through a swarm's diffs, and accept, reject or send back each",
+		Long: "Go through a swarm's diffs, and accept, reject or send back each. A merge leaves out what is rejected.\n\n" +
+			`With no terminal, use "skep diff", these flags, and "skep resume AGENT COMMENT".`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			switch {
+			case accept:
+				return a.judge(ctx, c, args, skeptype.Accepted)
+			case reject:
+				return a.judge(ctx, c, args, skeptype.Rejected)
+			}
+			return a.review(ctx, c, args)
+		}),
+	}
+	command.Flags().BoolVar(&accept, "accept", false, "accept the work of these agents")
+	command.Flags().BoolVar(&reject, "reject", false, "reject the work of these agents")
+	command.MarkFlagsMutuallyExclusive("accept", "reject")
+	return command
+}
+
+func (a *app) judge(ctx context.Context, c *client.Client, ids []string, verdict skeptype.Verdict) error {
+	for _, id := range ids {
+		if err := c.Review(ctx, client.ID(id), verdict); err != nil {
+			return err
+		}
+		a.notef("%s is %s.", id, verdict)
+	}
+	if a.json {
+		return printJSON(a.console, map[skeptype.Verdict][]string{verdict: ids})
+	}
+	return nil
+}
+
+func (a *app) review(ctx context.Context, c *client.Client, args []string) error {
+	found, err := c.Status(ctx, client.ID(args[0]))
+	switch {
+	case err != nil:
+		return err
+	case found.Swarm == nil || len(args) > 1:
+		return wire.Invalidf("name one swarm to go through, or give --accept or --reject for agents")
+	case !a.outTerm || !isTerminal(os.Stdin) || a.json:
+		return wire.Invalidf(`the review list needs a terminal: use "skep diff %s", and then "skep review AGENT `+
+			`--accept" or --reject`, args[0])
+	}
+	if _, err := tui.Run(ctx, tui.Connect(c), tui.Options{Session: found.Swarm.SessionID, Review: found.Swarm.SwarmID}); err != nil {
+		return err
+	}
+	a.printf("To land all that is not rejected: skep merge %s", found.Swarm.SwarmID)
+	return nil
+}
