@@ -94,6 +94,11 @@ func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
 			assert.Len(t, result[client.Merge](w, w.start("merge", "s", "--json"), 0).Merged, 3)
 			assert.Equal(t, "item0item1item2", w.read("item0")+w.read("item1")+w.read("item2"))
 
+			amended := result[client.Swarm](w, w.swarmOf("item3 item0 item2", "--amend", "--worktree", "--verify",
+				`test -e "$SKEP_ITEM"`), 0)
+			assert.Equal(t, "s.3=item3 s.0=item0 s.2=item2", roster(amended))
+			assert.Equal(t, 3+2, w.model.Count(), "only the new row has run")
+
 			spent := status[client.Session](w, "long")
 			assert.Equal(t, 1_000_000, spent.BudgetTokens)
 			assert.Contains(t, w.skep("run", "--session", "long", "--budget-tokens",
@@ -103,4 +108,17 @@ func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
 			assert.Equal(t, 30, strings.Count(w.ok("log", "long"), strings.Repeat("x", 1000)))
 		})
 	}
+}
+
+func TestASwarmThatTheFirstReleaseLeftRunningIsAmended(t *testing.T) {
+	w := busyWorld(t, nil) // Its second agent never ends by itself.
+	w.restore("testdata/busy-homes/first.tar.gz", busyPlace)
+	w.configureModel()
+	w.mayCut(1)
+	amended := w.swarmOf("item3 item0 item2", "--amend", "--worktree", "--verify", `test -e "$SKEP_ITEM"`)
+	ended := result[client.Swarm](w, amended, 0)
+	assert.Equal(t, "s.3=item3 s.0=item0 s.2=item2", roster(ended))
+	assert.Equal(t, []client.ID{"s.1"}, ended.Superseded)
+	assert.Len(t, result[client.Merge](w, w.start("merge", "s", "--json"), 0).Merged, 3)
+	assert.False(t, w.exists("item1"))
 }

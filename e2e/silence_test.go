@@ -67,8 +67,8 @@ func TestAFlagThatHasNoEffectSaysSo(t *testing.T) {
 
 	w.swarm(2, "--concurrency", "1", "--permission", "auto", "--detach").wait()
 	assert.NotContains(t, w.swarm(2, "--concurrency", "1", "--detach").wait().stderr, "Warning")
-	assert.Contains(t, w.swarm(2, "--concurrency", "2", "--detach").wait().stderr,
-		"swarm s is running, and keeps its concurrency")
+	assert.Contains(t, w.swarm(2, "--limit", "1", "--detach").wait().stderr, "swarm s is running, and keeps its limit")
+	assert.Contains(t, w.skep("resume", "s", "--detach", "a hint").stderr, "the instruction has no effect")
 	close(release)
 	w.ok("wait", "s")
 }

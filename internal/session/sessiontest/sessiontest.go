@@ -54,6 +54,9 @@ func (s Session) Connection() runs.Connection {
 	}
 }
 
+// Run is what an activity of id's workflow is given.
+func (s Session) Run(id skeptype.ID) runs.Run { return runs.Run{Client: s.Runs, ID: id} }
+
 // Start opens a run of id, and counts it in id's record.
 func (s Session) Start(t require.TestingT, id skeptype.ID) {
 	s.Temporal.Open(id, wire.SwarmProgress{})

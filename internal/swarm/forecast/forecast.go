@@ -64,7 +64,7 @@ func sumOf(count float64, samples []float64) skeptype.Range {
 		squares += math.Pow(sample/mean-1, 2)
 	}
 	// One imagined sample, as far from the mean as agents usually are, stands for what a small pilot has not seen.
-	const usualSpread, standardErrors = 0.5, 2
+	const usualSpread, standardErrors = 0.5, 3
 	variance := (squares + usualSpread*usualSpread) / n
 	factor := 1 + standardErrors*math.Sqrt(variance*(1/n+1/count))
 	likely := mean * count
