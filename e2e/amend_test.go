@@ -147,12 +147,12 @@ func TestAPilotIsFinishedReadAndGivenASecondPass(t *testing.T) {
 	w.write("schema.json", "{}")
 	pilot := result[client.Swarm](w, w.swarmOf("a b bad", "--limit", "1", "--schema", "schema.json"), 0)
 	assert.InDelta(t, 2*pilot.TokensUsed, pilot.Projection.Tokens.Likely, 0)
-	assert.Regexp(t, `s +swarm +piloted 1/3 `, w.ok("ls"))
+	assert.Regexp(t, `s +swarm +idle +piloted 1/3 `, w.ok("ls"))
 	w.ok("resume", "s")
 	assert.Equal(t, 1, w.model.Count(), "a plain resume only retries")
 
 	assert.Equal(t, 3, w.skep("resume", "s", "--all").code)
-	assert.Regexp(t, `s +swarm +partial_failure 2/3 `, w.ok("ls"))
+	assert.Regexp(t, `s +swarm +idle +partial_failure 2/3 `, w.ok("ls"))
 	assert.Equal(t, "bad\n", w.ok("status", "s", "--failed", "--jq", ".agents[].item"))
 	assert.Equal(t, "[3,false]\n", w.ok("status", "s", "--summary", "--jq", `[.total, has("agents")]`))
 

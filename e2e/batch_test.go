@@ -29,7 +29,8 @@ func TestAPilotThenTheWholeRunPaysOnce(t *testing.T) {
 		"{{file_name}} {{STATUS}}",
 	}
 	with := func(flags ...string) *process { return w.start(slices.Concat(command, flags)...) }
-	assert.JSONEq(t, `{"count":3,"prompts":["a new","b -1","c {{file name}}"]}`, with("--dry-run").wait().stdout)
+	assert.Contains(t, with("--dry-run").wait().stdout,
+		`{"count":3,"prompts":["a new","b -1","c {{file name}}"],"projection":{"agents":3,"samples":0,`)
 	assert.NoFileExists(t, w.home.Engine("state.json"))
 	assert.Equal(t, 2, result[client.Swarm](w, with("--limit", "1"), 0).Remaining)
 
@@ -44,7 +45,7 @@ func TestAPilotThenTheWholeRunPaysOnce(t *testing.T) {
 	result[client.Swarm](w, with("--out", "out.jsonl"), 0)
 	assert.Contains(t, w.read("out.jsonl"), `{"File Name":"a","Status":"new","index":0,`)
 	assert.Len(t, w.model.Requests(), 3)
-	assert.Contains(t, with("--template", "other {{status}}").wait().stderr, "another template")
+	assert.Contains(t, with("--template", "other {{status}}").wait().stderr, `was "a new", and is now "other new"`)
 	w.write("in.csv", "File Name;Status;More\na;new;1\nb;-1;2\nc;{{file name}};3\n")
 	assert.Equal(t, 2, with().wait().code, "a check could read a cell that no prompt has")
 }

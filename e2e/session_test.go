@@ -247,7 +247,7 @@ func TestWrongUsageExitsWith2AndStartsNothing(t *testing.T) {
 		"wait nobody":                     "nothing has the id",
 		"rm ..":                           "nothing has the id",
 		"resume nobody.s1.0":              "nothing has the id",
-		"swarm --template {{item}}":       `"items" not set`,
+		"swarm --template {{item}}":       `[items from] is required`,
 		"swarm --template x --items fine": "no {{item}}",
 		"swarm --template {{item}} --items missing":           "no such file",
 		"swarm --template {{item}} --items twice":             "lines 1 and 4",

@@ -34,7 +34,7 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 func (a *app) printSessions(sessions []client.Session) {
-	rows := [][]string{{"ID", "KIND", "STATUS", "CREATED", "TITLE", "DIRECTORY"}}
+	rows := [][]string{{"ID", "KIND", "STATUS", "OUTCOME", "CREATED", "TITLE", "DIRECTORY"}}
 	var damage, unfinished []string
 	for _, s := range sessions {
 		id, kind := wire.Root(s.SessionID), "session"
@@ -45,8 +45,9 @@ func (a *app) printSessions(sessions []client.Session) {
 		if !s.CreatedAt.IsZero() {
 			created = s.CreatedAt.Local().Format("2006-01-02 15:04")
 		}
+		state := string(s.Status)
 		if s.Damage != "" {
-			damage = append(damage, s.Damage)
+			state, damage = "damaged", append(damage, s.Damage)
 		}
 		for _, left := range s.ToResume {
 			if left == id && s.Remaining > 0 {
@@ -54,7 +55,7 @@ func (a *app) printSessions(sessions []client.Session) {
 			}
 			unfinished = append(unfinished, string(left))
 		}
-		rows = append(rows, []string{string(id), kind, stateOf(s), created, text.Clip(s.Title, 40), s.Cwd})
+		rows = append(rows, []string{string(id), kind, state, outcomeOf(s), created, text.Clip(s.Title, 40), s.Cwd})
 	}
 	a.table(rows)
 	a.warn(damage)
@@ -63,12 +64,10 @@ func (a *app) printSessions(sessions []client.Session) {
 	}
 }
 
-// stateOf says what a session is doing, or else how it ended.
-func stateOf(s client.Session) string {
-	if s.Damage != "" {
-		return "damaged"
-	} else if s.Outcome == "" {
-		return string(s.Status)
+// outcomeOf says how an idle session ended.
+func outcomeOf(s client.Session) string {
+	if s.Outcome == "" {
+		return "-"
 	}
 	id := wire.Root(s.SessionID)
 	state := []string{string(s.Outcome)}
