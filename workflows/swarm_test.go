@@ -19,6 +19,7 @@ type swarmRig struct {
 	*rig
 	outcomes      map[int]wire.Outcome // of the agents that do not complete
 	done          map[int]bool         // the agents that completed in an earlier run
+	steering      *wire.Steering       // sent once the first agent has ended
 	started       []int
 	running, most int
 }
@@ -30,8 +31,8 @@ func (s *swarmRig) run(t *testing.T, in wire.SwarmInput) (wire.Outcome, wire.Swa
 	})
 	on(s.rig, wire.NextAgents, func(_ context.Context, request wire.PageRequest) (page []wire.PageEntry, _ error) {
 		for i := request.From; i < min(request.From+4, in.Size); i++ {
-			page = append(page, wire.PageEntry{})
-			if !s.done[i] {
+			page = append(page, wire.PageEntry{Skip: i < request.Seen})
+			if !s.done[i] && i >= request.Seen {
 				page[len(page)-1].Agent = &wire.AgentInput{
 					AgentSpec: wire.AgentSpec{ID: wire.MemberID("s", i), Index: i},
 				}
@@ -39,6 +40,13 @@ func (s *swarmRig) run(t *testing.T, in wire.SwarmInput) (wire.Outcome, wire.Swa
 		}
 		return page, nil
 	})
+	on(s.rig, wire.SurveySwarm, func(_ context.Context, request wire.SurveyRequest) (wire.Survey, error) {
+		ended := skeptype.Summary{Completed: request.Seen - len(request.Running)}
+		return wire.Survey{Size: in.Size, End: in.Size, Summary: ended}, nil
+	})
+	if s.steering != nil {
+		s.update(90*time.Second, wire.UpdateSteer, *s.steering)
+	}
 	s.replace(wire.KindAgent, s.agent)
 	outcome := s.rig.run(wire.KindSwarm, in).Outcome
 	var progress wire.SwarmProgress
@@ -98,4 +106,24 @@ func TestAbortAllStopsTheRunningAgents(t *testing.T) {
 	s := swarmRig{outcomes: map[int]wire.Outcome{0: {Status: skeptype.Failed}}}
 	_, progress := s.run(t, wire.SwarmInput{Size: 4, Concurrency: 2, OnError: skeptype.AbortAll})
 	assert.Equal(t, skeptype.Summary{Failed: 1, Aborted: 1}, progress.Summary)
+}
+
+func TestSteeringWidensTheWindowAtOnceAndStartsNoAgentTwice(t *testing.T) {
+	s := swarmRig{steering: &wire.Steering{Concurrency: 4}}
+	_, progress := s.run(t, wire.SwarmInput{Size: 6, Concurrency: 2})
+	assert.Equal(t, 4, s.most)
+	assert.ElementsMatch(t, []int{0, 1, 2, 3, 4, 5}, s.started)
+	assert.Equal(t, skeptype.Summary{Completed: 6}, progress.Summary)
+}
+
+func TestAHaltedSwarmGoesOnOnlyIfItIsToldTo(t *testing.T) {
+	for goOn, started := range map[bool]int{false: 2, true: 4} {
+		s := swarmRig{
+			outcomes: map[int]wire.Outcome{0: {Status: skeptype.Failed, Error: "out of budget", Fatal: true}},
+			steering: &wire.Steering{GoOn: goOn},
+		}
+		outcome, _ := s.run(t, wire.SwarmInput{Size: 4, Concurrency: 2})
+		assert.Len(t, s.started, started)
+		assert.Equal(t, goOn, outcome.Error == "")
+	}
 }

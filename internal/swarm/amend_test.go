@@ -118,6 +118,14 @@ func TestACellThatNoPromptUsesChangesForFree(t *testing.T) {
 	assert.Equal(t, map[string]string{"size": "1", "Name": "b", "owner": "eve"}, report.Agents[0].Fields)
 }
 
+func TestACheckIsTriedAgainWhereACellThatItCouldReadHasChanged(t *testing.T) {
+	before, now := amendment(t, "fix {{name}}", "name,want\na,1\nb,2"), amendment(t, "fix {{name}}", "name,want\na,1\nb,3")
+	before.Verify, now.Verify = "check $SKEP_ITEM_WANT", "check $SKEP_ITEM_WANT"
+	launched := repeat(t, ranSwarm(t, before), now)
+	require.Equal(t, []string{"fix b"}, promptsOf(launched))
+	assert.NotNil(t, launched[0].CheckFirst)
+}
+
 func TestKeepHoldsCompletedRowsUnderAChangedPromptFromThenOn(t *testing.T) {
 	pilot := amendment(t, "fix {{name}}", "name\na\nb\nc")
 	pilot.Limit = 2

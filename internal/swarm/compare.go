@@ -26,8 +26,9 @@ type comparison struct {
 	rows    []rowMatch    // of the jobs
 	removed []int         // the numbers of the entries that no job matches
 
-	branches map[string]bool // those that the repository still has
-	texts    map[wire.Hash]string
+	otherCells map[int]bool    // the entries whose row has a cell that is now different, by number
+	branches   map[string]bool // those that the repository still has
+	texts      map[wire.Hash]string
 }
 
 // rowMatch is what the swarm has for one job.
@@ -56,6 +57,7 @@ func (p Planner) compare(stored plan.Plan, request Request) (c *comparison, err 
 		c.branches = p.Git().Branches(p.Agents.Scope.Session.Dir)
 	}
 	c.matchRows(c.matchPrompts())
+	c.findOtherCells()
 	return c, nil
 }
 
@@ -119,6 +121,18 @@ func (c *comparison) matchBy(left []int, ofEntry func(plan.Entry) wire.Hash, ofJ
 		matched[byKey[key][0]], byKey[key] = true, byKey[key][1:]
 	}
 	return slices.DeleteFunc(left, func(number int) bool { return matched[number] })
+}
+
+func (c *comparison) findOtherCells() {
+	oldColumns, newColumns := sharedColumns(c.stored.Columns, c.request.Columns)
+	c.otherCells = map[int]bool{}
+	for i, row := range c.rows {
+		// A superseded entry's row is under the columns of its own time.
+		if row.number != noEntry && !c.entries[row.number].Superseded {
+			c.otherCells[row.number] = c.hashOfCells(c.entries[row.number].Row, oldColumns) !=
+				c.hashOfCells(c.request.Jobs[i].Row, newColumns)
+		}
+	}
 }
 
 func sharedColumns(before, now []string) (inBefore, inNow []int) {
@@ -185,7 +199,8 @@ const (
 func (c *comparison) fateOf(number int) fate {
 	entry, record := c.entries[number], c.records[number]
 	outcome := record.FinalOutcome()
-	hasEnded, hasOtherCheck := record.Outcome != nil, c.hasOtherCheck(entry)
+	hasEnded := record.Outcome != nil
+	hasOtherCheck := c.hasOtherCheck(entry) || c.request.Verify != "" && c.otherCells[number] // A check reads the cells.
 	switch {
 	case record.Launches == 0:
 		return startFirst

@@ -61,7 +61,8 @@ func sumOf(count float64, samples []float64) skeptype.Range {
 		return skeptype.Range{}
 	}
 	for _, sample := range samples {
-		squares += math.Pow(sample/mean-1, 2)
+		deviation := sample/mean - 1
+		squares += deviation * deviation
 	}
 	// One imagined sample, as far from the mean as agents usually are, stands for what a small pilot has not seen.
 	const usualSpread, standardErrors = 0.5, 3

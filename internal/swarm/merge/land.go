@@ -32,7 +32,7 @@ func (m *merger) land(ctx context.Context, s *stack) error {
 			each.leave(err.Error(), "")
 		}
 		s.layers, m.result.Commits = nil, nil
-		return nil //nolint:nilerr // it is each branch's reason
+		return nil
 	}
 	return m.tidyUp(context.WithoutCancel(ctx), s)
 }
