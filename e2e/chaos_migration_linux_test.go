@@ -87,7 +87,7 @@ func (s saboteur) finishThroughKills(arguments ...string) outcome {
 }
 
 func (s saboteur) strike() {
-	switch roll := s.dice.IntN(10); {
+	switch roll := s.dice.IntN(11); {
 	case roll < 3:
 		s.killEngine()
 	case roll < 5:
@@ -99,6 +99,8 @@ func (s saboteur) strike() {
 		s.killCommand(time.Second, false, "stop", "s")
 		s.ok("stop", "s")
 		s.kills["(stops)"]++
+	case roll < 10:
+		s.killCommand(400*time.Millisecond, false, "resume", "s", "--concurrency", strconv.Itoa(4+s.dice.IntN(12)), "--detach")
 	default:
 		s.killCommand(400*time.Millisecond, false, "backup", filepath.Join(s.TempDir(), "backup.tar"))
 	}
@@ -141,7 +143,7 @@ func TestChaosMigration(t *testing.T) {
 		w.git("add", ".")
 		w.git("commit", "-qm", "the files to migrate")
 		w.startWith(strings.Join(list, "\n"), "swarm", "--id", "s", "--template", "{{item}}", "--items", "-",
-			"--worktree", "--permission", "yolo",
+			"--worktree", "--permission", "yolo", "--copy", "vendor", "--setup", "touch lockfile; sleep 0.2; rm -r vendor",
 			"--verify", "touch report; ln -s "+w.dir+`/vendor vendor; grep -q migrated "$SKEP_ITEM"`, "--detach").wait()
 		swarm := s.harass()
 
@@ -160,7 +162,7 @@ func TestChaosMigration(t *testing.T) {
 			assert.Equal(t, "migrated END", w.read(agent.Item))
 		}
 		assert.Equal(t, "real", w.read("vendor/file"))
-		assert.False(t, w.exists("report"))
+		assert.False(t, w.exists("report") || w.exists("lockfile"))
 		assert.Empty(t, w.git("status", "--porcelain")+w.git("branch", "--list", "skep/*"))
 		assert.NotContains(t, w.git("worktree", "list"), "\n")
 		assert.Equal(t, "[]\n", w.ok("ls", "--json"))
@@ -191,7 +193,7 @@ func (s saboteur) harass() (swarm client.Swarm) {
 			for _, agent := range swarm.Agents {
 				if agent.Status == client.Failed {
 					require.Contains(s, agent.Error, "it was interrupted",
-						"only a check that was killed three times may fail an agent")
+						"only a set-up that was killed, or a check that was killed three times, may fail an agent")
 				}
 			}
 			s.ok("resume", "s", "--detach")

@@ -71,7 +71,7 @@ func TestAStartNamesTheIgnoredFilesThatAgentsWillLack(t *testing.T) {
 	w.write("node_modules/dep/index.js", "")
 	w.repository()
 	said := w.swarm(1, "--worktree", "--permission", "auto").wait().stderr
-	assert.Equal(t, 1, strings.Count(said, "The worktrees lack the files that git ignores: .env, node_modules/."), said)
+	assert.Equal(t, 1, strings.Count(said, "the worktrees lack the files that git ignores: .env, node_modules/."), said)
 }
 
 func TestAMergeLeavesOutTheBranchThatBreaksItsCheck(t *testing.T) {

@@ -93,9 +93,8 @@ func planWarnings(request Request, origin worktree.Origin) (warnings []string) {
 			"The working tree has changes that are not committed. "+
 				"The worktrees are made from HEAD, and do not have them.")
 	}
-	if len(origin.Ignored) > 0 && request.Setup == "" && len(request.Copy) == 0 {
-		warnings = append(warnings, fmt.Sprintf("The worktrees lack the files that git ignores: %s. "+
-			"If the agents need them, copy them with --copy, or make them with --setup.", text.Some(origin.Ignored, 8)))
+	if lack := ignoredFilesWarning(request, origin); lack != "" && request.FromModel { // A person is told at the start.
+		warnings = append(warnings, "Note that "+lack+".")
 	}
 	if len(origin.MissingSubmodules) > 0 {
 		warnings = append(warnings, fmt.Sprintf("The worktrees lack the submodules that your checkout lacks: %s. "+
@@ -108,6 +107,19 @@ func planWarnings(request Request, origin worktree.Origin) (warnings []string) {
 				"started with.")
 	}
 	return warnings
+}
+
+// ignoredFilesWarning is empty if there are none, or if the request provides for them.
+func ignoredFilesWarning(request Request, origin worktree.Origin) string {
+	if len(origin.Ignored) == 0 || request.Setup != "" || len(request.Copy) > 0 {
+		return ""
+	}
+	remedy := "bring them with --copy, or make them with --setup"
+	if request.FromModel {
+		remedy = "give copy or setup"
+	}
+	return fmt.Sprintf("the worktrees lack the files that git ignores: %s. If the agents need them, %s",
+		text.Some(origin.Ignored, 8), remedy)
 }
 
 func (p Planner) entries(

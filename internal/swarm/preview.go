@@ -39,14 +39,18 @@ func Preview(h home.Home, id skeptype.ID, request Request, settings skeptype.Set
 	}
 	origin, originErr := p.inspect(request)
 	preview.Warnings = planWarnings(request, origin)
+	if lack := ignoredFilesWarning(request, origin); lack != "" {
+		preview.Warnings = append(preview.Warnings, lack)
+	}
 	return preview, cmp.Or(err, originErr)
 }
 
 // projection covers the agents that the request would have call their model. It goes by the agents that have completed
 // under any of the swarm's prompts.
 func (c *comparison) projection() *skeptype.Projection {
+	scope := c.Agents.Scope
 	rest := forecast.Rest{
-		Concurrency: cmp.Or(c.request.Concurrency, c.stored.Input.Concurrency, c.Agents.Scope.Caller.Config.Swarm.Concurrency),
+		Concurrency: cmp.Or(c.request.Concurrency, c.stored.Input.Concurrency, scope.Caller.Config.Swarm.Concurrency),
 	}
 	isRepeat, promptBytes := c.stored.Fingerprint == c.request.fingerprint(), 0
 	for i, row := range c.rows[:c.request.size(len(c.rows))] {
@@ -63,7 +67,6 @@ func (c *comparison) projection() *skeptype.Projection {
 	if projection := forecast.FromSamples(samples, rest); projection != nil {
 		return projection
 	}
-	scope := c.Agents.Scope
 	endpoint, _ := scope.Caller.Endpoint(c.request.Model, scope.Policy.Model) // With no model, there is no price.
 	return forecast.Guess(promptBytes/max(rest.Unstarted, 1), session.Catalogue(c.home()).Complete(endpoint).Price, rest)
 }

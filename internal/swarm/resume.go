@@ -184,7 +184,8 @@ func (r *resumer) chooseToRedo(ctx context.Context) (map[skeptype.ID]bool, error
 		}
 	}
 	if len(chosen) == 0 {
-		r.change.Warnf("--redo is true for no completed agent: \"skep status %s --jq '.agents[0]'\" shows what it is given", r.ID)
+		r.change.Warnf("--redo is true for no completed agent: "+
+			`"skep status %s --jq '.agents[0]'" shows what it is given`, r.ID)
 	}
 	return chosen, nil
 }

@@ -41,6 +41,9 @@ func Start(
 	if err := cmp.Or(p.check(request), checkUnasked(change, request)); err != nil {
 		return skeptype.Receipt{}, err
 	}
+	if origin, _ := p.inspect(request); !request.FromModel && ignoredFilesWarning(request, origin) != "" {
+		change.Warnf("%s", ignoredFilesWarning(request, origin))
+	}
 	if change.IsNew {
 		err = p.startNew(ctx, conn, change, id, request)
 	} else {

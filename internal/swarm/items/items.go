@@ -21,8 +21,8 @@ type List struct {
 	Notes []string
 }
 
-// Parse reads decoded text, or a workbook. The file's name picks the format; where it does not, the template's placeholders do.
-// Each fault is wire.ErrInvalid, and names its line or row.
+// Parse reads decoded text, or a workbook. The file's name picks the format; where it does not, the template's
+// placeholders do. Each fault is wire.ErrInvalid, and names its line or row.
 func Parse(name, content string, template Template) (List, error) {
 	trimmed := strings.TrimSpace(content)
 	switch extension := strings.ToLower(filepath.Ext(name)); {

@@ -72,12 +72,13 @@ func listOf(records []record, template Template) (List, error) {
 	}
 	bound, err := template.Bind(c.Columns)
 	if err != nil {
-		return List{}, wire.Invalidf("%w. Row %d was taken for the heading, since no other has all the template's columns", err,
-			records[0].line)
+		return List{}, wire.Invalidf(
+			"%w. Row %d was taken for the heading, since no other has all the template's columns", err, records[0].line)
 	}
 	for _, row := range records[1:] {
 		if row.width == maxColumns && len(row.cells) > len(c.Columns) {
-			return List{}, wire.Invalidf("row %d has a cell to the right of the heading's last: give its column a name", row.line)
+			return List{}, wire.Invalidf("row %d has a cell to the right of the heading's last: give its column a name",
+				row.line)
 		}
 		if row.width < len(c.Columns) || len(row.cells) > len(c.Columns) {
 			return List{}, wire.Invalidf(

@@ -108,7 +108,8 @@ func (a *app) review(ctx context.Context, c *client.Client, args []string) error
 		return wire.Invalidf(`the review list needs a terminal: use "skep diff %s", and then "skep review AGENT `+
 			`--accept" or --reject`, args[0])
 	}
-	if _, err := tui.Run(ctx, tui.Connect(c), tui.Options{Session: found.Swarm.SessionID, Review: found.Swarm.SwarmID}); err != nil {
+	options := tui.Options{Session: found.Swarm.SessionID, Review: found.Swarm.SwarmID}
+	if _, err := tui.Run(ctx, tui.Connect(c), options); err != nil {
 		return err
 	}
 	a.printf("To land all that is not rejected: skep merge %s", found.Swarm.SwarmID)

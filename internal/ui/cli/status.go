@@ -53,13 +53,15 @@ func (a *app) status(ctx context.Context, c *client.Client, id client.ID, option
 		return err
 	}
 	if found.Swarm == nil && (options.failed || options.summary) {
-		return wire.Invalidf(`--failed and --summary are for a swarm, and %s is none: "skep status %[1]s" lists those of a session`, id)
+		return wire.Invalidf(`--failed and --summary are for a swarm, and %s is none: `+
+			`"skep status %[1]s" lists those of a session`, id)
 	}
 	subject := subjectOf(found)
 	if options.summary {
 		subject = swarmSummary{Swarm: found.Swarm, Total: len(found.Swarm.Agents)}
 	} else if options.failed {
-		found.Swarm.Agents = slices.DeleteFunc(found.Swarm.Agents, func(agent client.SwarmAgent) bool { return !hasFailed(agent) })
+		found.Swarm.Agents = slices.DeleteFunc(found.Swarm.Agents,
+			func(agent client.SwarmAgent) bool { return !hasFailed(agent) })
 	}
 	switch {
 	case options.query != "":
@@ -167,7 +169,9 @@ func (a *app) printSwarm(s *client.Swarm, options statusOptions) {
 		rows := [][]string{{"AGENT", "STATUS", "ITEM", "RESULT"}}
 		for _, agent := range s.Agents {
 			state := strings.TrimSuffix(fmt.Sprintf("%s, %s", agent.Status, agent.Review), ", ")
-			rows = append(rows, []string{string(agent.AgentID), state, text.OneLine(agent.Item, 40), agentSummary(agent.Agent)})
+			rows = append(rows, []string{
+				string(agent.AgentID), state, text.OneLine(agent.Item, 40), agentSummary(agent.Agent),
+			})
 		}
 		a.table(rows)
 	}

@@ -32,7 +32,7 @@ func (a *app) swarmCommand() *cobra.Command {
 		Short: "Run an agent for each line or row of a file, with no lead model",
 		Example: `  go list ./... | skep swarm --type explore --template "Review {{item}}" --items -
   skep swarm --id port --permission yolo --template-file port.md --items files.txt --detach
-  skep swarm --id esm --worktree --copy .env --setup "npm ci" --verify "npm test" --template-file esm.md --items modules.csv --limit 3
+  skep swarm --id esm --worktree --copy .env --setup "npm ci" --template-file esm.md --items modules.csv
   skep swarm --from audit --select '.data.findings[]' --template "Is this real? {{title}}"`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

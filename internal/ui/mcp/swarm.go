@@ -37,7 +37,14 @@ func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (
 	if err != nil {
 		return "", err
 	}
-	return s.status(ctx, swarmArgs{ID: receipt.ID})
+	started, err := s.swarm(ctx, receipt.ID)
+	if err != nil {
+		return "", err
+	}
+	if receipt.Warning != "" {
+		started.Warnings = append(started.Warnings, receipt.Warning)
+	}
+	return s.own.FitSwarm(started)
 }
 
 type swarmArgs struct {

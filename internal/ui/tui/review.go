@@ -110,7 +110,9 @@ func reviewRow(_ *model, agent client.SwarmAgent, width int) string {
 // judge carries out a key's verdict on an agent's work, and then moves on. It ignores any other key.
 func (m *model) judge(key string, agent client.SwarmAgent, moveOn func() tea.Cmd) tea.Cmd {
 	if verdict := map[string]skeptype.Verdict{"a": skeptype.Accepted, "r": skeptype.Rejected}[key]; verdict != "" {
-		judged := m.act(func(ctx context.Context) error { return m.backend.Review(ctx, agent.AgentID, verdict) }, func(error) {})
+		judged := m.act(func(ctx context.Context) error {
+			return m.backend.Review(ctx, agent.AgentID, verdict)
+		}, func(error) {})
 		return tea.Batch(judged, moveOn())
 	}
 	if key != "c" {

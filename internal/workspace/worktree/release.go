@@ -17,7 +17,8 @@ import (
 func (g Git) findTrees(repository, folder string, wanted func(skeptype.ID) bool) (found []Tree, err error) {
 	names, err := disk.List(folder)
 	for _, name := range names {
-		if !slices.Contains([]string{readySuffix, madeSuffix, deletingSuffix}, filepath.Ext(name)) && wanted(skeptype.ID(name)) {
+		isNote := slices.Contains([]string{readySuffix, madeSuffix, deletingSuffix}, filepath.Ext(name))
+		if !isNote && wanted(skeptype.ID(name)) {
 			found = append(found, g.Tree(repository, wire.Worktree{Path: filepath.Join(folder, name)}))
 		}
 	}

@@ -69,7 +69,7 @@ func (g Git) messageOf(repository string, work Work) (string, error) {
 		for paragraph := range strings.SplitSeq(strings.TrimSpace(pair[0]), "\n\n") {
 			if strings.HasPrefix(paragraph, signature) {
 				signatures = []string{paragraph}
-			} else {
+			} else if !slices.Contains(paragraphs, paragraph) {
 				paragraphs = append(paragraphs, paragraph)
 			}
 		}
