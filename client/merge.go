@@ -50,6 +50,8 @@ type MergeOptions struct {
 	Message string
 	// Verify is a command that the merged result must pass, in a worktree of its own. A branch that breaks it is left.
 	Verify string
+	// Setup prepares that worktree. The default is the swarm's, which is refused if it uses the variables of an item.
+	Setup string
 	// Resolve gives each conflict back to its agent, and waits for that.
 	Resolve bool
 	// Progress, if it is set, is told of each slow step.
@@ -73,7 +75,7 @@ func (c *Client) MergeWith(ctx context.Context, id ID, options MergeOptions) (Me
 	}
 	return merge.Run(ctx, c.conn, merge.Request{
 		ID: id, Only: options.Only, Accepted: options.Accepted, DryRun: options.DryRun, Squash: options.Squash,
-		Message: options.Message, Verify: options.Verify, Resolve: options.Resolve, Settings: options.Settings,
-		Binary: c.engine.Binary, Progress: options.Progress,
+		Message: options.Message, Verify: options.Verify, Setup: options.Setup, Resolve: options.Resolve,
+		Settings: options.Settings, Binary: c.engine.Binary, Progress: options.Progress,
 	})
 }

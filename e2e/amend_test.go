@@ -175,3 +175,52 @@ func TestAPilotIsFinishedReadAndGivenASecondPass(t *testing.T) {
 	assert.Contains(t, w.lastRequest().Prompt(), "no such thing")
 	assert.Equal(t, "and why?", w.lastRequest().Last(), "it is not told twice")
 }
+
+func TestAttachingToAPilotLeavesItsLimit(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		hold(r, release)
+		return say("done")
+	})
+	w.mayCut(1)
+	w.swarm(4, "--concurrency", "1", "--detach").wait()
+	w.untilRequests(1)
+	w.ok("stop", "s")
+	for range 2 {
+		assert.NotContains(t, w.swarm(4, "--limit", "1", "--detach").wait().stderr, "keeps its limit")
+	}
+	w.ok("resume", "s", "--concurrency", "4", "--detach")
+	close(release)
+	assert.Equal(t, 1, result[client.Swarm](w, w.start("wait", "s", "--json"), 3).Summary.Completed)
+}
+
+func TestALargerBudgetRestartsAHaltedSwarmThatStillRuns(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if r.Prompt() == "slow" {
+			hold(r, release)
+		}
+		return say("done")
+	})
+	running := w.swarmOf("slow a b c", "--concurrency", "1")
+	w.untilRequests(1)
+	w.ok("resume", "s", "--concurrency", "2", "--budget-tokens", "1", "--detach")
+	w.untilSwarm("it has halted", func(s client.Swarm) bool { return s.Summary.Aborted > 0 })
+	result[client.Swarm](w, w.swarmOf("slow a b c", "--budget-tokens", "1000000", "--detach"), 0)
+	close(release)
+	assert.Equal(t, client.Completed, result[client.Swarm](w, running, 3).Agents[3].Status)
+}
+
+func TestARefusalOutlastsAChangedCheck(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if r.Step()%2 == 0 {
+			return use("write_file", args{"path": "made", "content": "x"})
+		}
+		return say("{}")
+	})
+	w.write("schema.json", "{}")
+	result[client.Swarm](w, w.swarm(1), 4)
+	result[client.Swarm](w, w.swarm(1, "--amend", "--schema", "schema.json"), 4)
+	w.ok("resume", "s", "--permission", "auto")
+	assert.Equal(t, "x", w.read("made"))
+}

@@ -123,6 +123,58 @@ func TestAMergeThatIsKilledWhileAnAgentResolvesIsFinishedByTheNext(t *testing.T)
 	assert.NotContains(t, w.git("log", "--patch"), "<<<<<<<")
 }
 
+func TestWorkThatIsRejectedOrSentBackDuringAMergeDoesNotLand(t *testing.T) {
+	w := newWorld(t, writer)
+	w.repository()
+	result[client.Swarm](w, w.swarm(3, "--worktree", "--permission", "auto"), 0)
+	merging := w.start("merge", "s", "--json", "--verify",
+		`cd "$SKEP_CHECKOUT/.git"; touch checking; until test -e go; do sleep 0.05; done`)
+	w.until("the check runs", func() bool { return w.exists(".git/checking") })
+	w.ok("review", "s.0", "--reject")
+	w.ok("resume", "s.1", "write more")
+	w.write(".git/go", "")
+	assert.Equal(t, []string{"item0", "item1"}, mergedItems(result[client.Merge](w, merging, 3).Left))
+	assert.Equal(t, "README\nitem2", w.git("ls-files"))
+	w.ok("merge", "s")
+	assert.Equal(t, "README\nextra\nitem1\nitem2", w.git("ls-files"))
+}
+
+func TestConflictsAreResolvedWhileTheSwarmRunsAndBeforeTheCheck(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		switch {
+		case itemOf(r) == "slow":
+			hold(r, release)
+			return say("nothing to do")
+		case strings.Contains(r.Last(), "conflicts with it"):
+			return sh("echo both > README")
+		}
+		return steps(sh("echo " + itemOf(r) + " > README"))(r)
+	})
+	w.repository()
+	running := w.swarmOf("a b slow", "--worktree", "--permission", "auto", "--setup", `test -n "$SKEP_ITEM"`)
+	w.until("two agents have completed", func() bool {
+		return w.model.Count() == 5 && status[client.Swarm](w, "s").Summary.Completed == 2
+	})
+	merge := []string{"merge", "s", "--json", "--resolve", "--verify", "grep both README"}
+	assert.Contains(t, w.skep(merge...).stderr, "give --setup a command that prepares the whole project")
+	assert.Len(t, result[client.Merge](w, w.start(append(merge, "--setup", "true")...), 3).Merged, 2)
+	assert.Equal(t, "both\n", w.read("README"))
+	close(release)
+	result[client.Swarm](w, running, 0)
+}
+
+func TestAnAcceptanceOutlastsACheckThatNeedsNoModel(t *testing.T) {
+	w := newWorld(t, writer)
+	w.repository()
+	result[client.Swarm](w, w.swarm(1, "--worktree", "--permission", "auto"), 0)
+	w.ok("review", "s.0", "--accept")
+	checked := result[client.Swarm](w, w.swarm(1, "--worktree", "--amend", "--verify", "true"), 0)
+	assert.Equal(t, skeptype.Accepted, checked.Agents[0].Review)
+	w.ok("resume", "s.0", "write more")
+	assert.Empty(t, status[client.Agent](w, "s.0").Review)
+}
+
 func TestDiffsAreAcceptedRejectedAndSentBackOnATerminal(t *testing.T) {
 	w := newWorld(t, writer)
 	w.repository()

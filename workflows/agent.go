@@ -88,14 +88,16 @@ func (a *agent) openWorktree(ctx workflow.Context) error {
 // checkFirst holds the agent's last answer to a changed check, and calls the model only if it fails.
 func (a *agent) checkFirst(ctx workflow.Context) error {
 	a.openTurn(ctx)
-	a.Turn.Answer = a.in.CheckFirst.Answer
+	earlier := a.in.CheckFirst
+	a.Turn.Answer, a.Turn.Tally.Refused, a.earlierWork = earlier.Answer, earlier.Refused, earlier.Duration
 	if err := a.openWorktree(ctx); err != nil {
 		return err
 	}
-	result, err := a.checkAnswer(ctx, a.in.CheckFirst.Launch)
+	result, err := a.checkAnswer(ctx, earlier.Launch)
 	if err != nil || result == (wire.CheckResult{}) {
 		return err
 	}
+	a.Turn.Tally.Refused, a.earlierWork = 0, 0
 	a.Pending[len(a.Pending)-1].Note += "[The check has been changed since you answered.]"
 	if a.in.Instruction != (wire.Text{}) {
 		a.Pending = append(a.Pending, fromPerson(a.in.Instruction))

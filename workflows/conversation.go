@@ -26,6 +26,7 @@ type conversation struct {
 	hasCheck func(workflow.Context) bool
 
 	diffstat     string
+	earlierWork  time.Duration // spent on an answer that this turn only checks again
 	approvals    approvals
 	children     children
 	background   workflow.Context // the children's context, which outlasts an interrupted turn
@@ -187,7 +188,7 @@ func (c *conversation) readInbox() {
 func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome, error) {
 	outcome := wire.Outcome{
 		Status: skeptype.Completed, Output: c.Turn.Answer, Tally: c.Turn.Tally,
-		Duration: workflow.Now(ctx).Sub(c.Turn.Started),
+		Duration: workflow.Now(ctx).Sub(c.Turn.Started) + c.earlierWork,
 	}
 	outcome.Diffstat = c.diffstat
 	c.Compact = false

@@ -28,11 +28,12 @@ func (s *swarm) listenForSteering(ctx workflow.Context) error {
 	})
 }
 
-func (s *swarm) steer(_ workflow.Context, steering wire.Steering) error {
+// steer returns the run's limit.
+func (s *swarm) steer(_ workflow.Context, steering wire.Steering) (int, error) {
 	s.in.Concurrency = cmp.Or(steering.Concurrency, s.in.Concurrency)
 	s.in.OnError = cmp.Or(steering.OnError, s.in.OnError)
 	s.in.Timeout = cmp.Or(steering.Timeout, s.in.Timeout)
-	s.in.Size = cmp.Or(steering.Size, s.in.Size)
+	s.in.Size = max(steering.Size, s.in.Size)
 	if steering.Out && !s.in.Out && s.Phase == skeptype.Running {
 		startActivity(s.work, wire.WriteResults, "", wire.None{})
 	}
@@ -41,7 +42,7 @@ func (s *swarm) steer(_ workflow.Context, steering wire.Steering) error {
 		s.Halted = ""
 	}
 	s.Stale = true
-	return nil
+	return s.in.Size, nil
 }
 
 // survey counts the agents anew, and has those that are superseded stopped.

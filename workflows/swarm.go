@@ -97,10 +97,11 @@ func (s *swarm) advance(ctx workflow.Context) {
 	case len(s.page) == 0:
 		s.fetchPage(ctx)
 	default:
-		entry, isFirstLook := s.page[0], s.Cursor >= s.Seen
+		entry := s.page[0]
+		isInstructed := !entry.Asked && (s.in.Instructed == 0 || s.Cursor < s.in.Instructed)
 		s.page, s.Cursor = s.page[1:], s.Cursor+1
 		if entry.Agent != nil {
-			s.start(ctx, entry.Agent, isFirstLook)
+			s.start(ctx, entry.Agent, isInstructed)
 		} else if !entry.Skip {
 			s.Summary.Completed++
 		}
@@ -126,8 +127,8 @@ func (s *swarm) haltOn(ctx workflow.Context, err error) {
 	}
 }
 
-func (s *swarm) start(ctx workflow.Context, agent *wire.AgentInput, isFirstLook bool) {
-	if isFirstLook { // A later look is for something that was asked of this agent alone.
+func (s *swarm) start(ctx workflow.Context, agent *wire.AgentInput, isInstructed bool) {
+	if isInstructed {
 		agent.Instruction = cmp.Or(s.in.Instruction, agent.Instruction)
 	}
 	agent.Timeout = cmp.Or(s.in.Timeout, agent.Timeout)

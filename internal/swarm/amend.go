@@ -76,7 +76,7 @@ func (c *comparison) carryOver(row rowMatch, fresh plan.Entry) plan.Entry {
 	if row.changed {
 		entry.StandsFor = row.key
 	}
-	entry.Superseded, entry.Asked = false, true
+	entry.Superseded, entry.Kept = false, true
 	entry.Agent.Index, entry.Agent.Title, entry.Item, entry.Row = fresh.Agent.Index, fresh.Agent.Title, fresh.Item, fresh.Row
 	return entry
 }

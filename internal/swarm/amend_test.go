@@ -136,6 +136,7 @@ func TestKeepHoldsCompletedRowsUnderAChangedPromptFromThenOn(t *testing.T) {
 	assert.Equal(t, []string{"port b to x", "port c to x"}, promptsOf(repeat(t, s, kept)))
 	assert.Equal(t, []string{"port d to x"},
 		promptsOf(repeat(t, s, amendment(t, "port {{name}} to {{goal}}", "name,goal\na,x\nb,x\nc,x\nd,x"))))
+	assert.Empty(t, repeat(t, s, amendment(t, "fix {{name}}", "name\na")), "its result is still that of its own prompt")
 }
 
 func TestAnAmendmentCanBePilotedAndKeepsWhatHasRun(t *testing.T) {

@@ -70,8 +70,10 @@ func (c *comparison) redact(s string) string {
 func (c *comparison) matchPrompts() (left []int) {
 	byPrompt := map[wire.Hash]int{}
 	for number, entry := range c.entries {
-		if earlier, known := byPrompt[entry.PromptKey()]; !known || c.entries[earlier].Superseded {
-			byPrompt[entry.PromptKey()] = number
+		for _, key := range entry.PromptKeys() {
+			if earlier, known := byPrompt[key]; !known || c.entries[earlier].Superseded {
+				byPrompt[key] = number
+			}
 		}
 	}
 	matched := map[int]bool{}

@@ -10,7 +10,6 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/forecast"
 	"github.com/skep/skep/internal/swarm/plan"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/jq"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -99,8 +98,11 @@ func (r *resumer) plan(ctx context.Context, conn runs.Connection) (next nextRun,
 	}
 	next = nextRunOf(planned, r.Timeout)
 	next.steering.GoOn = true
+	if r.All {
+		next.steering.Size = planned.Total
+	}
 	if r.Redo == "" {
-		next.input.Instruction = r.instruction
+		next.input.Instruction, next.input.Instructed = r.instruction, planned.Count()
 	}
 	if err := plan.File(conn.Home, r.ID).Write(planned); err != nil {
 		return next, err
@@ -121,7 +123,7 @@ func (r *resumer) edits(ctx context.Context) (map[int]func(*plan.Entry), error) 
 		switch {
 		case redo[agent.AgentID]:
 			edits[entry.Number] = r.rerun(entry, cmp.Or(r.instruction, wire.InlineText(redoPrompt)))
-		case hasFailed && (isRunning || r.Redo != ""):
+		case hasFailed && (isRunning || r.Redo != "" || entry.Rerun.Instruction != wire.Text{}):
 			edits[entry.Number] = r.rerun(entry, r.instruction)
 		case hasFailed && r.model != "" && entry.Rerun.Model != "":
 			edits[entry.Number] = func(entry *plan.Entry) { entry.Rerun.Model = "" }
@@ -148,15 +150,15 @@ func (r *resumer) rerun(entry plan.Entry, instruction wire.Text) func(*plan.Entr
 		model = "" // The session's model is now the one that was asked for.
 	}
 	record, _, _ := runs.RecordFile(r.change.Scope.Home, entry.Agent.ID).Read()
+	if entry.AwaitsRerun(record) {
+		instruction = plannerFor(runs.Client{}, r.change).Agents.JoinInstructions(entry.Rerun.Instruction, instruction)
+	}
 	return askForRerun(record, plan.Rerun{Instruction: instruction, Model: model, Timeout: r.Timeout})
 }
 
 // askForRerun is the edit that has an agent run once more. What it then does has not been rejected.
 func askForRerun(record runs.Record, rerun plan.Rerun) func(*plan.Entry) {
 	return func(entry *plan.Entry) {
-		if entry.AwaitsRerun(record) {
-			rerun.Instruction = cmp.Or(rerun.Instruction, entry.Rerun.Instruction)
-		}
 		rerun.After = record.Launches
 		entry.Rerun, entry.Review = rerun, plan.Review{}
 	}
@@ -188,65 +190,4 @@ func (r *resumer) chooseToRedo(ctx context.Context) (map[skeptype.ID]bool, error
 			`"skep status %s --jq '.agents[0]'" shows what it is given`, r.ID)
 	}
 	return chosen, nil
-}
-
-// ResumeAgent has an agent that has ended go on, for a person. A model in the settings is for that agent alone.
-// If the agent's swarm is running, it joins that swarm's window.
-func ResumeAgent(
-	ctx context.Context, conn runs.Connection, resume subagent.Resumption, settings skeptype.Settings,
-	timeout time.Duration,
-) (skeptype.Receipt, error) {
-	entry, _, _ := subagent.Find(conn.Home, resume.ID)
-	change, err := session.Prepare(conn.Home, session.Request{
-		ID: resume.ID, Settings: settings, Pooled: entry.Agent.Pool != "",
-	})
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	change.Policy.Model = ""
-	id, _, isMember := wire.Member(resume.ID)
-	if isMember {
-		unlock, err := plan.Lock(ctx, conn.Home, id)
-		if err != nil {
-			return skeptype.Receipt{}, err
-		}
-		defer unlock()
-	}
-	launch, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
-		return plannerFor(r, change).Agents.Resume(ctx, resume, subagent.Options{Model: settings.Model, Timeout: timeout})
-	})
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	if entry.Superseded {
-		change.Warnf("agent %s has been superseded, so its work stays out of its swarm's report and merge", resume.ID)
-	} else if isMember {
-		rerun := plan.Rerun{Instruction: launch.Agent.Instruction, Model: settings.Model, Timeout: timeout}
-		if joined, err := joinSwarm(ctx, conn, change, entry, rerun); joined || err != nil {
-			return change.Receipt(resume.ID), err
-		}
-	}
-	return change.Receipt(resume.ID), change.Deliver(ctx, conn, wire.Delivery{Launch: launch})
-}
-
-// joinSwarm notes an agent's rerun in its entry. It reports whether the swarm is running, and has taken that up.
-func joinSwarm(
-	ctx context.Context, conn runs.Connection, change *session.Prepared, entry plan.Entry, rerun plan.Rerun,
-) (bool, error) {
-	id := wire.Parent(entry.Agent.ID)
-	record, _, _ := runs.RecordFile(conn.Home, entry.Agent.ID).Read()
-	if record.Launches == 0 {
-		return false, nil
-	}
-	rerun.Model = cmp.Or(rerun.Model, entry.Rerun.Model)
-	if err := plan.Edit(conn.Home, id, map[int]func(*plan.Entry){entry.Number: askForRerun(record, rerun)}); err != nil {
-		return false, disk.IgnoreDamage(err) // An agent whose swarm is damaged can still go on alone.
-	}
-	progress, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.SwarmProgress, error) {
-		return progressIfOpen(ctx, r, id)
-	})
-	if err != nil || progress == nil || progress.Halted != "" || entry.Number >= cmp.Or(progress.End, progress.Size) {
-		return false, err
-	}
-	return steer(ctx, conn, change, id, wire.Steering{})
 }

@@ -104,6 +104,6 @@ func Judge(ctx context.Context, h home.Home, agent skeptype.Agent, verdict skept
 		return err
 	}
 	return plan.EditMembers(ctx, h, map[skeptype.ID]func(*plan.Entry){
-		agent.AgentID: func(entry *plan.Entry) { entry.Review = plan.Review{Verdict: verdict, Launch: record.Launches} },
+		agent.AgentID: func(entry *plan.Entry) { entry.Review = plan.NewReview(verdict, record) },
 	})
 }

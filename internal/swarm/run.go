@@ -36,7 +36,7 @@ const afterRefusals = "Some of your calls were refused, with nobody to ask. You 
 // NextAgents reads a page of a swarm's plan, from a number on. The agents that need not run are left empty.
 func NextAgents(h home.Home, id skeptype.ID, request wire.PageRequest) ([]wire.PageEntry, error) {
 	stored, _, planErr := plan.File(h, id).Read()
-	stored.Input.ID, stored.Input.Size = id, cmp.Or(request.Limit, stored.Input.Size)
+	stored.Input.ID, stored.Input.Size = id, min(cmp.Or(request.Limit, stored.Input.Size), stored.Input.Size)
 	entries, err := stored.Page(h, request.From)
 	if err := cmp.Or(planErr, err); err != nil || len(entries) == 0 {
 		return nil, cmp.Or(err, runs.Fault(wire.FaultRequest, "the swarm's plan has been deleted"))
@@ -55,7 +55,7 @@ func NextAgents(h home.Home, id skeptype.ID, request wire.PageRequest) ([]wire.P
 			agent.Instruction = wire.InlineText(afterRefusals)
 			page[i].Agent = &agent
 		case !done:
-			page[i].Agent = &agent
+			page[i] = wire.PageEntry{Agent: &agent, Asked: entry.AwaitsRerun(record) && agent.Instruction != wire.Text{}}
 		}
 	}
 	return page, nil

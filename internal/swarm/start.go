@@ -89,8 +89,12 @@ func (p Planner) startAgain(
 		return err
 	}
 	warnIfLarge(change, c.projection())
-	steered, err := next.steerOrLaunch(ctx, conn, change)
-	if steered && next.input.Size < next.steering.Size {
+	// What has halted the swarm may have been put right.
+	before := change.Scope.Policy
+	isRepeat := stored.Fingerprint == request.fingerprint()
+	next.steering.GoOn = !isRepeat || before.With(change.Policy).Budget != before.Budget
+	limit, err := next.steerOrLaunch(ctx, conn, change)
+	if isRepeat && next.input.Size < min(limit, stored.Input.Size) {
 		change.Warnf("swarm %s is running, and keeps its limit: stop it first to lower that", id)
 	}
 	return err
@@ -110,7 +114,7 @@ func (c *comparison) again(ctx context.Context) (next nextRun, err error) {
 		err = c.refusal()
 	}
 	next = nextRunOf(planned, request.Timeout)
-	next.input.Size = request.size(planned.Total)
+	next.input.Size, next.steering.Size = request.size(planned.Total), request.size(planned.Total)
 	if !isRepeat {
 		next.input.Seen = planned.Count()
 	}
@@ -178,10 +182,10 @@ func StartWithResumed(
 	return change.Receipt(id), change.Deliver(ctx, conn, wire.Delivery{Launch: planned})
 }
 
-// plannerFor plans for a person, whose own git needs no sandbox.
+// plannerFor plans for a person, whose own git has no sandbox.
 func plannerFor(r runs.Client, change *session.Prepared) Planner {
 	return Planner{
 		Agents: &subagent.Planner{Runs: r, Scope: change.Scope, Remote: change.Remote},
-		Git:    func() worktree.Git { return worktree.Git{Env: change.Scope.Caller.CommandEnv()} },
+		Git:    func() worktree.Git { return worktree.Git{Env: change.Scope.Caller.CommandEnv()}.Guarded() },
 	}
 }

@@ -25,33 +25,33 @@ func nextRunOf(planned plan.Plan, timeout time.Duration) nextRun {
 	input := planned.Input
 	input.Timeout = max(timeout, 0)
 	return nextRun{input: input, steering: wire.Steering{
-		Concurrency: input.Concurrency, OnError: input.OnError, Timeout: input.Timeout, Size: input.Size, Out: input.Out,
+		Concurrency: input.Concurrency, OnError: input.OnError, Timeout: input.Timeout, Out: input.Out,
 	}}
 }
 
-// steerOrLaunch returns once the change cannot be lost. The caller holds the swarm's lock.
-func (n nextRun) steerOrLaunch(ctx context.Context, conn runs.Connection, change *session.Prepared) (bool, error) {
-	steered, err := steer(ctx, conn, change, n.input.ID, n.steering)
+// steerOrLaunch returns the run's limit, once the change cannot be lost. The caller holds the swarm's lock.
+func (n nextRun) steerOrLaunch(ctx context.Context, conn runs.Connection, change *session.Prepared) (int, error) {
+	limit, steered, err := steer(ctx, conn, change, n.input.ID, n.steering)
 	if steered || err != nil {
-		return steered, err
+		return limit, err
 	}
-	return false, change.Deliver(ctx, conn, wire.Delivery{Launch: &wire.Launch{Swarm: &n.input}})
+	return n.input.Size, change.Deliver(ctx, conn, wire.Delivery{Launch: &wire.Launch{Swarm: &n.input}})
 }
 
 // steer changes a running swarm, and its session's settings. It reports false if the swarm has ended.
 func steer(
 	ctx context.Context, conn runs.Connection, change *session.Prepared, id skeptype.ID, steering wire.Steering,
-) (bool, error) {
+) (limit int, steered bool, err error) {
 	open, err := runs.Get(ctx, conn, func(r runs.Client) (bool, error) { return r.IsOpen(ctx, id) })
 	if !open || err != nil {
-		return false, err
+		return 0, false, err
 	}
 	// The settings go first, so that an agent which goes on finds its larger budget.
 	if err := change.Deliver(ctx, conn, wire.Delivery{}); err != nil {
-		return false, err
+		return 0, false, err
 	}
 	// A swarm that is ending refuses, and Get asks again until it has ended.
-	return runs.Get(ctx, conn, func(r runs.Client) (bool, error) {
+	steered, err = runs.Get(ctx, conn, func(r runs.Client) (bool, error) {
 		if open, err := r.IsOpen(ctx, id); !open {
 			return false, err
 		}
@@ -62,8 +62,9 @@ func steer(
 		if err != nil {
 			return false, err
 		}
-		return true, update.Get(ctx, nil)
+		return true, update.Get(ctx, &limit)
 	})
+	return limit, steered, err
 }
 
 // Survey tells a running swarm how it stands under its latest plan. It first stops the agents that are superseded.

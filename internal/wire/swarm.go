@@ -16,6 +16,8 @@ type SwarmInput struct {
 	Out         bool             `json:"out,omitempty"`        // Its results go to a file.
 	Instruction Text             `json:"instruction,omitzero"` // for the agents of a rerun
 	Timeout     time.Duration    `json:"timeout,omitempty"`    // for the agents of a rerun
+	// Instructed counts the entries that the instruction is for, since an amendment may add more. Zero means all.
+	Instructed int `json:"instructed,omitempty"`
 	// Amended says that the entries are no longer just the input's items in order, so the run begins with a survey.
 	Amended bool `json:"amended,omitempty"`
 	// Seen is what the run's progress begins with. An amendment sets it, so that what had failed is not tried again.
@@ -44,7 +46,7 @@ type Steering struct {
 	Concurrency int              `json:"concurrency,omitempty"`
 	OnError     skeptype.OnError `json:"on_error,omitempty"`
 	Timeout     time.Duration    `json:"timeout,omitempty"` // for the agents that have yet to start
-	Size        int              `json:"size,omitempty"`
+	Size        int              `json:"size,omitempty"`    // It only raises the run's limit. The plan's own bounds that.
 	Out         bool             `json:"out,omitempty"`
 	GoOn        bool             `json:"go_on,omitempty"` // A swarm that has halted starts agents again.
 }
@@ -77,6 +79,8 @@ type PageRequest struct {
 type PageEntry struct {
 	Agent *AgentInput `json:"agent,omitempty"`
 	Skip  bool        `json:"skip,omitempty"` // It is not to run, or has been counted already.
+	// Asked marks an agent that has been asked for by itself. The swarm's instruction is then not for it.
+	Asked bool `json:"asked,omitempty"`
 }
 
 // CountAgent adds an agent to a summary, if it has ended.

@@ -203,4 +203,7 @@ type AgentInput struct {
 type CheckFirst struct {
 	Answer Text `json:"answer"`
 	Launch int  `json:"launch"`
+	// These are of the work that gave the answer, and stay in the outcome if it passes.
+	Refused  int           `json:"refused,omitempty"`
+	Duration time.Duration `json:"duration,omitempty"`
 }

@@ -43,10 +43,20 @@ func Remove(ctx context.Context, conn runs.Connection, id skeptype.ID) error {
 		return err
 	}
 	record, _, _ := session.RecordFile(h, id).Read()
-	if err := (worktree.Git{Env: os.Environ()}).Release(ctx, record.Dir, h.Worktrees(id), within(id)); err != nil {
+	if err := gitFor(h, id).Release(ctx, record.Dir, h.Worktrees(id), within(id)); err != nil {
 		return fmt.Errorf("%s was not removed: %w", id, err)
 	}
 	return carryOut(ctx, conn, removal)
+}
+
+// gitFor commits what agents have left as the engine would, in their sandbox. A commit runs the filters that the
+// repository's config names, and agents can write that.
+func gitFor(h home.Home, id skeptype.ID) worktree.Git {
+	scope, err := session.ScopeOfPerson(h, id, skeptype.Settings{})
+	if err != nil || !disk.Exists(scope.Session.Dir) || !disk.Exists(h.Worktrees(id)) {
+		return worktree.Git{Env: os.Environ()}.Guarded()
+	}
+	return scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, "").Git()
 }
 
 func within(id skeptype.ID) func(skeptype.ID) bool {
@@ -58,7 +68,7 @@ func WithIgnoredFiles(h home.Home, id skeptype.ID) []skeptype.ID {
 	if !wire.WellFormed(id) {
 		return nil
 	}
-	return worktree.Git{Env: os.Environ()}.WithIgnored(h.Worktrees(id), within(id))
+	return worktree.Git{Env: os.Environ()}.Guarded().WithIgnored(h.Worktrees(id), within(id))
 }
 
 // findOrMake finds the removal that was begun for id, or else makes one.

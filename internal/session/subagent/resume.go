@@ -52,7 +52,7 @@ func (p *Planner) ResumedEntry(ctx context.Context, resume Resumption, options O
 	agent.Timeout = cmp.Or(options.Timeout, agent.Timeout)
 	instruction, err := p.Instruction(resume)
 	if instruction != (wire.Text{}) {
-		agent.Instruction, agent.CheckFirst = instruction, nil
+		agent.Instruction, agent.CheckFirst = p.JoinInstructions(agent.Instruction, instruction), nil
 	}
 	return plan.Entry{Agent: agent, Item: entry.Item, Row: entry.Row, Resumed: true, After: record.Launches}, err
 }
@@ -66,6 +66,20 @@ func (p *Planner) Instruction(resume Resumption) (wire.Text, error) {
 		return wire.Text{}, err
 	}
 	return p.texts().SaveText(p.Scope.Caller.Redact(resume.Instruction))
+}
+
+// JoinInstructions keeps an instruction that an agent has yet to read, ahead of a new one. Either may be empty.
+func (p *Planner) JoinInstructions(unread, next wire.Text) wire.Text {
+	if unread == (wire.Text{}) || next == (wire.Text{}) || unread == next {
+		return cmp.Or(next, unread)
+	}
+	first, firstErr := p.texts().LoadText(unread)
+	second, secondErr := p.texts().LoadText(next)
+	both, err := p.texts().SaveText(first + "\n\n" + second)
+	if cmp.Or(firstErr, secondErr, err) != nil {
+		return next // A damaged text must not keep the agent from going on.
+	}
+	return both
 }
 
 // TypeOf is the type of an agent that could be resumed.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sort"
+	"strings"
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/session/subagent"
@@ -19,20 +20,42 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// dropBreaker checks the top of a stack. If that fails, it finds a layer that turns a pass into a failure, by halving,
-// and cuts the stack below it. It reports whether it has.
-func (m *merger) dropBreaker(ctx context.Context, s *stack) (bool, error) {
-	if m.Verify == "" || s.top() == s.base {
-		return false, nil
+// chooseSetup takes the swarm's set-up for the check, unless another was given.
+func (m *merger) chooseSetup() (err error) {
+	if m.Verify == "" || m.Setup != "" || len(m.candidates) == 0 || m.checkWorktree().Setup == "" {
+		return nil
 	}
+	m.Setup, err = store.Of(m.conn.Home, m.ID).Get(m.checkWorktree().Setup)
+	if strings.Contains(m.Setup, "SKEP_ITEM") || strings.Contains(m.Setup, "SKEP_INDEX") {
+		return wire.Invalidf("the swarm's set-up is for one item, and the check of a merge has none: " +
+			"give --setup a command that prepares the whole project")
+	}
+	return err
+}
+
+// checkWorktree is planned as an agent's is. An amendment has given them all the same set-up.
+func (m *merger) checkWorktree() wire.Worktree {
+	planned := *m.candidates[len(m.candidates)-1].entry.Agent.Worktree
+	planned.Path, planned.Branch, planned.Conflict = filepath.Join(m.conn.Home.Worktrees(m.ID), "checking"), "", ""
+	return planned
+}
+
+func (m *merger) needsCheck(s *stack) bool {
+	problem, isChecked := m.checked[s.top()]
+	return m.Verify != "" && s.top() != s.base && (!isChecked || problem != "")
+}
+
+// dropBreaker checks the top of a stack. If that fails, it finds a layer that turns a pass into a failure, by halving,
+// and cuts the stack below it.
+func (m *merger) dropBreaker(ctx context.Context, s *stack) error {
 	problem, err := m.checkHeight(ctx, s, len(s.layers))
 	if problem == "" || err != nil {
-		return false, err
+		return err
 	}
 	if before, err := m.checkHeight(ctx, s, 0); err != nil {
-		return false, err
+		return err
 	} else if before != "" {
-		return false, fmt.Errorf("nothing was merged. The check fails with the branches, and on your HEAD without them "+
+		return fmt.Errorf("nothing was merged. The check fails with the branches, and on your HEAD without them "+
 			"too, so none can be blamed. With them:\n%s", problem)
 	}
 	breaker := sort.Search(len(s.layers)-1, func(i int) bool {
@@ -42,13 +65,13 @@ func (m *merger) dropBreaker(ctx context.Context, s *stack) (bool, error) {
 		return problem != ""
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
 	broken := s.layers[breaker]
 	broken.leave("it breaks the check. "+m.checked[broken.commit],
 		fmt.Sprintf(`send it back with: skep resume %s "WHAT FAILS"`, broken.AgentID))
-	s.layers = s.layers[:breaker]
-	return true, nil
+	m.cut(s, breaker)
+	return nil
 }
 
 // checkHeight says what is wrong with the first so many layers of a stack, or nothing if they pass.
@@ -58,10 +81,8 @@ func (m *merger) checkHeight(ctx context.Context, s *stack, height int) (problem
 		return problem, nil
 	}
 	m.Progress(fmt.Sprintf("checking HEAD with the work of %s", text.Plural(height, "agent")))
-	// The newest agent's worktree is prepared as the latest amendment says.
-	planned := *m.candidates[len(m.candidates)-1].entry.Agent.Worktree
-	planned.Path = filepath.Join(m.conn.Home.Worktrees(m.ID), "checking")
-	planned.Branch, planned.Base, planned.Conflict = "", commit, ""
+	planned := m.checkWorktree()
+	planned.Base = commit
 	m.checked[commit], err = m.checkIn(ctx, planned)
 	return m.checked[commit], err
 }
@@ -98,12 +119,8 @@ func (m *merger) checkIn(ctx context.Context, planned wire.Worktree) (problem st
 	if err := tree.CopyIgnored(subagent.MayCopy(m.scope, planned)); err != nil {
 		return "", err
 	}
-	if planned.Setup != "" {
-		setup, err := store.Of(m.conn.Home, m.ID).Get(planned.Setup)
-		if err == nil {
-			problem, err = run("The set-up", setup)
-		}
-		if problem != "" || err != nil {
+	if m.Setup != "" {
+		if problem, err := run("The set-up", m.Setup); problem != "" || err != nil {
 			return problem, err
 		}
 	}

@@ -2,13 +2,13 @@ package merge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/swarm/plan"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/worktree"
 	"github.com/skep/skep/skeptype"
 )
@@ -17,6 +17,9 @@ import (
 func (m *merger) land(ctx context.Context, s *stack) error {
 	if err := m.seal(s); err != nil {
 		return err
+	}
+	if m.dropChanged(s) { // Signing may have waited for a passphrase.
+		return errors.New("nothing was merged, since work was rejected or sent back at the last moment: merge again")
 	}
 	// This is noted first, so that a merge which is cut off in the middle is finished, and not made again.
 	err := m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
@@ -82,25 +85,36 @@ func (m *merger) squashedMessage(s *stack) string {
 // tidyUp notes the verdicts before it removes any branch, since a later merge passes over one that is gone.
 func (m *merger) tidyUp(ctx context.Context, s *stack) error {
 	err := m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
-		record, _, _ := runs.RecordFile(m.conn.Home, each.AgentID).Read()
-		entry.Review = plan.Review{Verdict: skeptype.Merged, Launch: record.Launches}
-		entry.Agent.Worktree.Conflict = ""
+		entry.Review, entry.Agent.Worktree.Conflict = plan.NewReview(skeptype.Merged, each.record), ""
 	})
+	for _, each := range s.layers {
+		if err == nil {
+			err = m.remove(ctx, each.candidate, s.top())
+		}
+	}
+	return err
+}
+
+// remove takes a merged branch and its worktree away, while nobody can resume their agent.
+func (m *merger) remove(ctx context.Context, c *candidate, head string) error {
+	id := wire.Parent(c.AgentID)
+	unlock, err := plan.Lock(ctx, m.conn.Home, id)
 	if err != nil {
 		return err
 	}
-	for _, each := range s.layers {
-		each.Note = m.git.Remove(ctx, each.work)
-		if each.Note != "" && disk.Exists(each.entry.Agent.Worktree.Path) {
-			each.Next = fmt.Sprintf("take what you need, and then: skep rm %s && git branch -D %s", each.AgentID,
-				each.Branch.Branch)
-		}
+	defer unlock()
+	if m.hasChanged(c) {
+		c.Note = "its agent has been resumed since, so its branch stays"
+		return nil
 	}
-	// An agent that is resumed later starts from what has landed.
-	return m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
-		if each.Note == "" {
-			entry.Agent.Worktree.Base = s.top()
-		}
+	c.Note = m.git.Remove(ctx, c.work)
+	if c.Note != "" {
+		c.Next = fmt.Sprintf("take what you need, and then: skep rm %s && git branch -D %s", c.AgentID, c.Branch.Branch)
+		return nil
+	}
+	// If the agent is resumed later, it starts from what has landed.
+	return plan.Edit(m.conn.Home, id, map[int]func(*plan.Entry){
+		c.entry.Number: func(entry *plan.Entry) { entry.Agent.Worktree.Base = head },
 	})
 }
 

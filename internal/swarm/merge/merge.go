@@ -31,6 +31,7 @@ type Request struct {
 	Squash   bool
 	Message  string // of the one commit
 	Verify   string
+	Setup    string // for the check's worktree, in place of the swarm's
 	Resolve  bool
 	// Settings is for the agents that resolve conflicts. Its variables are the check's too.
 	Settings skeptype.Settings
@@ -56,6 +57,7 @@ type merger struct {
 type candidate struct {
 	skeptype.Branch // Its Reason is empty for as long as it can.
 	entry           plan.Entry
+	record          runs.Record // as of when its branch was read
 	work            worktree.Branch
 	conflict        *worktree.Conflict
 	resolutions     int
@@ -71,6 +73,9 @@ func Run(ctx context.Context, conn runs.Connection, request Request) (skeptype.M
 	}
 	defer m.git.Close()
 	if err := m.choose(ctx); err != nil {
+		return skeptype.Merge{}, err
+	}
+	if err := m.chooseSetup(); err != nil {
 		return skeptype.Merge{}, err
 	}
 	stacked, err := m.settle(ctx)
@@ -89,13 +94,19 @@ func Run(ctx context.Context, conn runs.Connection, request Request) (skeptype.M
 			m.result.Left = append(m.result.Left, c.Branch)
 		}
 	}
-	m.result.Verified = m.Verify != "" && len(stacked.layers) > 0
+	m.result.Verified = m.Verify != "" && stacked.top() != stacked.base
 	return m.result, ctx.Err()
 }
 
 func (r Request) check() error {
 	if _, err := rule.Parse(r.Verify); err != nil {
 		return wire.Invalidf("the command to verify with is not valid: %w", err)
+	}
+	if _, err := rule.Parse(r.Setup); err != nil {
+		return wire.Invalidf("the command to set up with is not valid: %w", err)
+	}
+	if r.Setup != "" && r.Verify == "" {
+		return wire.Invalidf("a set-up is only for the worktree of a check: give --verify too")
 	}
 	if r.Message != "" && !r.Squash {
 		return wire.Invalidf("a message is for the one commit of --squash: without that, each has its agent's summary")
@@ -188,6 +199,7 @@ func (m *merger) consider(ctx context.Context, agent skeptype.SwarmAgent) error 
 // readEntry reads it from the swarm that made the agent, which is the one that has its base and its verdict.
 func (m *merger) readEntry(c *candidate) (err error) {
 	c.entry, _, err = subagent.Find(m.conn.Home, c.AgentID)
+	c.record, _, _ = runs.RecordFile(m.conn.Home, c.AgentID).Read() // The report says so if it is damaged.
 	if planned := c.entry.Agent.Worktree; planned != nil {
 		planned.Path, c.Branch.Branch = m.conn.Home.Relocate(m.ID, planned.Path), planned.Branch
 	}
@@ -227,31 +239,4 @@ func (m *merger) listSuperseded() error {
 		}
 	}
 	return nil
-}
-
-// settle makes a stack of all that can land on the person's HEAD.
-func (m *merger) settle(ctx context.Context) (*stack, error) {
-	if err := m.finishResolutions(ctx); err != nil {
-		return nil, err
-	}
-	for s := (&stack{}); ; {
-		head, err := m.git.Head()
-		if err != nil {
-			return nil, err
-		}
-		switch {
-		case head != s.base: // The person may have committed while this was checking or waiting.
-			s = &stack{base: head}
-		case m.Resolve && !m.DryRun && len(m.toResolve()) > 0:
-			err = m.resolve(ctx, s)
-		default:
-			return s, nil
-		}
-		if err == nil {
-			err = m.build(ctx, s)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
 }

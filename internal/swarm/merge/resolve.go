@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session/inspect"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm"
@@ -26,6 +25,9 @@ const resolvePrompt = "Other work is being merged before yours, and your change 
 // toResolve picks the conflicts to give back at once. No two are in the same file, since their resolutions would
 // conflict with each other, and be paid for again.
 func (m *merger) toResolve() (picked []*candidate) {
+	if !m.Resolve || m.DryRun {
+		return nil
+	}
 	taken := map[string]bool{}
 	for _, c := range m.candidates {
 		if c.conflict == nil || c.conflict.Marked == "" || c.resolutions == maxResolutions ||
@@ -41,33 +43,35 @@ func (m *merger) toResolve() (picked []*candidate) {
 }
 
 // resolve gives some conflicts back to their agents, on the top of the stack, and waits for them.
-func (m *merger) resolve(ctx context.Context, s *stack) error {
-	// Each conflict is made anew, since the stack has grown since it was found.
-	if err := m.addAll(ctx, s); err != nil {
-		return err
-	}
-	picked := m.toResolve()
+func (m *merger) resolve(ctx context.Context, s *stack, picked []*candidate) error {
+	var resolving []*candidate
 	for _, c := range picked {
+		if m.hasChanged(c) {
+			c.conflict = nil
+			c.leaveAsChanged(m.ID)
+			continue
+		}
+		m.add(s, c) // The stack has grown since its conflict was found.
+		if c.conflict == nil || c.conflict.Marked == "" {
+			continue
+		}
 		m.Progress(fmt.Sprintf("%s is resolving its conflict in %s", c.AgentID, text.Some(c.conflict.Files, 3)))
 		c.resolutions++
 		if err := m.giveBack(ctx, c); err != nil {
 			return err
 		}
+		resolving = append(resolving, c)
 	}
-	return m.await(ctx, picked)
+	return m.await(ctx, resolving)
 }
 
 // giveBack first notes the conflict in the agent's entry. So it is resolved by the agent's next launch, whoever asks
 // for that.
 func (m *merger) giveBack(ctx context.Context, c *candidate) error {
-	record, _, err := runs.RecordFile(m.conn.Home, c.AgentID).Read()
-	if err != nil {
-		return err
-	}
 	instruction := wire.InlineText(fmt.Sprintf(resolvePrompt, text.Some(c.conflict.Files, 20)))
-	err = plan.EditMembers(ctx, m.conn.Home, map[skeptype.ID]func(*plan.Entry){c.AgentID: func(entry *plan.Entry) {
+	err := plan.EditMembers(ctx, m.conn.Home, map[skeptype.ID]func(*plan.Entry){c.AgentID: func(entry *plan.Entry) {
 		entry.Agent.Worktree.Base, entry.Agent.Worktree.Conflict = c.conflict.Onto, c.conflict.Marked
-		entry.Rerun = plan.Rerun{After: record.Launches, Instruction: instruction, Model: entry.Rerun.Model}
+		entry.Rerun = plan.Rerun{After: c.record.Launches, Instruction: instruction, Model: entry.Rerun.Model}
 	}})
 	if err != nil {
 		return err
@@ -108,7 +112,7 @@ func (m *merger) finishResolutions(ctx context.Context) error {
 			continue
 		}
 		found, err := inspect.Status(ctx, m.conn, c.AgentID)
-		if err == nil && found.Agent.Status == skeptype.Aborted {
+		if err == nil && (found.Agent.Status == skeptype.Aborted || found.Agent.Status == skeptype.Queued) {
 			err = m.resume(ctx, c)
 		}
 		if err != nil {

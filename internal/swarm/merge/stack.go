@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
 )
 
 // stack is a line of commits on top of the person's HEAD, which no branch has yet.
@@ -30,19 +31,77 @@ func (s *stack) at(height int) string {
 
 func (s *stack) top() string { return s.at(len(s.layers)) }
 
-// build adds to a stack all the candidates that apply, and then takes out those that break the check.
-func (m *merger) build(ctx context.Context, s *stack) error {
-	for {
-		if err := m.addAll(ctx, s); err != nil {
-			return err
+// settle makes a stack of all that can land on the person's HEAD. The check comes last, since it may pass only once
+// the conflicts are in too.
+func (m *merger) settle(ctx context.Context) (*stack, error) {
+	if err := m.finishResolutions(ctx); err != nil {
+		return nil, err
+	}
+	for s := (&stack{}); ; {
+		head, err := m.git.Head()
+		if err != nil {
+			return nil, err
 		}
-		if isChanged, err := m.dropBreaker(ctx, s); !isChanged || err != nil {
-			return err
+		if head != s.base { // The person may have committed while this was checking or waiting.
+			s.base = head
+			m.cut(s, 0)
+		}
+		if err := m.addAll(ctx, s); err != nil {
+			return nil, err
+		}
+		switch picked := m.toResolve(); {
+		case len(picked) > 0:
+			err = m.resolve(ctx, s, picked)
+		case m.needsCheck(s):
+			err = m.dropBreaker(ctx, s)
+		case !m.dropChanged(s):
+			return s, nil
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }
 
-// addAll also tries those that conflicted before, since what they conflicted with may have been taken out.
+// cut leaves the first so many layers. Those that conflicted are tried again, since the cause may have gone.
+func (m *merger) cut(s *stack, height int) {
+	s.layers = s.layers[:height]
+	for _, c := range m.candidates {
+		if c.conflict != nil {
+			c.conflict = nil
+			c.leave("", "")
+		}
+	}
+}
+
+// dropChanged takes out the work that has been rejected, superseded or sent back since it was read.
+// It reports whether there was any.
+func (m *merger) dropChanged(s *stack) bool {
+	lowest := len(s.layers)
+	for i, each := range s.layers {
+		if m.hasChanged(each.candidate) {
+			each.leaveAsChanged(m.ID)
+			lowest = min(lowest, i)
+		}
+	}
+	if lowest == len(s.layers) {
+		return false
+	}
+	m.cut(s, lowest)
+	return true
+}
+
+func (c *candidate) leaveAsChanged(swarm skeptype.ID) {
+	c.leave("it was rejected, superseded or sent back during this merge", "skep merge "+string(swarm))
+}
+
+func (m *merger) hasChanged(c *candidate) bool {
+	now := candidate{Branch: c.Branch}
+	return m.readEntry(&now) != nil || now.entry.Superseded || now.entry.Verdict(now.record) == skeptype.Rejected ||
+		!now.entry.IsDone(now.record) || now.record.Launches != c.record.Launches
+}
+
+// addAll adds the candidates that are not known to be left.
 func (m *merger) addAll(ctx context.Context, s *stack) error {
 	isStacked := map[*candidate]bool{}
 	for _, each := range s.layers {
@@ -52,20 +111,24 @@ func (m *merger) addAll(ctx context.Context, s *stack) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if isStacked[c] || c.Reason != "" && c.conflict == nil {
-			continue
-		}
-		commit, err := m.git.Apply(s.top(), c.work)
-		c.conflict, _ = errors.AsType[*worktree.Conflict](err)
-		switch {
-		case c.conflict != nil:
-			c.leave(err.Error(), fmt.Sprintf("skep merge %s --resolve", m.ID))
-		case err != nil:
-			c.leave(err.Error(), "")
-		default:
-			c.leave("", "")
-			s.layers = append(s.layers, layer{c, commit})
+		if !isStacked[c] && c.Reason == "" {
+			m.add(s, c)
 		}
 	}
 	return nil
+}
+
+// add puts a candidate on top of the stack, or says why it is left.
+func (m *merger) add(s *stack, c *candidate) {
+	commit, err := m.git.Apply(s.top(), c.work)
+	c.conflict, _ = errors.AsType[*worktree.Conflict](err)
+	switch {
+	case c.conflict != nil:
+		c.leave(err.Error(), fmt.Sprintf("skep merge %s --resolve", m.ID))
+	case err != nil:
+		c.leave(err.Error(), "")
+	default:
+		c.leave("", "")
+		s.layers = append(s.layers, layer{c, commit})
+	}
 }

@@ -24,8 +24,8 @@ type Entry struct {
 
 	// Superseded marks an entry whose row was removed, or whose prompt was changed.
 	Superseded bool `json:"superseded,omitempty"`
-	// Asked keeps an entry in the report, where an amendment's pilot would leave it out.
-	Asked bool `json:"asked,omitempty"`
+	// Kept marks an entry that had run before an amendment. It stays in the report, even past that amendment's limit.
+	Kept bool `json:"kept,omitempty"`
 	// StandsFor is the hash of a changed prompt, in whose place this entry's result was kept.
 	StandsFor wire.Hash `json:"stands_for,omitempty"`
 	// CheckedUpTo counts the agent's launches that were held to an earlier check than the entry has now.
@@ -51,19 +51,28 @@ type Rerun struct {
 type Review struct {
 	Verdict skeptype.Verdict `json:"verdict"`
 	Launch  int              `json:"launch"`
+	// Head is that of its conversation then. A launch that only checks the work again leaves it as it is.
+	Head wire.Hash `json:"head,omitempty"`
+}
+
+// NewReview gives a verdict on the work of the agent with a record.
+func NewReview(verdict skeptype.Verdict, record runs.Record) Review {
+	return Review{Verdict: verdict, Launch: record.Launches, Head: cmp.Or(record.Head, &wire.Checkpoint{}).Head}
 }
 
 // Verdict is the one that holds for the agent with a record. New work needs a new one, but a rejection stays.
 func (e Entry) Verdict(record runs.Record) skeptype.Verdict {
-	if e.Review.Launch == record.Launches || e.Review.Verdict == skeptype.Rejected {
+	now := NewReview("", record)
+	if e.Review.Launch == now.Launch || now.Head != "" && e.Review.Head == now.Head || e.Review.Verdict == skeptype.Rejected {
 		return e.Review.Verdict
 	}
 	return ""
 }
 
-// PromptKey is equal for entries, and for new prompts, whose results can stand for each other.
-func (e Entry) PromptKey() wire.Hash {
-	return cmp.Or(e.StandsFor, e.Agent.Prompt.Hash, wire.HashOf(e.Agent.Prompt.Excerpt))
+// PromptKeys has the hashes of the prompts that the entry's result stands for.
+func (e Entry) PromptKeys() []wire.Hash {
+	own := cmp.Or(e.Agent.Prompt.Hash, wire.HashOf(e.Agent.Prompt.Excerpt))
+	return []wire.Hash{own, cmp.Or(e.StandsFor, own)}
 }
 
 func hasCompleted(record runs.Record) bool {
@@ -109,7 +118,10 @@ func (e Entry) Launch(record runs.Record) wire.AgentInput {
 		checkFirst = e.Rerun.CheckFirst || checkFirst && agent.Instruction == wire.Text{}
 	}
 	if checkFirst {
-		agent.CheckFirst = &wire.CheckFirst{Answer: record.FinalOutcome().Output, Launch: record.Launches + 1}
+		last := record.FinalOutcome()
+		agent.CheckFirst = &wire.CheckFirst{
+			Answer: last.Output, Launch: record.Launches + 1, Refused: last.Tally.Refused, Duration: last.Duration,
+		}
 	}
 	return agent
 }

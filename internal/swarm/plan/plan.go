@@ -101,7 +101,7 @@ func (p Plan) Index(entry Entry) int {
 
 // Asks reports whether the swarm has been asked to run an entry. If so, the entry is in its report.
 func (p Plan) Asks(entry Entry) bool {
-	return !entry.Superseded && (p.Index(entry) < p.Input.Size || entry.Asked)
+	return !entry.Superseded && (p.Index(entry) < p.Input.Size || entry.Kept)
 }
 
 // Asked picks the entries that the swarm has been asked to run, in the order of the input.

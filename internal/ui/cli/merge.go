@@ -37,6 +37,7 @@ func (a *app) mergeCommand() *cobra.Command {
 	flags.StringVarP(&options.Message, "message", "m", "", "the `TEXT` that heads that commit")
 	flags.StringVar(&options.Verify, "verify", "",
 		"a `COMMAND` that the merged result must pass; a branch that breaks it is left out")
+	flags.StringVar(&options.Setup, "setup", "", "the `COMMAND` that prepares the check's worktree (default: the swarm's)")
 	flags.BoolVar(&options.Resolve, "resolve", false, "give each conflict back to its agent, on the new base")
 	flags.StringVar(&options.Model, "model", "", "the model that resolves conflicts, as provider/`NAME` or a bare name")
 	return command

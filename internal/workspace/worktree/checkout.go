@@ -137,7 +137,8 @@ func (c checkout) touched(changes []change, args ...string) ([]change, error) {
 // removeWritten deletes the files that an interrupted step has written. It goes by what git sees as changed or
 // untracked, and so spares a file that the person has told git to overlook.
 func (c checkout) removeWritten(s step, changes []change) error {
-	differing, err := c.touched(changes, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", s.From, "--")
+	differing, err := c.touched(changes, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff",
+		"--ignore-submodules=dirty", s.From, "--")
 	if err != nil {
 		return err
 	}

@@ -106,3 +106,16 @@ func TestWorkThatHasLandedIsNotMergedAgain(t *testing.T) {
 	r.sh(r.dir, "git reset -q --hard "+tree.Base)
 	assert.Equal(t, "README\nmore", filesLeft(), "unless the person has taken it back")
 }
+
+func TestAMergeRunsNoProgramThatANestedRepositoryNames(t *testing.T) {
+	r := newRepo(t)
+	program, ran := r.program("cat")
+	tree := r.agent("a", "git init -q outer; cd outer; git init -q inner; cd inner; echo x > file; git add .; "+
+		"git commit -qm inner; cd ..; git add . 2>/dev/null; git commit -qm outer; git update-ref refs/remotes/origin/main HEAD")
+	r.close(tree)
+	r.sh(filepath.Join(tree.Path, "outer/inner"), "echo '* filter=x' > .git/info/attributes; echo y > file; "+
+		"git config filter.x.clean "+program)
+	_, err := r.merge(tree)
+	assert.ErrorContains(t, err, "inside the submodule outer")
+	assert.NoFileExists(t, ran)
+}

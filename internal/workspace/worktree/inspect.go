@@ -134,7 +134,11 @@ func (t Tree) leftovers() (left leftovers, err error) {
 func (t Tree) submodulesWithWork(record made) (paths []string, err error) {
 	staged, err := t.git.staged(t.Path)
 	for path, version := range staged {
-		if strings.HasPrefix(version, submoduleMode) && t.hasWorkIn(path, record) {
+		if !strings.HasPrefix(version, submoduleMode) {
+			continue
+		}
+		recorded, _ := t.git.run(t.Path, "rev-parse", "--verify", t.madeFrom()+":"+path)
+		if t.hasWorkIn(path, recorded, record, 0) {
 			paths = append(paths, path)
 		}
 	}

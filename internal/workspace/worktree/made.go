@@ -39,8 +39,8 @@ type versions struct {
 
 type pendingStep struct {
 	Key wire.EffectKey `json:"key"`
-	// Own has the loose files that were the agent's when the step began.
-	Own map[string]stamp `json:"own,omitempty"`
+	// Own lists the loose files that were the agent's when the step began. They stay so, even if the step changes them.
+	Own []string `json:"own,omitempty"`
 	// Tree has all that git would have committed then. A check has none, since Restore takes such changes back.
 	Tree string `json:"tree,omitempty"`
 }
@@ -95,7 +95,7 @@ func (t Tree) beginStep(record made, key wire.EffectKey, tree string) error {
 	if err != nil {
 		return err
 	}
-	record.Pending = &pendingStep{Key: key, Own: t.stampAll(own), Tree: tree}
+	record.Pending = &pendingStep{Key: key, Own: own, Tree: tree}
 	return t.writeMade(record)
 }
 
@@ -105,11 +105,14 @@ func (t Tree) endStep(record made) error {
 	if pending == nil {
 		return nil
 	}
-	loose, err := t.looseFilesNotIn(pending.Own)
+	loose, err := t.looseFilesNotIn(nil)
 	if err != nil {
 		return err
 	}
 	stamps := t.stampAll(loose)
+	for _, path := range pending.Own {
+		delete(stamps, path)
+	}
 	maps.DeleteFunc(record.Loose, func(path string, _ stamp) bool { return !t.isAsIn(record.Loose, path) })
 	maps.Copy(stamps, record.Loose) // Git may no longer ignore some of these.
 	record.Loose, record.Pending = stamps, nil

@@ -27,7 +27,7 @@ func (g Git) Inspect(dir string) (origin Origin, err error) {
 	origin.Folder, err = g.run(dir, "rev-parse", "--show-prefix")
 	root, rootErr := g.run(dir, "rev-parse", "--show-toplevel")
 	entries, statusErr := g.list(dir, "status", "-z", "--porcelain", "--no-renames", "--ignored=matching",
-		"--untracked-files=normal")
+		"--untracked-files=normal", "--ignore-submodules=dirty")
 	err = cmp.Or(err, rootErr, statusErr)
 	if err != nil {
 		return origin, wire.Invalidf("%w", err)

@@ -2,7 +2,12 @@ package worktree
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -39,12 +44,7 @@ func (t Tree) beginSetup(key wire.EffectKey, mayCopy func(string) bool) (isDone 
 		return false, nil // Its command may be running.
 	}
 	if record.Pending == nil || record.Pending.Tree == "" {
-		tree, err := t.writeWholeTree()
-		if err != nil {
-			return false, err
-		}
-		record.Recipe = ""
-		if err := t.beginStep(record, "", tree); err != nil {
+		if err := t.startAfresh(); err != nil {
 			return false, err
 		}
 	}
@@ -57,6 +57,55 @@ func (t Tree) beginSetup(key wire.EffectKey, mayCopy func(string) bool) (isDone 
 	}
 	record.Pending.Key = key
 	return false, t.writeMade(record)
+}
+
+// startAfresh begins a set-up. What an earlier one has made goes first, since few commands can be run over that.
+func (t Tree) startAfresh() error {
+	record, err := t.undoSetup()
+	if err != nil {
+		return err
+	}
+	tree, err := t.writeWholeTree()
+	if err != nil {
+		return err
+	}
+	return t.beginStep(record, "", tree)
+}
+
+// undoSetup takes away the files on record that nobody has changed since, so that the set-up runs again.
+func (t Tree) undoSetup() (made, error) {
+	record, err := t.readMade()
+	record.Recipe = ""
+	if err != nil || len(record.Loose)+len(record.Uncommitted) == 0 {
+		return record, err
+	}
+	staged, err := t.git.staged(t.Path)
+	if err != nil {
+		return record, err
+	}
+	submodules, files := t.git.checkedOutSubmodules(t.Path), checkout{root: t.Path}
+	var tracked strings.Builder
+	for _, stamps := range []map[string]stamp{record.Loose, record.Uncommitted} {
+		for path := range stamps {
+			if !t.isAsIn(stamps, path) || sandbox.Within(path, submodules...) || strings.HasSuffix(path, "/") {
+				continue
+			}
+			if _, isTracked := staged[path]; isTracked {
+				tracked.WriteString(path + "\x00")
+			} else if folder := filepath.Dir(filepath.Join(sandbox.Resolve(t.Path), path)); sandbox.Resolve(folder) == folder {
+				err = errors.Join(err, files.removeWithEmptyFolders(path))
+			}
+			delete(record.Changes, path)
+		}
+	}
+	return record, inOrder(
+		func() error { return err },
+		func() error {
+			return t.git.withInput(tracked.String()).do(t.Path, "checkout-index", "--force", "--index", "-z", "--stdin")
+		},
+		func() error { return os.MkdirAll(t.Dir(), 0o777) },
+		func() error { return t.writeMade(record) },
+	)
 }
 
 // settleSetup puts on record what a set-up that failed, or that was stopped, has left.

@@ -99,7 +99,7 @@ func TestAnAgentsOwnIgnoredFilesKeepItsWorktree(t *testing.T) {
 			r.sh(r.dir, "echo secret > .env")
 			tree := r.setUp("mkdir vendor; touch vendor/dep", ".env")
 			r.sh(tree.Path, script+"; touch new")
-			r.check(tree, "touch vendor/cache")
+			r.check(tree, "touch vendor/cache; echo checked >> "+kept)
 			r.close(tree)
 			note, err := r.merge(tree)
 			require.NoError(t, err)
@@ -128,6 +128,45 @@ func TestASetUpRunsUntilItHasSucceededAndAgainIfItChanges(t *testing.T) {
 	assert.Equal(t, 3, runs)
 	r.close(tree)
 	assert.Equal(t, "new", r.sh(r.dir, "git diff --name-only main skep/a"))
+}
+
+func TestAChangedSetUpFindsNothingOfTheEarlierOne(t *testing.T) {
+	r := newRepo(t)
+	tree := r.setUp(messySetUp)
+	r.sh(tree.Path, "touch new")
+	r.close(tree)
+	tree.Setup = "changed"
+	require.NoError(t, tree.SetUp(t.Context(), "second", nil, func() error {
+		assert.Empty(t, r.sh(tree.Path, "git status --porcelain --ignored"))
+		r.sh(tree.Path, messySetUp)
+		return nil
+	}))
+	assert.Equal(t, "1 file changed, 0 insertions(+), 0 deletions(-)", r.close(tree))
+}
+
+func TestAConflictIsTakenUpOverAFileThatSetUpHasChanged(t *testing.T) {
+	r := newRepo(t)
+	tree := r.setUp("echo set >> README")
+	r.sh(tree.Path, "echo mine > other")
+	r.close(tree)
+	r.sh(r.dir, "echo theirs | tee other > README; git commit -qam theirs")
+	_, err := r.merge(tree)
+	conflict, _ := errors.AsType[*Conflict](err)
+	require.NotNil(t, conflict)
+
+	tree.Base, tree.Conflict = conflict.Onto, conflict.Marked
+	require.NoError(t, tree.Open(t.Context()))
+	require.NoError(t, tree.SetUp(t.Context(), "second", nil, func() error {
+		r.sh(tree.Path, "echo set >> README")
+		return nil
+	}))
+	assert.Equal(t, "theirs\nset", r.sh(tree.Path, "cat README"))
+	assert.Contains(t, tree.Unfinished(), "still conflict markers in other")
+	r.sh(tree.Path, "echo both > other")
+	r.close(tree)
+	_, err = r.merge(tree)
+	require.NoError(t, err)
+	assert.Equal(t, "theirs\nboth", r.sh(r.dir, "cat README other"))
 }
 
 func TestCopyingTakesOnlyIgnoredFilesOfTheRepository(t *testing.T) {

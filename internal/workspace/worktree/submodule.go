@@ -72,22 +72,39 @@ func (g Git) cloneSubmodules(checkout, worktree string) error {
 	return nil
 }
 
+// maxNesting bounds the search for work in submodules. One that lies deeper counts as having some.
+const maxNesting = 8
+
 // hasWorkIn reports whether a submodule, or a repository that the agent made, has files or commits that exist nowhere
-// else.
-func (t Tree) hasWorkIn(submodule string, record made) bool {
+// else. recorded is the commit that it was made from, if there is one.
+func (t Tree) hasWorkIn(submodule, recorded string, record made, depth int) bool {
 	dir := filepath.Join(t.Path, submodule)
 	if !isCheckedOut(dir) {
 		inside, _ := os.ReadDir(dir) // Git does not look into a submodule that is not checked out.
 		return len(inside) > 0
 	}
-	changes, statusErr := t.git.changedPaths(dir, "--ignore-submodules=none")
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || depth == maxNesting {
+		return true
+	}
+	// Git would follow the config of each submodule that it looked into, so this looks into them itself.
+	changes, statusErr := t.git.changedPaths(dir, "--ignore-submodules=dirty")
 	changes = slices.DeleteFunc(changes, func(path string) bool { return t.isAsIn(record.Loose, submodule+"/"+path) })
 	unpushed := []string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "--not", "--remotes"}
-	if recorded, err := t.git.run(t.Path, "rev-parse", "--verify", t.madeFrom()+":"+submodule); err == nil {
+	if recorded != "" {
 		unpushed = append(unpushed, recorded)
 	}
-	commits, err := t.git.run(dir, unpushed...)
-	return len(changes) > 0 || commits != "" || cmp.Or(statusErr, err) != nil
+	commits, commitsErr := t.git.run(dir, unpushed...)
+	staged, err := t.git.staged(dir)
+	if len(changes) > 0 || commits != "" || cmp.Or(statusErr, commitsErr, err) != nil {
+		return true
+	}
+	for path, version := range staged {
+		if commit, isNested := strings.CutPrefix(version, submoduleMode+" "); isNested &&
+			t.hasWorkIn(submodule+"/"+path, commit, record, depth+1) {
+			return true
+		}
+	}
+	return false
 }
 
 // madeFrom is the commit that the worktree was made from. One that was found without its plan has it in its marker.

@@ -96,8 +96,18 @@ func (t Tree) takeUpConflict() error {
 	if t.Conflict == "" || t.git.isAncestor(t.Path, t.Conflict, "HEAD") {
 		return nil
 	}
-	if err := t.git.do(t.Path, "merge", "--quiet", "--ff-only", "--no-verify-signatures", t.Conflict); err != nil {
-		return wire.Invalidf("it cannot be moved to the new base (%v): commit or undo what was changed there", err)
+	forward := func() error {
+		return t.git.do(t.Path, "merge", "--quiet", "--ff-only", "--no-verify-signatures", t.Conflict)
+	}
+	if forward() == nil {
+		return nil
+	}
+	// The new base may change a file that the set-up has changed too, such as a lockfile.
+	if _, err := t.undoSetup(); err != nil {
+		return err
+	}
+	if err := forward(); err != nil {
+		return wire.Invalidf("it cannot be moved to the new base (%v): undo what was changed there since it ended", err)
 	}
 	return nil
 }
