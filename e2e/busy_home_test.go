@@ -60,7 +60,7 @@ func TestRecordingABusyHome(t *testing.T) {
 	assert.Equal(t, "counted 30\n", w.ok("wait", "long"))
 	_, swarmErr := skep.StartSwarm(w.ctx, client.SwarmRequest{
 		Settings: settings, ID: "s", Template: "{{item}}", Items: items(3), Concurrency: 1, Worktree: true,
-		Verify: `test -e "$SKEP_ITEM"`,
+		Verify: `test -e "$SKEP_ITEM"`, Setup: "touch lockfile",
 	})
 	require.NoError(t, swarmErr)
 	w.until("the second agent has edited its worktree", func() bool {
@@ -93,6 +93,7 @@ func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
 			assert.Equal(t, 3, w.model.Count(), "the call that was in flight, and the last agent's two")
 			assert.Len(t, result[client.Merge](w, w.start("merge", "s", "--json"), 0).Merged, 3)
 			assert.Equal(t, "item0item1item2", w.read("item0")+w.read("item1")+w.read("item2"))
+			assert.False(t, w.exists("lockfile"))
 
 			amended := result[client.Swarm](w, w.swarmOf("item3 item0 item2", "--amend", "--worktree", "--verify",
 				`test -e "$SKEP_ITEM"`), 0)

@@ -164,6 +164,55 @@ func TestConflictsAreResolvedWhileTheSwarmRunsAndBeforeTheCheck(t *testing.T) {
 	result[client.Swarm](w, running, 0)
 }
 
+func TestRejectedWorkDoesNotLandThroughAnotherAgentsResolution(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		switch {
+		case strings.Contains(r.Last(), "conflicts with it"):
+			hold(r, release)
+			return sh("printf 'one\\nitem0\\nitem1\\n' > README")
+		case r.Step() > 1:
+			return say("Resolved.")
+		}
+		return steps(sh("echo "+itemOf(r)+" >> README"), say("Added %s.", itemOf(r)))(r)
+	})
+	w.repository()
+	result[client.Swarm](w, w.swarm(2, "--worktree", "--permission", "auto"), 0)
+	merging := w.start("merge", "s", "--resolve", "--json")
+	w.untilRequests(5)
+	w.ok("review", "s.0", "--reject")
+	close(release)
+	assert.Equal(t, []string{"item1"}, mergedItems(result[client.Merge](w, merging, 3).Merged))
+	assert.Equal(t, "one\nitem1\n", w.read("README"))
+	assert.Equal(t, "Added item1.\nfirst", w.git("log", "--format=%s"))
+	assert.NotContains(t, w.git("log", "--format=%B"), "item0")
+}
+
+func TestARunningAgentGetsAnAmendedCopyBeforeTheCheckThatNeedsIt(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		hold(r, release)
+		return writer(r)
+	})
+	w.write(".gitignore", ".env")
+	w.write(".env", "")
+	w.repository()
+	running := w.swarm(1, "--worktree", "--permission", "auto", "--verify", "test -e .env")
+	w.untilRequests(1)
+	amend := func(check string) *process {
+		return w.swarm(1, "--worktree", "--amend", "--copy", ".env", "--verify", check, "--detach")
+	}
+	result[client.Swarm](w, amend("test -e .env"), 0)
+	close(release)
+	result[client.Swarm](w, running, 0)
+
+	amend("tezt -e .env").wait()
+	assert.Contains(t, result[client.Swarm](w, w.start("wait", "s", "--json"), 1).Agents[0].Error, "tezt: command not found")
+	amend("test -f .env").wait()
+	assert.Contains(t, w.ok("wait", "s"), "Wrote item0.")
+	assert.Equal(t, 2, w.model.Count(), "neither a missing file nor a typo is for a model to mend")
+}
+
 func TestAnAcceptanceOutlastsACheckThatNeedsNoModel(t *testing.T) {
 	w := newWorld(t, writer)
 	w.repository()

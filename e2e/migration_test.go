@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,7 +87,17 @@ func TestTheManualsMigration(t *testing.T) {
 	require.NoError(t, err)
 	blocks := shellBlock.FindAllStringSubmatch(string(page), -1)
 	require.Len(t, blocks, 7)
-	w := newWorld(t, porter)
+	// The kill comes once every running agent is in the middle of a call. A reply that was on the wire at that moment
+	// would be paid for again, and no program could help that.
+	const callsBeforeKill, concurrency = 50, 16
+	var arrived atomic.Int32
+	killed := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if arrived.Add(1) > callsBeforeKill {
+			hold(r, killed)
+		}
+		return porter(r)
+	})
 	w.npmProject()
 	start := func(step int) *process { return w.shell(blocks[0][1] + blocks[step][1]) }
 	finish := func(p *process, code int) outcome {
@@ -101,10 +112,11 @@ func TestTheManualsMigration(t *testing.T) {
 	assert.Regexp(t, `It leaves 57 agents: about \d+k tokens \(\d+k to \d+k\), .* going by 3 that completed`, pilot.stderr)
 	assert.Equal(t, 3, strings.Count(pilot.stdout, "+module.exports = () => { const x"))
 
-	w.mayCut(16)
+	w.mayCut(concurrency)
 	rest := start(2)
-	w.untilRequests(6 + 50)
+	w.untilRequests(callsBeforeKill + concurrency)
 	w.killEngine()
+	close(killed)
 	closing := finish(rest, 3).stderr
 	assert.Contains(t, closing, "Amended: 0 new, 60 changed, 0 removed, 0 kept.")
 	assert.Regexp(t, `\n✗ TypeError: Assignment to constant variable. · The check .*\n  4 agents: port.70 \(m10\)`, closing)
@@ -123,6 +135,8 @@ func TestTheManualsMigration(t *testing.T) {
 
 	assert.Equal(t, first, w.git("rev-parse", "HEAD^"))
 	assert.Contains(t, w.git("log", "-1", "--format=%b"), "- Replaced var in m64 (step 1).")
+	assert.Contains(t, w.git("log", "-1", "--format=%b"), "- Replaced var in m10 (step 5).\n", "the answer that passed")
+	assert.Contains(t, w.git("log", "-1", "--format=%b"), "- Replaced var in m21 (step 1).\n", "and not a resolution's")
 	assert.Equal(t, "src/m30.js", w.git("grep", "-l", "var ", "--", "src"))
 	assert.Equal(t, "ported: m20 m21 m22\n", w.read("NOTES"))
 	assert.Equal(t, "65 files changed, 65 insertions(+), 65 deletions(-)", w.git("diff", "--shortstat", first))

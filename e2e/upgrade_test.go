@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -104,6 +105,14 @@ func TestRecordingAHome(t *testing.T) {
 	})
 	require.NoError(t, err)
 	_, waitErr := skep.Wait(w.ctx, swarm)
+	for _, rows := range [][]string{{"gone", "kept"}, {"new", "kept", "later"}} {
+		amended, err := skep.StartSwarm(w.ctx, client.SwarmRequest{
+			Settings: settings, ID: "amended", Template: "{{item}}", Items: rows, Limit: 2, Amend: true,
+		})
+		require.NoError(t, err)
+		_, err = skep.Wait(w.ctx, amended)
+		require.NoError(t, err)
+	}
 	asking := client.Prompt{Settings: settings, Session: "asking", Text: "ask", Images: [][]byte{[]byte(screenshot(t))}}
 	asking.Env = append(slices.Clip(settings.Env), "SKEP_PROTOCOL=messages")
 	asking.Model, asking.Effort, asking.Budget = "own/claude-sonnet-5-6", "low", 5
@@ -142,6 +151,14 @@ func finishHome(t *testing.T, archive string) {
 	assert.Equal(t, "approved\n", w.ok("wait", "asking"))
 	w.ok("cron", "trigger", "cron")
 	assert.Equal(t, "done", w.untilRuns("cron", 1).Runs[0].Output)
+
+	beforeAmending := []string{"first", "second", "third", "fourth", "fifth"}
+	if !slices.Contains(beforeAmending, strings.TrimSuffix(filepath.Base(archive), ".tar.gz")) {
+		calls := w.model.Count()
+		amended := result[client.Swarm](w, w.start("resume", "amended", "--all", "--json"), 0)
+		assert.Equal(t, "amended.2=new amended.1=kept amended.3=later", roster(amended))
+		assert.Equal(t, calls+2, w.model.Count())
+	}
 }
 
 func writeGzip(t testing.TB, path string, content []byte) {

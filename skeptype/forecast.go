@@ -55,7 +55,9 @@ type Amendment struct {
 type SwarmPreview struct {
 	// Amendment is nil unless the id names a swarm that the request differs from.
 	Amendment *Amendment `json:"amendment,omitempty"`
-	// Projection covers the agents that would call the model. It is nil if none would.
+	// ToRun has the indexes of the items whose agents would call the model.
+	ToRun []int `json:"-"`
+	// Projection covers those agents. It is nil if there are none.
 	Projection *Projection `json:"projection,omitempty"`
 	// Warnings says what the start would warn of.
 	Warnings []string `json:"warnings,omitempty"`

@@ -29,7 +29,7 @@ type Swarm struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Remaining counts the items that a pilot has left out.
 	Remaining int `json:"remaining,omitempty"`
-	// Projection covers the agents that have yet to end or to start, and the items that a pilot has left out.
+	// Projection covers the agents that have yet to end, or that a resume would run, and the items that a pilot has left.
 	// It is nil until an agent has completed.
 	Projection *Projection `json:"projection,omitempty"`
 	// Superseded lists the agents that had run when an amendment took them out. Their conversations can still be read.

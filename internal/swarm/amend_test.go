@@ -94,7 +94,7 @@ func TestThroughAnyAmendmentsEachPromptRunsOnceUnderOneID(t *testing.T) {
 		ids := map[string]skeptype.ID{}
 		for range rapid.IntRange(1, 3).Draw(r, "amendments") {
 			verb := rapid.SampledFrom([]string{"fix ", "port "}).Draw(r, "verb")
-			rows := rapid.SliceOfNDistinct(rapid.StringMatching("[a-e]"), 0, 4, rapid.ID).Draw(r, "rows")
+			rows := rapid.SliceOfNDistinct(rapid.StringMatching("[a-e]"), 1, 4, rapid.ID).Draw(r, "rows")
 			for _, agent := range repeat(t, s, amendment(r, verb+"{{item}}", strings.Join(rows, "\n"))) {
 				require.NotContains(r, ids, agent.Prompt.Excerpt)
 				ids[agent.Prompt.Excerpt] = agent.ID
@@ -196,7 +196,7 @@ func TestARefusalSaysWhatDiffersAndWhatAmendingWouldCost(t *testing.T) {
   another prompt for 2 rows: a, b
   the first of those prompts was "fix a", and is now "fix a, gently"
   the check was "make", and is now "make test"
-With --amend, it would keep 0 rows as before, and run 3 agents: about 3000 tokens (1757 to 5121)`)
+With --amend, it would keep 0 rows, and run 3 agents: about 3000 tokens (1757 to 5121)`)
 	assert.Equal(t, "0:a#0 1:b#1 2:c#2", rosterOf(statusOf(t, s)))
 
 	second.Amend, second.Type = true, "explore"
@@ -237,8 +237,9 @@ func TestASecondPassTakesItsItemsFromTheResults(t *testing.T) {
 	assert.Equal(t, [][]string{{"x", "said"}, {"y", "said"}}, list.Rows)
 	for expression, want := range map[string]string{
 		".item ==": "is no jq expression", `.item == "x"`: "write select(", ".item[]": "fails on agent a.0",
+		".data.ids": "end it with []",
 	} {
-		_, err := Select(t.Context(), from, expression, "{{item}}")
+		_, err := Select(t.Context(), from, expression, "{{title}}")
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -193,7 +193,7 @@ const (
 	leaveAsItIs   fate = iota
 	startFirst         // It has never run.
 	goOn               // It was stopped, or it failed under a check or a set-up that has now been changed.
-	checkAgain         // It has completed, or is running, under another check.
+	checkAgain         // It has completed under another check, or is running under another check or set-up.
 	checkThenGoOn      // Its answers failed another check.
 	leaveMerged        // It would be checked again, but its work has left its worktree.
 )
@@ -211,13 +211,13 @@ func (c *comparison) fateOf(number int) fate {
 	case hasEnded && outcome.Status == skeptype.Aborted:
 		return goOn
 	case hasEnded && outcome.Status != skeptype.Completed:
-		if hasOtherCheck && strings.HasPrefix(outcome.Error, wire.FailedCheck) {
+		if hasOtherCheck && (strings.HasPrefix(outcome.Error, wire.FailedCheck) || plan.WasCutOffInCheck(record)) {
 			return checkThenGoOn
 		} else if c.hasOtherRecipe(entry) {
 			return goOn
 		}
 		return leaveAsItIs
-	case !hasOtherCheck, c.request.Verify == "" && len(c.request.Schema) == 0:
+	case !hasOtherCheck && (hasEnded || !c.hasOtherRecipe(entry)), c.request.Verify == "" && len(c.request.Schema) == 0:
 		return leaveAsItIs
 	case outcome.Output == wire.InlineText(runs.Removed), entry.Verdict(record) == skeptype.Merged,
 		outcome.Diffstat != "" && entry.Agent.Worktree != nil && !c.branches[entry.Agent.Worktree.Branch]:

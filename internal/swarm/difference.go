@@ -161,14 +161,27 @@ func (c *comparison) settingDifferences() (differences []string) {
 // refusal says what differs, and what an amendment would do about it.
 func (c *comparison) refusal() error {
 	sum := c.amendment()
-	would := "call no model"
+	would := fmt.Sprintf("With --amend, it would keep %s, and start no new agent.", text.Plural(sum.Kept, "row"))
 	if projection := c.projection(); projection != nil {
-		would = "run " + projection.String()
+		would = fmt.Sprintf("With --amend, it would keep %s, and run %s.", text.Plural(sum.Kept, "row"), projection)
 	}
 	if sum.Rechecked > 0 {
-		would += fmt.Sprintf(".\nIt would first try the new check on %s, with no model", text.Plural(sum.Rechecked, "result"))
+		would += fmt.Sprintf("\nIt would try the new check on %s, with no model. Each agent that fails it would go on, "+
+			"with up to three tries that are paid for.", text.Plural(sum.Rechecked, "result"))
 	}
-	return wire.Invalidf("the id %s is taken by a swarm that differs:\n  %s\n"+
-		"With --amend, it would keep %s as before, and %s.\n"+`Or choose another id, or "skep rm %[1]s"`,
-		c.stored.Input.ID, strings.Join(sum.Differences, "\n  "), text.Plural(sum.Kept, "row"), would)
+	if completed := c.countCompletedAndChanged(); completed > 0 {
+		would += fmt.Sprintf("\nWith --keep too, the %s that completed under the old prompt would not run again.",
+			text.Plural(completed, "row"))
+	}
+	return wire.Invalidf("the id %s is taken by a swarm that differs:\n  %s\n%s\n"+`Or choose another id, or "skep rm %[1]s"`,
+		c.stored.Input.ID, strings.Join(sum.Differences, "\n  "), would)
+}
+
+func (c *comparison) countCompletedAndChanged() (count int) {
+	for _, row := range c.rows {
+		if row.changed && c.records[row.number].FinalOutcome().Status == skeptype.Completed {
+			count++
+		}
+	}
+	return count
 }

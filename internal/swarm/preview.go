@@ -33,7 +33,7 @@ func Preview(h home.Home, id skeptype.ID, request Request, settings skeptype.Set
 	if err != nil {
 		return preview, err
 	}
-	preview.Projection = c.projection()
+	preview.ToRun, preview.Projection = c.toRun(), c.projection()
 	if exists && stored.Fingerprint != request.fingerprint() {
 		preview.Amendment, err = new(c.amendment()), c.checkAmendable()
 	}
@@ -45,20 +45,28 @@ func Preview(h home.Home, id skeptype.ID, request Request, settings skeptype.Set
 	return preview, cmp.Or(err, originErr)
 }
 
-// projection covers the agents that the request would have call their model. It goes by the agents that have completed
-// under any of the swarm's prompts.
+// toRun lists the jobs whose agents the request would have call their model.
+func (c *comparison) toRun() (indexes []int) {
+	isRepeat := c.stored.Fingerprint == c.request.fingerprint()
+	for i, row := range c.rows[:c.request.size(len(c.rows))] {
+		if !c.keeps(row) || isRepeat && c.records[row.number].FinalOutcome().Status != skeptype.Completed ||
+			slices.Contains([]fate{startFirst, goOn}, c.fateOf(row.number)) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// projection covers those agents. It goes by the ones that have completed under any of the swarm's prompts.
 func (c *comparison) projection() *skeptype.Projection {
 	scope := c.Agents.Scope
 	rest := forecast.Rest{
 		Concurrency: cmp.Or(c.request.Concurrency, c.stored.Input.Concurrency, scope.Caller.Config.Swarm.Concurrency),
 	}
-	isRepeat, promptBytes := c.stored.Fingerprint == c.request.fingerprint(), 0
-	for i, row := range c.rows[:c.request.size(len(c.rows))] {
-		if !c.keeps(row) || isRepeat && c.records[row.number].FinalOutcome().Status != skeptype.Completed ||
-			slices.Contains([]fate{startFirst, goOn}, c.fateOf(row.number)) {
-			rest.Unstarted++
-			promptBytes += len(c.request.Jobs[i].Prompt)
-		}
+	promptBytes := 0
+	for _, index := range c.toRun() {
+		rest.Unstarted++
+		promptBytes += len(c.request.Jobs[index].Prompt)
 	}
 	var samples []skeptype.Agent
 	for _, record := range c.records {

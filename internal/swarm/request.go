@@ -112,6 +112,9 @@ func (r Request) Check() error {
 	if (r.Setup != "" || len(r.Copy) > 0) && !r.Worktree {
 		return wire.Invalidf("set-up and copying prepare each agent's worktree, and there are none: ask for worktrees too")
 	}
+	if r.Amend && len(r.Jobs) == 0 { // The command that was to list them may have failed.
+		return wire.Invalidf(`there are no items, so the amendment would remove every row: give some, or use "skep rm"`)
+	}
 	if r.Keep && !r.Amend {
 		return wire.Invalidf("--keep says what an amendment keeps: give --amend too")
 	}

@@ -159,6 +159,9 @@ func (r *resumer) rerun(entry plan.Entry, instruction wire.Text) func(*plan.Entr
 // askForRerun is the edit that has an agent run once more. What it then does has not been rejected.
 func askForRerun(record runs.Record, rerun plan.Rerun) func(*plan.Entry) {
 	return func(entry *plan.Entry) {
+		if rerun.Instruction != (wire.Text{}) && rerun.Instruction != entry.Rerun.Instruction {
+			entry.Unresolved = nil
+		}
 		rerun.After = record.Launches
 		entry.Rerun, entry.Review = rerun, plan.Review{}
 	}

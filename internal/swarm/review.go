@@ -58,7 +58,9 @@ func diffOf(repository string, entry plan.Entry, agent skeptype.SwarmAgent) (dif
 		AgentID: agent.AgentID, Item: cmp.Or(agent.Item, entry.Item.Excerpt), Status: agent.Status,
 		Branch: entry.Agent.Worktree.Branch, Review: agent.Review,
 	}
-	if agent.Status == skeptype.Running || agent.Status == skeptype.Waiting {
+	if entry.Superseded {
+		diff.Note = "it has been superseded, and is never merged"
+	} else if agent.Status == skeptype.Running || agent.Status == skeptype.Waiting {
 		diff.Note = "it is still at work, and what it changes is committed when it ends"
 	}
 	work, err := git.WorkOn(repository, *entry.Agent.Worktree, entry.Landing)

@@ -51,7 +51,9 @@ func Select(ctx context.Context, from skeptype.Swarm, expression string, templat
 		}
 	}
 	list, err := items.Parse(".json", "["+strings.Join(selected, ",")+"]", template)
-	if err != nil {
+	if _, unfit := template.Bind(list.Columns); unfit != nil && len(selected) > 0 && selected[0][0] == '[' {
+		return list, wire.Invalidf("--select gives lists, which have no columns: end it with [] for their elements")
+	} else if err != nil {
 		return list, wire.Invalidf("of what --select gives, %w", err)
 	}
 	note := func(count int, noun, format string) {

@@ -189,13 +189,15 @@ func (s *Reader) samples() (samples []skeptype.Agent) {
 	return samples
 }
 
+// rest has the agents that have failed too, once the swarm has ended, since a resume would run them.
 func (s *Reader) rest(concurrency int) forecast.Rest {
 	rest := forecast.Rest{Unstarted: s.report.Remaining, Concurrency: concurrency}
 	for _, agent := range s.report.Agents {
-		if !agent.Started || agent.Status == skeptype.Queued {
-			rest.Unstarted++
-		} else if !agent.Status.Ended() {
+		switch {
+		case agent.Status == skeptype.Running || agent.Status == skeptype.Waiting:
 			rest.Running++
+		case agent.Status == skeptype.Queued || agent.Status != skeptype.Completed && s.progress == nil:
+			rest.Unstarted++
 		}
 	}
 	return rest

@@ -53,6 +53,7 @@ func deletePart(h home.Home, id skeptype.ID) error {
 }
 
 // completedStub is what a swarm must go on knowing of an agent that completed, or a resume would do its item again.
+// What the agent has cost stays on the swarm's bill.
 func completedStub(h home.Home, id skeptype.ID) (_ runs.Record, needed bool) {
 	record, _, _ := runs.RecordFile(h, id).Read()
 	if _, _, member := wire.Member(id); !member || record.FinalOutcome().Status != skeptype.Completed {
@@ -60,8 +61,10 @@ func completedStub(h home.Home, id skeptype.ID) (_ runs.Record, needed bool) {
 	}
 	outcome := wire.Outcome{
 		Status: skeptype.Completed, Diffstat: record.Outcome.Diffstat, Output: wire.InlineText(runs.Removed),
+		Duration: record.Outcome.Duration,
 	}
-	return runs.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &outcome}, true
+	spent := runs.Work{Usage: record.Work.Usage, CutOff: record.Work.CutOff}
+	return runs.Record{Kind: record.Kind, Launches: record.Launches, Outcome: &outcome, Work: spent}, true
 }
 
 // leaveOnly replaces an agent's record, and deletes all else that it owns.

@@ -91,7 +91,11 @@ func (c checker) checkSchema() (problem string, err error) {
 func (c checker) checkWork(ctx context.Context) (problem string, err error) {
 	agent := c.entry.Agent
 	command := checkCommand(c.Run, c.candidate)
-	if agent.Worktree != nil && !commands.HasBegun(command) {
+	hasBegun := commands.HasBegun(command)
+	if !hasBegun && c.isAmendedSinceLaunch() {
+		agent.Verify = "" // Its next launch runs the new command, after the new set-up that this may need.
+	}
+	if agent.Worktree != nil && !hasBegun {
 		err = inWorktree(ctx, c.Run, *agent.Worktree, func(tree worktree.Tree) (err error) {
 			if agent.Verify == "" {
 				problem = tree.Unfinished()
@@ -104,9 +108,22 @@ func (c checker) checkWork(ctx context.Context) (problem string, err error) {
 	if err != nil || problem != "" || agent.Verify == "" {
 		return problem, err
 	}
-	problem, err = c.runCommand(ctx, command, "The check", agent.Verify)
-	if err != nil {
-		return problem, err
+	exit, problem, err := c.runCommand(ctx, command, "The check", agent.Verify)
+	if err == nil {
+		err = restore(ctx, c.Run, agent.Worktree, command.Key)
 	}
-	return problem, restore(ctx, c.Run, agent.Worktree, command.Key)
+	// No model can mend a typo in a changed check.
+	const commandNotFound = 127
+	if err == nil && c.candidate.Launch > 0 && exit.Code == commandNotFound {
+		return "", runs.Fault(wire.FaultRequest, problem)
+	}
+	return problem, err
+}
+
+func (c checker) isAmendedSinceLaunch() bool {
+	if c.entry.CheckedUpTo == 0 {
+		return false
+	}
+	record, _, _ := runs.RecordFile(c.Home, c.ID).Read()
+	return record.Launches == c.entry.CheckedUpTo
 }

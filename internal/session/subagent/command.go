@@ -63,10 +63,12 @@ type itemRunner struct {
 func (c itemRunner) texts() store.Store { return store.Of(c.Home, c.ID) }
 
 // runCommand runs a stored command line once, and returns its Problem.
-func (c itemRunner) runCommand(ctx context.Context, command keeper.Command, what string, stored wire.Hash) (string, error) {
+func (c itemRunner) runCommand(
+	ctx context.Context, command keeper.Command, what string, stored wire.Hash,
+) (exit keeper.Exit, problem string, err error) {
 	release, err := c.ReserveFiles(ctx, runs.ForTool)
 	if err != nil {
-		return "", err
+		return exit, "", err
 	}
 	defer release()
 	dir := c.entry.Agent.Worktree.Dir()
@@ -74,15 +76,16 @@ func (c itemRunner) runCommand(ctx context.Context, command keeper.Command, what
 	line, lineErr := c.texts().Get(stored)
 	variables, variablesErr := c.itemVariables()
 	if err := cmp.Or(scopeErr, lineErr, variablesErr); err != nil {
-		return "", err
+		return exit, "", err
 	}
 	spec := SwarmCommand(scope, line, dir)
 	spec.Env = append(spec.Env, variables...)
-	exit, err := c.commands.Run(ctx, command, spec)
+	exit, err = c.commands.Run(ctx, command, spec)
 	if err != nil {
-		return "", err
+		return exit, "", err
 	}
-	return Problem(scope, what, spec, command, exit)
+	problem, err = Problem(scope, what, spec, command, exit)
+	return exit, problem, err
 }
 
 var notInAName = regexp.MustCompile(`[^A-Z0-9]+`)

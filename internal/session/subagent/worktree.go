@@ -45,7 +45,7 @@ func SetUpWorktree(ctx context.Context, run runs.Run, runner commands.Runner, pl
 			return nil
 		}
 		command := keeper.Command{Home: run.Home, Owner: run.ID, Key: key}
-		problem, err := itemRunner{run, runner, entry}.runCommand(ctx, command, "The set-up", planned.Setup)
+		_, problem, err := itemRunner{run, runner, entry}.runCommand(ctx, command, "The set-up", planned.Setup)
 		commandErr = err
 		if err == nil && problem != "" {
 			commandErr = runs.Fault(wire.FaultRequest, text.ClipMiddle(problem, shownOutputChars-100))

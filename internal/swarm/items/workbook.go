@@ -40,7 +40,10 @@ func parseWorkbook(content string, template Template) (List, error) {
 			fitting = append(fitting, name)
 		}
 	}
-	if len(fitting) == 0 {
+	if len(fitting) == 0 && len(filled) > 1 && template.wantsColumns() {
+		return List{}, wire.Invalidf("none of the sheets (%s) has a row with all the template's columns: %s",
+			text.Some(filled, 10), text.Some(template.names(), 10))
+	} else if len(fitting) == 0 {
 		fitting = filled
 	}
 	if len(fitting) > 1 {

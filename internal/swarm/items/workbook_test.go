@@ -52,6 +52,7 @@ func TestAWorkbookThatIsUnclearIsRefused(t *testing.T) {
 	for want, content := range map[string]string{
 		"which sheet has the items: Modules, Copy?": workbook(t, modules, sheet{name: "Copy", rows: modules.rows}),
 		"row 2 has a cell to the right":             workbook(t, sheet{name: "Wide", rows: [][]any{{"name", "size"}, {"a", 1, "x"}}}),
+		"none of the sheets (A, B) has a row":       workbook(t, sheet{name: "A", rows: [][]any{{"x"}}}, sheet{name: "B", rows: [][]any{{"y"}}}),
 		"the workbook cannot be read":               "name,size\na,1",
 	} {
 		_, err := items.Parse("plan.xlsx", content, "{{name}} {{size}}")

@@ -68,7 +68,7 @@ func (m *merger) dropBreaker(ctx context.Context, s *stack) error {
 		return err
 	}
 	broken := s.layers[breaker]
-	broken.leave("it breaks the check. "+m.checked[broken.commit],
+	broken.leave("it breaks the check: "+m.checked[broken.commit],
 		fmt.Sprintf(`send it back with: skep resume %s "WHAT FAILS"`, broken.AgentID))
 	m.cut(s, breaker)
 	return nil
@@ -80,7 +80,11 @@ func (m *merger) checkHeight(ctx context.Context, s *stack, height int) (problem
 	if problem, known := m.checked[commit]; known {
 		return problem, nil
 	}
-	m.Progress(fmt.Sprintf("checking HEAD with the work of %s", text.Plural(height, "agent")))
+	if height == 0 {
+		m.Progress("checking HEAD alone")
+	} else {
+		m.Progress("checking HEAD with the work of " + text.Plural(height, "agent"))
+	}
 	planned := m.checkWorktree()
 	planned.Base = commit
 	m.checked[commit], err = m.checkIn(ctx, planned)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -50,7 +52,7 @@ func (m *merger) seal(s *stack) (err error) {
 		case isNew && m.Squash:
 			parent, err = m.git.Seal(top, parent, message)
 		case isNew:
-			parent, err = m.git.Seal(each.commit, parent, each.work.Message)
+			parent, err = m.git.Seal(each.commit, parent, m.messageOf(each.candidate))
 		}
 		if err != nil {
 			return err
@@ -63,12 +65,26 @@ func (m *merger) seal(s *stack) (err error) {
 	return nil
 }
 
+// messageOf goes by the agent's latest answer, unless that only tells of a conflict.
+func (m *merger) messageOf(c *candidate) string {
+	stored := c.record.FinalOutcome().Output
+	if c.entry.Unresolved != nil {
+		stored = c.entry.Unresolved.Answer
+	}
+	answer, _ := store.Of(m.conn.Home, m.ID).LoadText(stored) // Without it, the item is the message.
+	if answer == runs.Removed {
+		answer = ""
+	}
+	return worktree.CommitMessage(c.AgentID, c.entry.Agent.Title, answer, c.work.Subjects...)
+}
+
 func (m *merger) squashedMessage(s *stack) string {
 	var messages, lines []string
 	for i, each := range s.layers {
 		if each.commit != s.at(i) {
-			subject, _, _ := strings.Cut(each.work.Message, "\n")
-			messages, lines = append(messages, each.work.Message), append(lines, "- "+subject)
+			message := m.messageOf(each.candidate)
+			subject, _, _ := strings.Cut(message, "\n")
+			messages, lines = append(messages, message), append(lines, "- "+subject)
 		}
 	}
 	if len(messages) == 1 && m.Message == "" {
@@ -86,6 +102,7 @@ func (m *merger) squashedMessage(s *stack) string {
 func (m *merger) tidyUp(ctx context.Context, s *stack) error {
 	err := m.editAll(ctx, s, func(each layer, entry *plan.Entry) {
 		entry.Review, entry.Agent.Worktree.Conflict = plan.NewReview(skeptype.Merged, each.record), ""
+		entry.Unresolved = nil
 	})
 	for _, each := range s.layers {
 		if err == nil {

@@ -154,6 +154,9 @@ func (m *merger) choose(ctx context.Context) (err error) {
 		return err
 	}
 	for _, id := range m.Only {
+		if slices.Contains(m.swarm.Superseded, id) {
+			return wire.Invalidf("%s has been superseded by an amendment, so it is never merged", id)
+		}
 		if !slices.ContainsFunc(m.swarm.Agents, func(agent skeptype.SwarmAgent) bool { return agent.AgentID == id }) {
 			return wire.Invalidf(`%s is not among the agents of %s: "skep status %[2]s" lists them`,
 				text.OneLine(string(id), 100), m.ID)
@@ -185,7 +188,11 @@ func (m *merger) consider(ctx context.Context, agent skeptype.SwarmAgent) error 
 	case len(m.Only) > 0 && !isNamed:
 		c.leave("it is not among those that were asked for", "skep merge "+string(m.ID))
 	case agent.Review == skeptype.Rejected:
-		c.leave("it was rejected", fmt.Sprintf(`send it back with: skep resume %s "COMMENT"`, agent.AgentID))
+		c.leave("it was rejected", fmt.Sprintf(`skep resume %s "COMMENT", or: skep review %[1]s --accept`, agent.AgentID))
+		if isNamed {
+			m.candidates = append(m.candidates, c) // It was asked for, so it counts as left.
+			return nil
+		}
 	case m.Accepted && agent.Review == "":
 		c.leave("it has not been accepted", "skep review "+string(m.ID))
 	default:

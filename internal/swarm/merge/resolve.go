@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,6 +22,9 @@ const resolvePrompt = "Other work is being merged before yours, and your change 
 	"Your worktree now has that work too, with git's conflict markers where both changed the same lines: theirs " +
 	"first, and yours second. Edit those files so that both changes hold, and remove the markers. If one has none, " +
 	"it was deleted or is no text: see that it is as it should be. You need no git command. Then answer again."
+
+const droppedNote = " Your side may still have lines of other agents from your last conflict. " +
+	"Where theirs lacks such a line, it has been rejected: leave it out."
 
 // toResolve picks the conflicts to give back at once. No two are in the same file, since their resolutions would
 // conflict with each other, and be paid for again.
@@ -68,9 +72,14 @@ func (m *merger) resolve(ctx context.Context, s *stack, picked []*candidate) err
 // giveBack first notes the conflict in the agent's entry. So it is resolved by the agent's next launch, whoever asks
 // for that.
 func (m *merger) giveBack(ctx context.Context, c *candidate) error {
-	instruction := wire.InlineText(fmt.Sprintf(resolvePrompt, text.Some(c.conflict.Files, 20)))
+	prompt := fmt.Sprintf(resolvePrompt, text.Some(c.conflict.Files, 20))
+	if c.entry.Agent.Worktree.Conflict != "" && c.entry.Unresolved == nil {
+		prompt += droppedNote
+	}
+	instruction := wire.InlineText(prompt)
 	err := plan.EditMembers(ctx, m.conn.Home, map[skeptype.ID]func(*plan.Entry){c.AgentID: func(entry *plan.Entry) {
 		entry.Agent.Worktree.Base, entry.Agent.Worktree.Conflict = c.conflict.Onto, c.conflict.Marked
+		entry.Unresolved = cmp.Or(entry.Unresolved, &plan.Unresolved{Work: c.work.Work, Answer: c.record.FinalOutcome().Output})
 		entry.Rerun = plan.Rerun{After: c.record.Launches, Instruction: instruction, Model: entry.Rerun.Model}
 	}})
 	if err != nil {

@@ -121,6 +121,10 @@ func (m *merger) addAll(ctx context.Context, s *stack) error {
 // add puts a candidate on top of the stack, or says why it is left.
 func (m *merger) add(s *stack, c *candidate) {
 	commit, err := m.git.Apply(s.top(), c.work)
+	if _, conflicts := errors.AsType[*worktree.Conflict](err); conflicts && c.entry.Unresolved != nil {
+		// Its resolution has lines of what it was made on top of, and that may have been rejected since.
+		commit, err = m.git.Apply(s.top(), c.work.Instead(c.entry.Unresolved.Work))
+	}
 	c.conflict, _ = errors.AsType[*worktree.Conflict](err)
 	switch {
 	case c.conflict != nil:

@@ -32,6 +32,8 @@ type Entry struct {
 	CheckedUpTo int    `json:"checked_up_to,omitempty"`
 	Rerun       Rerun  `json:"rerun,omitzero"`
 	Review      Review `json:"review,omitzero"`
+	// Unresolved is the agent's own work, from before it resolved a conflict. Anything else that it is asked voids that.
+	Unresolved *Unresolved `json:"unresolved,omitempty"`
 	// Landing is the latest merge of its branch.
 	Landing worktree.Landing `json:"landing,omitzero"`
 }
@@ -45,6 +47,12 @@ type Rerun struct {
 	Model string `json:"model,omitempty"`
 	// CheckFirst has the agent's last answer checked again before its model is called.
 	CheckFirst bool `json:"check_first,omitempty"`
+}
+
+// Unresolved is work as its agent finished it, with nothing of any other's in it.
+type Unresolved struct {
+	worktree.Work
+	Answer wire.Text `json:"answer"`
 }
 
 // Review is a verdict on an agent's work, as one of its launches left that.
@@ -79,8 +87,8 @@ func hasCompleted(record runs.Record) bool {
 	return record.Outcome != nil && record.Outcome.Status == skeptype.Completed
 }
 
-// wasCutOffInCheck reports whether a launch had an answer to check again, and ended before its model was called.
-func wasCutOffInCheck(record runs.Record) bool {
+// WasCutOffInCheck reports whether a launch had an answer to check again, and ended before its model was called.
+func WasCutOffInCheck(record runs.Record) bool {
 	last := record.FinalOutcome()
 	return last.Status != skeptype.Completed && last.Output != wire.Text{} && last.Tally.Usage == wire.Usage{}
 }
@@ -91,8 +99,9 @@ func (e Entry) AwaitsRerun(record runs.Record) bool {
 }
 
 // AwaitsCheck reports whether the agent with a record has completed under an earlier check.
+// Work that is rejected needs no new one, until it is accepted after all.
 func (e Entry) AwaitsCheck(record runs.Record) bool {
-	return hasCompleted(record) && record.Launches <= e.CheckedUpTo
+	return hasCompleted(record) && record.Launches <= e.CheckedUpTo && e.Review.Verdict != skeptype.Rejected
 }
 
 // IsDue reports whether the entry asks for a launch that the agent with a record has not had.
@@ -112,7 +121,7 @@ func (e Entry) Launch(record runs.Record) wire.AgentInput {
 	}
 	// It has had the plan's instruction already.
 	agent.Instruction, agent.FollowUp, agent.CheckFirst = wire.Text{}, hasCompleted(record), nil
-	checkFirst := e.AwaitsCheck(record) || wasCutOffInCheck(record)
+	checkFirst := e.AwaitsCheck(record) || WasCutOffInCheck(record)
 	if e.AwaitsRerun(record) {
 		agent.Instruction, agent.Timeout = e.Rerun.Instruction, cmp.Or(e.Rerun.Timeout, agent.Timeout)
 		checkFirst = e.Rerun.CheckFirst || checkFirst && agent.Instruction == wire.Text{}

@@ -48,7 +48,7 @@ func hasFailed(agent client.SwarmAgent) bool {
 // These find the line of a command's output that says what went wrong, the surest first.
 var tellingLines = []*regexp.Regexp{
 	regexp.MustCompile(`\w*(Error|Exception)\b.*: |^(panic|fatal|error)\b.*: |(?i:not found|no such|denied)`),
-	regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|cannot|expected)\b`),
+	regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|cannot|expected|unknown|invalid|missing)\b`),
 }
 
 // causeOf puts an error on one line. Where that is a command's failure, what it printed goes before its name.

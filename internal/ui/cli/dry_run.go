@@ -30,20 +30,23 @@ func (a *app) dryRun(request client.SwarmRequest) error {
 	if a.json {
 		return printJSON(a.console, result)
 	}
-	switch projection := result.Projection; {
-	case result.Amendment != nil:
-		a.printf("It differs from %s, which --amend would change: %s.\n  %s", request.ID, formatAmendment(*result.Amendment),
-			strings.Join(result.Amendment.Differences, "\n  "))
-	case err == nil && (projection == nil || projection.Agents < len(prompts)) && len(prompts) > 0:
-		a.printf("Of %s, those that %s has completed would not run again.", text.Plural(len(prompts), "item"), request.ID)
-	default:
-		a.printf("%s would run.", text.Plural(len(prompts), "agent"))
+	toRun := result.ToRun
+	if err != nil && result.Projection == nil {
+		for index := range prompts {
+			toRun = append(toRun, index)
+		}
 	}
+	if result.Amendment != nil {
+		a.printf("It differs from %s, which --amend would change: %s", request.ID, formatAmendment(*result.Amendment))
+	} else if done := len(prompts) - len(toRun); done > 0 {
+		a.printf("%s has completed %d of these already.", request.ID, done)
+	}
+	a.printf("%s would run.", text.Plural(len(toRun), "agent"))
 	if result.Projection != nil {
 		a.printf("To pay for: %s.", result.Projection)
 	}
-	for i, prompt := range result.Prompts {
-		a.printf("\n── %d ──\n%s", i, text.ClipMiddle(prompt, 4000))
+	for _, index := range toRun[:min(len(toRun), shown)] {
+		a.printf("\n── %d ──\n%s", index, text.ClipMiddle(prompts[index], 4000))
 	}
 	a.warn(result.Warnings)
 	return nil
@@ -64,5 +67,5 @@ func formatAmendment(amendment skeptype.Amendment) string {
 	if amendment.Rechecked > 0 {
 		said += fmt.Sprintf(", of which %d get the new check, with no model unless it fails", amendment.Rechecked)
 	}
-	return said
+	return said + ".\n  " + strings.Join(amendment.Differences, "\n  ")
 }

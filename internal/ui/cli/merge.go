@@ -93,7 +93,7 @@ func (a *app) printMerge(merge client.Merge) error {
 			a.noteNext(branch)
 		}
 	}
-	a.printStaying("skip  ", merge.Skipped)
+	a.printSkipped(merge.Skipped)
 	a.printStaying("left  ", merge.Left)
 	a.warn(merge.Warnings)
 	a.notef(count, len(merge.Merged), len(merge.Left))
@@ -104,8 +104,7 @@ func (a *app) printMerge(merge client.Merge) error {
 	}
 	switch {
 	case len(merge.Gone) > 0:
-		a.notef("The branches of %s are gone: they were merged before, or deleted.",
-			text.Plural(len(merge.Gone), "agent"))
+		a.notef("The work of %s was merged before, or deleted.", text.Plural(len(merge.Gone), "agent"))
 	case len(merge.Merged)+len(merge.Left)+len(merge.Skipped) == 0:
 		a.notef("No agent has a branch: the swarm changed nothing, or was not given --worktree.")
 	}
@@ -115,9 +114,29 @@ func (a *app) printMerge(merge client.Merge) error {
 // printStaying gives the next step once for branches in a row that share it.
 func (a *app) printStaying(label string, branches []skeptype.Branch) {
 	for i, branch := range branches {
-		reason := strings.ReplaceAll(text.ClipMiddle(branch.Reason, 1000), "\n", "\n       ")
-		a.printf("%s %s (%s): %s", label, branch.Branch, text.OneLine(branch.Item, 60), reason)
+		reason := branch.Reason
+		if check, breaks := strings.CutPrefix(reason, "it breaks the check: "); breaks {
+			reason = "it breaks the check: " + causeOf(check)
+		}
+		a.printf("%s %s (%s): %s", label, branch.Branch, text.OneLine(branch.Item, 60), text.OneLine(reason, 1000))
 		if i == len(branches)-1 || branches[i+1].Next != branch.Next {
+			a.noteNext(branch)
+		}
+	}
+}
+
+// printSkipped gives one line to the branches that share their next step, as those that were not asked for do.
+func (a *app) printSkipped(branches []skeptype.Branch) {
+	byNext := map[string][]skeptype.Branch{}
+	for _, branch := range branches {
+		byNext[branch.Next] = append(byNext[branch.Next], branch)
+	}
+	for _, branch := range branches {
+		switch alike := byNext[branch.Next]; {
+		case len(alike) == 1:
+			a.printStaying("skip  ", alike)
+		case alike[0] == branch:
+			a.printf("skip   %s and %d more: %s", branch.Branch, len(alike)-1, branch.Reason)
 			a.noteNext(branch)
 		}
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -114,6 +115,7 @@ func (a *app) printEnd(r client.Report, options workOptions, streamed string) (e
 // closingLines says how work ended, and what to do next.
 func (a *app) closingLines(r client.Report, end result, options workOptions) string {
 	var lines []string
+	cause := end.problem
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	if r.Swarm != nil {
 		for _, warning := range r.Swarm.Warnings {
@@ -138,7 +140,7 @@ func (a *app) closingLines(r client.Report, end result, options workOptions) str
 	switch {
 	case options.ephemeral || end.notResumable:
 	case end.status != client.Completed:
-		add("To go on: skep resume %s", end.id)
+		add("To go on: %s", resumeCommandFor(end.id, cause))
 	case r.Swarm != nil && end.refused > 0:
 		add("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
 	}
@@ -146,6 +148,16 @@ func (a *app) closingLines(r client.Report, end result, options workOptions) str
 		lines = append(lines, nextSteps(r.Swarm, options.ephemeral)...)
 	}
 	return strings.Join(lines, "\n")
+}
+
+var largerBudget = regexp.MustCompile(`resume it with a larger (--[a-z-]+)$`)
+
+// resumeCommandFor has the flag without which work that has spent its budget would only fail again.
+func resumeCommandFor(id client.ID, failure string) string {
+	if flag := largerBudget.FindStringSubmatch(failure); flag != nil {
+		return fmt.Sprintf("skep resume %s %s MORE", id, flag[1])
+	}
+	return "skep resume " + string(id)
 }
 
 func formatCounts(summary skeptype.Summary) string {

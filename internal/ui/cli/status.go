@@ -36,7 +36,6 @@ func (a *app) statusCommand() *cobra.Command {
 	flags.BoolVar(&options.failed, "failed", false, "list only a swarm's agents that ended and did not complete")
 	flags.BoolVar(&options.summary, "summary", false, "give a swarm's counts, and list no agents")
 	flags.StringVar(&options.query, "jq", "", "print what a jq `EXPRESSION` makes of the JSON")
-	command.MarkFlagsMutuallyExclusive("failed", "summary")
 	return command
 }
 
@@ -144,11 +143,11 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 func (a *app) printSwarm(s *client.Swarm, options statusOptions) {
 	var hint, remaining, projection string
 	if s.ResumeHint != "" {
-		hint = "skep resume " + string(s.SwarmID)
+		hint = resumeCommandFor(s.SwarmID, s.Error)
 	}
 	if s.Remaining > 0 {
 		remaining = text.Plural(s.Remaining, "item") + " that the pilot left out"
-		hint = "skep resume " + string(s.SwarmID) + " --all"
+		hint = resumeCommandFor(s.SwarmID, s.Error) + " --all"
 	}
 	if s.Projection != nil {
 		projection = s.Projection.String()
@@ -163,9 +162,10 @@ func (a *app) printSwarm(s *client.Swarm, options statusOptions) {
 		"tokens", formatUsage(s.Usage), "cut off", cutOff(s.CutOffTokens), "still to run", projection,
 		"superseded", text.Some(s.Superseded, 5), "error", s.Error, "to go on", hint)
 	switch {
+	case options.summary:
 	case options.failed:
 		a.printFailures(s.Agents)
-	case !options.summary:
+	default:
 		rows := [][]string{{"AGENT", "STATUS", "ITEM", "RESULT"}}
 		for _, agent := range s.Agents {
 			state := strings.TrimSuffix(fmt.Sprintf("%s, %s", agent.Status, agent.Review), ", ")
@@ -181,6 +181,10 @@ func (a *app) printSwarm(s *client.Swarm, options statusOptions) {
 func (a *app) printFailures(agents []client.SwarmAgent) {
 	for _, group := range groupFailures(agents) {
 		a.printf("\n✗ %s", group.cause)
+		if first := group.agents[0]; !first.Started { // After a stop, there may be thousands.
+			a.printf("  %s, from %s on", text.Plural(len(group.agents), "agent"), first.AgentID)
+			continue
+		}
 		for _, agent := range group.agents {
 			a.printf("  %s  %s  %s", agent.AgentID, agent.Status, text.OneLine(agent.Item, 60))
 		}
@@ -201,7 +205,7 @@ func agentSummary(agent client.Agent) string {
 func (a *app) printAgent(agent *client.Agent) {
 	hint := ""
 	if agent.ResumeHint != "" {
-		hint = "skep resume " + string(agent.AgentID)
+		hint = resumeCommandFor(agent.AgentID, agent.Error)
 	}
 	a.printFields("agent", string(agent.AgentID), "status", string(agent.Status), "type", string(agent.Type), "task",
 		agent.Description,

@@ -86,7 +86,7 @@ func (a *app) swarm(ctx context.Context, o swarmOptions) error {
 	if err != nil {
 		return err
 	}
-	if len(request.Items)+len(request.Rows) == 0 {
+	if len(request.Items)+len(request.Rows) == 0 && !request.Amend {
 		a.notef("There are no items, so no agent will run.")
 	}
 	if !slices.Contains([]string{o.itemsFile, o.templateFile, o.schemaFile}, "-") && inputIsWaiting(os.Stdin, 0) {
@@ -110,7 +110,7 @@ func (a *app) startSwarm(ctx context.Context, c *client.Client, request client.S
 		return receipt, err
 	}
 	if amending.Amendment != nil {
-		a.notef("Amended: %s.", formatAmendment(*amending.Amendment))
+		a.notef("Amended: %s", formatAmendment(*amending.Amendment))
 	}
 	if request.Worktree {
 		if found, _ := c.Status(ctx, receipt.ID); found.Swarm != nil {

@@ -95,7 +95,7 @@ func nextSteps(swarm *client.Swarm, isEphemeral bool) (lines []string) {
 	if isEphemeral {
 		return lines
 	}
-	if swarm.Remaining > 0 {
+	if swarm.Remaining > 0 && swarm.Summary.Completed > 0 {
 		lines = append(lines, fmt.Sprintf("To run them: skep resume %s --all", swarm.SwarmID))
 	}
 	if slices.ContainsFunc(swarm.Agents, func(agent client.SwarmAgent) bool {

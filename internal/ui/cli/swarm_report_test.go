@@ -56,3 +56,12 @@ func TestTheClosingReportFitsAScreenAndAPipeGetsItWhole(t *testing.T) {
 	assert.Equal(t, exitPartial, pipe.printEnd(report, workOptions{}, ""))
 	assert.Equal(t, 6000, strings.Count(pipe.stdout.String(), "## m"))
 }
+
+func TestASpentBudgetIsFollowedByACommandThatCanWork(t *testing.T) {
+	const spent = "s has spent $1 of its budget of $1: resume it with a larger --budget"
+	s, swarm := newScreen(), swarmWith(spent)
+	swarm.Status, swarm.Error = client.Aborted, "agent s.0 failed: "+spent
+	assert.Equal(t, exitFailed, s.printEnd(client.Report{Swarm: swarm}, workOptions{}, ""))
+	assert.Equal(t, 1, strings.Count(s.stderr.String(), spent))
+	assert.Contains(t, s.stderr.String(), "To go on: skep resume s --budget MORE\n")
+}

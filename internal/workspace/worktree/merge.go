@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -89,8 +88,15 @@ func (m *Merger) Head() (string, error) { return m.git.commitAt(m.root, "HEAD") 
 // Branch is an agent's work, as it is about to be merged.
 type Branch struct {
 	Work
-	Message string
-	tree    Tree
+	Subjects []string // of its commits
+	tree     Tree
+	applied  Work // what Apply takes
+}
+
+// Instead has Apply take other work for the branch, such as what it had before it resolved a conflict.
+func (b Branch) Instead(work Work) Branch {
+	b.applied = work
+	return b
 }
 
 // Find reads a branch. It refuses one whose worktree has work that a merge would leave behind.
@@ -105,12 +111,12 @@ func (m *Merger) Find(ctx context.Context, planned wire.Worktree, last Landing) 
 		_ = branch.tree.reconnect(ctx) // If this fails, the worktree stays.
 		record, _ := branch.tree.readMade()
 		if submodules, _ := branch.tree.submodulesWithWork(record); len(submodules) > 0 {
-			return branch, errors.New(branch.tree.describeSubmodules(submodules))
+			return branch, fmt.Errorf("%s. Commit and push them there, or undo them",
+				branch.tree.describeSubmodules(submodules))
 		}
 	}
-	branch.Message, err = m.git.messageOf(m.root, branch.Work)
-	branch.Message = cmp.Or(branch.Message, "Merge "+planned.Branch)
-	return branch, err
+	branch.Subjects, err = m.git.subjectsOf(m.root, branch.Work)
+	return branch.Instead(branch.Work), err
 }
 
 // Conflict is the error of a branch that does not apply cleanly.
@@ -128,11 +134,11 @@ func (c *Conflict) Error() string {
 // Apply makes a commit of a branch's work on top of another. That is onto itself if the work changes nothing there.
 // The person's checkout is not touched.
 func (m *Merger) Apply(onto string, branch Branch) (commit string, err error) {
-	if branch.From == branch.Tip {
+	if branch.applied.From == branch.applied.Tip {
 		return onto, nil
 	}
-	tree := branch.Tip + "^{tree}"
-	if onto != branch.From {
+	tree := branch.applied.Tip + "^{tree}"
+	if onto != branch.applied.From {
 		tree, err = m.mergeInScratch(onto, branch)
 		if err != nil {
 			return "", err
@@ -145,7 +151,7 @@ func (m *Merger) Apply(onto string, branch Branch) (commit string, err error) {
 	if err := cmp.Or(m.checkObstacles(changes), m.git.checkFilters(m.root, m.overrides, changes)); err != nil {
 		return "", err
 	}
-	return m.commit(tree, branch.Message, "-p", onto)
+	return m.commit(tree, "The work of "+branch.tree.Branch, "-p", onto)
 }
 
 func (m *Merger) commit(tree, message string, options ...string) (string, error) {
@@ -157,8 +163,8 @@ func (m *Merger) commit(tree, message string, options ...string) (string, error)
 func (m *Merger) mergeInScratch(onto string, branch Branch) (tree string, err error) {
 	dir := m.scratch.Path
 	defer func() { err = cmp.Or(err, m.scratch.remove()) }()
-	ours, oursErr := m.commit(onto+"^{tree}", "ours", "-p", branch.From)
-	theirs, theirsErr := m.commit(branch.Tip+"^{tree}", "theirs", "-p", branch.From)
+	ours, oursErr := m.commit(onto+"^{tree}", "ours", "-p", branch.applied.From)
+	theirs, theirsErr := m.commit(branch.applied.Tip+"^{tree}", "theirs", "-p", branch.applied.From)
 	err = inOrder(
 		func() error { return cmp.Or(oursErr, theirsErr) },
 		func() error {

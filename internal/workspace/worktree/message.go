@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	signature       = "By skep agent "
 	maxSubjectChars = 72
 	maxBodyChars    = 4000
 	maxItemChars    = 30
@@ -25,8 +24,8 @@ var (
 )
 
 // CommitMessage makes an agent's answer the message of its commit. The item stands in for an answer that is empty,
-// or that is JSON with no summary.
-func CommitMessage(agent skeptype.ID, item, answer string) string {
+// or that is JSON with no summary. The subjects of any commits that it takes the place of are listed below.
+func CommitMessage(agent skeptype.ID, item, answer string, replaced ...string) string {
 	summary := strings.TrimSpace(text.Printable(summaryIn(answer)))
 	summary = strings.TrimSpace(bareHeading.ReplaceAllString(summary, ""))
 	first, body, _ := strings.Cut(summary, "\n")
@@ -39,7 +38,16 @@ func CommitMessage(agent skeptype.ID, item, answer string) string {
 	if first != "" && subject != first {
 		body = summary
 	}
-	paragraphs := []string{subject, text.Clip(strings.TrimSpace(body), maxBodyChars), signature + string(agent) + "."}
+	steps := ""
+	for _, other := range slices.Compact(slices.Clone(replaced)) {
+		if other != subject && other != text.OneLine(item, maxSubjectChars) {
+			steps = cmp.Or(steps, "Along the way:") + "\n- " + other
+		}
+	}
+	paragraphs := []string{
+		subject, text.Clip(strings.TrimSpace(body), maxBodyChars), text.Clip(steps, maxBodyChars),
+		"By skep agent " + string(agent) + ".",
+	}
 	return strings.Join(slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" }), "\n\n")
 }
 

@@ -84,7 +84,7 @@ func (r *repo) merge(tree Tree) (note string, err error) {
 	require.NoError(r, err)
 	commit, err := merger.Apply(head, branch)
 	if err == nil && commit != head {
-		commit, err = merger.Seal(commit, head, branch.Message)
+		commit, err = merger.Seal(commit, head, "work")
 	}
 	if err == nil {
 		err = merger.Advance(head, commit)

@@ -222,4 +222,6 @@ func TestACommitsMessageIsItsAgentsSummary(t *testing.T) {
 	} {
 		assert.Equal(t, want+"\n\nBy skep agent s.1.", CommitMessage("s.1", "lib/a", answer))
 	}
+	assert.Equal(t, "lib/a: Add z\n\nAlong the way:\n- lib/a: Add y\n\nBy skep agent s.1.",
+		CommitMessage("s.1", "lib/a", "Add z", "lib/a", "lib/a: Add y", "lib/a: Add z"))
 }

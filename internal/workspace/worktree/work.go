@@ -52,27 +52,17 @@ func (g Git) WorkOn(repository string, planned wire.Worktree, last Landing) (wor
 // behind a program.
 func (g Git) Diff(repository string, work Work) (patch, stat string, err error) {
 	diff := func(form ...string) (string, error) {
-		return g.output(repository, nil, slices.Concat([]string{"diff-tree", "-r", "--find-renames", "--no-ext-diff",
-			"--no-textconv", "--ignore-submodules=none"}, form, []string{work.From, work.Tip, "--"})...)
+		return g.output(repository, nil, slices.Concat([]string{"-c", "core.quotePath=false", "diff-tree", "-r",
+			"--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}, form, []string{work.From, work.Tip, "--"})...)
 	}
 	patch, err = diff("--patch")
 	stat, statErr := diff("--stat=100")
 	return patch, stat, cmp.Or(err, statErr)
 }
 
-// messageOf joins those of the work's commits, oldest first.
-func (g Git) messageOf(repository string, work Work) (string, error) {
-	printed, err := g.output(repository, nil, "rev-list", "--reverse", "--no-merges", "--format=%x00%B%x00",
-		work.From+".."+work.Tip, "--")
-	var paragraphs, signatures []string
-	for pair := range slices.Chunk(strings.Split(printed, "\x00")[1:], 2) {
-		for paragraph := range strings.SplitSeq(strings.TrimSpace(pair[0]), "\n\n") {
-			if strings.HasPrefix(paragraph, signature) {
-				signatures = []string{paragraph}
-			} else if !slices.Contains(paragraphs, paragraph) {
-				paragraphs = append(paragraphs, paragraph)
-			}
-		}
-	}
-	return strings.Join(append(paragraphs, signatures...), "\n\n"), err
+// subjectsOf lists those of the agent's own commits, oldest first.
+func (g Git) subjectsOf(repository string, work Work) ([]string, error) {
+	printed, err := g.run(repository, "rev-list", "--reverse", "--first-parent", "--no-merges", "--no-commit-header",
+		"--format=%s", work.From+".."+work.Tip, "--")
+	return strings.FieldsFunc(printed, func(r rune) bool { return r == '\n' }), err
 }
