@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/skeptype"
@@ -253,6 +255,30 @@ func TestDiffsAreAcceptedRejectedAndSentBackOnATerminal(t *testing.T) {
 	rest := result[client.Merge](w, w.start("merge", "s", "--json"), 0)
 	assert.Equal(t, []string{"item1"}, mergedItems(rest.Skipped))
 	assert.Equal(t, "README\nextra\nitem0\nitem2", w.git("ls-files"))
+}
+
+func TestAnAmendedSwarmContinuesAsNew(t *testing.T) {
+	const longEnough = 500
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if r.Prompt() == "item0" {
+			hold(r, release)
+		}
+		return say("done")
+	})
+	w.configure(`stall_timeout = "1h"`) // The first item is silent for the whole test.
+	running := w.swarm(3, "--concurrency", "1")
+	w.untilRequests(1)
+	rows := slices.Delete(items(longEnough), 1, 2)
+	slices.Reverse(rows)
+	result[client.Swarm](w, w.swarmOf(strings.Join(rows, " "), "--amend", "--concurrency", "16", "--detach"), 0)
+	w.untilRequests(len(rows))
+	w.having(w.runs("WorkflowId = 's'", 2), "continued as new", ofType(enums.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW))
+	w.ok("resume", "s", "--redo", `.item == "item2"`, "--detach")
+	close(release)
+	assert.Equal(t, len(rows), result[client.Swarm](w, running, 0).Summary.Completed)
+	assert.Equal(t, len(rows)+1, w.model.Count())
+	assert.Empty(t, w.asked("item1"))
 }
 
 func TestASteeredSwarmReplays(t *testing.T) {
