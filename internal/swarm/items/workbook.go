@@ -11,16 +11,20 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-const maxUnzippedBytes = 256 << 20
+// A part of a workbook that is read whole takes some twenty times its size, so a large one is streamed from a file.
+const (
+	maxUnzippedBytes = 32 << 20
+	maxInMemoryBytes = 2 << 20
+)
 
 // parseWorkbook reads the one visible sheet that has the template's columns. A cell is the text that Excel shows for it.
 func parseWorkbook(content string, template Template) (List, error) {
 	book, err := excelize.OpenReader(strings.NewReader(content), excelize.Options{
-		UnzipSizeLimit: maxUnzippedBytes, UnzipXMLSizeLimit: maxUnzippedBytes,
+		UnzipSizeLimit: maxUnzippedBytes, UnzipXMLSizeLimit: maxInMemoryBytes,
 	})
 	if err != nil {
-		return List{}, wire.Invalidf("the workbook cannot be read (%s): save it again as .xlsx with no password, or as .csv",
-			text.OneLine(err.Error(), 200))
+		return List{}, wire.Invalidf("the workbook cannot be read (%s): save it again as .xlsx, with no password and "+
+			"under %d MB unzipped, or as .csv", text.OneLine(err.Error(), 200), maxUnzippedBytes>>20)
 	}
 	defer book.Close()
 	var filled, fitting []string
@@ -66,10 +70,13 @@ func readSheet(book *excelize.File, name string) ([]record, error) {
 		return nil, err
 	}
 	var t table
-	for line := 1; err == nil && rows.Next(); line++ {
+	for line, read := 1, 0; err == nil && rows.Next(); line++ {
 		var cells []string
 		cells, err = rows.Columns()
-		if err == nil {
+		read += len(cells) // The empty cells before a far one cost time too.
+		if err == nil && read > 2*maxCells {
+			err = errTooWide("row", line)
+		} else if err == nil {
 			err = t.add(line, cells)
 		}
 	}

@@ -1,6 +1,10 @@
 package items_test
 
 import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -80,4 +84,24 @@ func TestAListThatIsSeparatedByNULsKeepsEachItemExactly(t *testing.T) {
 		_, err = prompts("-", utf16, "{{item}}")
 		assert.ErrorContains(t, err, "save them as UTF-8")
 	}
+}
+
+func TestAnOversizeWorkbookIsRefused(t *testing.T) {
+	book := excelize.NewFile()
+	for row := range 300 {
+		require.NoError(t, book.SetCellStr("Sheet1", fmt.Sprint("XFD", row+1), " "))
+	}
+	far, err := book.WriteToBuffer()
+	require.NoError(t, err)
+	_, err = items.Parse("a.xlsx", far.String(), "{{name}}")
+	assert.ErrorContains(t, err, "or over 2000000 cells")
+
+	var packed strings.Builder
+	archive := zip.NewWriter(&packed)
+	part, err := archive.Create("xl/sharedStrings.xml")
+	require.NoError(t, err)
+	_, err = part.Write(make([]byte, 33<<20))
+	require.NoError(t, errors.Join(err, archive.Close()))
+	_, err = items.Parse("a.xlsx", packed.String(), "{{name}}")
+	assert.ErrorContains(t, err, "unzip size exceeds")
 }
