@@ -72,7 +72,7 @@ func (c *comparison) projection() *skeptype.Projection {
 	for _, record := range c.records {
 		samples = append(samples, subagent.Figures(record))
 	}
-	if projection := forecast.FromSamples(samples, rest); projection != nil {
+	if projection := forecast.FromSamples(slices.Values(samples), rest); projection != nil {
 		return projection
 	}
 	endpoint, _ := scope.Caller.Endpoint(c.request.Model, scope.Policy.Model) // With no model, there is no price.

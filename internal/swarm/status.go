@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 	"time"
@@ -149,8 +150,12 @@ func (s *Reader) readPlan(h home.Home) error {
 	if err != nil {
 		return err
 	}
-	s.entries = append([]plan.Entry{}, stored.Asked(all)...)
-	s.superseded = slices.DeleteFunc(all, func(entry plan.Entry) bool { return !entry.Superseded })
+	for _, entry := range all {
+		if entry.Superseded {
+			s.superseded = append(s.superseded, entry)
+		}
+	}
+	s.entries = stored.Asked(all)
 	s.report.Agents = make([]skeptype.SwarmAgent, len(s.entries))
 	s.supersededAgents = make([]skeptype.SwarmAgent, len(s.superseded))
 	s.report.Remaining = stored.Total - len(s.entries)
@@ -175,18 +180,18 @@ func (s *Reader) Missing(earlier []skeptype.SwarmAgent) (ids []skeptype.ID) {
 }
 
 // samples is the agents to project from. The superseded ones serve until one has completed under the latest prompt.
-func (s *Reader) samples() (samples []skeptype.Agent) {
-	for _, agents := range [][]skeptype.SwarmAgent{s.report.Agents, s.supersededAgents} {
+func (s *Reader) samples() iter.Seq[skeptype.Agent] {
+	agents := s.report.Agents
+	if !slices.ContainsFunc(agents, func(agent skeptype.SwarmAgent) bool { return agent.Status == skeptype.Completed }) {
+		agents = s.supersededAgents
+	}
+	return func(yield func(skeptype.Agent) bool) {
 		for _, agent := range agents {
-			if agent.Status == skeptype.Completed {
-				samples = append(samples, agent.Agent)
+			if !yield(agent.Agent) {
+				return
 			}
 		}
-		if len(samples) > 0 {
-			break
-		}
 	}
-	return samples
 }
 
 // rest has the agents that have failed too, once the swarm has ended, since a resume would run them.

@@ -2,6 +2,7 @@
 package forecast
 
 import (
+	"iter"
 	"math"
 	"time"
 
@@ -27,10 +28,10 @@ func (r Rest) rounds() float64 {
 }
 
 // FromSamples goes by the agents that have completed. It returns nil if none has, or if nothing is left.
-func FromSamples(agents []skeptype.Agent, rest Rest) *skeptype.Projection {
+func FromSamples(agents iter.Seq[skeptype.Agent], rest Rest) *skeptype.Projection {
 	var tokens, costs, durations []float64
 	var currency skeptype.Currency
-	for _, agent := range agents {
+	for agent := range agents {
 		if agent.Status != skeptype.Completed || agent.TokensUsed == 0 {
 			continue
 		}

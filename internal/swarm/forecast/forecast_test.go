@@ -1,8 +1,10 @@
 package forecast
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,13 +20,15 @@ func completed(tokens int) skeptype.Agent {
 	}
 }
 
+func pilotOf(agents ...skeptype.Agent) iter.Seq[skeptype.Agent] { return slices.Values(agents) }
+
 func TestAPilotIsScaledToTheRest(t *testing.T) {
 	failed := skeptype.Agent{Status: skeptype.Failed, TokensUsed: 5}
-	projection := FromSamples([]skeptype.Agent{completed(10_000), completed(30_000), failed}, Rest{Unstarted: 40, Concurrency: 8})
+	projection := FromSamples(pilotOf(completed(10_000), completed(30_000), failed), Rest{Unstarted: 40, Concurrency: 8})
 	assert.Equal(t, "40 agents: about 800k tokens (343k to 1.9M), cost $80.00 ($34.32 to $186.49), 5 min (3 min to 9 min), "+
 		"going by 2 that completed", projection.String())
-	assert.Nil(t, FromSamples([]skeptype.Agent{failed}, Rest{Unstarted: 1}))
-	assert.Nil(t, FromSamples([]skeptype.Agent{completed(1)}, Rest{}))
+	assert.Nil(t, FromSamples(pilotOf(failed), Rest{Unstarted: 1}))
+	assert.Nil(t, FromSamples(pilotOf(completed(1)), Rest{}))
 }
 
 // The agents here vary as a log-normal does, with one in twenty over 2.7 times the median.
@@ -33,7 +37,7 @@ func TestTheRangeOfAPilotOfThreeUsuallyHoldsTheRest(t *testing.T) {
 	random, held := rand.New(rand.NewPCG(1, 2)), 0
 	draw := func() float64 { return 20_000 * math.Exp(0.6*random.NormFloat64()) }
 	for range swarms {
-		pilot := []skeptype.Agent{completed(int(draw())), completed(int(draw())), completed(int(draw()))}
+		pilot := pilotOf(completed(int(draw())), completed(int(draw())), completed(int(draw())))
 		rest := 0.0
 		for range 57 {
 			rest += draw()

@@ -77,7 +77,8 @@ func (p Plan) Page(h home.Home, number int) ([]Entry, error) {
 }
 
 // All reads every entry, by number.
-func (p Plan) All(h home.Home) (entries []Entry, err error) {
+func (p Plan) All(h home.Home) ([]Entry, error) {
+	entries := make([]Entry, 0, p.Count())
 	for from := 0; from < p.Count(); from += pageSize {
 		page, err := p.pageFile(h, from).Require()
 		if err != nil {
@@ -105,8 +106,9 @@ func (p Plan) Asks(entry Entry) bool {
 }
 
 // Asked picks the entries that the swarm has been asked to run, in the order of the input.
+// It reuses the memory of the list that it is given.
 func (p Plan) Asked(all []Entry) []Entry {
-	asked := slices.DeleteFunc(slices.Clone(all), func(entry Entry) bool { return !p.Asks(entry) })
+	asked := slices.DeleteFunc(all, func(entry Entry) bool { return !p.Asks(entry) })
 	slices.SortFunc(asked, func(a, b Entry) int { return cmp.Compare(p.Index(a), p.Index(b)) })
 	return asked
 }
