@@ -91,10 +91,9 @@ func TestTheManualsMigration(t *testing.T) {
 	// would be paid for again, and no program could help that.
 	const callsBeforeKill, concurrency = 50, 16
 	var arrived atomic.Int32
-	killed := make(chan struct{})
 	w := newWorld(t, func(r *request) reply {
-		if arrived.Add(1) > callsBeforeKill {
-			hold(r, killed)
+		if count := arrived.Add(1); callsBeforeKill < count && count <= callsBeforeKill+concurrency {
+			<-r.Done()
 		}
 		return porter(r)
 	})
@@ -116,7 +115,6 @@ func TestTheManualsMigration(t *testing.T) {
 	rest := start(2)
 	w.untilRequests(callsBeforeKill + concurrency)
 	w.killEngine()
-	close(killed)
 	closing := finish(rest, 3).stderr
 	assert.Contains(t, closing, "Amended: 0 new, 60 changed, 0 removed, 0 kept.")
 	assert.Regexp(t, `\n✗ TypeError: Assignment to constant variable. · The check .*\n  4 agents: port.70 \(m10\)`, closing)
