@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -25,31 +23,31 @@ import (
 // retention is as good as for ever, so that an operator can inspect whatever can be resumed.
 const retention = 100 * 365 * 24 * time.Hour
 
-// openDatabases keeps the index of runs in a file of its own, where its slow writes hold up no workflow.
-func openDatabases(h home.Home) (config.Persistence, error) {
-	persistence := config.Persistence{
-		DefaultStore: "temporal", VisibilityStore: "visibility", NumHistoryShards: 1,
+// The index of runs is in a file of its own, where its slow writes hold up no workflow.
+const mainDatabase, indexDatabase = "temporal", "visibility"
+
+// openDatabases returns Temporal's settings for a home's databases, and the connections that it will use.
+// Those must be closed, even after an error.
+func openDatabases(h home.Home) (persistence config.Persistence, connections []*sql.DB, err error) {
+	persistence = config.Persistence{
+		DefaultStore: mainDatabase, VisibilityStore: indexDatabase, NumHistoryShards: 1,
 		DataStores: map[string]config.DataStore{},
 	}
-	if err := upgrade(h); err != nil {
-		return persistence, err
-	}
-	for _, name := range []string{persistence.DefaultStore, persistence.VisibilityStore} {
+	for _, name := range []string{mainDatabase, indexDatabase} {
 		path := h.Engine(name + ".db")
 		if !disk.Exists(path) {
 			if err := createDatabase(path); err != nil {
-				return persistence, err
+				return persistence, connections, err
 			}
 		}
-		// With anything less than a full sync, a power cut can lose commits.
-		persistence.DataStores[name] = config.DataStore{
-			SQL: sqlite(path, map[string]string{
-				"mode": "rw", "journal_mode": "wal", "synchronous": "2", "cache_size": "-12000",
-				"wal_autocheckpoint": "4000",
-			}),
+		settings, connection, err := connect(path)
+		if err != nil {
+			return persistence, connections, err
 		}
+		persistence.DataStores[name] = config.DataStore{SQL: settings}
+		connections = append(connections, connection)
 	}
-	return persistence, nil
+	return persistence, connections, dropSpareIndexes(connections[1])
 }
 
 // createDatabase builds the file aside, so that a crash leaves a whole database or none.
@@ -58,7 +56,9 @@ func createDatabase(path string) error {
 	if err := errors.Join(disk.Remove(aside), disk.Write(aside, nil)); err != nil {
 		return err
 	}
-	database := sqlite(aside, map[string]string{"mode": "rw", "journal_mode": "off", "synchronous": "0"})
+	database := sqlite(aside, map[string]string{
+		"mode": "rw", "auto_vacuum": "incremental", "journal_mode": "off", "synchronous": "0",
+	})
 	if err := schema.SetupSchema(database); err != nil {
 		return err
 	}
@@ -71,43 +71,17 @@ func createDatabase(path string) error {
 		return err
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
-	if err := errors.Join(schema.CreateNamespaces(database, namespace), dropSpareIndexes(aside),
-		disk.Sync(aside)); err != nil {
+	if err := errors.Join(schema.CreateNamespaces(database, namespace), disk.Sync(aside)); err != nil {
 		return err
 	}
 	return errors.Join(os.Rename(aside, path), disk.Sync(filepath.Dir(path)))
 }
 
-// spareIndex matches the indexes of search attributes that skep never uses. Each one slows every write.
-var spareIndex = regexp.MustCompile(
-	`^by_(temporal_)?(bool|datetime|double|int)_\d+$|^by_temporal_\w*keyword_\d+$|^by_keyword_(0[7-9]|10)$`)
-
-func dropSpareIndexes(path string) error {
-	database, err := open(path)
-	if err != nil {
-		return err
-	}
-	defer database.Close()
-	var names string
-	if err := database.QueryRow("SELECT group_concat(name, ' ') FROM sqlite_master WHERE type = 'index'").Scan(
-		&names); err != nil {
-		return err
-	}
-	script := "PRAGMA journal_mode = off; PRAGMA synchronous = 0;"
-	for name := range strings.FieldsSeq(names) {
-		if spareIndex.MatchString(name) {
-			script += "DROP INDEX " + name + ";"
-		}
-	}
-	_, err = database.Exec(script)
-	return err
-}
-
 // findDamage names a database that cannot be read. Temporal's own error names none.
-func findDamage(h home.Home, persistence config.Persistence) error {
-	for _, name := range []string{persistence.DefaultStore, persistence.VisibilityStore} {
+func findDamage(h home.Home) error {
+	for _, name := range []string{mainDatabase, indexDatabase} {
 		path := h.Engine(name + ".db")
-		if err := checkDatabase(path); err != nil {
+		if err := checkDatabase(path); err != nil && disk.Exists(path) {
 			const remedy = "delete the files *.db* beside it. " +
 				"Conversations stay, and work that was running must then be resumed"
 			return &disk.Damage{Path: path, Cause: err, Remedy: remedy}

@@ -3,6 +3,8 @@ package server
 
 import (
 	"cmp"
+	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -30,20 +32,39 @@ const clusterName = "active"
 type Server struct {
 	temporal.Server
 	Address string
+
+	databases []*sql.DB // nil unless they are a home's
 }
 
 // Start serves a home's database on free loopback ports. The caller holds the home's engine.Seat.
 func Start(h home.Home, logs io.Writer) (*Server, error) {
-	persistence, err := openDatabases(h)
-	if err != nil {
+	if err := upgrade(h); err != nil {
 		return nil, fmt.Errorf("preparing the database: %w", err)
 	}
-	ports := reservePorts(len(temporal.DefaultServices))
-	server, err := Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
+	var server *Server
+	persistence, databases, err := openDatabases(h)
 	if err != nil {
-		return nil, cmp.Or(findDamage(h, persistence), err)
+		err = fmt.Errorf("preparing the database: %w", err)
+	} else {
+		ports := reservePorts(len(temporal.DefaultServices))
+		server, err = Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
 	}
+	if err != nil {
+		_ = closeAll(databases) // Until then, they are locked against the search for damage.
+		return nil, cmp.Or(findDamage(h), err)
+	}
+	server.databases = databases
 	return server, nil
+}
+
+// Stop ends Temporal, and frees the databases for the next engine.
+func (s *Server) Stop() error { return errors.Join(s.Server.Stop(), closeAll(s.databases)) }
+
+func closeAll(databases []*sql.DB) (err error) {
+	for _, database := range databases {
+		err = errors.Join(err, database.Close())
+	}
+	return err
 }
 
 // Serve runs Temporal on any database, with a port for each of its services, for whoever has the certificate in
@@ -89,9 +110,13 @@ var tuning = dc.StaticClient{
 	dc.MatchingNumTaskqueueReadPartitions.Key():  1,
 	dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 	dc.TransferProcessorMaxPollRPS.Key():         1000,
-	dc.TimerProcessorMaxPollRPS.Key():            100,
+	dc.TimerProcessorMaxPollRPS.Key():            25,
 	dc.WorkflowIdReuseMinimalInterval.Key():      0,
 
+	// These judge the health of a database for other servers' sake, at a cost to each request.
+	dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
+	dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
+	dc.HistoryHealthSignalMetricsEnabled.Key():         false,
 	// Otherwise deleting a run that has just closed takes half a minute. Its parent has the result by then.
 	dc.TransferProcessorEnsureCloseBeforeDelete.Key(): false,
 
