@@ -75,8 +75,8 @@ func (c Conversation) EndTurn(at wire.Checkpoint) (_ wire.Checkpoint, err error)
 
 // Node reads one node.
 func (c Conversation) Node(hash wire.Hash) (Node, error) {
-	if cached, found := nodeCache.Get(hash); found {
-		return cached.Node, nil
+	if cached, found := nodeCache.get(hash); found {
+		return cached, nil
 	}
 	encoded, err := c.nodeBlob(hash).ReadHashed(hash)
 	if err != nil {
@@ -84,7 +84,7 @@ func (c Conversation) Node(hash wire.Hash) (Node, error) {
 	}
 	node, err := decodeNode(encoded)
 	if err == nil {
-		cacheNode(hash, node, len(encoded))
+		nodeCache.add(hash, node, len(encoded))
 	}
 	return node, err
 }
@@ -115,7 +115,7 @@ func (c Conversation) CachedReply(at wire.Checkpoint) store.BestEffort[wire.Mode
 
 // expand turns a message from history into its parts: its text or its result, and then skep's note.
 func (c Conversation) expand(said wire.Message) (model.Message, error) {
-	content, err := c.texts.LoadText(said.Text)
+	content, err := c.text(said.Text)
 	if err != nil {
 		return model.Message{}, err
 	}
@@ -139,7 +139,7 @@ func (c Conversation) expandWithImages(said wire.Message) (model.Message, error)
 		return message, err
 	}
 	for i, stored := range said.Images {
-		data, err := c.texts.Get(stored.Hash)
+		data, err := c.text(wire.Text{Hash: stored.Hash})
 		if err != nil {
 			return message, err
 		}
