@@ -3,8 +3,12 @@
 package owned
 
 import (
+	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +16,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/keylock"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -25,18 +30,64 @@ func hashesFile(h home.Home, path string) string {
 
 // Write replaces a file, in a folder that exists. It returns where the old one is now, if that was not skep's own.
 func Write(h home.Home, path string, content []byte) (aside string, err error) {
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+	return Stream(h, path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+}
+
+// Stream is Write for content that is too long to hold. If fill fails, the old file stays.
+func Stream(h home.Home, path string, fill func(io.Writer) error) (aside string, err error) {
+	// The draft's name is always the same, so that crashes leave no more than one among the person's files.
+	draft := filepath.Join(filepath.Dir(path), ".skep-"+string(wire.HashOf(h.Dir, path)))
+	unlock, _ := drafts.Lock(context.Background(), draft)
+	defer unlock()
+	defer func() { _ = disk.Remove(draft) }()
+	if err := writeDraft(draft, fill); err != nil {
 		return "", err
 	}
-	after := wire.HashOf(content)
+	after, err := hashOfFile(draft)
+	if err != nil {
+		return "", err
+	}
 	before, aside, err := setAside(h, path, after)
 	if err == nil {
 		err = disk.WriteJSON(hashesFile(h, path), written{before, after})
 	}
-	if err != nil {
-		return aside, err
+	if err == nil {
+		err = os.Rename(draft, path)
 	}
-	return aside, disk.Write(path, content)
+	return aside, cmp.Or(err, disk.Sync(filepath.Dir(path)))
+}
+
+var drafts keylock.Set[string]
+
+func writeDraft(path string, fill func(io.Writer) error) error {
+	if err := disk.Remove(path); err != nil { // An agent may have put a link there.
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	return cmp.Or(fill(buffered), buffered.Flush(), file.Sync(), file.Close())
+}
+
+func hashOfFile(path string) (wire.Hash, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if hash := wire.HashOfStream(file, info.Size()); hash != "" {
+		return hash, nil
+	}
+	return "", fmt.Errorf("%s cannot be read", path)
 }
 
 // Remove deletes a file, or else returns where it is now.
@@ -50,15 +101,15 @@ func Remove(h home.Home, path string) (aside string, err error) {
 
 // setAside returns the hash of the file, if that is skep's own or the same as the next.
 func setAside(h home.Home, path string, next wire.Hash) (own wire.Hash, aside string, err error) {
-	present, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(present) == 0 {
+	present, err := hashOfFile(path)
+	if errors.Is(err, fs.ErrNotExist) || present == wire.HashOf("") {
 		return "", "", nil
 	} else if err != nil {
 		return "", "", err
 	}
 	known, _, _ := disk.ReadJSON[written](hashesFile(h, path))
-	if hash := wire.HashOf(present); hash == next || slices.Contains(known[:], hash) {
-		return hash, "", nil
+	if present == next || slices.Contains(known[:], present) {
+		return present, "", nil
 	}
 	for n := 1; aside == "" || disk.Exists(aside); n++ {
 		aside = fmt.Sprintf("%s.~%d~", path, n)

@@ -1,6 +1,7 @@
 package owned_test
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -28,4 +29,19 @@ func TestOnlySkepsOwnResultsAreOverwritten(t *testing.T) {
 		written, _ := os.ReadFile(path)
 		assert.Equal(t, []string{c.aside, c.persons, c.results}, []string{aside, string(kept), string(written)})
 	}
+}
+
+func TestAStreamThatFailsLeavesOnlyTheOldFile(t *testing.T) {
+	h, path := home.Home{Dir: t.TempDir()}, filepath.Join(t.TempDir(), "out.csv")
+	_, err := owned.Write(h, path, []byte("old"))
+	require.NoError(t, err)
+	_, err = owned.Stream(h, path, func(file io.Writer) error {
+		_, _ = file.Write(make([]byte, 1<<20))
+		return io.ErrUnexpectedEOF
+	})
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	kept, _ := os.ReadFile(path)
+	assert.Equal(t, "old", string(kept))
+	files, _ := os.ReadDir(filepath.Dir(path))
+	assert.Len(t, files, 1)
 }
