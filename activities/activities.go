@@ -11,6 +11,7 @@ import (
 
 	"github.com/skep/skep/internal/conversation/step"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/runs/gate"
 	"github.com/skep/skep/internal/runs/heartbeat"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/tools"
@@ -28,6 +29,8 @@ type Dependencies struct {
 	PoolCeiling skeptype.Mode
 	// HeartbeatThrottle is the worker's least time between two heartbeats.
 	HeartbeatThrottle time.Duration
+	// Gate is nil unless Temporal is the engine's own.
+	Gate *gate.Gate
 	// OnActivity is called as each attempt starts.
 	OnActivity func()
 }
@@ -58,6 +61,7 @@ func register[In, Out any](
 		ctx, stop := heartbeat.Start(ctx, a.HeartbeatThrottle)
 		defer stop()
 		run := a.runOf(activity.GetInfo(ctx))
+		a.Gate.Leave(run.ID)
 		out, err := do(ctx, run, in)
 		a.Home.BlockIfGone()
 		return out, run.ClassifyError(ctx, err)

@@ -62,6 +62,8 @@ const (
 	WaitError WaitCause = "error"
 	// WaitOpenFiles is a wait for room under the engine's limit on open files.
 	WaitOpenFiles WaitCause = "open_files"
+	// WaitEngine is a wait for an engine that has more agents than it can serve at once.
+	WaitEngine WaitCause = "engine"
 )
 
 // Wait says what work is waiting for. Its zero value means that the work is not waiting.

@@ -22,6 +22,7 @@ import (
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/engine/server"
+	"github.com/skep/skep/internal/runs/gate"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
 )
@@ -137,6 +138,9 @@ func (e *runningEngine) start(ctx context.Context) (err error) {
 	e.process, err = connect(ctx, h, slog.New(slog.NewJSONHandler(logs, nil)), cmp.Or(e.Binary, "skep"), locate)
 	if err != nil {
 		return err
+	}
+	if !h.External() {
+		e.Gate = gate.New()
 	}
 	e.Tools.Hub.Marker = h.ServerMarker()
 	e.Tools.Commands.Queue = h.Queue()

@@ -110,7 +110,9 @@ func (s *swarm) advance(ctx workflow.Context) {
 
 func (s *swarm) fetchPage(ctx workflow.Context) {
 	running := slices.Clone(s.Running)
-	page, err := execute(ctx, wire.NextAgents, "", wire.PageRequest{From: s.Cursor, Seen: s.Seen, Limit: s.in.Size})
+	page, err := execute(ctx, wire.NextAgents, "", wire.PageRequest{
+		From: s.Cursor, Seen: s.Seen, Limit: s.in.Size, Running: len(running),
+	})
 	s.haltOn(ctx, err)
 	for i, entry := range page {
 		// An agent that has only just been started still looks due in the store.

@@ -73,6 +73,8 @@ type PageRequest struct {
 	From  int `json:"from"`
 	Seen  int `json:"seen,omitempty"`
 	Limit int `json:"limit,omitempty"` // as SwarmInput.Size; formats 1 to 5 gave none
+	// Running counts the swarm's agents. A busy engine answers with fewer entries, or with none.
+	Running int `json:"running,omitempty"`
 }
 
 // PageEntry is one entry of a swarm: an agent to start, or else one that has completed, or one to skip.
