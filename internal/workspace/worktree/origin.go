@@ -33,10 +33,10 @@ func (g Git) Inspect(dir string) (origin Origin, err error) {
 		return origin, wire.Invalidf("%w", err)
 	}
 	for _, entry := range entries {
-		if path, ignored := strings.CutPrefix(entry, "!! "); ignored {
-			origin.Ignored = append(origin.Ignored, path)
-		} else {
+		if path, ignored := strings.CutPrefix(entry, "!! "); !ignored {
 			origin.Dirty = true
+		} else if !strings.HasPrefix(path, SharedFolder+"/") {
+			origin.Ignored = append(origin.Ignored, path)
 		}
 	}
 	// Those at the top are the likeliest to matter, and a warning names only the first few.

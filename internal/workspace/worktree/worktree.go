@@ -77,7 +77,7 @@ func (t Tree) Open(ctx context.Context) error {
 }
 
 func (t Tree) create(ctx context.Context) error {
-	unlock, err := lists.Lock(ctx, t.repository)
+	unlock, err := t.lockList(ctx)
 	if err != nil {
 		return err
 	}
@@ -196,7 +196,7 @@ func (t Tree) Close(ctx context.Context, message string) (diffstat string, err e
 	if diffstat != "" || err != nil {
 		return diffstat, err
 	}
-	unlock, err := lists.Lock(ctx, t.repository)
+	unlock, err := t.lockList(ctx)
 	if err != nil {
 		return "", err
 	}
