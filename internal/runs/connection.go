@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -23,6 +24,11 @@ type Connection struct {
 	Connect func(context.Context) (Client, error)
 	// EnginePID is zero while no engine runs.
 	EnginePID func() int
+}
+
+// Connection is for code in the engine, which has a client that never changes.
+func (c Client) Connection() Connection {
+	return Connection{Home: c.Home, Connect: func(context.Context) (Client, error) { return c, nil }, EnginePID: os.Getpid}
 }
 
 const (

@@ -3,6 +3,8 @@ package runs
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -20,14 +22,27 @@ func (c Client) Delete(ctx context.Context, id, session skeptype.ID) error {
 	if err != nil {
 		return err
 	}
-	for _, run := range found {
+	for batch := range slices.Chunk(slices.Collect(maps.Values(found)), deletedAtOnce) {
+		if err := c.deleteRuns(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deletedAtOnce keeps Temporal's queue of work short, so that a large removal holds up nothing else.
+const deletedAtOnce = 64
+
+func (c Client) deleteRuns(ctx context.Context, batch []*common.WorkflowExecution) error {
+	for _, run := range batch {
 		_, err := c.Temporal.WorkflowService().DeleteWorkflowExecution(ctx,
 			&workflowservice.DeleteWorkflowExecutionRequest{Namespace: c.Home.Namespace(), WorkflowExecution: run})
 		if IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	for _, run := range found {
+	// Once the last is gone, the others seldom need a second look.
+	for _, run := range slices.Backward(batch) {
 		err := proc.Poll(ctx, func() (bool, error) {
 			_, err := c.Temporal.DescribeWorkflowExecution(ctx, run.GetWorkflowId(), run.GetRunId())
 			return err != nil, IgnoreNotFound(err)
