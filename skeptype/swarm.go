@@ -52,8 +52,17 @@ type Swarm struct {
 	TokensUsed int `json:"tokens_used"`
 	// DurationMS is the length of its latest run, in milliseconds.
 	DurationMS int64 `json:"duration_ms"`
+	// RefusedCalls counts the tool calls of its agents that needed a person when there was nobody to ask.
+	RefusedCalls int `json:"refused_calls,omitempty"`
+	// Omitted counts the agents that Agents leaves out. It is zero unless a shorter list was asked for.
+	Omitted int `json:"omitted,omitempty"`
 	// Agents lists the agents that it resumed, and then one for each item, in order.
 	Agents []SwarmAgent `json:"agents"`
+}
+
+// Total counts all its agents, listed or not.
+func (s Swarm) Total() int {
+	return s.Summary.Completed + s.Summary.Failed + s.Summary.Aborted + s.Running + s.Waiting + s.Queued
 }
 
 // SwarmAgent is an agent in its place in a swarm.

@@ -3,7 +3,10 @@ package plan
 
 import (
 	"cmp"
+	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/skep/skep/internal/store"
@@ -30,8 +33,8 @@ type Plan struct {
 	Edits int `json:"edits,omitempty"`
 }
 
-// pageSize keeps a page, and the children that one workflow task starts, far below Temporal's limits.
-const pageSize = 128
+// PageSize keeps a page, and the children that one workflow task starts, far below Temporal's limits.
+const PageSize = 128
 
 // File is written before the swarm starts, and after its entries.
 func File(h home.Home, id skeptype.ID) store.File[Plan] {
@@ -41,8 +44,17 @@ func File(h home.Home, id skeptype.ID) store.File[Plan] {
 // Count is the number of entries.
 func (p Plan) Count() int { return p.Total + p.Superseded }
 
+// Pages counts those that can have an entry which is asked for, or which has been superseded.
+func (p Plan) Pages() int {
+	entries := p.Count()
+	if p.Revision == 0 {
+		entries = min(entries, p.Input.Size)
+	}
+	return (entries + PageSize - 1) / PageSize
+}
+
 func (p Plan) pageFile(h home.Home, number int) store.File[[]Entry] {
-	name := fmt.Sprint("entries-", number/pageSize)
+	name := fmt.Sprint("entries-", number/PageSize)
 	if p.Revision > 0 {
 		name += fmt.Sprint("-r", p.Revision)
 	}
@@ -51,8 +63,8 @@ func (p Plan) pageFile(h home.Home, number int) store.File[[]Entry] {
 
 // Write stores a new plan, or a new revision of one, with all its entries.
 func (p Plan) Write(h home.Home, entries []Entry) error {
-	for from := 0; from < len(entries); from += pageSize {
-		if err := p.pageFile(h, from).Write(entries[from:min(from+pageSize, len(entries))]); err != nil {
+	for from := 0; from < len(entries); from += PageSize {
+		if err := p.pageFile(h, from).Write(entries[from:min(from+PageSize, len(entries))]); err != nil {
 			return err
 		}
 	}
@@ -61,7 +73,7 @@ func (p Plan) Write(h home.Home, entries []Entry) error {
 	}
 	// The revision before this one stays, since a reader may be in the middle of it.
 	p.Revision -= 2
-	for from := 0; p.Revision >= 0 && from < len(entries); from += pageSize {
+	for from := 0; p.Revision >= 0 && from < len(entries); from += PageSize {
 		_ = p.pageFile(h, from).Remove() // A page that stays only takes up room.
 	}
 	return nil
@@ -69,25 +81,31 @@ func (p Plan) Write(h home.Home, entries []Entry) error {
 
 // Page reads the entries from a number to the end of its page. Past the end there are none.
 func (p Plan) Page(h home.Home, number int) ([]Entry, error) {
-	page, _, err := p.pageFile(h, number).Read()
-	for i := range page {
-		page[i].Number = number/pageSize*pageSize + i
+	page, err := p.WholePage(h, number/PageSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return page[min(number%pageSize, len(page)):], err
+	return page[min(number%PageSize, len(page)):], err
+}
+
+// WholePage reads a page that must be there, by its place in the plan.
+func (p Plan) WholePage(h home.Home, place int) ([]Entry, error) {
+	page, err := p.pageFile(h, place*PageSize).Require()
+	for i := range page {
+		page[i].Number = place*PageSize + i
+	}
+	return page, err
 }
 
 // All reads every entry, by number.
 func (p Plan) All(h home.Home) ([]Entry, error) {
 	entries := make([]Entry, 0, p.Count())
-	for from := 0; from < p.Count(); from += pageSize {
-		page, err := p.pageFile(h, from).Require()
+	for from := 0; from < p.Count(); from += PageSize {
+		page, err := p.WholePage(h, from/PageSize)
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, page...)
-	}
-	for i := range entries {
-		entries[i].Number = i
 	}
 	return entries, nil
 }
@@ -133,7 +151,7 @@ func Edit(h home.Home, id skeptype.ID, edits map[int]func(*Entry)) error {
 	}
 	byPage := map[int][]int{}
 	for number := range edits {
-		byPage[number/pageSize] = append(byPage[number/pageSize], number)
+		byPage[number/PageSize] = append(byPage[number/PageSize], number)
 	}
 	for _, numbers := range byPage {
 		file := stored.pageFile(h, numbers[0])
@@ -142,9 +160,12 @@ func Edit(h home.Home, id skeptype.ID, edits map[int]func(*Entry)) error {
 			return err
 		}
 		for _, number := range numbers {
-			edits[number](&page[number%pageSize])
+			edits[number](&page[number%PageSize])
 		}
 		if err := file.Write(page); err != nil {
+			return err
+		}
+		if err := mark(h, id, numbers[0], rand.Text()); err != nil {
 			return err
 		}
 	}
