@@ -22,7 +22,13 @@ import (
 func (a adapter) registerConversation() {
 	register(a, wire.BeginRun, beginRun)
 	register(a, wire.Admit, admit)
-	register(a, wire.CallModel, a.Steps.Take)
+	register(a, wire.CallModel, func(ctx context.Context, run runs.Run, in wire.ModelRequest) (wire.ModelReply, error) {
+		reply, err := a.Steps.Take(ctx, run, in)
+		if err == nil {
+			a.Gate.Enter(ctx, run)
+		}
+		return reply, err
+	})
 	register(a, wire.RunTool, a.Tools.Run)
 	register(a, wire.ConcludeTool, a.Tools.Conclude)
 	register(a, wire.Recheck, a.Tools.Recheck)
@@ -88,12 +94,21 @@ func (a adapter) registerAgent() {
 }
 
 func (a adapter) registerSwarm() {
-	register(a, wire.NextAgents, func(_ context.Context, run runs.Run, in wire.PageRequest) ([]wire.PageEntry, error) {
-		return swarm.NextAgents(run.Home, run.ID, in)
+	register(a, wire.NextAgents, func(ctx context.Context, run runs.Run, in wire.PageRequest) ([]wire.PageEntry, error) {
+		admitted := a.Gate.Admit(ctx, run, in.Running)
+		if admitted == 0 {
+			return nil, nil
+		}
+		swarm.KeepLedger(ctx, run.Client, run.ID)
+		page, err := swarm.NextAgents(run.Home, run.ID, in)
+		return page[:min(len(page), admitted)], err
 	})
 	register(a, wire.SurveySwarm, swarm.Survey)
 	registerEffect(a, wire.WriteResults, func(ctx context.Context, run runs.Run, _ wire.None) error {
 		return swarm.KeepExporting(ctx, run.Client, run.ID)
+	})
+	registerEffect(a, wire.UpdateResults, func(ctx context.Context, run runs.Run, id skeptype.ID) error {
+		return swarm.ExportAfterResume(ctx, run.Client, id)
 	})
 	registerEffect(a, wire.RecordStop, func(_ context.Context, run runs.Run, _ wire.None) error {
 		return run.AcknowledgeStop()
@@ -152,6 +167,5 @@ func notifyOfEnd(ctx context.Context, run runs.Run, child wire.Child) error {
 	if child.Kind == wire.KindSwarm {
 		return swarm.NotifyOfEnd(ctx, run.Client, child.ID)
 	}
-	swarm.ExportAfterResume(ctx, run.Client, child.ID)
 	return subagent.NotifyOfEnd(ctx, run.Client, child.ID)
 }

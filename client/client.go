@@ -14,6 +14,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"math"
 	"net/url"
 	"os/exec"
 	"strings"
@@ -37,6 +38,8 @@ type Client struct {
 	home   home.Home
 	engine *engine.Link
 	conn   runs.Connection
+
+	mostAgents int // in a swarm's report
 }
 
 // New opens a home, and creates it if need be. It does not start the engine.
@@ -50,7 +53,7 @@ func New(options Options) (*Client, error) {
 		return nil, err
 	}
 	link := &engine.Link{Home: h, Binary: binary}
-	return &Client{home: h, engine: link, conn: link.Connection()}, nil
+	return &Client{home: h, engine: link, conn: link.Connection(), mostAgents: math.MaxInt}, nil
 }
 
 // Close releases the connection. The engine, and its work, go on.

@@ -3,9 +3,11 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
+	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/inspect"
@@ -114,7 +116,12 @@ type PruneOptions struct {
 }
 
 // Prune removes old sessions and swarms, and lists those that it spared because they can be resumed, are damaged, or
-// have files in a worktree that git ignores. It also finishes any removal that was interrupted.
+// have files in a worktree that git ignores. It also finishes any removal that was interrupted, and then gives the
+// room that the engine's databases no longer need back to the disk.
 func (c *Client) Prune(ctx context.Context, options PruneOptions) (removed, spared []ID, err error) {
-	return removal.Prune(ctx, c.conn, options.OlderThan, options.Resumable)
+	removed, spared, err = removal.Prune(ctx, c.conn, options.OlderThan, options.Resumable)
+	if c.home.External() || ctx.Err() != nil {
+		return removed, spared, err
+	}
+	return removed, spared, errors.Join(err, c.conn.Do(ctx, func(runs.Client) error { return engine.Shrink(ctx, c.home) }))
 }

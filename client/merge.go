@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/merge"
@@ -12,7 +13,7 @@ import (
 
 // Diff reads what an agent, or each agent of a swarm, has changed in its worktree.
 func (c *Client) Diff(ctx context.Context, id ID) ([]skeptype.Diff, error) {
-	found, err := c.Status(ctx, id)
+	found, err := c.WithMostAgents(math.MaxInt).Status(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -27,7 +28,7 @@ func (c *Client) Diff(ctx context.Context, id ID) ([]skeptype.Diff, error) {
 // Review accepts or rejects the work on an agent's branch. A merge leaves out what is rejected.
 // To send the work back, call [Client.Resume] with a comment.
 func (c *Client) Review(ctx context.Context, agent ID, verdict skeptype.Verdict) error {
-	found, err := c.Status(ctx, agent)
+	found, err := c.WithMostAgents(0).Status(ctx, agent)
 	if err != nil || found.Agent == nil {
 		return cmp.Or(err, wire.Invalidf(`%s is no agent: "skep diff %[1]s --stat" lists those of a swarm`, agent))
 	}
@@ -67,7 +68,7 @@ func (c *Client) Merge(ctx context.Context, id ID) (Merge, error) {
 // that do not apply cleanly. A branch that is merged is deleted, with its worktree.
 // It replaces no file that git does not track, and can be interrupted and called again.
 func (c *Client) MergeWith(ctx context.Context, id ID, options MergeOptions) (Merge, error) {
-	if _, err := c.swarmStatus(ctx, id); err != nil {
+	if err := c.checkIsSwarm(id); err != nil {
 		return Merge{}, err
 	}
 	if options.Progress == nil {

@@ -7,17 +7,18 @@ import (
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/inspect"
 	"github.com/skep/skep/internal/tools"
+	"github.com/skep/skep/internal/wire"
 )
 
 // Status reports on a session, swarm, agent or task as it is now.
 func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
-	return inspect.Status(ctx, c.conn, id)
+	return inspect.Status(ctx, c.conn, id, c.mostAgents)
 }
 
 // Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
 // A session's services may still be running.
 func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
-	return inspect.Wait(ctx, c.conn, receipt)
+	return inspect.Wait(ctx, c.conn, receipt, c.mostAgents)
 }
 
 // WaitTurn returns when the turn that read a prompt has ended. Unlike [Client.Wait], it does not wait for
@@ -27,7 +28,30 @@ func (c *Client) WaitTurn(ctx context.Context, receipt Receipt) (Turn, error) {
 }
 
 // List reports on every session, newest first, and on how each that is idle has ended.
-func (c *Client) List(ctx context.Context) ([]Session, error) { return inspect.List(ctx, c.conn) }
+func (c *Client) List(ctx context.Context) ([]Session, error) { return c.ListWith(ctx, ListOptions{}) }
+
+// ListOptions picks some sessions. Its zero value picks all.
+type ListOptions struct {
+	// Limit is how many, at most. Zero means no limit.
+	Limit int
+	// Dir picks those of one directory but for the fires of crons, and puts first the one that was last given work.
+	Dir string
+	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm, newest first.
+	WithSwarms bool
+}
+
+// ListWith is [Client.List] for some sessions. Its cost does not follow the number of the others.
+func (c *Client) ListWith(ctx context.Context, options ListOptions) (_ []Session, err error) {
+	if options.Limit < 0 || options.WithSwarms && options.Dir == "" {
+		return nil, wire.Invalidf("the limit cannot be negative, and WithSwarms needs a Dir")
+	}
+	if options.Dir != "" {
+		if options.Dir, err = session.FindDir(options.Dir); err != nil {
+			return nil, err
+		}
+	}
+	return inspect.List(ctx, c.conn, session.Selection(options))
+}
 
 // Session reports on the session that id belongs to.
 func (c *Client) Session(ctx context.Context, id ID) (Session, error) {

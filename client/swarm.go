@@ -26,7 +26,7 @@ type SwarmRequest struct {
 	ID ID
 	// Template is each agent's prompt, with {{item}} where its item goes, or {{column}} where a cell does.
 	Template string
-	// Items may be up to 10,000, none empty and no two alike.
+	// Items may be up to 100,000, none empty and no two alike.
 	Items []string
 	// Columns and Rows take the place of Items.
 	Columns []string
@@ -152,21 +152,17 @@ func (r *SwarmRequest) setItems(list items.List) {
 // SelectItems sets a request's items to what a jq expression makes of each completed agent's JSON in another swarm.
 // An object's keys are columns. An empty expression gives each agent's fields and output. Set the Template first.
 func (c *Client) SelectItems(ctx context.Context, request *SwarmRequest, from ID, expression string) error {
-	found, err := c.swarmStatus(ctx, from)
+	if err := c.checkIsSwarm(from); err != nil {
+		return err
+	}
+	found, err := c.WithMostAgents(0).Status(ctx, from)
 	if err != nil {
 		return err
 	}
-	list, err := swarm.Select(ctx, found, expression, items.Template(request.Template))
+	list, err := swarm.Select(ctx, *found.Swarm, c.Agents(ctx, from, AgentsOptions{}), expression,
+		items.Template(request.Template))
 	request.setItems(list)
 	return err
-}
-
-func (c *Client) swarmStatus(ctx context.Context, id ID) (Swarm, error) {
-	found, err := c.Status(ctx, id)
-	if err != nil || found.Swarm == nil {
-		return Swarm{}, cmp.Or(err, wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id))
-	}
-	return *found.Swarm, nil
 }
 
 // PreviewSwarm says what [Client.StartSwarm] would run and cost, and how the request differs from the swarm that has

@@ -15,6 +15,7 @@ import (
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/engine/webui"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/proc"
 )
 
@@ -30,7 +31,8 @@ const (
 func (e *runningEngine) keepHouse(ctx context.Context) {
 	revived, lastWork := map[string]bool{}, time.Now()
 	go maintainCrons(ctx, cron.Crons{Client: e.Runs}.Maintain, e.logger)
-	go e.offerUI(ctx)
+	go e.serveRequests(ctx)
+	go func() { _ = session.CompleteIndex(e.home) }() // Whoever needs the index tries again, and reports any error.
 	for round := 0; e.lock.Held() && ctx.Err() == nil; round++ {
 		began := time.Now()
 		open, err := e.Runs.List(ctx, runs.QueryQueue(e.home.Queue()))
@@ -38,7 +40,7 @@ func (e *runningEngine) keepHouse(ctx context.Context) {
 			err = e.reviveAll(ctx, open, revived)
 		}
 		if err == nil {
-			err = errors.Join(reap(ctx, e.Runs, open), e.Runs.FinishStops(ctx))
+			err = errors.Join(reap(ctx, e.Runs, open), e.Runs.FinishStops(ctx), session.ForgetClosed(ctx, e.Runs, runs.IDs(open)))
 		}
 		if err != nil && ctx.Err() == nil {
 			e.logger.Warn("housekeeping failed", "error", err)
@@ -68,7 +70,7 @@ func (e *runningEngine) pauseAfter(round int, took time.Duration) time.Duration 
 	case e.home.External():
 		return clusterRoundEvery
 	}
-	// Listing the open runs grows slower with the runs that have closed.
+	// A round takes longer with many runs open, and then the engine has better things to do.
 	return min(max(roundEvery, 50*took), 2*clusterRoundEvery)
 }
 
@@ -111,7 +113,8 @@ func maintainCrons(ctx context.Context, maintain func(context.Context) error, lo
 	}
 }
 
-func (e *runningEngine) offerUI(ctx context.Context) {
+// serveRequests does what clients ask of the engine itself, and not of a workflow.
+func (e *runningEngine) serveRequests(ctx context.Context) {
 	serve := sync.OnceValue(func() (served engine.UI) {
 		conn, err := engine.DialPlain(e.home, e.address)
 		if err == nil {
@@ -125,6 +128,12 @@ func (e *runningEngine) offerUI(ctx context.Context) {
 	for proc.Sleep(ctx, roundEvery/4) == nil {
 		if err := e.lock.ServeUIIfWanted(serve); err != nil {
 			e.logger.Warn("serving the UI failed", "error", err)
+		}
+		if e.server == nil {
+			continue
+		}
+		if err := e.lock.ShrinkIfWanted(func() error { return e.server.Shrink(ctx) }); err != nil {
+			e.logger.Warn("shrinking the databases failed", "error", err)
 		}
 	}
 }

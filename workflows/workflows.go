@@ -120,6 +120,7 @@ const (
 	awaitResumedResults versionChange = "await-resumed-results"
 	concludeSkipped     versionChange = "conclude-skipped"
 	storeAnswerFirst    versionChange = "store-answer-first"
+	updateResultsApart  versionChange = "update-results-apart"
 )
 
 func (c versionChange) applies(ctx workflow.Context) bool {

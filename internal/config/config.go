@@ -24,7 +24,7 @@ import (
 // These are the most that a swarm can be asked for.
 const (
 	MaxConcurrency = 512
-	MaxItems       = 10_000
+	MaxItems       = 100_000
 )
 
 // MaxPromptBytes is the longest that a prompt may be.

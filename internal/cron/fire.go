@@ -69,10 +69,11 @@ func (cs Crons) BeginFire(
 	}
 	creator.Env = append(creator.Env, "TZ="+c.When.Zone)
 	fire.Delivery.Prompt, err = store.Of(cs.Home, sessionID).SaveText(c.Prompt)
-	return fire, errors.Join(err, creator.Save(cs.Home, sessionID),
-		session.RecordFile(cs.Home, sessionID).Write(session.Record{
-			ID: sessionID, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(),
-		}))
+	record := session.Record{
+		ID: sessionID, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(),
+		ListsChildren: true,
+	}
+	return fire, errors.Join(err, creator.Save(cs.Home, sessionID), record.Save(cs.Home))
 }
 
 // recordEnd records how a fire ended, and forgets the oldest.

@@ -146,7 +146,7 @@ func (c *Prepared) findRecord(id skeptype.ID, askedDir string) (err error) {
 	h, record := c.Scope.Home, &c.Scope.Session
 	c.IsNew = !Exists(h, wire.Root(id))
 	if c.IsNew {
-		*record = Record{ID: id, Created: time.Now(), Queue: h.Queue()}
+		*record = Record{ID: id, Created: time.Now(), Queue: h.Queue(), ListsChildren: true}
 		record.Dir, err = FindDir(askedDir)
 		return err
 	}

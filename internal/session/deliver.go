@@ -32,7 +32,7 @@ func (c *Prepared) Deliver(ctx context.Context, conn runs.Connection, delivery w
 		}
 	}
 	if c.IsNew || c.recordChanged {
-		if err := RecordFile(conn.Home, record.ID).Write(record); err != nil {
+		if err := record.Save(conn.Home); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,7 @@ type Scope struct {
 // ForAgent narrows the scope to one agent. An empty dir means the session's directory.
 func (s Scope) ForAgent(agentType skeptype.AgentType, tools wire.Toolset, dir string) Scope {
 	s.Type, s.Tools = agentType, tools
-	s.Dir = cmp.Or(s.Home.Relocate(s.Session.ID, dir), s.Session.Dir)
+	s.Dir = cmp.Or(s.Session.FindWorktree(s.Home, dir), s.Session.Dir)
 	s.AgentTypes = sync.OnceValue(func() agenttype.Catalog { return agenttype.Load(s.Home, s.Dir) })
 	return s
 }
@@ -127,7 +127,7 @@ func (s Scope) CheckDir(worktree string) error {
 		_, err := os.Stat(dir)
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	worktree = s.Home.Relocate(s.Session.ID, worktree)
+	worktree = s.Session.FindWorktree(s.Home, worktree)
 	switch {
 	case isGone(s.Session.Dir):
 		return runs.Fault(wire.FaultWorkspace, s.Session.ErrDirGone().Error())

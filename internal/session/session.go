@@ -28,6 +28,8 @@ type Record struct {
 	Queue   string          `json:"queue,omitempty"` // of the host that has its directory
 	// FormerDirs lists where its project was before, since its system prompts may name those paths.
 	FormerDirs []string `json:"former_cwds,omitempty"`
+	// ListsChildren says that each of its swarms and agents has been through AddChild. None had in formats 1 to 6.
+	ListsChildren bool `json:"lists_children,omitempty"`
 }
 
 // RecordFile is that of the session that id belongs to. The client that creates the session writes it.

@@ -88,7 +88,7 @@ func TestASessionWaitsWhileOneOfItsAgentsAsks(t *testing.T) {
 func TestADamagedSessionIsStillListed(t *testing.T) {
 	s := sessiontest.New(t)
 	require.NoError(t, session.RecordFile(s.Home, "s").WriteBytes([]byte("{")))
-	listed, err := session.List(t.Context(), s.Connection())
+	listed, err := session.List(t.Context(), s.Connection(), session.Selection{})
 	require.NoError(t, err)
 	require.Len(t, listed, 1)
 	assert.Contains(t, listed[0].Damage, "session.json")

@@ -3,13 +3,9 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
@@ -81,24 +77,6 @@ func currentWait(h home.Home, id skeptype.ID) skeptype.Wait {
 	return progress.Wait()
 }
 
-// Children lists a session's swarms, and its agents that belong to no swarm.
-func Children(h home.Home, id skeptype.ID) (swarms, agents []skeptype.ID, err error) {
-	swarms, agents = []skeptype.ID{}, []skeptype.ID{}
-	owners, err := store.Of(h, id).Owners()
-	for _, owner := range owners {
-		if _, _, member := wire.Member(owner); member {
-			continue
-		}
-		switch kind, _ := KindOf(h, owner); kind {
-		case wire.KindSwarm:
-			swarms = append(swarms, owner)
-		case wire.KindAgent:
-			agents = append(agents, owner)
-		}
-	}
-	return swarms, agents, err
-}
-
 // AddLastTurn gives the report of an idle session that has a lead the result of its latest turn.
 func AddLastTurn(ctx context.Context, r runs.Client, report *skeptype.Session) error {
 	if report.Damage != "" || report.Status != skeptype.Idle || report.SessionID != wire.Root(report.SessionID) {
@@ -110,33 +88,4 @@ func AddLastTurn(ctx context.Context, r runs.Client, report *skeptype.Session) e
 		report.Damage = err.Error()
 	}
 	return disk.IgnoreDamage(err)
-}
-
-// List reports on every session, newest first. One that is half removed is listed as damaged.
-func List(ctx context.Context, conn runs.Connection) ([]skeptype.Session, error) {
-	roots, err := store.Roots(conn.Home)
-	if err != nil {
-		return nil, err
-	}
-	all := []skeptype.Session{}
-	for _, root := range roots {
-		report, err := runs.Get(ctx, conn, func(r runs.Client) (skeptype.Session, error) {
-			return Status(ctx, r, root)
-		})
-		if errors.Is(err, wire.ErrInvalid) && !Exists(conn.Home, root) {
-			continue // It is half made, or half removed.
-		} else if err != nil {
-			return nil, err
-		}
-		all = append(all, report)
-	}
-	removals, err := Removals(conn.Home)
-	for _, removal := range removals {
-		if !Exists(conn.Home, removal.Session) {
-			damage := fmt.Sprint(CheckNotRemoved(conn.Home, removal.ID))
-			all = append(all, skeptype.Session{SessionID: removal.Session, Status: skeptype.Idle, Damage: damage})
-		}
-	}
-	slices.SortFunc(all, func(a, b skeptype.Session) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	return all, err
 }

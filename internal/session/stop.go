@@ -3,13 +3,11 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -25,22 +23,13 @@ func Interrupt(ctx context.Context, r runs.Client, id skeptype.ID) error {
 
 // StopAll stops every session and swarm that is at work, and lists them. Crons stay scheduled.
 func StopAll(ctx context.Context, conn runs.Connection) (stopped []skeptype.ID, err error) {
-	roots, err := store.Roots(conn.Home)
+	sessions, err := mayBeOpen(conn.Home)
 	if err != nil {
 		return nil, err
-	}
-	var sessions []skeptype.ID
-	for _, root := range roots {
-		if session, err := IDOf(conn.Home, root); err == nil {
-			sessions = append(sessions, session)
-		} else if !errors.Is(err, wire.ErrInvalid) {
-			return nil, err
-		}
 	}
 	conn.StopBeforeEngineStarts(sessions...)
 	stopped = []skeptype.ID{}
 	err = conn.Do(ctx, func(r runs.Client) error {
-		// Temporal's list may be behind, so it only decides which are stopped first.
 		listed, _ := r.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s'", runs.QueryOpen, wire.KindSession))
 		first := runs.IDs(listed)
 		rest := slices.DeleteFunc(slices.Clone(sessions), func(session skeptype.ID) bool {

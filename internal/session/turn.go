@@ -21,7 +21,12 @@ import (
 
 // BeginRun enters a session's run in its record, and finds where the earlier runs left off.
 func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wire.ResumePoint, err error) {
+	if err := noteBegun(run); err != nil {
+		return point, err
+	}
+	var startedBefore time.Time
 	err = run.Enter(start, func(record *runs.Record) (err error) {
+		startedBefore = record.Started
 		point, record.Runs, err = conversation.FindResumePoint(ctx, run.Client, run.ID, *record)
 		if err != nil {
 			return err
@@ -35,7 +40,10 @@ func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wir
 		}
 		return err
 	})
-	return point, err
+	if err != nil || start.Continued {
+		return point, err
+	}
+	return point, noteUse(run, startedBefore)
 }
 
 func storeLeadPrompt(ctx context.Context, run runs.Run) (wire.Hash, error) {

@@ -227,19 +227,22 @@ func TestASecondPassTakesItsItemsFromTheResults(t *testing.T) {
 		agent("x", `{"ids":[12345678901234567890,1]}`, skeptype.Completed), agent("y", `{"ids":[1]}`, skeptype.Completed),
 		agent("z", `{"ids":[2]}`, skeptype.Failed),
 	}}
-	list, err := Select(t.Context(), from, ".data.ids[], .missing", "{{item}}")
+	agents := func(yield func(skeptype.SwarmAgent, error) bool) {
+		slices.Values(from.Agents)(func(agent skeptype.SwarmAgent) bool { return yield(agent, nil) })
+	}
+	list, err := Select(t.Context(), from, agents, ".data.ids[], .missing", "{{item}}")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"12345678901234567890", "1"}, list.Items)
 	assert.Len(t, list.Notes, 3, "of the failure, the repeat and the nulls")
 
-	list, err = Select(t.Context(), from, "", "{{item}} {{output}}")
+	list, err = Select(t.Context(), from, agents, "", "{{item}} {{output}}")
 	require.NoError(t, err)
 	assert.Equal(t, [][]string{{"x", "said"}, {"y", "said"}}, list.Rows)
 	for expression, want := range map[string]string{
 		".item ==": "is no jq expression", `.item == "x"`: "write select(", ".item[]": "fails on agent a.0",
 		".data.ids": "end it with []",
 	} {
-		_, err := Select(t.Context(), from, expression, "{{title}}")
+		_, err := Select(t.Context(), from, agents, expression, "{{title}}")
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -1,10 +1,11 @@
 package swarm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 	"syscall"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/keylock"
 	"github.com/skep/skep/internal/sys/proc"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/owned"
 	"github.com/skep/skep/skeptype"
 )
@@ -55,11 +55,10 @@ func KeepExporting(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	}
 }
 
-// ExportAfterResume writes the results file again, if an agent that was resumed alone belongs to a swarm that has one.
-func ExportAfterResume(ctx context.Context, r runs.Client, agent skeptype.ID) {
-	if id, _, member := wire.Member(agent); member {
-		_ = export(ctx, r, id, false) // The agent's own result does not depend on it.
-	}
+// ExportAfterResume writes a swarm's results file again, if it has one, after an agent was resumed alone.
+func ExportAfterResume(ctx context.Context, r runs.Client, id skeptype.ID) error {
+	_ = export(ctx, r, id, false) // The agent's own result does not depend on it.
+	return ctx.Err()
 }
 
 var exportLocks keylock.Set[skeptype.ID]
@@ -78,16 +77,25 @@ func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning
 	if err != nil || stored.Out == "" || hasEnded && onlyWhileRunning {
 		return err
 	}
-	report, err := readAsEnded(ctx, r, id)
-	if err != nil {
-		return err
+	var unreadable error
+	agents := func(yield func(skeptype.SwarmAgent) bool) {
+		all := stored.InOrder(r.Home, 0, func(int) bool { return true })
+		for agent, err := range agentsIn(ctx, r.Connection(), stored, queue{}, all) {
+			unreadable = cmp.Or(unreadable, err)
+			if err != nil || (hasEnded || agent.Started && agent.Status.Ended()) && !yield(agent) {
+				return
+			}
+		}
 	}
-	agents := slices.DeleteFunc(report.Agents, func(agent skeptype.SwarmAgent) bool {
-		return !hasEnded && (!agent.Started || !agent.Status.Ended())
-	})
 	owner, _, _ := session.RecordFile(r.Home, id).Read()
 	path := owner.Relocate(stored.Out)
-	aside, err := owned.Write(r.Home, path, sheet.Encode(path, stored.Columns, agents))
+	aside, err := owned.Stream(r.Home, path, func(file io.Writer) error {
+		err := sheet.Write(file, path, stored.Columns, agents)
+		return cmp.Or(unreadable, err)
+	})
+	if unreadable != nil {
+		return unreadable
+	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG) {
 		return err // A full disk is waited out.
 	}

@@ -32,9 +32,12 @@ func queueOf(progress *wire.SwarmProgress) queue {
 	return q
 }
 
+// next is the number of the first entry that has not had its turn.
+func (q queue) next() int { return max(q.cursor, q.seen) }
+
 // holds reports whether the swarm has yet to start an entry's agent, unless that is done.
 func (q queue) holds(entry plan.Entry, record runs.Record) bool {
-	return q.starting && (entry.Number >= max(q.cursor, q.seen) || entry.IsDue(record))
+	return q.starting && (entry.Number >= q.next() || entry.IsDue(record))
 }
 
 // mayHaveChanged reports whether the swarm may have started or ended an agent since it was read.
@@ -44,15 +47,17 @@ func (q queue) mayHaveChanged(entry plan.Entry, was skeptype.Status) bool {
 }
 
 // readAgent reports on an entry's agent. One whose files are damaged is no error.
-func (s *Reader) readAgent(ctx context.Context, r runs.Client, entry plan.Entry, q queue) (skeptype.SwarmAgent, error) {
+func readAgent(
+	ctx context.Context, r runs.Client, planned plan.Plan, entry plan.Entry, q queue,
+) (skeptype.SwarmAgent, error) {
 	member, err := readMember(ctx, r, entry, q)
 	if disk.IsDamage(err) {
 		member.Agent = subagent.ReportDamaged(entry.Agent.AgentSpec, q.running[entry.Agent.ID], err)
 	}
-	member.Index, member.ResumeHint = s.plan.Index(entry), "" // The swarm's one hint serves them all.
+	member.Index, member.ResumeHint = planned.Index(entry), "" // The swarm's one hint serves them all.
 	if entry.Row != nil && !entry.Superseded {
 		member.Fields = map[string]string{}
-		for i, column := range s.plan.Columns {
+		for i, column := range planned.Columns {
 			member.Fields[column] = entry.Row[i]
 		}
 	}

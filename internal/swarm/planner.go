@@ -45,6 +45,9 @@ func (p Planner) Plan(ctx context.Context, id skeptype.ID, request Request) (*wi
 	if err != nil {
 		return nil, err
 	}
+	if err := p.Agents.Scope.Session.AddChild(p.home(), id, wire.KindSwarm); err != nil {
+		return nil, err
+	}
 	planned := plan.Plan{
 		Total: len(entries), Fingerprint: request.fingerprint(), Columns: request.Columns, Out: request.Out,
 		Warnings: planWarnings(request, origin),
@@ -153,7 +156,7 @@ func (p Planner) newEntry(
 		return plan.Entry{}, err
 	}
 	if options.Worktree {
-		p.placeWorktree(spec.Worktree, id, origin)
+		p.placeWorktree(spec, origin)
 	}
 	entry := plan.Entry{Agent: wire.AgentInput{AgentSpec: spec}}
 	redact := p.Agents.Scope.Caller.Redact
@@ -165,10 +168,14 @@ func (p Planner) newEntry(
 }
 
 // placeWorktree names a branch that differs from that of an earlier swarm with the same id, which may still hold work.
-func (p Planner) placeWorktree(planned *wire.Worktree, agent skeptype.ID, origin worktree.Origin) {
-	planned.Path = filepath.Join(p.home().Worktrees(agent), string(agent))
+func (p Planner) placeWorktree(agent wire.AgentSpec, origin worktree.Origin) {
+	owner, planned := p.Agents.Scope.Session, agent.Worktree
+	planned.Path = filepath.Join(p.home().Worktrees(agent.ID), string(agent.ID))
+	if agent.Pool != "" {
+		planned.Path = filepath.Join(owner.SharedWorktrees(), string(agent.ID))
+	}
 	planned.Folder, planned.Base = origin.Folder, origin.Head
-	planned.Branch = fmt.Sprintf("skep/%s-%s", agent, wire.HashOf(p.Agents.Scope.Session.Created.UTC().String())[:4])
+	planned.Branch = fmt.Sprintf("skep/%s-%s", agent.ID, owner.Stamp())
 }
 
 // Types checks a request, and lists the types of agent that it would run.

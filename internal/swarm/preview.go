@@ -68,11 +68,11 @@ func (c *comparison) projection() *skeptype.Projection {
 		rest.Unstarted++
 		promptBytes += len(c.request.Jobs[index].Prompt)
 	}
-	var samples []skeptype.Agent
+	var samples forecast.Samples
 	for _, record := range c.records {
-		samples = append(samples, subagent.Figures(record))
+		samples = samples.Plus(forecast.SampleOf(subagent.Figures(record)))
 	}
-	if projection := forecast.FromSamples(slices.Values(samples), rest); projection != nil {
+	if projection := samples.Project(rest); projection != nil {
 		return projection
 	}
 	endpoint, _ := scope.Caller.Endpoint(c.request.Model, scope.Policy.Model) // With no model, there is no price.

@@ -8,7 +8,6 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
-	"github.com/skep/skep/internal/swarm/forecast"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/jq"
 	"github.com/skep/skep/internal/wire"
@@ -94,7 +93,7 @@ func (r *resumer) plan(ctx context.Context, conn runs.Connection) (next nextRun,
 	planned.Input.Concurrency = cmp.Or(r.Concurrency, planned.Input.Concurrency)
 	if r.All {
 		planned.Input.Size = planned.Total
-		warnIfLarge(r.change, forecast.FromSamples(r.reader.samples(), r.reader.rest(planned.Input.Concurrency)))
+		warnIfLarge(r.change, r.reader.sums().project(planned, r.reader.progress != nil))
 	}
 	next = nextRunOf(planned, r.Timeout)
 	next.steering.GoOn = true

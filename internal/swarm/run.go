@@ -63,14 +63,19 @@ func NextAgents(h home.Home, id skeptype.ID, request wire.PageRequest) ([]wire.P
 
 // End settles a swarm's status from its agents' own records, and writes its results file for the last time.
 func End(ctx context.Context, run runs.Run, outcome wire.Outcome) (wire.Outcome, error) {
-	report, err := readAsEnded(ctx, run.Client, run.ID)
+	planned, err := plan.File(run.Home, run.ID).Require()
 	if err != nil {
 		return outcome, err
 	}
-	outcome.Status = finalStatus(report, outcome.Error != "")
+	counted, err := countPages(ctx, run.Client, planned, queue{})
+	if err != nil {
+		return outcome, err
+	}
+	all := counted.sums()
+	outcome.Status = all.finalStatus(outcome.Error != "")
 	defer run.Publish(skeptype.Event{
 		Type: skeptype.EventSwarmEnded, Status: outcome.Status,
-		Progress: &skeptype.SwarmProgress{Total: len(report.Agents), Summary: report.Summary},
+		Progress: &skeptype.SwarmProgress{Total: all.total(), Summary: all.Summary},
 	})
 	if err := run.RecordOutcome(outcome, runs.Work{}, nil); err != nil {
 		return outcome, err
@@ -81,7 +86,7 @@ func End(ctx context.Context, run runs.Run, outcome wire.Outcome) (wire.Outcome,
 // NotifyOfEnd tells the session's channels how a swarm that a person started has ended.
 func NotifyOfEnd(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	return session.NotifyOfLaunch(ctx, r, id, func() (notify.Message, error) {
-		report, err := Status(ctx, r, id)
+		report, err := Overview(ctx, r, id, MostListed)
 		return notify.Message{
 			Type: notify.SwarmEnded, Status: report.Status, Error: report.Error, Output: digest(report),
 		}, err
@@ -93,6 +98,9 @@ func digest(swarm skeptype.Swarm) string {
 	lines := []string{
 		fmt.Sprintf("%d completed, %d failed, %d aborted.", swarm.Summary.Completed, swarm.Summary.Failed,
 			swarm.Summary.Aborted),
+	}
+	if swarm.Omitted > 0 {
+		lines[0] += fmt.Sprintf(` Only some are listed here: "skep status %s" has all.`, swarm.SwarmID)
 	}
 	var answers []string
 	for _, agent := range swarm.Agents {

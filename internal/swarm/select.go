@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/skep/skep/internal/config"
@@ -17,15 +18,22 @@ import (
 const defaultSelection = `(.fields // {item}) + {output}`
 
 // Select makes items of what a jq expression gives for each of a swarm's completed agents. An object's keys are columns.
-func Select(ctx context.Context, from skeptype.Swarm, expression string, template items.Template) (items.List, error) {
+func Select(
+	ctx context.Context, from skeptype.Swarm, agents iter.Seq2[skeptype.SwarmAgent, error], expression string,
+	template items.Template,
+) (items.List, error) {
 	query, err := jq.Parse(cmp.Or(expression, defaultSelection))
 	if err != nil {
 		return items.List{}, wire.Invalidf("--select: %w", err)
 	}
 	var selected []string
-	seen, repeats, nulls := map[string]bool{}, 0, 0
-	for _, agent := range from.Agents {
+	seen, repeats, nulls, incomplete := map[string]bool{}, 0, 0, from.Remaining
+	for agent, err := range agents {
+		if err != nil {
+			return items.List{}, err
+		}
 		if agent.Status != skeptype.Completed {
+			incomplete++
 			continue
 		}
 		outputs, err := jq.Run(ctx, query, agent)
@@ -61,7 +69,7 @@ func Select(ctx context.Context, from skeptype.Swarm, expression string, templat
 			list.Notes = append(list.Notes, fmt.Sprintf(format, text.Plural(count, noun)))
 		}
 	}
-	note(len(from.Agents)-from.Summary.Completed+from.Remaining, "item",
+	note(incomplete, "item",
 		"nothing is selected from %s of "+string(from.SwarmID)+" that did not complete, or not yet")
 	note(repeats, "item", "--select gave %s a second time, and each runs once")
 	note(nulls, "time", "--select gave null %s, which is no item")

@@ -3,19 +3,13 @@ package swarm
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"iter"
 	"reflect"
-	"slices"
-	"time"
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
-	"github.com/skep/skep/internal/swarm/forecast"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
-	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -29,7 +23,7 @@ func Progress(ctx context.Context, r runs.Client, id skeptype.ID) (progress wire
 	return progress, err
 }
 
-// Status reports on a swarm. Each agent's own last run is the truth, so one that was resumed alone counts.
+// Status reports on a swarm, with all its agents. Each agent's own last run is the truth, so one that was resumed alone counts.
 // Damage to the swarm's own files is the report's Error.
 func Status(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Swarm, error) {
 	reader := Reader{ID: id}
@@ -76,8 +70,11 @@ func (s *Reader) Update(
 	if err != nil && !disk.IsDamage(err) {
 		return nil, err
 	}
-	s.sumUp(r.Home, record)
+	agents := s.report.Agents
+	s.report = s.sums().report(r.Home, s.ID, s.plan, progress, record)
+	s.report.Agents = agents
 	if err != nil {
+		s.report.Remaining = 0
 		s.report.Status, s.report.Error = skeptype.Aborted, err.Error()
 		if progress != nil {
 			s.report.Status = skeptype.Running
@@ -117,7 +114,7 @@ func (s *Reader) readAgents(
 			if !readAll && !touched[entry.Agent.ID] && !now.mayHaveChanged(entry, agents[i].Status) {
 				continue
 			}
-			agent, err := s.readAgent(ctx, r, entry, now)
+			agent, err := readAgent(ctx, r, s.plan, entry, now)
 			if err != nil {
 				return nil, err
 			}
@@ -139,10 +136,10 @@ func (s *Reader) planHasChanged(h home.Home) bool {
 }
 
 func (s *Reader) readPlan(h home.Home) error {
-	sessionID, sessionErr := session.IDOf(h, s.ID)
+	_, sessionErr := session.IDOf(h, s.ID)
 	stored, planErr := plan.File(h, s.ID).Require()
 	s.plan, s.superseded, s.supersededAgents = stored, nil, nil
-	s.report = skeptype.Swarm{SwarmID: s.ID, SessionID: sessionID, Description: stored.Input.Description}
+	s.report = skeptype.Swarm{}
 	if err := cmp.Or(sessionErr, planErr); err != nil {
 		return err
 	}
@@ -158,7 +155,6 @@ func (s *Reader) readPlan(h home.Home) error {
 	s.entries = stored.Asked(all)
 	s.report.Agents = make([]skeptype.SwarmAgent, len(s.entries))
 	s.supersededAgents = make([]skeptype.SwarmAgent, len(s.superseded))
-	s.report.Remaining = stored.Total - len(s.entries)
 	return nil
 }
 
@@ -179,126 +175,12 @@ func (s *Reader) Missing(earlier []skeptype.SwarmAgent) (ids []skeptype.ID) {
 	return ids
 }
 
-// samples is the agents to project from. The superseded ones serve until one has completed under the latest prompt.
-func (s *Reader) samples() iter.Seq[skeptype.Agent] {
-	agents := s.report.Agents
-	if !slices.ContainsFunc(agents, func(agent skeptype.SwarmAgent) bool { return agent.Status == skeptype.Completed }) {
-		agents = s.supersededAgents
-	}
-	return func(yield func(skeptype.Agent) bool) {
-		for _, agent := range agents {
-			if !yield(agent.Agent) {
-				return
-			}
-		}
-	}
-}
-
-// rest has the agents that have failed too, once the swarm has ended, since a resume would run them.
-func (s *Reader) rest(concurrency int) forecast.Rest {
-	rest := forecast.Rest{Unstarted: s.report.Remaining, Concurrency: concurrency}
+func (s *Reader) sums() (all sums) {
 	for _, agent := range s.report.Agents {
-		switch {
-		case agent.Status == skeptype.Running || agent.Status == skeptype.Waiting:
-			rest.Running++
-		case agent.Status == skeptype.Queued || agent.Status != skeptype.Completed && s.progress == nil:
-			rest.Unstarted++
-		}
-	}
-	return rest
-}
-
-// sumUp works out all of the report that follows from its agents and from the swarm's own record.
-func (s *Reader) sumUp(h home.Home, record runs.Record) {
-	old := s.report
-	report := skeptype.Swarm{
-		SwarmID: old.SwarmID, SessionID: old.SessionID, Description: old.Description, Remaining: old.Remaining,
-		Agents: old.Agents, Warnings: s.warnings(h, record),
-	}
-	if s.progress != nil {
-		own, _ := runs.ProgressFile(h, s.ID).Read()
-		report.WaitingFor = own.Wait().String()
-	}
-	for _, agent := range report.Agents {
-		count(&report, agent.Status)
-		addUsage(&report, agent.Agent)
-		report.WaitingFor = cmp.Or(report.WaitingFor, agent.WaitingFor)
+		all.add(sumsOf(agent.Agent))
 	}
 	for _, agent := range s.supersededAgents {
-		if agent.Started {
-			report.Superseded = append(report.Superseded, agent.AgentID)
-			addUsage(&report, agent.Agent)
-		}
+		all.add(sumsOfSuperseded(agent))
 	}
-	report.Projection = forecast.FromSamples(s.samples(), s.rest(s.plan.Input.Concurrency))
-	if s.progress != nil {
-		report.Status = s.progress.Phase
-		report.DurationMS = time.Since(s.progress.Started).Milliseconds()
-	} else {
-		addOutcome(&report, record.FinalOutcome())
-	}
-	s.report = report
-}
-
-func count(report *skeptype.Swarm, status skeptype.Status) {
-	switch status {
-	case skeptype.Running:
-		report.Running++
-	case skeptype.Waiting:
-		report.Waiting++
-	case skeptype.Queued:
-		report.Queued++
-	default:
-		wire.CountAgent(&report.Summary, status)
-	}
-}
-
-func addUsage(report *skeptype.Swarm, agent skeptype.Agent) {
-	report.Usage = report.Usage.Plus(agent.Usage)
-	report.TokensUsed += agent.TokensUsed
-	report.CutOffTokens += agent.CutOffTokens
-}
-
-func addOutcome(report *skeptype.Swarm, outcome wire.Outcome) {
-	report.Status = finalStatus(*report, outcome.Status == skeptype.Aborted)
-	report.DurationMS = outcome.Duration.Milliseconds()
-	if report.Status == skeptype.Aborted {
-		report.Error = outcome.Error
-	}
-	hadRefusals := func(agent skeptype.SwarmAgent) bool { return agent.RefusedCalls > 0 }
-	if left := len(report.Agents) - report.Summary.Completed; left > 0 {
-		report.ResumeHint = fmt.Sprintf("%s did not complete. Resume them, with their conversations, by passing "+
-			"their ids to agent_swarm as resume_agent_ids, or with: skep resume %s", text.Plural(left, "agent"),
-			report.SwarmID)
-	} else if slices.ContainsFunc(report.Agents, hadRefusals) {
-		report.ResumeHint = fmt.Sprintf("Some agents had calls refused, so their work may not be done. "+
-			"To rerun them: skep resume %s --permission MODE", report.SwarmID)
-	}
-}
-
-func finalStatus(report skeptype.Swarm, aborted bool) skeptype.Status {
-	switch {
-	case report.Summary.Completed == len(report.Agents):
-		return skeptype.Completed
-	case aborted:
-		return skeptype.Aborted
-	}
-	return skeptype.PartialFailure
-}
-
-func (s *Reader) warnings(h home.Home, record runs.Record) []string {
-	all := slices.Clone(s.plan.Warnings)
-	if record.Outcome != nil && record.Work.Warning != "" {
-		all = append(all, record.Work.Warning)
-	}
-	export, _ := exportFile(h, s.ID).Read()
-	return append(all, export.warnings()...)
-}
-
-// readAsEnded reports on a swarm without asking its workflow, for that workflow's own activities.
-func readAsEnded(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Swarm, error) {
-	reader := Reader{ID: id}
-	_, err := reader.readAgents(ctx, r, nil, 0, nil)
-	reader.sumUp(r.Home, runs.Record{})
-	return reader.report, err
+	return all
 }

@@ -30,7 +30,7 @@ func SwarmBriefing(ctx context.Context, run runs.Run, prompt skeptype.MessageID)
 	if err != nil {
 		return "", err
 	}
-	report, err := swarm.Status(ctx, run.Client, id)
+	report, err := swarm.Overview(ctx, run.Client, id, swarm.MostListed)
 	if err != nil {
 		return "", err
 	}

@@ -45,7 +45,7 @@ func ResumedNotice(ctx context.Context, run runs.Run, child wire.Child) (wire.Me
 
 func (in *Invocation) resumedResult(ctx context.Context, child wire.Child, launched time.Time) (Result, error) {
 	if child.Kind == wire.KindSwarm {
-		ended, err := swarm.Status(ctx, in.Runs, child.ID)
+		ended, err := swarm.Overview(ctx, in.Runs, child.ID, swarm.MostListed)
 		if err != nil {
 			return Result{}, err
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"sort"
 
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
 )
@@ -44,6 +45,9 @@ type shortMember struct {
 	FilesChanged []string        `json:"files_changed,omitempty"`
 }
 
+// MostShortened is how many of a swarm's agents a report that is too long keeps.
+const MostShortened = 128
+
 const (
 	minLabelChars = 40
 	charsPerFile  = 100
@@ -61,10 +65,12 @@ func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 }
 
 // swarmReport keeps all the fields, for a program.
-func (in *Invocation) swarmReport(swarm skeptype.Swarm) (Result, error) {
-	return shorten(in, swarm, func(path string, room int) string {
-		short := shortSwarm{Swarm: swarm, FullResult: path}
-		for _, member := range swarm.Agents {
+func (in *Invocation) swarmReport(report skeptype.Swarm) (Result, error) {
+	some := swarm.Shorten(report, MostShortened)
+	some.Superseded = some.Superseded[:min(len(some.Superseded), MostShortened)]
+	return shorten(in, report, func(path string, room int) string {
+		short := shortSwarm{Swarm: some, FullResult: path}
+		for _, member := range some.Agents {
 			short.Agents = append(short.Agents, shortMember{
 				Index: member.Index, AgentID: member.AgentID, Status: member.Status, Started: member.Started,
 				Resumed: member.Resumed,

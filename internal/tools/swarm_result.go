@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
 )
@@ -20,6 +21,7 @@ type leanSwarm struct {
 	Summary    skeptype.Summary `json:"summary"`
 	Hint       string           `json:"resume_hint,omitempty"`
 	FullResult string           `json:"full_result,omitempty"`
+	Omitted    int              `json:"omitted,omitempty"`
 	Agents     []leanAgent      `json:"agents"`
 }
 
@@ -39,7 +41,7 @@ type leanAgent struct {
 const maxItemChars = 200
 
 func leanSwarmOf(swarm skeptype.Swarm) leanSwarm {
-	lean := leanSwarm{SwarmID: swarm.SwarmID, Status: swarm.Status, Summary: swarm.Summary, Hint: hintOf(swarm)}
+	lean := leanSwarm{SwarmID: swarm.SwarmID, Status: swarm.Status, Summary: swarm.Summary, Hint: hintOf(swarm), Omitted: swarm.Omitted}
 	for _, member := range swarm.Agents {
 		lean.Agents = append(lean.Agents, leanAgentOf(member))
 	}
@@ -79,11 +81,11 @@ func hintOf(swarm skeptype.Swarm) string {
 	return strings.TrimSpace(text.Clip(strings.Join(hints, "\n"), 2000) + "\n" + swarm.ResumeHint)
 }
 
-func (in *Invocation) swarmResult(swarm skeptype.Swarm) (Result, error) {
-	whole := leanSwarmOf(swarm)
-	return shorten(in, whole, func(path string, room int) string {
-		short := whole
-		short.FullResult, short.Agents = path, slices.Clone(whole.Agents)
+func (in *Invocation) swarmResult(report skeptype.Swarm) (Result, error) {
+	some := leanSwarmOf(swarm.Shorten(report, MostShortened))
+	return shorten(in, leanSwarmOf(report), func(path string, room int) string {
+		short := some
+		short.FullResult, short.Agents = path, slices.Clone(some.Agents)
 		for i := range short.Agents {
 			short.Agents[i].clip(room)
 		}

@@ -34,6 +34,7 @@ var (
 	Deliver       = Activity[None, None]{"Deliver"}
 	EndDelivery   = Activity[Outcome, None]{"EndDelivery"}
 	WriteResults  = Activity[None, None]{"WriteResults"}
+	UpdateResults = Activity[skeptype.ID, None]{"UpdateResults"}
 	CheckAnswer   = Activity[Candidate, CheckResult]{"CheckAnswer"}
 	StopCheck     = Activity[Candidate, None]{"StopCheck"}
 	OpenWorktree  = Activity[Worktree, None]{"OpenWorktree"}

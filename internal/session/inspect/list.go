@@ -12,9 +12,9 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// List reports on every session, newest first, and on how each that is idle has ended.
-func List(ctx context.Context, conn runs.Connection) ([]skeptype.Session, error) {
-	sessions, err := session.List(ctx, conn)
+// List reports on some sessions, newest first, and on how each that is idle has ended.
+func List(ctx context.Context, conn runs.Connection, selection session.Selection) ([]skeptype.Session, error) {
+	sessions, err := session.List(ctx, conn, selection)
 	for i := range sessions {
 		report := &sessions[i]
 		if report.Status != skeptype.Idle || report.Damage != "" {
@@ -30,7 +30,7 @@ func List(ctx context.Context, conn runs.Connection) ([]skeptype.Session, error)
 	return sessions, err
 }
 
-// ending is how an idle session's work stands. Finding that reads every agent, so it is kept until the session is next
+// ending is how an idle session's work stands. Finding that reads its swarms, so it is kept until the session is next
 // given work.
 type ending struct {
 	AsOf      time.Time        `json:"as_of"` // the session's UpdatedAt
@@ -52,7 +52,7 @@ func endingOf(ctx context.Context, r runs.Client, report skeptype.Session) (endi
 		ended.addUnless(ended.Outcome == skeptype.Completed, id)
 	}
 	for _, child := range report.Swarms {
-		found, err := swarm.Status(ctx, r, child)
+		found, err := swarm.Overview(ctx, r, child, 0)
 		if err != nil {
 			return ended, err
 		}

@@ -17,19 +17,19 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Status reports on a session, swarm, agent or task as it is now.
-func Status(ctx context.Context, conn runs.Connection, id skeptype.ID) (skeptype.Report, error) {
+// Status reports on a session, swarm, agent or task as it is now. most bounds a swarm's list of agents.
+func Status(ctx context.Context, conn runs.Connection, id skeptype.ID, most int) (skeptype.Report, error) {
 	kind, err := session.KindOf(conn.Home, id)
 	if err := cmp.Or(session.CheckNotRemoved(conn.Home, id), err); err != nil {
 		return skeptype.Report{}, err
 	}
-	return runs.Get(ctx, conn, func(r runs.Client) (skeptype.Report, error) { return statusOf(ctx, r, id, kind) })
+	return runs.Get(ctx, conn, func(r runs.Client) (skeptype.Report, error) { return statusOf(ctx, r, id, kind, most) })
 }
 
-func statusOf(ctx context.Context, r runs.Client, id skeptype.ID, kind wire.Kind) (skeptype.Report, error) {
+func statusOf(ctx context.Context, r runs.Client, id skeptype.ID, kind wire.Kind, most int) (skeptype.Report, error) {
 	switch kind {
 	case wire.KindSwarm:
-		report, err := swarm.Status(ctx, r, id)
+		report, err := swarm.Overview(ctx, r, id, most)
 		return skeptype.Report{Swarm: &report}, err
 	case wire.KindAgent:
 		report, err := subagent.Status(ctx, r, id)

@@ -12,7 +12,8 @@ import (
 )
 
 // Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
-func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt) (skeptype.Report, error) {
+// most bounds a swarm's list of agents.
+func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt, most int) (skeptype.Report, error) {
 	id, kind, err := Resolve(conn.Home, receipt.ID)
 	if err != nil {
 		return skeptype.Report{}, err
@@ -30,7 +31,7 @@ func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt) (
 				return skeptype.Report{Turn: &turn}, err
 			}
 			// An agent that is queued has no run to wait for, and anything may have just been resumed.
-			if report, err := statusOf(ctx, r, id, kind); err != nil || hasEnded(report) {
+			if report, err := statusOf(ctx, r, id, kind, most); err != nil || hasEnded(report) {
 				return report, err
 			}
 			if err := proc.Sleep(ctx, 200*time.Millisecond); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
@@ -30,7 +31,7 @@ func deleteFiles(h home.Home, id skeptype.ID) error {
 			err = errors.Join(err, other.End(h))
 		}
 	}
-	return errors.Join(err, disk.RemoveAll(h.Host(id)), disk.RemoveAll(h.Files(id)),
+	return errors.Join(err, session.LeaveIndex(h, id), disk.RemoveAll(h.Host(id)), disk.RemoveAll(h.Files(id)),
 		session.RecordFile(h, id).Remove(), store.Of(h, id).RemoveAll())
 }
 
@@ -49,7 +50,7 @@ func deletePart(h home.Home, id skeptype.ID) error {
 			err = errors.Join(err, store.TaskSpec(h, part).Remove(), store.Work(h, part).RemoveAll())
 		}
 	}
-	return err
+	return errors.Join(err, plan.MarkChange(h, id))
 }
 
 // completedStub is what a swarm must go on knowing of an agent that completed, or a resume would do its item again.

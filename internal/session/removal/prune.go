@@ -34,7 +34,7 @@ func Prune(
 	for _, removal := range interrupted {
 		remove(removal.ID)
 	}
-	reports, err := session.List(ctx, conn)
+	reports, err := session.List(ctx, conn, session.Selection{})
 	if err != nil {
 		return removed, nil, errors.Join(failures, err)
 	}
@@ -78,7 +78,7 @@ func isUnfinished(ctx context.Context, conn runs.Connection, report skeptype.Ses
 		return true, nil
 	}
 	for _, id := range slices.Concat(report.Agents, report.Swarms, []skeptype.ID{report.SessionID}) {
-		found, err := inspect.Status(ctx, conn, id)
+		found, err := inspect.Status(ctx, conn, id, 0)
 		if err != nil || isResumable(found) {
 			return err == nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/runs"
@@ -42,18 +43,40 @@ func Remove(ctx context.Context, conn runs.Connection, id skeptype.ID) error {
 	if err != nil {
 		return err
 	}
-	record, _, _ := session.RecordFile(h, id).Read()
-	if err := gitFor(h, id).Release(ctx, record.Dir, h.Worktrees(id), within(id)); err != nil {
+	if err := releaseWorktrees(ctx, h, id); err != nil {
 		return fmt.Errorf("%s was not removed: %w", id, err)
 	}
 	return carryOut(ctx, conn, removal)
+}
+
+// worktreeFolders lists those of id's session that exist, and returns the session's record too.
+func worktreeFolders(h home.Home, id skeptype.ID) (folders []string, _ session.Record) {
+	record, found, _ := session.RecordFile(h, id).Read()
+	folders = []string{h.Worktrees(id)}
+	if shared := record.SharedWorktrees(); found && worktree.IsInPlace(shared) {
+		folders = append(folders, shared)
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool { return !disk.Exists(folder) }), record
+}
+
+func releaseWorktrees(ctx context.Context, h home.Home, id skeptype.ID) error {
+	folders, record := worktreeFolders(h, id)
+	for _, folder := range folders {
+		if err := gitFor(h, id).Release(ctx, record.Dir, folder, within(id)); err != nil {
+			return err
+		}
+	}
+	if shared := record.SharedWorktrees(); id == wire.Root(id) && slices.Contains(folders, shared) {
+		return worktree.RemoveShared(shared)
+	}
+	return nil
 }
 
 // gitFor commits what agents have left as the engine would, in their sandbox. A commit runs the filters that the
 // repository's config names, and agents can write that.
 func gitFor(h home.Home, id skeptype.ID) worktree.Git {
 	scope, err := session.ScopeOfPerson(h, id, skeptype.Settings{})
-	if err != nil || !disk.Exists(scope.Session.Dir) || !disk.Exists(h.Worktrees(id)) {
+	if err != nil || !disk.Exists(scope.Session.Dir) {
 		return worktree.Git{Env: os.Environ()}.Guarded()
 	}
 	return scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, "").Git()
@@ -64,11 +87,15 @@ func within(id skeptype.ID) func(skeptype.ID) bool {
 }
 
 // WithIgnoredFiles lists the agents under id whose worktrees have files that git ignores, which a removal deletes.
-func WithIgnoredFiles(h home.Home, id skeptype.ID) []skeptype.ID {
+func WithIgnoredFiles(h home.Home, id skeptype.ID) (agents []skeptype.ID) {
 	if !wire.WellFormed(id) {
 		return nil
 	}
-	return worktree.Git{Env: os.Environ()}.Guarded().WithIgnored(h.Worktrees(id), within(id))
+	folders, _ := worktreeFolders(h, id)
+	for _, folder := range folders {
+		agents = append(agents, worktree.Git{Env: os.Environ()}.Guarded().WithIgnored(folder, within(id))...)
+	}
+	return agents
 }
 
 // findOrMake finds the removal that was begun for id, or else makes one.

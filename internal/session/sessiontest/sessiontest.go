@@ -16,6 +16,7 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -38,7 +39,7 @@ func New(t *testing.T) Session {
 	}
 	change, err := session.Prepare(h, session.Request{ID: "s", Settings: settings})
 	require.NoError(t, err)
-	require.NoError(t, session.RecordFile(h, "s").Write(change.Scope.Session))
+	require.NoError(t, change.Scope.Session.Save(h))
 	require.NoError(t, change.Scope.Caller.Save(h, "s"))
 	require.NoError(t, runs.RecordFile(h, "s").Write(runs.Record{}))
 	server := &Temporal{open: map[skeptype.ID]wire.SwarmProgress{}}
@@ -63,6 +64,11 @@ func (s Session) Start(t require.TestingT, id skeptype.ID) {
 	record, _, err := runs.RecordFile(s.Home, id).Read()
 	require.NoError(t, err)
 	require.NoError(t, runs.RecordFile(s.Home, id).WriteInPlace(runs.Record{Launches: record.Launches + 1}))
+	mark := plan.MarkChange
+	if record.Launches == 0 {
+		mark = plan.MarkFirstLaunch
+	}
+	require.NoError(t, mark(s.Home, id))
 }
 
 // End records an outcome, and closes id's run.

@@ -97,9 +97,8 @@ func (p *Planner) Check(options Options) error {
 	if _, err := rule.Parse(options.Setup); err != nil {
 		return wire.Invalidf("the command to set up with is not valid: %w", err)
 	}
-	if options.Pool != "" && (options.Worktree || wire.CheckName(options.Pool) != nil) {
-		return cmp.Or(wire.CheckName(options.Pool),
-			wire.Invalidf("a worktree belongs to one machine, so a swarm cannot have both worktrees and a pool"))
+	if err := wire.CheckName(options.Pool); err != nil && options.Pool != "" {
+		return err
 	}
 	if p.Remote {
 		return nil
@@ -115,6 +114,9 @@ func (p *Planner) Agent(ctx context.Context, id skeptype.ID, task string, option
 	}
 	spec, err := p.Spec(ctx, id, task, options)
 	if err != nil {
+		return nil, err
+	}
+	if err := p.Scope.Session.AddChild(p.Scope.Home, id, wire.KindAgent); err != nil {
 		return nil, err
 	}
 	return &wire.Launch{Agent: &wire.AgentInput{AgentSpec: spec}}, specFile(p.Scope.Home, id).Write(spec)

@@ -37,10 +37,9 @@ func TestAnAgentIsACoderWithTwoHoursByDefault(t *testing.T) {
 func TestBadOptionsAreRefused(t *testing.T) {
 	_, planner, _ := planAgent(t, Options{})
 	for want, options := range map[string]Options{
-		"timeout is negative":       {Timeout: -1},
-		"unknown agent type":        {Type: "lead"},
-		"is not valid":              {Verify: "echo 'open"},
-		"both worktrees and a pool": {Pool: "p", Worktree: true},
+		"timeout is negative": {Timeout: -1},
+		"unknown agent type":  {Type: "lead"},
+		"is not valid":        {Verify: "echo 'open"},
 	} {
 		err := planner.Check(options)
 		require.ErrorIs(t, err, wire.ErrInvalid, want)

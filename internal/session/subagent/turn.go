@@ -7,6 +7,7 @@ import (
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -14,15 +15,20 @@ import (
 
 // BeginRun enters an agent's run in its record, and finds where the earlier runs left off.
 func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wire.ResumePoint, err error) {
+	mark := plan.MarkChange
 	err = run.Enter(start, func(record *runs.Record) (err error) {
+		if record.Launches == 0 {
+			mark = plan.MarkFirstLaunch
+		}
 		point, record.Runs, err = conversation.FindResumePoint(ctx, run.Client, run.ID, *record)
 		record.Outcome = nil
 		return err
 	})
-	if err == nil && !start.Continued {
-		run.Publish(skeptype.Event{Type: skeptype.EventAgentStarted})
+	if err != nil || start.Continued {
+		return point, err
 	}
-	return point, err
+	defer run.Publish(skeptype.Event{Type: skeptype.EventAgentStarted})
+	return point, mark(run.Home, run.ID)
 }
 
 // EndTurn stores an agent's last messages, its outcome and the sum of its work, and returns the new head.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 
 	"github.com/skep/skep/internal/keeper"
@@ -12,7 +13,6 @@ import (
 	"github.com/skep/skep/internal/runs/heartbeat"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
@@ -52,7 +52,7 @@ func SetUpWorktree(ctx context.Context, run runs.Run, runner commands.Runner, pl
 		}
 		return commandErr
 	}
-	tree := TreeOf(scope, run.ID, planned)
+	tree := TreeOf(scope, planned)
 	err := tree.SetUp(ctx, key, MayCopy(scope, planned), runSetup)
 	if commandErr != nil {
 		return commandErr
@@ -96,18 +96,24 @@ func inWorktree(ctx context.Context, run runs.Run, planned wire.Worktree, use fu
 	failures := heartbeat.LastDetails[int](ctx)
 	scope, err := session.ScopeForCleanup(run)
 	if err == nil {
-		err = cmp.Or(scope.CheckDir(""), disk.MakeDir(run.Home.Worktrees(run.ID)))
+		err = scope.CheckDir("")
 	}
 	if err != nil {
 		return err
 	}
-	tree := TreeOf(scope, run.ID, planned)
-	return judgeGitError(ctx, tree, failures, tree.Use(ctx, use))
+	// The folder comes first, since git's sandbox must name it.
+	folder := filepath.Dir(scope.Session.FindWorktree(run.Home, planned.Path))
+	err = worktree.Git{Env: scope.Caller.CommandEnv()}.Guarded().MakeFolder(ctx, scope.Session.Dir, folder)
+	tree := TreeOf(scope, planned)
+	if err == nil {
+		err = tree.Use(ctx, use)
+	}
+	return judgeGitError(ctx, tree, failures, err)
 }
 
-// TreeOf finds a planned worktree of the session that id belongs to. Git is confined there as the agents' commands are.
-func TreeOf(scope session.Scope, id skeptype.ID, planned wire.Worktree) worktree.Tree {
-	planned.Path = scope.Home.Relocate(id, planned.Path)
+// TreeOf finds a planned worktree of a session. Git is confined there as the agents' commands are.
+func TreeOf(scope session.Scope, planned wire.Worktree) worktree.Tree {
+	planned.Path = scope.Session.FindWorktree(scope.Home, planned.Path)
 	return scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, "").Git().Tree(scope.Session.Dir, planned)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -106,26 +107,53 @@ func (r *reading) readSwarm(ctx context.Context) error {
 		}
 		return nil
 	}
-	if r.everything || old == nil || old.SwarmID != id {
-		r.swarm = &swarm.Reader{ID: id}
+	if old == nil || old.SwarmID != id {
+		old, r.swarm = &skeptype.Swarm{SwarmID: id}, nil
 	}
-	changed, err := r.swarm.Update(ctx, r.runs, r.touched)
+	read := r.readWholeSwarm
+	if planned, _, _ := plan.File(r.conn.Home, id).Read(); r.options.MostAgents > 0 && planned.Count() > r.options.MostAgents {
+		read = r.readLargeSwarm
+	}
+	state, gone, err := read(ctx, *old)
 	if err != nil {
 		return err
 	}
-	state := r.swarm.ReportWith(changed)
-	var superseded []skeptype.ID
-	if old != nil && old.SwarmID == id {
-		superseded = r.swarm.Missing(old.Agents)
-		r.change.Removed = append(r.change.Removed, superseded...)
+	unchanged := *old
+	unchanged.Agents = nil
+	if r.change.Removed = append(r.change.Removed, gone...); len(gone) > 0 || !equal(state, unchanged) {
+		r.change.Swarm = &state
 	}
-	if old != nil && len(changed)+len(superseded) == 0 {
-		unchanged := *old
-		unchanged.Agents = nil
-		if equal(state, unchanged) {
-			return nil
-		}
-	}
-	r.change.Swarm = &state
 	return nil
+}
+
+// readWholeSwarm returns the swarm with only its agents that have changed, and the ids of those that it no longer has.
+func (r *reading) readWholeSwarm(ctx context.Context, old skeptype.Swarm) (skeptype.Swarm, []skeptype.ID, error) {
+	if r.everything || r.swarm == nil {
+		r.swarm = &swarm.Reader{ID: old.SwarmID}
+	}
+	changed, err := r.swarm.Update(ctx, r.runs, r.touched)
+	return r.swarm.ReportWith(changed), r.swarm.Missing(old.Agents), err
+}
+
+// readLargeSwarm does the same for a swarm of which only some agents are listed.
+func (r *reading) readLargeSwarm(ctx context.Context, old skeptype.Swarm) (skeptype.Swarm, []skeptype.ID, error) {
+	r.swarm = nil
+	if old.Status.Ended() && old.Running+old.Waiting == 0 && len(r.touched) == 0 && !r.relist {
+		old.Agents = nil
+		return old, nil, nil
+	}
+	state, err := swarm.Overview(ctx, r.runs, old.SwarmID, r.options.MostAgents)
+	known := map[skeptype.ID]skeptype.SwarmAgent{}
+	for _, agent := range old.Agents {
+		known[agent.AgentID] = agent
+	}
+	listed := state.Agents
+	state.Agents = nil
+	for _, agent := range listed {
+		if !equal(agent, known[agent.AgentID]) {
+			state.Agents = append(state.Agents, agent)
+		}
+		delete(known, agent.AgentID)
+	}
+	return state, slices.Sorted(maps.Keys(known)), err
 }

@@ -25,8 +25,10 @@ type Options struct {
 	// Topics picks the parts of the snapshot. With none there is no snapshot, and no change.
 	Topics []skeptype.Topic
 	// MidReply also delivers the pieces so far of a reply that is being streamed.
-	MidReply  bool
-	Summarise conversation.Summariser
+	MidReply bool
+	// MostAgents bounds a swarm's list of agents. Zero means no bound.
+	MostAgents int
+	Summarise  conversation.Summariser
 }
 
 // Subscription delivers the events of one session, in order and one at a time.

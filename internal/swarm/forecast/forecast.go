@@ -2,7 +2,6 @@
 package forecast
 
 import (
-	"iter"
 	"math"
 	"time"
 
@@ -25,52 +24,6 @@ func (r Rest) amount() float64 { return float64(r.Unstarted) + float64(r.Running
 // rounds is how many agents run one after another.
 func (r Rest) rounds() float64 {
 	return max(r.amount()/float64(max(r.Concurrency, 1)), min(r.amount(), 1))
-}
-
-// FromSamples goes by the agents that have completed. It returns nil if none has, or if nothing is left.
-func FromSamples(agents iter.Seq[skeptype.Agent], rest Rest) *skeptype.Projection {
-	var tokens, costs, durations []float64
-	var currency skeptype.Currency
-	for agent := range agents {
-		if agent.Status != skeptype.Completed || agent.TokensUsed == 0 {
-			continue
-		}
-		tokens = append(tokens, float64(agent.TokensUsed))
-		durations = append(durations, float64(agent.DurationMS))
-		// Costs in two currencies cannot be averaged.
-		if agent.Usage.PricedTokens == agent.TokensUsed && (len(costs) == 0 || agent.Usage.Currency == currency) {
-			costs, currency = append(costs, agent.Usage.Cost), agent.Usage.Currency
-		}
-	}
-	if len(tokens) == 0 || rest.count() == 0 {
-		return nil
-	}
-	return &skeptype.Projection{
-		Agents: rest.count(), Samples: len(tokens), Currency: currency, Cost: sumOf(rest.amount(), costs),
-		Tokens: whole(sumOf(rest.amount(), tokens)), DurationMS: whole(sumOf(rest.rounds(), durations)),
-	}
-}
-
-// sumOf estimates the sum of so many more values like the samples. What agents use is skewed, and the first items are
-// no random draw, so the range is a factor each way, and is never as narrow as a few equal samples would make it.
-func sumOf(count float64, samples []float64) skeptype.Range {
-	n, mean, squares := float64(len(samples)), 0.0, 0.0
-	for _, sample := range samples {
-		mean += sample / n
-	}
-	if mean == 0 {
-		return skeptype.Range{}
-	}
-	for _, sample := range samples {
-		deviation := sample/mean - 1
-		squares += deviation * deviation
-	}
-	// One imagined sample, as far from the mean as agents usually are, stands for what a small pilot has not seen.
-	const usualSpread, standardErrors = 0.5, 3
-	variance := (squares + usualSpread*usualSpread) / n
-	factor := 1 + standardErrors*math.Sqrt(variance*(1/n+1/count))
-	likely := mean * count
-	return skeptype.Range{Low: likely / factor, Likely: likely, High: likely * factor}
 }
 
 func whole(r skeptype.Range) skeptype.Range {

@@ -1,10 +1,8 @@
 package forecast
 
 import (
-	"iter"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,15 +18,20 @@ func completed(tokens int) skeptype.Agent {
 	}
 }
 
-func pilotOf(agents ...skeptype.Agent) iter.Seq[skeptype.Agent] { return slices.Values(agents) }
+func pilotOf(agents ...skeptype.Agent) (samples Samples) {
+	for _, agent := range agents {
+		samples = samples.Plus(SampleOf(agent))
+	}
+	return samples
+}
 
 func TestAPilotIsScaledToTheRest(t *testing.T) {
 	failed := skeptype.Agent{Status: skeptype.Failed, TokensUsed: 5}
-	projection := FromSamples(pilotOf(completed(10_000), completed(30_000), failed), Rest{Unstarted: 40, Concurrency: 8})
+	projection := pilotOf(completed(10_000), completed(30_000), failed).Project(Rest{Unstarted: 40, Concurrency: 8})
 	assert.Equal(t, "40 agents: about 800k tokens (343k to 1.9M), cost $80.00 ($34.32 to $186.49), 5 min (3 min to 9 min), "+
 		"going by 2 that completed", projection.String())
-	assert.Nil(t, FromSamples(pilotOf(failed), Rest{Unstarted: 1}))
-	assert.Nil(t, FromSamples(pilotOf(completed(1)), Rest{}))
+	assert.Nil(t, pilotOf(failed).Project(Rest{Unstarted: 1}))
+	assert.Nil(t, pilotOf(completed(1)).Project(Rest{}))
 }
 
 // The agents here vary as a log-normal does, with one in twenty over 2.7 times the median.
@@ -42,7 +45,7 @@ func TestTheRangeOfAPilotOfThreeUsuallyHoldsTheRest(t *testing.T) {
 		for range 57 {
 			rest += draw()
 		}
-		if tokens := FromSamples(pilot, Rest{Unstarted: 57}).Tokens; tokens.Low <= rest && rest <= tokens.High {
+		if tokens := pilot.Project(Rest{Unstarted: 57}).Tokens; tokens.Low <= rest && rest <= tokens.High {
 			held++
 		}
 	}

@@ -83,7 +83,7 @@ func TestOversizeItemsAreRefusedByName(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
 		{"a.txt", "a\n" + long, "line 2 is over 8 MB"},
 		{"a.json", `["a","` + long + `"]`, "item 2 is over 8 MB"},
-		{"a.json", "[" + strings.Repeat("1,", 20_000) + "1]", "split the file before item 10001"},
+		{"a.json", "[" + strings.Repeat("1,", 200_000) + "1]", "split the file before item 100001"},
 		{"a.csv", "item\n\"a\n" + long, "row 2 is over 8 MB"},
 		{"a.csv", strings.Repeat("a,", 20_000), "by row 1 there are over 16384 columns"},
 		{"a.csv", strings.Repeat(row, 1000), "or over 2000000 cells"},

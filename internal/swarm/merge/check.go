@@ -95,7 +95,7 @@ func (m *merger) checkHeight(ctx context.Context, s *stack, height int) (problem
 func (m *merger) checkIn(ctx context.Context, planned wire.Worktree) (problem string, err error) {
 	// The commands are kept apart from the engine's, which would take them for those of a run that has ended.
 	apart := home.Home{Dir: filepath.Join(m.conn.Home.Host(m.ID), "merge")}
-	tree := subagent.TreeOf(m.scope, m.ID, planned)
+	tree := subagent.TreeOf(m.scope, planned)
 	cleanUp := func() error {
 		all := func(skeptype.ID) bool { return true }
 		stopErr := keeper.StopAll(context.WithoutCancel(ctx), apart, "the merge has ended", keeper.Grace, all)

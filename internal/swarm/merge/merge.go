@@ -208,7 +208,7 @@ func (m *merger) readEntry(c *candidate) (err error) {
 	c.entry, _, err = subagent.Find(m.conn.Home, c.AgentID)
 	c.record, _, _ = runs.RecordFile(m.conn.Home, c.AgentID).Read() // The report says so if it is damaged.
 	if planned := c.entry.Agent.Worktree; planned != nil {
-		planned.Path, c.Branch.Branch = m.conn.Home.Relocate(m.ID, planned.Path), planned.Branch
+		planned.Path, c.Branch.Branch = m.scope.Session.FindWorktree(m.conn.Home, planned.Path), planned.Branch
 	}
 	return err
 }

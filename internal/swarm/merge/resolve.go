@@ -95,7 +95,7 @@ func (m *merger) resume(ctx context.Context, c *candidate) error {
 
 func (m *merger) await(ctx context.Context, resolving []*candidate) error {
 	for _, c := range resolving {
-		ended, err := inspect.Wait(ctx, m.conn, skeptype.Receipt{ID: c.AgentID})
+		ended, err := inspect.Wait(ctx, m.conn, skeptype.Receipt{ID: c.AgentID}, 0)
 		if err != nil {
 			return err
 		}
@@ -120,7 +120,7 @@ func (m *merger) finishResolutions(ctx context.Context) error {
 		if !m.Resolve || m.DryRun || c.entry.Agent.Worktree.Conflict == "" {
 			continue
 		}
-		found, err := inspect.Status(ctx, m.conn, c.AgentID)
+		found, err := inspect.Status(ctx, m.conn, c.AgentID, 0)
 		if err == nil && (found.Agent.Status == skeptype.Aborted || found.Agent.Status == skeptype.Queued) {
 			err = m.resume(ctx, c)
 		}

@@ -2,9 +2,10 @@
 package sheet
 
 import (
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"io"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -33,51 +34,72 @@ func Check(path string) error {
 	return nil
 }
 
-// Encode has a row for each agent, in the format that the path names. columns are those of the input.
-func Encode(path string, columns []string, agents []skeptype.SwarmAgent) []byte {
-	var encoded bytes.Buffer
-	if !strings.EqualFold(filepath.Ext(path), ".csv") {
-		for _, agent := range agents {
-			encoded.WriteString(append(rowOf(columns, agent), costOf(columns, agent.Usage)...).String() + "\n")
-		}
-		return encoded.Bytes()
+// Write writes a row for each agent, in the format that the path names. columns are those of the input.
+// It holds one row at a time, so for CSV it goes through the agents twice: the first time, to find the heading.
+func Write(to io.Writer, path string, columns []string, agents iter.Seq[skeptype.SwarmAgent]) error {
+	if strings.EqualFold(filepath.Ext(path), ".csv") {
+		return writeCSV(to, columns, agents)
 	}
-	var heading []string
-	place, rows := map[string]int{}, make([]map[int]string, len(agents)+1)
-	fill := func(i int, row items.Object, mostColumns int) {
-		for _, member := range row {
-			if _, known := place[member.Name]; !known && len(heading) < mostColumns {
-				place[member.Name] = len(heading)
-				heading = append(heading, escapeFormula(member.Name))
+	for agent := range agents {
+		row := append(rowOf(columns, agent), costOf(columns, agent.Usage)...)
+		if _, err := io.WriteString(to, row.String()+"\n"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeCSV(to io.Writer, columns []string, agents iter.Seq[skeptype.SwarmAgent]) error {
+	heading := headingOf(columns, agents)
+	writer, cells := csv.NewWriter(to), make([]string, len(heading))
+	for name, place := range heading {
+		cells[place] = escapeFormula(name)
+	}
+	_ = writer.Write(cells) // The writer keeps its first error.
+	for agent := range agents {
+		clear(cells)
+		for _, member := range append(flatRowOf(columns, agent), costOf(columns, agent.Usage)...) {
+			if place, known := heading[member.Name]; known {
+				cells[place] = escapeFormula(items.Cell(member.Value))
 			}
-			if column, known := place[member.Name]; known {
-				rows[i][column] = escapeFormula(items.Cell(member.Value))
-			}
 		}
-	}
-	// The blank first agent gives even an empty swarm its heading.
-	for i, agent := range append([]skeptype.SwarmAgent{{}}, agents...) {
-		rows[i] = map[int]string{}
-		row := rowOf(columns, agent)
-		for _, member := range items.ObjectOf(agent.Data) {
-			row = append(row, items.Member{Name: "data." + member.Name, Value: member.Value})
+		if err := writer.Write(cells); err != nil {
+			return err
 		}
-		fill(i, row, len(columns)+maxOwnColumns)
-	}
-	for i, agent := range agents { // These come last, so that a price moves no other column.
-		fill(i+1, costOf(columns, agent.Usage), math.MaxInt)
-	}
-	writer := csv.NewWriter(&encoded)
-	_ = writer.Write(heading)
-	for _, row := range rows[1:] {
-		cells := make([]string, len(heading))
-		for column, cell := range row {
-			cells[column] = cell
-		}
-		_ = writer.Write(cells)
 	}
 	writer.Flush()
-	return encoded.Bytes()
+	return writer.Error()
+}
+
+// headingOf gives each column its place, in the order in which they are first met.
+func headingOf(columns []string, agents iter.Seq[skeptype.SwarmAgent]) map[string]int {
+	heading, costs := map[string]int{}, map[string]int{}
+	add := func(places map[string]int, row items.Object) {
+		for _, member := range row {
+			if _, known := places[member.Name]; !known && len(places) < len(columns)+maxOwnColumns {
+				places[member.Name] = len(places)
+			}
+		}
+	}
+	add(heading, flatRowOf(columns, skeptype.SwarmAgent{})) // Even an empty swarm has these.
+	for agent := range agents {
+		add(heading, flatRowOf(columns, agent))
+		add(costs, costOf(columns, agent.Usage))
+	}
+	others := len(heading)
+	for name, place := range costs { // These come last, so that a price moves no other column.
+		heading[name] = others + place
+	}
+	return heading
+}
+
+// flatRowOf also gives each field of the agent's data a column.
+func flatRowOf(columns []string, agent skeptype.SwarmAgent) items.Object {
+	row := rowOf(columns, agent)
+	for _, member := range items.ObjectOf(agent.Data) {
+		row = append(row, items.Member{Name: "data." + member.Name, Value: member.Value})
+	}
+	return row
 }
 
 // maxOwnColumns bounds those that answers can add. The data column has the rest.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,21 +57,11 @@ func (a *app) chatCommands(root *cobra.Command) *cobra.Command {
 }
 
 func latestSession(ctx context.Context, c *client.Client, dir string) (client.ID, error) {
-	here, err := os.Stat(cmp.Or(dir, "."))
-	if err != nil {
-		return "", wire.Invalidf("%w", err)
-	}
-	sessions, err := c.List(ctx)
-	sessions = slices.DeleteFunc(sessions, func(s client.Session) bool {
-		there, _ := os.Stat(s.Cwd)
-		return !os.SameFile(here, there) || s.CronID != ""
-	})
+	sessions, err := c.ListWith(ctx, client.ListOptions{Limit: 1, Dir: cmp.Or(dir, ".")})
 	if err != nil || len(sessions) == 0 {
 		return "", cmp.Or(err, wire.Invalidf(`this directory has no session yet: "skep" starts one`))
 	}
-	return slices.MaxFunc(sessions, func(a, b client.Session) int {
-		return a.UpdatedAt.Compare(b.UpdatedAt)
-	}).SessionID, nil
+	return sessions[0].SessionID, nil
 }
 
 func (a *app) chat(ctx context.Context, c *client.Client, options tui.Options) error {

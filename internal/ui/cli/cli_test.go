@@ -40,7 +40,7 @@ func TestTheExitCodeSaysHowWorkEnded(t *testing.T) {
 func TestAFailedTurnSaysWhyAndHowToGoOn(t *testing.T) {
 	s := newScreen()
 	turn := client.Turn{SessionID: "s", Status: client.Failed, Error: "bad key"}
-	require.Equal(t, exitFailed, s.printEnd(client.Report{Turn: &turn}, workOptions{}, ""))
+	require.Equal(t, exitFailed, s.printEnd(t.Context(), nil, client.Report{Turn: &turn}, workOptions{}, ""))
 	assert.Empty(t, s.stdout.String())
 	assert.Equal(t, "skep: bad key\ns failed in 0.0s, 0 tokens\nTo go on: skep resume s\n", s.stderr.String())
 }

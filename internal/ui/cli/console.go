@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -104,20 +103,14 @@ func (c console) table(rows [][]string) {
 
 // printJSON prints a value on one line, or for a person on several.
 func printJSON[T any](c console, value T) error {
-	if !c.outTerm {
-		return printJSONLine(c, value)
-	}
-	encoded, err := json.MarshalIndent(value, "", "  ")
-	c.printf("%s", encoded)
+	encoded, err := encodeJSON(value, "", c.outTerm)
+	c.answer(encoded)
 	return err
 }
 
 func printJSONLine[T any](c console, value T) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	c.answer(line.String())
+	line, err := encodeJSON(value, "", false)
+	c.answer(line)
 	return err
 }
 

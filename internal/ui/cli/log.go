@@ -53,7 +53,7 @@ type logPrinter struct {
 
 // follow prints the new messages as they come, until the work ends.
 func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID) error {
-	found, err := c.Status(ctx, id)
+	found, err := c.WithMostAgents(0).Status(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID)
 		}
 	}, topic)
 	defer subscription.Close()
-	if _, err := c.Wait(ctx, client.Receipt{ID: id}); err != nil {
+	if _, err := c.WithMostAgents(0).Wait(ctx, client.Receipt{ID: id}); err != nil {
 		return err
 	}
 	err = subscription.Sync(ctx)

@@ -13,24 +13,39 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
+// shownSessions is the limit on a terminal, unless another is asked for. A script gets all.
+const shownSessions = 50
+
 func (a *app) lsCommand() *cobra.Command {
-	return &cobra.Command{
+	var limit int
+	command := &cobra.Command{
 		Use: "ls", Short: "List the sessions and swarms, newest first, and how each ended", Args: cobra.NoArgs,
-		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			sessions, err := c.List(ctx)
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return printJSON(a.console, sessions)
-			case len(sessions) == 0:
-				a.notef(`Nothing yet. "skep run PROMPT" starts a session.`)
-			default:
-				a.printSessions(sessions)
-			}
-			return nil
-		}),
 	}
+	command.RunE = withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+		isOwnLimit := a.outTerm && !a.json && !command.Flags().Changed("limit")
+		if isOwnLimit {
+			limit = shownSessions + 1 // One more tells whether there are others.
+		} else if limit < 0 {
+			return wire.Invalidf("--limit cannot be negative: give 0 for all")
+		}
+		sessions, err := c.ListWith(ctx, client.ListOptions{Limit: limit})
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			return printJSON(a.console, sessions)
+		case len(sessions) == 0:
+			a.notef(`Nothing yet. "skep run PROMPT" starts a session.`)
+		case isOwnLimit && len(sessions) > shownSessions:
+			a.printSessions(sessions[:shownSessions])
+			a.notef(`These are the newest %d. "skep ls --limit 0" lists all.`, shownSessions)
+		default:
+			a.printSessions(sessions)
+		}
+		return nil
+	})
+	command.Flags().IntVar(&limit, "limit", 0, "list only the newest `N`, or with 0 all (default 50 on a terminal, or else all)")
+	return command
 }
 
 func (a *app) printSessions(sessions []client.Session) {

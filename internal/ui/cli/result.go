@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -61,15 +62,10 @@ func resultOf(r client.Report) result {
 		}
 	}
 	s := r.Swarm
-	end := result{
+	return result{
 		id: s.SwarmID, status: s.Status, problem: s.Error, detail: " (" + formatCounts(s.Summary) + ")",
-		usage: s.Usage, millis: s.DurationMS, partlyCompleted: s.Summary.Completed > 0,
+		usage: s.Usage, millis: s.DurationMS, refused: s.RefusedCalls, partlyCompleted: s.Summary.Completed > 0,
 	}
-	for _, agent := range s.Agents {
-		end.refused += agent.RefusedCalls
-	}
-	end.output = sections(s.Agents)
-	return end
 }
 
 func (e result) exitCode() error {
@@ -92,16 +88,24 @@ type resultEvent struct {
 }
 
 // printEnd prints a result and returns the exit code. It leaves out an answer that has just been streamed.
-func (a *app) printEnd(r client.Report, options workOptions, streamed string) (err error) {
+func (a *app) printEnd(
+	ctx context.Context, c *client.Client, r client.Report, options workOptions, streamed string,
+) (err error) {
 	end := resultOf(r)
 	closing := a.closingLines(r, end, options)
+	event := resultEvent{Type: "result", Time: time.Now(), ID: end.id, Result: subjectOf(r)}
 	switch {
+	case options.events && r.Swarm != nil:
+		event.Result = withoutAgents(*r.Swarm)
+		err = printWithAgents(a.console, event, allAgents(ctx, c, r.Swarm, client.AgentsOptions{}), false)
 	case options.events:
-		err = printJSONLine(a.console, resultEvent{Type: "result", Time: time.Now(), ID: end.id, Result: subjectOf(r)})
+		err = printJSONLine(a.console, event)
 	case a.json:
-		err = printJSON(a.console, subjectOf(r))
+		err = a.printReport(ctx, c, r)
 	case r.Swarm != nil && a.outTerm && !options.ephemeral: // A scratch home keeps nothing to look up later.
 		a.answer(a.answersThatFit(r.Swarm, a.height()-a.linesOf(closing)-2))
+	case r.Swarm != nil:
+		err = a.printSections(allAgents(ctx, c, r.Swarm, client.AgentsOptions{}))
 	case end.output != streamed:
 		a.answer(end.output)
 	}

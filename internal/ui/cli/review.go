@@ -98,7 +98,7 @@ func (a *app) judge(ctx context.Context, c *client.Client, ids []string, verdict
 }
 
 func (a *app) review(ctx context.Context, c *client.Client, args []string) error {
-	found, err := c.Status(ctx, client.ID(args[0]))
+	found, err := c.WithMostAgents(0).Status(ctx, client.ID(args[0]))
 	switch {
 	case err != nil:
 		return err

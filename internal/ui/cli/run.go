@@ -92,7 +92,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			request.ID, request.Instruction, request.Settings = client.ID(args[0]), instruction, a.settings(options)
 			return a.work(command.Context(), options, request.ID,
 				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-					found, _ := c.Status(ctx, request.ID)
+					found, _ := c.WithMostAgents(0).Status(ctx, request.ID)
 					receipt, err := c.Resume(ctx, request)
 					if err == nil && found.Swarm != nil {
 						a.noteResumeOf(found.Swarm, request)

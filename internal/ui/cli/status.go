@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -47,36 +46,59 @@ type swarmSummary struct {
 }
 
 func (a *app) status(ctx context.Context, c *client.Client, id client.ID, options statusOptions) error {
-	found, err := c.Status(ctx, id)
-	if err != nil {
-		return err
+	listed := client.ViewedAgents
+	if options.summary {
+		listed = 0
 	}
-	if found.Swarm == nil && (options.failed || options.summary) {
+	found, err := c.WithMostAgents(listed).Status(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case found.Swarm != nil:
+		return a.swarmStatus(ctx, c, found.Swarm, options)
+	case options.failed || options.summary:
 		return wire.Invalidf(`--failed and --summary are for a swarm, and %s is none: `+
 			`"skep status %[1]s" lists those of a session`, id)
-	}
-	subject := subjectOf(found)
-	if options.summary {
-		subject = swarmSummary{Swarm: found.Swarm, Total: len(found.Swarm.Agents)}
-	} else if options.failed {
-		found.Swarm.Agents = slices.DeleteFunc(found.Swarm.Agents,
-			func(agent client.SwarmAgent) bool { return !hasFailed(agent) })
-	}
-	switch {
 	case options.query != "":
-		return printSelection(ctx, a, options.query, subject)
+		return printSelection(ctx, a, options.query, subjectOf(found))
 	case a.json:
-		return printJSON(a.console, subject)
+		return printJSON(a.console, subjectOf(found))
 	case found.Session != nil:
 		return a.printSession(ctx, c, found.Session)
-	case found.Swarm != nil:
-		a.printSwarm(found.Swarm, options)
 	case found.Task != nil:
 		a.printTask(*found.Task)
 	default:
 		a.printAgent(found.Agent)
 	}
 	return nil
+}
+
+func (a *app) swarmStatus(ctx context.Context, c *client.Client, s *client.Swarm, options statusOptions) (err error) {
+	agents := allAgents(ctx, c, s, client.AgentsOptions{OnlyUnsuccessful: options.failed})
+	report := withoutAgents(*s)
+	summary := swarmSummary{Swarm: &report, Total: s.Total()}
+	switch {
+	case options.summary && options.query != "":
+		return printSelection(ctx, a, options.query, summary)
+	case options.summary && a.json:
+		return printJSON(a.console, summary)
+	case options.query != "": // An expression needs its whole input at once.
+		if report.Agents, err = collect(agents); err != nil {
+			return err
+		}
+		return printSelection(ctx, a, options.query, report)
+	case a.json:
+		return printWithAgents(a.console, report, agents, a.outTerm)
+	}
+	defer a.warn(s.Warnings)
+	a.printSwarmFields(s)
+	switch {
+	case options.summary:
+		return nil
+	case options.failed:
+		return a.printFailures(agents)
+	}
+	return a.printAgentTable(agents)
 }
 
 // printSelection prints each value on a line. A string is bare, as with jq -r, unless JSON was asked for.
@@ -120,16 +142,16 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range append(s.Agents, s.Swarms...) {
-		child, err := c.Status(ctx, id)
+		child, err := c.WithMostAgents(client.ViewedAgents).Status(ctx, id)
 		if err != nil {
 			return err
 		}
 		a.printf("")
-		if child.Swarm != nil {
-			a.printSwarm(child.Swarm, statusOptions{})
-		} else {
+		if child.Swarm == nil {
 			a.printFields("agent", string(id), "status", string(child.Agent.Status), "task", child.Agent.Description,
 				"result", agentSummary(*child.Agent))
+		} else if err := a.swarmStatus(ctx, c, child.Swarm, statusOptions{}); err != nil {
+			return err
 		}
 	}
 	tasks, err := c.Tasks(ctx, s.SessionID)
@@ -140,7 +162,7 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 	return err
 }
 
-func (a *app) printSwarm(s *client.Swarm, options statusOptions) {
+func (a *app) printSwarmFields(s *client.Swarm) {
 	var hint, remaining, projection string
 	if s.ResumeHint != "" {
 		hint = resumeCommandFor(s.SwarmID, s.Error)
@@ -156,30 +178,15 @@ func (a *app) printSwarm(s *client.Swarm, options statusOptions) {
 	if !s.Status.Ended() || s.Running+s.Waiting > 0 {
 		counts += fmt.Sprintf(", %d running, %d waiting, %d queued", s.Running, s.Waiting, s.Queued)
 	}
-	total := s.Summary.Completed + s.Summary.Failed + s.Summary.Aborted + s.Running + s.Waiting + s.Queued
 	a.printFields("swarm", string(s.SwarmID), "remaining", remaining, "status", string(s.Status),
-		"description", s.Description, "agents", strconv.Itoa(total)+": "+counts, "waiting for", s.WaitingFor,
+		"description", s.Description, "agents", strconv.Itoa(s.Total())+": "+counts, "waiting for", s.WaitingFor,
 		"tokens", formatUsage(s.Usage), "cut off", cutOff(s.CutOffTokens), "still to run", projection,
 		"superseded", text.Some(s.Superseded, 5), "error", s.Error, "to go on", hint)
-	switch {
-	case options.summary:
-	case options.failed:
-		a.printFailures(s.Agents)
-	default:
-		rows := [][]string{{"AGENT", "STATUS", "ITEM", "RESULT"}}
-		for _, agent := range s.Agents {
-			state := strings.TrimSuffix(fmt.Sprintf("%s, %s", agent.Status, agent.Review), ", ")
-			rows = append(rows, []string{
-				string(agent.AgentID), state, text.OneLine(agent.Item, 40), agentSummary(agent.Agent),
-			})
-		}
-		a.table(rows)
-	}
-	a.warn(s.Warnings)
 }
 
-func (a *app) printFailures(agents []client.SwarmAgent) {
-	for _, group := range groupFailures(agents) {
+func (a *app) printFailures(agents agentStream) error {
+	failed, err := collect(agents)
+	for _, group := range groupFailures(failed) {
 		a.printf("\n✗ %s", group.cause)
 		if first := group.agents[0]; !first.Started { // After a stop, there may be thousands.
 			a.printf("  %s, from %s on", text.Plural(len(group.agents), "agent"), first.AgentID)
@@ -189,6 +196,7 @@ func (a *app) printFailures(agents []client.SwarmAgent) {
 			a.printf("  %s  %s  %s", agent.AgentID, agent.Status, text.OneLine(agent.Item, 60))
 		}
 	}
+	return err
 }
 
 func cutOff(tokens int) string {

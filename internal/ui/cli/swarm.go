@@ -113,7 +113,7 @@ func (a *app) startSwarm(ctx context.Context, c *client.Client, request client.S
 		a.notef("Amended: %s", formatAmendment(*amending.Amendment))
 	}
 	if request.Worktree {
-		if found, _ := c.Status(ctx, receipt.ID); found.Swarm != nil {
+		if found, _ := c.WithMostAgents(0).Status(ctx, receipt.ID); found.Swarm != nil {
 			a.warned = found.Swarm.Warnings
 			a.warn(a.warned)
 		}

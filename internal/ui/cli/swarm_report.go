@@ -39,7 +39,7 @@ func sections(agents []client.SwarmAgent) string {
 // answersThatFit gives a terminal the completed agents' answers whole if there is room, or else a line for the first few.
 func (c console) answersThatFit(swarm *client.Swarm, room int) string {
 	completed := slices.DeleteFunc(slices.Clone(swarm.Agents), hasFailed)
-	if len(completed) <= room {
+	if len(completed) <= room && swarm.Omitted == 0 {
 		if whole := sections(completed); c.linesOf(whole) <= room {
 			return whole
 		}
@@ -50,7 +50,7 @@ func (c console) answersThatFit(swarm *client.Swarm, room int) string {
 		lines = append(lines, ansi.Truncate(line, c.width(), "…"))
 	}
 	return strings.Join(append(lines, fmt.Sprintf("… for all %s, whole: skep wait %s | less",
-		text.Plural(len(completed), "answer"), swarm.SwarmID)), "\n")
+		text.Plural(swarm.Summary.Completed, "answer"), swarm.SwarmID)), "\n")
 }
 
 // linesOf is how many lines of the terminal a text takes.
@@ -64,6 +64,10 @@ func (c console) linesOf(s string) (count int) {
 // failureLines gives each cause once, and then the agents that it struck.
 func (c console) failureLines(swarm *client.Swarm) (lines []string) {
 	groups, width := groupFailures(swarm.Agents), c.width()
+	unlisted := swarm.Summary.Failed + swarm.Summary.Aborted
+	for _, group := range groups {
+		unlisted -= len(group.agents)
+	}
 	for _, group := range groups[:min(len(groups), shownCauses)] {
 		var names []string
 		for _, agent := range group.agents {
@@ -76,7 +80,10 @@ func (c console) failureLines(swarm *client.Swarm) (lines []string) {
 		lines = append(lines, "✗ "+cause,
 			ansi.Truncate(fmt.Sprintf("  %s: %s", text.Plural(len(names), "agent"), text.Some(names, 3)), width, "…"))
 	}
-	if len(groups) > shownCauses {
+	if unlisted > 0 {
+		lines = append(lines, fmt.Sprintf("✗ and more, of %d in all: skep status %s --failed",
+			swarm.Summary.Failed+swarm.Summary.Aborted, swarm.SwarmID))
+	} else if len(groups) > shownCauses {
 		lines = append(lines, fmt.Sprintf("✗ and %s: skep status %s --failed",
 			text.Plural(len(groups)-shownCauses, "other cause"), swarm.SwarmID))
 	}

@@ -48,12 +48,12 @@ func TestTheClosingReportFitsAScreenAndAPipeGetsItWhole(t *testing.T) {
 	report := client.Report{Swarm: swarmWith(errors...)}
 	terminal, pipe := newScreen(), newScreen()
 	terminal.outTerm = true
-	assert.Equal(t, exitPartial, terminal.printEnd(report, workOptions{}, ""))
+	assert.Equal(t, exitPartial, terminal.printEnd(t.Context(), nil, report, workOptions{}, ""))
 	assert.Less(t, terminal.linesOf(terminal.stdout.String()+terminal.stderr.String()), terminal.height())
 	assert.Contains(t, terminal.stdout.String(), "for all 3000 answers, whole: skep wait s | less")
 	assert.Contains(t, terminal.stderr.String(), "and 22 other causes: skep status s --failed")
 
-	assert.Equal(t, exitPartial, pipe.printEnd(report, workOptions{}, ""))
+	assert.Equal(t, exitPartial, pipe.printEnd(t.Context(), nil, report, workOptions{}, ""))
 	assert.Equal(t, 6000, strings.Count(pipe.stdout.String(), "## m"))
 }
 
@@ -61,7 +61,7 @@ func TestASpentBudgetIsFollowedByACommandThatCanWork(t *testing.T) {
 	const spent = "s has spent $1 of its budget of $1: resume it with a larger --budget"
 	s, swarm := newScreen(), swarmWith(spent)
 	swarm.Status, swarm.Error = client.Aborted, "agent s.0 failed: "+spent
-	assert.Equal(t, exitFailed, s.printEnd(client.Report{Swarm: swarm}, workOptions{}, ""))
+	assert.Equal(t, exitFailed, s.printEnd(t.Context(), nil, client.Report{Swarm: swarm}, workOptions{}, ""))
 	assert.Equal(t, 1, strings.Count(s.stderr.String(), spent))
 	assert.Contains(t, s.stderr.String(), "To go on: skep resume s --budget MORE\n")
 }

@@ -90,6 +90,7 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 		return err
 	}
 	defer c.Close()
+	c = c.WithMostAgents(client.ViewedAgents)
 	for _, broken := range c.CheckAgentTypes(options.Dir) {
 		a.notef("Warning: %v", broken)
 	}
@@ -125,11 +126,11 @@ func (a *app) printID(ctx context.Context, c *client.Client, id client.ID) error
 		a.printf("%s", id)
 		return nil
 	}
-	found, err := c.Status(ctx, id)
+	found, err := c.WithMostAgents(client.ViewedAgents).Status(ctx, id)
 	if err != nil {
 		return err
 	}
-	return printJSON(a.console, subjectOf(found))
+	return a.printReport(ctx, c, found)
 }
 
 // follow shows work as it goes, and then its result. Ctrl-C stops the work.
@@ -157,7 +158,7 @@ func (a *app) follow(ctx context.Context, c *client.Client, options workOptions,
 	if ended.Turn != nil {
 		defer a.nameServices(ctx, c, id, options)
 	}
-	return a.printEnd(ended, options, view.streamed())
+	return a.printEnd(ctx, c, ended, options, view.streamed())
 }
 
 // nameServices tells of those that a turn leaves running.
@@ -217,7 +218,7 @@ func (a *app) interrupt(ctx context.Context, c *client.Client, options workOptio
 	}
 	if a.json || options.events {
 		if ended, err := c.Wait(ctx, client.Receipt{ID: id}); err == nil {
-			_ = a.printEnd(ended, options, "")
+			_ = a.printEnd(ctx, c, ended, options, "")
 			return exitInterrupted
 		}
 	}

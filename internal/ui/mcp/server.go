@@ -62,7 +62,7 @@ func newServer(c *client.Client, settings client.Settings) (*server, error) {
 	settings.Dir, err = filepath.Abs(settings.Dir)
 	// The mode is named outright, so that resuming work that was started in a freer mode gives the client no more.
 	settings.Permission = cmp.Or(settings.Permission, own.Permissions.Mode)
-	s := &server{client: c, settings: settings, own: tools.Export(h, own, settings.Dir)}
+	s := &server{client: c.WithMostAgents(client.ViewedAgents), settings: settings, own: tools.Export(h, own, settings.Dir)}
 	return s, cmp.Or(configErr, err, wire.CheckMode(settings.Permission))
 }
 
@@ -97,7 +97,9 @@ func (s *server) tools() []tool {
 			"short answer in one fixed form.",
 			swarmParameters, false, s.startSwarm),
 		export("swarm_status", "Report on a swarm, with its results so far. "+
-			"With no swarm_id, list the swarms of this directory.", bySwarm("", ""), true, onSwarm(s.status)),
+			"With no swarm_id, list the swarms of this directory.",
+			bySwarm(fmt.Sprintf(`,"from":{"type":"integer","description":"If agents were omitted: list %d, from this index."}`,
+				tools.MostShortened), ""), true, onSwarm(s.status)),
 		export("swarm_wait", "Wait for a swarm to end, and report on it. "+
 			"If the time runs out first, the status is still running: call again.",
 			bySwarm(fmt.Sprintf(`,"timeout":{"type":"integer","description":"In milliseconds, up to %d."}`,

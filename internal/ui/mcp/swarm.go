@@ -9,6 +9,7 @@ import (
 	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/tools"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -51,6 +52,7 @@ type swarmArgs struct {
 	ID      client.ID `json:"swarm_id"`
 	Timeout *int64    `json:"timeout"`
 	Prompt  string    `json:"prompt"`
+	From    *int      `json:"from"`
 }
 
 func onSwarm(run func(context.Context, swarmArgs) (string, error)) handler {
@@ -81,21 +83,36 @@ func (s *server) status(ctx context.Context, args swarmArgs) (string, error) {
 	const mostListed = 100
 	if args.ID != "" {
 		swarm, err := s.swarm(ctx, args.ID)
+		if err == nil && args.From != nil {
+			swarm, err = s.page(ctx, swarm, *args.From)
+		}
 		if err != nil {
 			return "", err
 		}
 		return s.own.FitSwarm(swarm)
 	}
-	sessions, err := s.client.List(ctx)
+	sessions, err := s.client.ListWith(ctx, client.ListOptions{Limit: mostListed, Dir: s.settings.Dir, WithSwarms: true})
 	listed := []listedSwarm{}
 	for _, session := range sessions {
 		for _, id := range session.Swarms {
-			if session.Cwd == s.settings.Dir && len(listed) < mostListed {
+			if len(listed) < mostListed {
 				listed = append(listed, listedSwarm{id, session.Title, session.CreatedAt})
 			}
 		}
 	}
 	return encode(listed, err)
+}
+
+// page gives a report the agents from an index on, as many as a result can hold.
+func (s *server) page(ctx context.Context, swarm client.Swarm, from int) (client.Swarm, error) {
+	swarm.Omitted, swarm.Agents = swarm.Total(), []client.SwarmAgent{}
+	for agent, err := range s.client.Agents(ctx, swarm.SwarmID, client.AgentsOptions{From: from}) {
+		if err != nil || len(swarm.Agents) == tools.MostShortened {
+			return swarm, err
+		}
+		swarm.Omitted, swarm.Agents = swarm.Omitted-1, append(swarm.Agents, agent)
+	}
+	return swarm, nil
 }
 
 // wait reports on a swarm once it has ended, or the time has run out. Meanwhile it passes the swarm's progress on.
@@ -115,7 +132,7 @@ func (s *server) wait(ctx context.Context, call *mcpsdk.CallToolRequest) (string
 		return "", err
 	}
 	notify := progressNotifier(ctx, call)
-	notify(swarm.Summary, len(swarm.Agents))
+	notify(swarm.Summary, swarm.Total())
 	subscription := s.client.Subscribe(args.ID, func(event client.Event) {
 		if event.ID == args.ID && event.Progress != nil {
 			notify(event.Progress.Summary, event.Progress.Total)
@@ -127,7 +144,7 @@ func (s *server) wait(ctx context.Context, call *mcpsdk.CallToolRequest) (string
 	if err != nil {
 		return "", err
 	}
-	notify(swarm.Summary, len(swarm.Agents))
+	notify(swarm.Summary, swarm.Total())
 	return s.own.FitSwarm(swarm)
 }
 

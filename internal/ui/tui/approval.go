@@ -15,7 +15,6 @@ import (
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/ui/approvals"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -170,9 +169,10 @@ func (m *model) askerName(approval client.Approval) string {
 	if approval.AgentID == m.id {
 		return "The lead agent"
 	}
-	if swarm, index, member := wire.Member(approval.AgentID); member && m.Swarm != nil && m.Swarm.SwarmID == swarm &&
-		index < len(m.Swarm.Agents) {
-		return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.OneLine(m.Swarm.Agents[index].Item, 24))
+	for _, agent := range cmp.Or(m.Swarm, &client.Swarm{}).Agents {
+		if agent.AgentID == approval.AgentID {
+			return fmt.Sprintf("Agent %s (%s)", approval.AgentID, text.OneLine(agent.Item, 24))
+		}
 	}
 	return "Agent " + string(approval.AgentID)
 }

@@ -17,9 +17,16 @@ type Subscription interface {
 }
 
 // Connect makes a client the interface's backend.
-func Connect(c *client.Client) Backend { return clientBackend{c} }
+func Connect(c *client.Client) Backend { return clientBackend{c.WithMostAgents(client.ViewedAgents)} }
 
 type clientBackend struct{ *client.Client }
+
+// listedSessions is how many the list of sessions shows.
+const listedSessions = 200
+
+func (b clientBackend) List(ctx context.Context) ([]client.Session, error) {
+	return b.ListWith(ctx, client.ListOptions{Limit: listedSessions})
+}
 
 func (b clientBackend) Subscribe(id client.ID, handle func(client.Event), topics ...skeptype.Topic) Subscription {
 	return b.Client.Subscribe(id, handle, topics...)

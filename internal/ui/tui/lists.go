@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,7 +114,7 @@ func cronList(backend Backend) screen {
 	return crons.readWith(backend.Crons)
 }
 
-// sessionList is read only as it opens, since that costs more with every session.
+// sessionList is read only as it opens.
 func sessionList(backend Backend) screen {
 	sessions := &list[client.Session]{
 		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
@@ -128,6 +129,12 @@ func sessionList(backend Backend) screen {
 			}
 			return m.switchSession(s.SessionID)
 		},
+	}
+	sessions.header = func(m *model) []string {
+		if rows, _ := sessions.items(m); len(rows) < listedSessions {
+			return nil
+		}
+		return []string{faint.Render(fmt.Sprintf(` The newest %d. "skep ls --limit 0" lists all.`, listedSessions))}
 	}
 	return sessions.readWith(backend.List)
 }

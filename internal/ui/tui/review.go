@@ -40,7 +40,9 @@ func (m *model) showReview(id string) tea.Cmd {
 		source: source{own: own, read: requireSwarm(client.ID(id))},
 	}}
 	review.items = func(*model) ([]client.SwarmAgent, bool) { return review.rows(own.Swarm), own.Swarm != nil }
-	review.header = func(*model) []string { return []string{" " + countVerdicts(review.rows(own.Swarm))} }
+	review.header = func(*model) []string {
+		return append([]string{" " + countVerdicts(review.rows(own.Swarm))}, omissionLine(own.Swarm, "diff")...)
+	}
 	review.act = func(m *model, key string, agent client.SwarmAgent) tea.Cmd {
 		if key == "enter" {
 			return m.push(review.diffPage(agent))

@@ -65,6 +65,10 @@ func agentRow(agent client.SwarmAgent, now time.Time, width int) string {
 
 // timeLeft goes by the agents that have completed: how long they took, and how many run at once.
 func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
+	if swarm.Omitted > 0 { // Those that are listed are no fair sample, and the projection goes by all.
+		left = time.Duration(cmp.Or(swarm.Projection, &skeptype.Projection{}).DurationMS.Likely) * time.Millisecond
+		return left, swarm.Running > 0 && left >= time.Second
+	}
 	var done, spent, running, unfinished int64
 	for _, agent := range swarm.Agents {
 		if agent.Status == client.Completed {
@@ -82,14 +86,14 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 }
 
 func swarmHeader(swarm client.Swarm, width int) []string {
-	count, total := swarm.Summary, max(len(swarm.Agents), 1)
+	count, agents := swarm.Summary, len(swarm.Agents)+swarm.Omitted
 	ended, running := count.Completed+count.Failed+count.Aborted, 0
 	for _, agent := range swarm.Agents {
 		if agent.Status == client.Running || agent.Status == client.Waiting {
 			running++
 		}
 	}
-	facts := fmt.Sprintf("%d/%d", ended, len(swarm.Agents))
+	facts := fmt.Sprintf("%d/%d", ended, agents)
 	for _, fact := range []struct {
 		count int
 		label string
@@ -104,11 +108,20 @@ func swarmHeader(swarm client.Swarm, width int) []string {
 		facts += " · about " + formatDuration(left) + " left"
 	}
 	bar := min(max(width-ansi.StringWidth(facts)-3, 4), width/3)
-	done, over := bar*count.Completed/total, bar*ended/total
+	done, over := bar*count.Completed/max(agents, 1), bar*ended/max(agents, 1)
 	return []string{
 		" " + good.Render(strings.Repeat("█", done)) + bad.Render(strings.Repeat("▓", over-done)) +
 			faint.Render(strings.Repeat("░", bar-over)) + " " + facts,
 	}
+}
+
+// omissionLine says so if only some of a swarm's agents are listed, and names the command that lists all.
+func omissionLine(swarm *client.Swarm, command string) []string {
+	if swarm == nil || swarm.Omitted == 0 {
+		return nil
+	}
+	return []string{faint.Render(fmt.Sprintf(` %d of %d agents are here. "skep %s %s" has all.`, len(swarm.Agents),
+		swarm.Total(), command, swarm.SwarmID))}
 }
 
 // swarmPanel sits under the chat. If not all agents fit, it has those that most need a look.
@@ -153,7 +166,7 @@ func (m *model) showAgents(id string) tea.Cmd {
 			return nil
 		}
 		agents.title = "Swarm: " + shown.Swarm.Description
-		return swarmHeader(*shown.Swarm, m.width)
+		return append(swarmHeader(*shown.Swarm, m.width), omissionLine(shown.Swarm, "status")...)
 	}
 	agents.act = func(m *model, key string, agent client.SwarmAgent) tea.Cmd {
 		switch key {
