@@ -5,7 +5,7 @@ UNIT = $(shell go list ./... | grep -v '/e2e$$')
 # Most of them wait more than they compute, so more run at once than there are cores.
 E2E := go test -count=1 -parallel 4 -timeout 60m
 
-.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-live test-dist lint bench chaos fuzz dist fixtures
+.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-live test-dist lint bench bench-large chaos fuzz dist fixtures
 
 build:
 	go build -o skep ./cmd/skep
@@ -69,8 +69,12 @@ $(LINT):
 	mv bin/golangci-lint $@
 
 bench:
-	go test -tags slow -run '^$$' -bench . -skip OversizeItems -benchtime 1x -timeout 60m ./e2e
+	go test -tags slow -run '^$$' -bench . -skip 'OversizeItems|HundredThousand' -benchtime 1x -timeout 60m ./e2e
 	go test -tags slow -run '^$$' -bench OversizeItems -benchtime 1x ./e2e
+
+# This runs 10,000 items and then 100,000, and needs about 10 GB of disk and 8 GB of memory for the scripted model's books.
+bench-large:
+	go test -tags slow -run '^$$' -bench HundredThousand -benchtime 1x -timeout 180m ./e2e
 
 SEED ?= 1
 chaos:

@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,10 +54,23 @@ func megabytes(b *testing.B, process proc.Process, file, field string) float64 {
 	return kilobytes / 1024
 }
 
-func BenchmarkSwarmOf128(b *testing.B) {
-	bare := floor(b)
+// cpuSeconds is the user and system time that a process has had.
+func cpuSeconds(b *testing.B, process proc.Process) (sum float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.PID))
+	require.NoError(b, err)
+	for _, field := range strings.Fields(string(stat))[13:15] {
+		hundredths, _ := strconv.ParseFloat(field, 64)
+		sum += hundredths / 100
+	}
+	return sum
+}
+
+// swarmRun is how 128 agents of five calls each have fared, in seconds from the command's start.
+type swarmRun struct{ took, allStarted, peakMB float64 }
+
+func swarmOf128(b *testing.B, latency time.Duration) (run swarmRun) {
 	w := newWorld(b, func(r *request) reply {
-		time.Sleep(time.Second)
+		time.Sleep(latency)
 		if r.Step() < 4 {
 			return use("read_file", args{"path": "file", "offset": r.Step() + 1})
 		}
@@ -63,13 +78,31 @@ func BenchmarkSwarmOf128(b *testing.B) {
 	})
 	w.write("file", "a\nb\nc\nd\ne\n")
 	w.ok("engine", "start")
+	defer w.ok("engine", "stop")
 	began := time.Now()
-	result[client.Swarm](w, w.swarm(128, "--concurrency", "128"), 0)
-	took := time.Since(began)
-	publish(b, map[string]float64{
-		"s": took.Seconds(), "floor-s": bare.Seconds(), "x-floor": took.Seconds() / bare.Seconds(),
-		"peak-MB": megabytes(b, w.engine().Process, "status", "VmHWM"),
-	})
+	run.took = timed(func() { result[client.Swarm](w, w.swarm(128, "--concurrency", "128"), 0) })
+	for _, r := range w.model.Requests() {
+		if r.Step() == 0 {
+			run.allStarted = max(run.allStarted, r.Arrived.Sub(began).Seconds())
+		}
+	}
+	run.peakMB = megabytes(b, w.engine().Process, "status", "VmHWM")
+	return run
+}
+
+func BenchmarkSwarmOf128(b *testing.B) {
+	bare, took, peak := math.MaxFloat64, math.MaxFloat64, 0.0
+	for range 3 {
+		bare = min(bare, floor(b).Seconds())
+		run := swarmOf128(b, time.Second)
+		took, peak = min(took, run.took), max(peak, run.peakMB)
+	}
+	publish(b, map[string]float64{"s": took, "floor-s": bare, "x-floor": took / bare, "peak-MB": peak})
+}
+
+func BenchmarkSwarmOfSlowCalls(b *testing.B) {
+	run := swarmOf128(b, 10*time.Second)
+	publish(b, map[string]float64{"x-ideal": run.took / 50, "all-started-s": run.allStarted})
 }
 
 func BenchmarkRestart(b *testing.B) {

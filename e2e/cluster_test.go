@@ -216,6 +216,47 @@ func TestClusterSwarmOutlivesAWorkerAndTheServer(t *testing.T) {
 	assert.Len(t, parse[[]client.Session](t, host.ok("ls", "--json")), 1)
 }
 
+func TestClusterWorktreesOutliveTheWorkerThatMadeThem(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if r.Step() == 1 {
+			hold(r, release)
+		}
+		note := sh("echo $MACHINE >> " + itemOf(r))
+		return steps(note, sh("echo $MACHINE again >> "+itemOf(r)), say("Note who worked"))(r)
+	})
+	w.mayCut(3)
+	w.repository()
+	settings, startServer := w.temporal()
+	w.env = slices.Concat(w.env, settings, w.s3())
+	startServer()
+	host, doomed := w.machine("host").withNoModel(), w.machine("doomed")
+	host.skep("doctor", "--fix")
+
+	doomed.start("worker", "--pool", "p")
+	host.swarm(5, "--pool", "p", "--worktree", "--permission", "auto", "--concurrency", "3", "--detach",
+		"--setup", "echo ran >> set-up", "--verify", `test "$(cat set-up)" = ran`).wait()
+	w.untilRequests(6)
+	w.machine("survivor").start("worker", "--pool", "p")
+	proc.Tree{Marker: "SKEP_HOME=" + doomed.home.Dir}.End(0)
+	require.NoError(t, os.RemoveAll(doomed.home.Dir)) // The machine is gone, with its disk.
+	close(release)
+
+	swarm := result[client.Swarm](w, host.start("wait", "s", "--json"), 0)
+	assert.Empty(t, w.git("status", "--porcelain"))
+	assert.Contains(t, host.ok("diff", "s.0"), "+doomed")
+	host.ok("merge", "s")
+	assert.Equal(t, "doomed\nsurvivor again\n", w.read("item0"), "work that was not committed has moved on too")
+	assert.Equal(t, "survivor\nsurvivor again\n", w.read("item4"))
+	assert.False(t, w.exists("set-up"))
+
+	created := parse[[]client.Session](t, host.ok("ls", "--json"))[0].CreatedAt
+	w.books.note(swarm.SessionID, created, swarm.Usage) // The audit cannot read the bucket.
+	host.ok("rm", "s")
+	assert.False(t, w.exists(".skep-worktrees"))
+	assert.NotContains(t, w.git("worktree", "list"), "skep/")
+}
+
 func TestClusterComposeFileIsValid(t *testing.T) {
 	compose := exec.Command("docker-compose", "-f", "../docker-compose.yml", "config", "--format", "json")
 	compose.Env = append(os.Environ(), "SKEP_WORKSPACE=/srv/project", "SKEP_STORE=/srv/store", "POSTGRES_PASSWORD=x")

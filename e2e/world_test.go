@@ -341,3 +341,15 @@ func (w *world) exists(name string) bool {
 	_, err := os.Stat(filepath.Join(w.dir, name))
 	return err == nil
 }
+
+// databaseMegabytes is what the engine's databases take on disk, with their logs.
+func databaseMegabytes(t testing.TB, h home.Home) (megabytes float64) {
+	files, err := os.ReadDir(h.Engine(""))
+	require.NoError(t, err)
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && strings.Contains(file.Name(), ".db") {
+			megabytes += float64(info.Size()) / (1 << 20)
+		}
+	}
+	return megabytes
+}
