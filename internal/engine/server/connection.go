@@ -15,11 +15,8 @@ import (
 	"go.temporal.io/server/common/resolver"
 )
 
-var pragmas = []string{
-	"journal_mode=wal", "cache_size=-12000", "wal_autocheckpoint=4000",
-	"synchronous=2",          // With anything less than a full sync, a power cut can lose commits.
-	"locking_mode=exclusive", // This spares each transaction the taking and dropping of locks.
-}
+// With anything less than a full sync, a power cut can lose commits.
+var pragmas = []string{"journal_mode=wal", "synchronous=2", "cache_size=-12000", "wal_autocheckpoint=4000"}
 
 // connect opens the one connection to a database that Temporal and skep then share.
 //

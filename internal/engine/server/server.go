@@ -50,7 +50,7 @@ func Start(h home.Home, logs io.Writer) (*Server, error) {
 		server, err = Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
 	}
 	if err != nil {
-		_ = closeAll(databases) // Until then, they are locked against the search for damage.
+		_ = closeAll(databases)
 		return nil, cmp.Or(findDamage(h), err)
 	}
 	server.databases = databases
