@@ -2,9 +2,11 @@ package swarm
 
 import (
 	"context"
+	"slices"
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
@@ -29,7 +31,7 @@ type ledgerKey struct {
 // pageAtRest sums a page up as it stands while its swarm starts no agents.
 type pageAtRest struct {
 	sums
-	Marks int `json:"marks,omitempty"` // how many the page had before it was read
+	Marks plan.Marks `json:"marks,omitempty"` // those that the page had before it was read
 	// Due counts those of its agents that the swarm will start, even if the page has had its turn.
 	Due skeptype.Summary `json:"due,omitzero"`
 }
@@ -59,7 +61,7 @@ func updateLedger(ctx context.Context, r runs.Client, planned plan.Plan) (map[in
 	if kept.Of != key || kept.Pages == nil {
 		kept = ledger{Of: key, Pages: map[int]pageAtRest{}}
 	}
-	marks, err := plan.CountMarks(r.Home, id)
+	marks, err := plan.ReadMarks(r.Home, id)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +71,16 @@ func updateLedger(ctx context.Context, r runs.Client, planned plan.Plan) (map[in
 			continue
 		}
 		delete(kept.Pages, place)
-		page, isAtRest, err := sumIfAtRest(ctx, r, planned, place, marks[place])
+		entries, err := planned.WholePage(r.Home, place)
+		if err != nil {
+			return nil, err
+		}
+		// Formats 1 to 6 left no marks, and an agent that was resumed here leaves them with the swarm that made it.
+		if marks[place] == "" && owner.ListsChildren && !slices.ContainsFunc(entries, isResumed) {
+			kept.Pages[place], hasNews = sumUnstarted(planned, entries), true
+			continue
+		}
+		page, isAtRest, err := sumIfAtRest(ctx, r, planned, entries, marks[place])
 		if err != nil {
 			return nil, err
 		} else if isAtRest {
@@ -82,20 +93,26 @@ func updateLedger(ctx context.Context, r runs.Client, planned plan.Plan) (map[in
 	return kept.Pages, nil
 }
 
+func isResumed(entry plan.Entry) bool { return entry.Resumed }
+
+// sumUnstarted sums up a page of which no agent has been launched, and so has nothing to read.
+func sumUnstarted(planned plan.Plan, entries []plan.Entry) (page pageAtRest) {
+	for _, entry := range planned.Asked(entries) {
+		page.add(sumsOf(subagent.ReportUnstarted(entry.Agent.AgentSpec, false)))
+	}
+	page.Due = page.Summary
+	return page
+}
+
 // sumIfAtRest sums up a page whose agents cannot change without leaving a new mark.
 func sumIfAtRest(
-	ctx context.Context, r runs.Client, planned plan.Plan, place, marks int,
+	ctx context.Context, r runs.Client, planned plan.Plan, entries []plan.Entry, marks plan.Marks,
 ) (page pageAtRest, isAtRest bool, err error) {
-	entries, err := planned.WholePage(r.Home, place)
-	if err != nil {
-		return page, false, err
-	}
 	isDue := map[skeptype.ID]bool{}
 	for _, entry := range entries {
 		record, _, err := runs.RecordFile(r.Home, entry.Agent.ID).Read()
 		isAtWork := record.Launches > 0 && record.Outcome == nil
-		mayBeginUnmarked := record.Launches == 0 && marks > 0 && planned.Asks(entry)
-		// An agent that was resumed here leaves its marks with the swarm that made it.
+		mayBeginUnmarked := record.Launches == 0 && marks != "" && planned.Asks(entry)
 		if err != nil || isAtWork || mayBeginUnmarked || entry.Resumed {
 			return page, false, disk.IgnoreDamage(err)
 		}
@@ -118,5 +135,7 @@ func KeepLedger(ctx context.Context, r runs.Client, id skeptype.ID) {
 	}
 }
 
-// needsLedger is false for a swarm that is as quickly read whole.
-func needsLedger(planned plan.Plan) bool { return planned.Pages() > 2 }
+// pagesReadWhole is how many are as quickly read as a ledger is kept.
+const pagesReadWhole = 2
+
+func needsLedger(planned plan.Plan) bool { return planned.Pages() > pagesReadWhole }

@@ -22,7 +22,7 @@ const pagesOfFailures = 8
 // more than most, it lists only some: those at work, the first that did not complete, and the first of the rest.
 func Overview(ctx context.Context, r runs.Client, id skeptype.ID, most int) (report skeptype.Swarm, err error) {
 	planned, planErr := plan.File(r.Home, id).Require()
-	isLarge := planErr == nil && needsLedger(planned) && planned.Count() > most
+	isLarge := planErr == nil && planned.Count() > max(most, pagesReadWhole*plan.PageSize)
 	if isLarge {
 		report, err = readByLedger(ctx, r, planned, most)
 	}
@@ -101,15 +101,17 @@ func (c countedPages) sums() (all sums) {
 
 // list reads the pages that have the agents to choose from, and returns those in order.
 func (c countedPages) list(ctx context.Context, r runs.Client, most int) ([]skeptype.SwarmAgent, error) {
-	agents, allFit, forFailures := []skeptype.SwarmAgent{}, c.sums().total() <= most, 0
+	agents, forFailures := []skeptype.SwarmAgent{}, 0
 	for place, page := range c.pages {
 		_, isRead := c.read[place]
 		hasFailures := page.unsuccessful() > 0 && forFailures < pagesOfFailures
-		if !isRead && most > 0 && page.total() > 0 && (allFit || len(agents) == 0 || hasFailures) {
+		if !isRead && most > 0 && page.total() > 0 && (len(agents) < most || hasFailures) {
 			if err := c.readPage(ctx, r, place); err != nil {
 				return nil, err
 			}
-			forFailures++
+			if len(agents) >= most {
+				forFailures++
+			}
 		}
 		agents = append(agents, c.read[place]...)
 	}

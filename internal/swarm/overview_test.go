@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,6 +44,14 @@ func overviewOf(t *testing.T, s sessiontest.Session, most int) skeptype.Swarm {
 	return report
 }
 
+func readAgents(t *testing.T, s sessiontest.Session, cursor Cursor) (agents []skeptype.SwarmAgent) {
+	for agent, err := range Agents(t.Context(), s.Connection(), swarmID, cursor) {
+		require.NoError(t, err)
+		agents = append(agents, agent)
+	}
+	return agents
+}
+
 // counts is a report without its list, and without what moves with the clock.
 func counts(report skeptype.Swarm) skeptype.Swarm {
 	report.Agents, report.Omitted, report.DurationMS = nil, 0, 0
@@ -64,7 +73,10 @@ func TestAnOverviewCountsAsAFullReadDoes(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		number := anyAgent.Draw(t, "agent")
 		id := wire.MemberID(swarmID, number)
-		progress := wire.SwarmProgress{Phase: skeptype.Running, Cursor: anyAgent.Draw(t, "cursor")}
+		progress := wire.SwarmProgress{
+			Phase: skeptype.Running, Cursor: anyAgent.Draw(t, "cursor"), Seen: anyAgent.Draw(t, "seen"),
+			Halted: rapid.SampledFrom([]string{"", "", "stopped"}).Draw(t, "halted"),
+		}
 		switch rapid.SampledFrom([]string{"rerun", "start", "remove", "ask for a rerun"}).Draw(t, "change") {
 		case "rerun":
 			runMember(t, s, number, anyEnd.Draw(t, "end"))
@@ -110,6 +122,39 @@ func TestAnOverviewFollowsASwarmFromItsStart(t *testing.T) {
 	assert.Equal(t, counts(statusOf(t, s)), counts(overviewOf(t, s, 0)))
 }
 
+func TestAnOverviewFollowsAPilotAndItsAmendments(t *testing.T) {
+	lines := func(from, to int) (source string) {
+		for i := from; i < to; i++ {
+			source += fmt.Sprintln("item", i)
+		}
+		return source
+	}
+	pilot := amendment(t, "{{item}}", lines(0, largeSize))
+	pilot.Limit = 3
+	s := planSwarm(t, pilot)
+	s.Start(t, swarmID)
+	s.End(t, swarmID, wire.Outcome{Status: skeptype.Completed})
+	shifted := amendment(t, "{{item}}", lines(largeSize, 2*largeSize)+lines(2, 5))
+	shifted.Limit = 2
+	for _, request := range []Request{pilot, shifted, amendment(t, "{{item}}", lines(1, largeSize))} {
+		assert.Equal(t, counts(statusOf(t, s)), counts(overviewOf(t, s, 0)))
+		require.NotEmpty(t, repeat(t, s, request))
+		whole := statusOf(t, s)
+		assert.Equal(t, counts(whole), counts(overviewOf(t, s, 0)))
+		assert.Equal(t, whole.Agents, readAgents(t, s, Cursor{}))
+	}
+}
+
+func TestRerunsDoNotPileMarksUp(t *testing.T) {
+	s := planSwarm(t, requestOf(2))
+	for range 5 {
+		runMember(t, s, 0, skeptype.Failed)
+	}
+	marks, err := store.Work(s.Home, swarmID).At("marks").List()
+	require.NoError(t, err)
+	assert.Len(t, marks, 2, "of the first launch, and of the latest")
+}
+
 func TestCountingASwarmAtRestReadsNoAgent(t *testing.T) {
 	s := largeSwarm(t, 200)
 	before := overviewOf(t, s, 0)
@@ -134,18 +179,13 @@ func TestAShortListHasTheAgentsThatNeedALook(t *testing.T) {
 	assert.Equal(t, []int{0, 1, 150, 200, largeSize - 1}, indexesOf(short.Agents))
 	assert.Equal(t, largeSize-5, short.Omitted)
 	assert.Equal(t, largeSize, short.Total())
+	assert.Len(t, overviewOf(t, s, largeSize-1).Agents, largeSize-1)
 	assert.Zero(t, overviewOf(t, s, largeSize).Omitted)
 }
 
 func TestACursorYieldsTheAgentsOfAFullRead(t *testing.T) {
 	s := largeSwarm(t, 3, 200, largeSize-1)
-	read := func(cursor Cursor) (agents []skeptype.SwarmAgent) {
-		for agent, err := range Agents(t.Context(), s.Connection(), swarmID, cursor) {
-			require.NoError(t, err)
-			agents = append(agents, agent)
-		}
-		return agents
-	}
+	read := func(cursor Cursor) []skeptype.SwarmAgent { return readAgents(t, s, cursor) }
 	all := statusOf(t, s).Agents
 	for _, from := range []int{0, 1, plan.PageSize, largeSize - 1} {
 		assert.Equal(t, all[from:], read(Cursor{From: from}))

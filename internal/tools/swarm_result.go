@@ -38,7 +38,10 @@ type leanAgent struct {
 }
 
 // maxItemChars is enough to know an item by. The model wrote it, and it may be a whole prompt.
-const maxItemChars = 200
+const (
+	maxItemChars = 200
+	mostListed   = swarm.MostListed
+)
 
 func leanSwarmOf(swarm skeptype.Swarm) leanSwarm {
 	lean := leanSwarm{SwarmID: swarm.SwarmID, Status: swarm.Status, Summary: swarm.Summary, Hint: hintOf(swarm), Omitted: swarm.Omitted}
@@ -76,6 +79,9 @@ func hintOf(swarm skeptype.Swarm) string {
 	}
 	if len(refused) > 0 {
 		hints = append(hints, "These agents had calls refused: "+text.Clip(strings.Join(refused, ", "), 500))
+	}
+	if swarm.Total() > mostListed {
+		hints = append(hints, fmt.Sprintf(`Not even full_result lists every agent: "skep status %s --json" does.`, swarm.SwarmID))
 	}
 	hints = slices.DeleteFunc(hints, func(hint string) bool { return hint == "" })
 	return strings.TrimSpace(text.Clip(strings.Join(hints, "\n"), 2000) + "\n" + swarm.ResumeHint)

@@ -138,11 +138,16 @@ func (r *reading) readWholeSwarm(ctx context.Context, old skeptype.Swarm) (skept
 // readLargeSwarm does the same for a swarm of which only some agents are listed.
 func (r *reading) readLargeSwarm(ctx context.Context, old skeptype.Swarm) (skeptype.Swarm, []skeptype.ID, error) {
 	r.swarm = nil
-	if old.Status.Ended() && old.Running+old.Waiting == 0 && len(r.touched) == 0 && !r.relist {
+	planned, _, _ := plan.File(r.conn.Home, old.SwarmID).Read() // A verdict changes this, and sends no news.
+	isAtRest := old.Status.Ended() && old.Running+old.Waiting == 0 && len(r.touched) == 0 && !r.relist
+	if isAtRest && equal(planned, r.planOfLarge) {
 		old.Agents = nil
 		return old, nil, nil
 	}
 	state, err := swarm.Overview(ctx, r.runs, old.SwarmID, r.options.MostAgents)
+	if err == nil {
+		r.planOfLarge = planned
+	}
 	known := map[skeptype.ID]skeptype.SwarmAgent{}
 	for _, agent := range old.Agents {
 		known[agent.AgentID] = agent

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -24,6 +25,7 @@ type stateReader struct {
 	kind           wire.Kind // empty until the id names something
 	swarms, agents []skeptype.ID
 	swarm          *swarm.Reader
+	planOfLarge    plan.Plan // as of the last reading of a swarm that is too large to list
 	// enginePID is as of the last reading that succeeded. Under a new engine, some news may have been lost.
 	enginePID int
 	sign      activitySign

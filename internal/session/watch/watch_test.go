@@ -12,6 +12,9 @@ import (
 	"github.com/skep/skep/internal/session/sessiontest"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -100,4 +103,31 @@ func TestSyncAfterCloseIsAnError(t *testing.T) {
 	sub := subscribe(t, sessiontest.New(t), skeptype.TopicSession)
 	sub.Close()
 	assert.ErrorIs(t, sub.Sync(t.Context()), errClosed)
+}
+
+func TestASwarmTooLargeToListIsFollowedAfterItsEnd(t *testing.T) {
+	s := sessiontest.New(t)
+	jobs, err := swarm.Expand("{{item}}", items.List{Items: []string{"a", "b", "c"}})
+	require.NoError(t, err)
+	planner := swarm.Planner{Agents: &subagent.Planner{Runs: s.Runs, Scope: s.Scope}}
+	_, err = planner.Plan(t.Context(), "s.s1", swarm.Request{Jobs: jobs})
+	require.NoError(t, err)
+	for _, id := range []skeptype.ID{"s.s1.2", "s.s1"} {
+		s.Start(t, id)
+		s.End(t, id, wire.Outcome{Status: skeptype.Failed})
+	}
+	options := Options{Topics: []skeptype.Topic{skeptype.TopicAgents}, MostAgents: 1}
+	reader := stateReader{conn: s.Connection(), id: "s.s1", kind: wire.KindSwarm, options: options}
+	read := func() skeptype.Swarm {
+		pass := reading{stateReader: &reader, runs: s.Runs}
+		require.NoError(t, pass.readSwarm(t.Context()))
+		reader.snapshot = reader.snapshot.Apply(skeptype.Event{Change: &pass.change})
+		return *reader.snapshot.Swarm
+	}
+	assert.Equal(t, 2, read().Omitted)
+	assert.Equal(t, "c", read().Agents[0].Item, "the failure is the one that is listed")
+
+	rename := func(entry *plan.Entry) { entry.Item = wire.InlineText("edited") }
+	require.NoError(t, plan.Edit(s.Home, "s.s1", map[int]func(*plan.Entry){2: rename}))
+	assert.Equal(t, "edited", read().Agents[0].Item, "an edit, such as a verdict, sends no news")
 }

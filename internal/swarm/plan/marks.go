@@ -12,43 +12,62 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// A mark says that something has happened to an agent of one page, so that sums of that page which were made before
-// are out of date. It is left after the change, and is never removed. So sums hold for as long as the page has as many
-// marks as it had before they were made.
+// Marks names the marks of one page. A mark is an empty file, left after something has happened to an agent of that
+// page. So sums of a page hold for as long as it has the same marks as it had before they were made.
+type Marks string
+
+const begunMark = "begun"
 
 func marksFolder(h home.Home, swarm skeptype.ID) store.Blob { return store.Work(h, swarm).At("marks") }
 
-func mark(h home.Home, swarm skeptype.ID, number int, name string) error {
-	blob := marksFolder(h, swarm).At(fmt.Sprint(number/PageSize, "@", name))
-	if exists, err := blob.Exists(); exists || err != nil {
+func prefixOfMarks(number int) string { return fmt.Sprint(number/PageSize, "@") }
+
+// markChange leaves a mark whose name has never been used. That takes the place of the page's earlier ones.
+func markChange(h home.Home, swarm skeptype.ID, number int) error {
+	folder, prefix := marksFolder(h, swarm), prefixOfMarks(number)
+	earlier, _ := folder.List() // One that stays only takes up room.
+	if err := folder.At(prefix + rand.Text()).WriteBytes(nil); err != nil {
 		return err
 	}
-	return blob.WriteBytes(nil)
-}
-
-// MarkChange notes that an agent has been launched again, or removed. It does nothing for one that no swarm has made.
-func MarkChange(h home.Home, agent skeptype.ID) error { return markAgent(h, agent, rand.Text()) }
-
-// MarkFirstLaunch notes an agent's first launch. The agents of a page share that mark, which saves a write for each.
-// So the sums of a page that has a mark must not be kept until all its agents have been launched.
-func MarkFirstLaunch(h home.Home, agent skeptype.ID) error { return markAgent(h, agent, "begun") }
-
-func markAgent(h home.Home, agent skeptype.ID, name string) error {
-	if swarm, number, isMember := wire.Member(agent); isMember {
-		return mark(h, swarm, number, name)
+	for _, name := range earlier {
+		if strings.HasPrefix(name, prefix) && name != prefix+begunMark {
+			_ = folder.At(name).Remove()
+		}
 	}
 	return nil
 }
 
-// CountMarks counts those of each page, by its place in the plan.
-func CountMarks(h home.Home, swarm skeptype.ID) (map[int]int, error) {
+// MarkChange notes that an agent has been launched again, or removed. It does nothing for one that no swarm has made.
+func MarkChange(h home.Home, agent skeptype.ID) error {
+	if swarm, number, isMember := wire.Member(agent); isMember {
+		return markChange(h, swarm, number)
+	}
+	return nil
+}
+
+// MarkFirstLaunch notes an agent's first launch. The agents of a page share that mark, which saves a write for each.
+// So the sums of a page that has a mark must not be kept until all its agents have been launched.
+func MarkFirstLaunch(h home.Home, agent skeptype.ID) error {
+	swarm, number, isMember := wire.Member(agent)
+	if !isMember {
+		return nil
+	}
+	mark := marksFolder(h, swarm).At(prefixOfMarks(number) + begunMark)
+	if exists, err := mark.Exists(); exists || err != nil {
+		return err
+	}
+	return mark.WriteBytes(nil)
+}
+
+// ReadMarks gives those of each page, by its place in the plan.
+func ReadMarks(h home.Home, swarm skeptype.ID) (map[int]Marks, error) {
 	names, err := marksFolder(h, swarm).List()
-	counts := map[int]int{}
+	marks := map[int]Marks{}
 	for _, name := range names {
-		place, _, _ := strings.Cut(name, "@")
+		place, own, _ := strings.Cut(name, "@")
 		if page, err := strconv.Atoi(place); err == nil {
-			counts[page]++
+			marks[page] += Marks(own)
 		}
 	}
-	return counts, err
+	return marks, err
 }

@@ -3,7 +3,6 @@ package plan
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -162,10 +161,8 @@ func Edit(h home.Home, id skeptype.ID, edits map[int]func(*Entry)) error {
 		for _, number := range numbers {
 			edits[number](&page[number%PageSize])
 		}
-		if err := file.Write(page); err != nil {
-			return err
-		}
-		if err := mark(h, id, numbers[0], rand.Text()); err != nil {
+		// The first mark is for a client that is killed before it leaves the second.
+		if err := errors.Join(markChange(h, id, numbers[0]), file.Write(page), markChange(h, id, numbers[0])); err != nil {
 			return err
 		}
 	}
