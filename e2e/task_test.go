@@ -295,7 +295,7 @@ func TestAnOperatorSeesATaskAndCanTerminateIt(t *testing.T) {
 func (w *world) sessionFiles() (files []string) {
 	for _, part := range []string{"store", "host", "files", "engine/commands"} {
 		_ = filepath.WalkDir(filepath.Join(w.home.Dir, part), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
+			if err == nil && !entry.IsDir() && path != w.stored(".index/complete") { // That stamp is the home's own.
 				files = append(files, path)
 			}
 			return nil

@@ -18,8 +18,8 @@ import (
 
 func begunFolder(h home.Home) store.Blob { return indexFolder(h).At("begun") }
 
-func noteBegun(run runs.Run) error {
-	return begunFolder(run.Home).At(string(run.ID) + "@" + run.RunID).WriteBytes(nil)
+func noteBegun(h home.Home, session skeptype.ID, run string) error {
+	return begunFolder(h).At(string(session) + "@" + run).WriteBytes(nil)
 }
 
 func sessionOfNote(name string) skeptype.ID {

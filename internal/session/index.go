@@ -3,6 +3,8 @@ package session
 import (
 	"cmp"
 	"errors"
+	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,13 +45,20 @@ func (r Record) Save(h home.Home) error {
 	return RecordFile(h, r.ID).Write(r)
 }
 
-func (r Record) enter(h home.Home) (err error) {
-	for _, entry := range r.entries(h) {
-		if exists, _ := entry.Exists(); !exists {
-			err = cmp.Or(err, entry.WriteBytes(nil))
+func (r Record) enter(h home.Home) error {
+	for _, entry := range r.missingEntries(h) {
+		if err := entry.WriteBytes(nil); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (r Record) missingEntries(h home.Home) []store.Blob {
+	return slices.DeleteFunc(r.entries(h), func(entry store.Blob) bool {
+		exists, _ := entry.Exists()
+		return exists
+	})
 }
 
 // entries lists those that the session should have now.
@@ -64,18 +73,41 @@ func (r Record) entries(h home.Home) []store.Blob {
 	return entries
 }
 
-// noteUse moves a session whose run has begun to the front of its directory's list.
+// noteUse moves a session whose run has begun to the front of its directory's list. It also enters one that a client of
+// an older format has made, and so left out.
 func noteUse(run runs.Run, startedBefore time.Time) error {
 	record, _, _ := RecordFile(run.Home, run.ID).Read() // Damage is reported by whatever needs the record.
 	now, _, err := runs.RecordFile(run.Home, run.ID).Read()
-	if err != nil || record.ID == "" || record.Cron != "" || now.Started.Equal(startedBefore) {
+	if err != nil || record.ID == "" {
 		return err
 	}
-	used := byUse(run.Home, record.Dir)
-	if err := used.entry(now.Started, run.ID).WriteBytes(nil); err != nil {
+	if err := record.enter(run.Home); err != nil || now.Started.Equal(startedBefore) {
 		return err
 	}
-	return used.entry(cmp.Or(startedBefore, record.Created), run.ID).Remove()
+	return byUse(run.Home, record.Dir).entry(cmp.Or(startedBefore, record.Created), run.ID).Remove()
+}
+
+// enterAliases enters under a directory the recent sessions that know it by another name, as after a move that has left
+// a link behind. It reports whether it has entered any.
+func enterAliases(h home.Home, dir string) (hasEntered bool) {
+	const recent = 200
+	seen := 0
+	for root := range byCreation(h).newestFirst() {
+		if seen++; seen > recent {
+			break
+		}
+		if record, _, _ := RecordFile(h, root).Read(); isSameDir(record.Dir, dir) {
+			record.Dir = dir
+			hasEntered = len(record.missingEntries(h)) > 0 && record.enter(h) == nil || hasEntered
+		}
+	}
+	return hasEntered
+}
+
+func isSameDir(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }
 
 // LeaveIndex takes a session out of the index, before its files are deleted.
@@ -107,7 +139,10 @@ func CompleteIndex(h home.Home) error {
 			if !found && !Exists(h, root) {
 				return nil
 			}
-			record.ID = cmp.Or(record.ID, root) // One that is damaged counts as the oldest.
+			record.ID = cmp.Or(record.ID, root)            // One that is damaged counts as the oldest.
+			if session, err := IDOf(h, root); err == nil { // It may be open. The engine drops the note if it is not.
+				return errors.Join(record.enter(h), noteBegun(h, session, ""))
+			}
 			return record.enter(h)
 		})
 	}

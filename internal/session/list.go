@@ -44,7 +44,9 @@ func List(ctx context.Context, conn runs.Connection, selection Selection) ([]ske
 			break
 		}
 	}
-	if selection.Dir != "" {
+	if selection.Dir != "" && len(listed) == 0 && enterAliases(conn.Home, selection.Dir) {
+		return List(ctx, conn, selection)
+	} else if selection.Dir != "" {
 		return listed, nil
 	}
 	slices.SortStableFunc(listed, func(a, b skeptype.Session) int { return b.CreatedAt.Compare(a.CreatedAt) })
@@ -95,5 +97,5 @@ func (s Selection) picks(report skeptype.Session) bool {
 		return true
 	}
 	isWanted := s.WithSwarms && len(report.Swarms) > 0 || !s.WithSwarms && report.CronID == ""
-	return isWanted && keyOfDir(report.Cwd) == keyOfDir(s.Dir)
+	return isWanted && isSameDir(report.Cwd, s.Dir)
 }

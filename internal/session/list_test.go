@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -33,6 +34,14 @@ func listed(t *testing.T, s sessiontest.Session, selection session.Selection) (i
 	return ids
 }
 
+func begin(t *testing.T, s sessiontest.Session, id skeptype.ID) {
+	require.NoError(t, s.Scope.Caller.Save(s.Home, id))
+	run := s.Run(id)
+	run.RunID, run.Kind = "first", wire.KindSession
+	_, err := session.BeginRun(t.Context(), run, wire.RunStart{})
+	require.NoError(t, err)
+}
+
 // manySessions has, from the newest: s, fire, elsewhere, old and oldest.
 func manySessions(t *testing.T) (s sessiontest.Session, dir string) {
 	s = sessiontest.New(t)
@@ -57,11 +66,7 @@ func TestADirectoryListsFirstTheSessionThatWasLastGivenWork(t *testing.T) {
 	s, dir := manySessions(t)
 	assert.Equal(t, []skeptype.ID{"s", "old", "oldest"}, listed(t, s, session.Selection{Dir: dir}))
 
-	require.NoError(t, s.Scope.Caller.Save(s.Home, "oldest"))
-	run := s.Run("oldest")
-	run.RunID, run.Kind = "first", wire.KindSession
-	_, err := session.BeginRun(t.Context(), run, wire.RunStart{})
-	require.NoError(t, err)
+	begin(t, s, "oldest")
 	link := filepath.Join(t.TempDir(), "link")
 	require.NoError(t, os.Symlink(dir, link))
 	assert.Equal(t, []skeptype.ID{"oldest", "s", "old"}, listed(t, s, session.Selection{Dir: link}))
@@ -87,4 +92,22 @@ func TestAnEntryWhoseSessionIsGoneTakesNoPlaceInAList(t *testing.T) {
 	s, _ := manySessions(t)
 	require.NoError(t, store.Of(s.Home, "fire").RemoveAll())
 	assert.Equal(t, []skeptype.ID{"s", "elsewhere"}, listed(t, s, session.Selection{Limit: 2}))
+}
+
+func TestADirectoryThatHasMovedAndLeftALinkKeepsItsSessions(t *testing.T) {
+	s, dir := manySessions(t)
+	require.Len(t, listed(t, s, session.Selection{Dir: dir}), 3)
+	moved := filepath.Join(t.TempDir(), "moved")
+	require.NoError(t, errors.Join(os.Rename(dir, moved), os.Symlink(moved, dir)))
+	assert.Equal(t, []skeptype.ID{"s", "old", "oldest"}, listed(t, s, session.Selection{Dir: moved}))
+	assert.Empty(t, listed(t, s, session.Selection{Dir: moved, WithSwarms: true}))
+}
+
+func TestASessionThatAnOlderClientMadeIsEnteredWhenItRuns(t *testing.T) {
+	s := sessiontest.New(t)
+	require.NoError(t, session.CompleteIndex(s.Home))
+	record := session.Record{ID: "late", Dir: s.Scope.Session.Dir, Created: time.Now()}
+	require.NoError(t, session.RecordFile(s.Home, "late").Write(record))
+	begin(t, s, "late")
+	assert.Equal(t, []skeptype.ID{"late"}, listed(t, s, session.Selection{Limit: 1}))
 }

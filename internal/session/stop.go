@@ -30,6 +30,7 @@ func StopAll(ctx context.Context, conn runs.Connection) (stopped []skeptype.ID, 
 	conn.StopBeforeEngineStarts(sessions...)
 	stopped = []skeptype.ID{}
 	err = conn.Do(ctx, func(r runs.Client) error {
+		// Temporal's list may be behind, so it only decides which are stopped first.
 		listed, _ := r.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s'", runs.QueryOpen, wire.KindSession))
 		first := runs.IDs(listed)
 		rest := slices.DeleteFunc(slices.Clone(sessions), func(session skeptype.ID) bool {

@@ -21,7 +21,7 @@ import (
 
 // BeginRun enters a session's run in its record, and finds where the earlier runs left off.
 func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wire.ResumePoint, err error) {
-	if err := noteBegun(run); err != nil {
+	if err := noteBegun(run.Home, run.ID, run.RunID); err != nil {
 		return point, err
 	}
 	var startedBefore time.Time

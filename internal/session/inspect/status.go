@@ -53,8 +53,11 @@ func Resolve(h home.Home, id skeptype.ID) (skeptype.ID, wire.Kind, error) {
 
 // Tasks reports on the background tasks that id, or anything under it, started, oldest first. An empty id means all.
 func Tasks(ctx context.Context, conn runs.Connection, id skeptype.ID) ([]skeptype.Task, error) {
-	roots, err := store.Roots(conn.Home)
-	if id != "" {
+	var roots []skeptype.ID
+	var err error
+	if id == "" {
+		roots, err = store.Roots(conn.Home)
+	} else {
 		id, _, err = session.Resolve(conn.Home, id)
 		roots = []skeptype.ID{wire.Root(id)}
 	}
