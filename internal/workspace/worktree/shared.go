@@ -41,6 +41,7 @@ func (g Git) MakeFolder(ctx context.Context, repository, folder string) error {
 	defer func() { _ = lock.Unlock() }()
 	return inOrder(
 		func() error { return g.exclude(repository, "/"+SharedFolder+"/") },
+		func() error { return disk.MakeDir(folder) },
 		func() error { return g.do(folder, "init", "--quiet", "--template=") },
 		func() error { return disk.Write(made, nil) },
 	)
@@ -72,14 +73,20 @@ func (g Git) exclude(repository, pattern string) error {
 	return errors.Join(err, file.Close())
 }
 
+const lockName = ".lock"
+
+// lockFolder takes a lock that the folders of all the repository's sessions share.
 func lockFolder(ctx context.Context, folder string) (*flock.Flock, error) {
-	return disk.Lock(ctx, filepath.Join(folder, ".lock"))
+	return disk.Lock(ctx, filepath.Join(filepath.Dir(folder), lockName))
 }
 
 // RemoveShared deletes a session's folder of shared worktrees, once they have all been released.
 func RemoveShared(folder string) error {
-	err := disk.RemoveAll(folder)
-	_ = syscall.Rmdir(filepath.Dir(folder)) // It stays if other sessions use it.
+	holder, err := filepath.Dir(folder), disk.RemoveAll(folder)
+	if left, _ := os.ReadDir(holder); len(left) == 1 { // No other session has a folder there.
+		_ = syscall.Unlink(filepath.Join(holder, lockName))
+	}
+	_ = syscall.Rmdir(holder)
 	return err
 }
 
