@@ -24,6 +24,7 @@ func TestASwarmTooLargeToListIsCountedStreamedAndPruned(t *testing.T) {
 		return say("the answer to %s", r.Prompt())
 	})
 	w.mayCut(32)
+	w.mayRepeat(1) // The agent that is removed starts afresh.
 	running := w.swarm(size, "--concurrency", "32", "--out", "out.csv")
 	w.untilRequests(size / 2)
 	w.killEngine()
@@ -43,9 +44,12 @@ func TestASwarmTooLargeToListIsCountedStreamedAndPruned(t *testing.T) {
 	assert.Contains(t, w.lent("swarm_status", args{"swarm_id": "s", "from": 1045}), "the answer to item1049")
 
 	completed := func() string { return w.ok("status", "s", "--summary", "--jq", ".summary.completed") }
+	w.ok("rm", "s.1040")
+	assert.Equal(t, "1\n", w.ok("status", "s", "--summary", "--jq", ".summary.failed"), "a removal counts")
 	mended.Store(true)
 	w.ok("resume", "s.500")
 	assert.Equal(t, "1049\n", completed(), "an agent that is resumed alone counts")
+	w.until("the results file has it too", func() bool { return strings.Contains(w.read("out.csv"), "the answer to item500") })
 	assert.Equal(t, size, result[client.Swarm](w, w.start("resume", "s", "--json"), 0).Summary.Completed)
 
 	before := databaseMegabytes(t, w.home)
