@@ -101,7 +101,9 @@ func (a adapter) registerSwarm() {
 		}
 		swarm.KeepLedger(ctx, run.Client, run.ID)
 		page, err := swarm.NextAgents(run.Home, run.ID, in)
-		return page[:min(len(page), admitted)], err
+		page = page[:min(len(page), admitted)]
+		a.Gate.Expect(run.ID, page)
+		return page, err
 	})
 	register(a, wire.SurveySwarm, swarm.Survey)
 	registerEffect(a, wire.WriteResults, func(ctx context.Context, run runs.Run, _ wire.None) error {

@@ -32,6 +32,7 @@ const (
 type Gate struct {
 	free        *semaphore.Weighted // It serves in the order of arrival.
 	stays       sync.Map            // of *stay, by the agent's id
+	expected    sync.Map            // of the swarm's id, by the id of an agent that has yet to begin
 	longWaiters atomic.Int64
 }
 
@@ -58,11 +59,12 @@ func (g *Gate) Enter(ctx context.Context, run runs.Run) {
 
 type stay struct{ leave func() }
 
-// Leave frees an agent's place, if it has one.
+// Leave is called as each of a run's activities starts. It frees an agent's place, if it has one.
 func (g *Gate) Leave(id skeptype.ID) {
 	if g == nil {
 		return
 	}
+	g.expected.Delete(id)
 	if found, stays := g.stays.LoadAndDelete(id); stays {
 		found.(*stay).leave()
 	}
@@ -94,4 +96,4 @@ func (g *Gate) watch(ctx context.Context, run runs.Run) {
 	}
 }
 
-func (g *Gate) isBusy() bool { return g != nil && g.longWaiters.Load() > 0 }
+func (g *Gate) isBusy() bool { return g.longWaiters.Load() > 0 }

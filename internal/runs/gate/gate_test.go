@@ -80,7 +80,7 @@ func TestAnAgentThatNeverLeavesLosesItsPlace(t *testing.T) {
 		time.Sleep(longestStay - 1)
 		assert.Equal(t, places, c.inside())
 		assert.Equal(t, skeptype.WaitEngine, c.waitOf(last))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, 2*places, c.inside())
 		assert.Empty(t, c.waitOf(last))
 	})
@@ -98,5 +98,22 @@ func TestABusyEngineTakesOnFewAgentsAndSaysSo(t *testing.T) {
 		assert.Equal(t, fewAgents, admit(t.Context(), 100), "the crowd has passed meanwhile")
 		assert.Equal(t, 6*places, c.inside())
 		assert.Empty(t, c.waitOf("s"))
+	})
+}
+
+func TestAWideSwarmGrowsOnlyAsItsAgentsBegin(t *testing.T) {
+	withCrowd(t, 0, func(t *testing.T, c *crowd) {
+		expect := func(id skeptype.ID) {
+			c.Expect("s", []wire.PageEntry{{}, {Agent: &wire.AgentInput{AgentSpec: wire.AgentSpec{ID: id}}}})
+		}
+		began := time.Now()
+		expect("s.0")
+		time.AfterFunc(time.Second, func() { c.Leave("s.0") })
+		assert.Equal(t, fewAgents, c.Admit(t.Context(), c.run("s"), manyAgents))
+		assert.GreaterOrEqual(t, time.Since(began), time.Second)
+
+		expect("s.1")
+		assert.Zero(t, c.Admit(t.Context(), c.run("s"), manyAgents))
+		assert.Equal(t, fewAgents, c.Admit(t.Context(), c.run("s"), manyAgents), "one that never begins is given up")
 	})
 }
