@@ -92,8 +92,8 @@ func noteUse(run runs.Run, startedBefore time.Time) error {
 func enterAliases(h home.Home, dir string) (hasEntered bool) {
 	const recent = 200
 	seen := 0
-	for root := range byCreation(h).newestFirst() {
-		if seen++; seen > recent {
+	for root, err := range byCreation(h).newestFirst() {
+		if seen++; seen > recent || err != nil {
 			break
 		}
 		if record, _, _ := RecordFile(h, root).Read(); isSameDir(record.Dir, dir) {

@@ -37,7 +37,7 @@ func Diffs(h home.Home, id skeptype.ID, agents []skeptype.SwarmAgent) ([]skeptyp
 			continue
 		}
 		hasWorktrees = true
-		diff, err := diffOf(record.Dir, entry, agent)
+		diff, err := diffOf(h, record.Dir, entry, agent)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +52,7 @@ func Diffs(h home.Home, id skeptype.ID, agents []skeptype.SwarmAgent) ([]skeptyp
 	return diffs, nil
 }
 
-func diffOf(repository string, entry plan.Entry, agent skeptype.SwarmAgent) (diff skeptype.Diff, err error) {
+func diffOf(h home.Home, repository string, entry plan.Entry, agent skeptype.SwarmAgent) (diff skeptype.Diff, err error) {
 	git := worktree.Git{Env: os.Environ()}.Guarded()
 	diff = skeptype.Diff{
 		AgentID: agent.AgentID, Item: cmp.Or(agent.Item, entry.Item.Excerpt), Status: agent.Status,
@@ -62,6 +62,8 @@ func diffOf(repository string, entry plan.Entry, agent skeptype.SwarmAgent) (dif
 		diff.Note = "it has been superseded, and is never merged"
 	} else if agent.Status == skeptype.Running || agent.Status == skeptype.Waiting {
 		diff.Note = "it is still at work, and what it changes is committed when it ends"
+	} else if record, _, _ := runs.RecordFile(h, agent.AgentID).Read(); record.Launches > 0 && record.Outcome == nil {
+		diff.Note = "it was cut off, so its worktree may have changes that only a resume or a removal will commit"
 	}
 	work, err := git.WorkOn(repository, *entry.Agent.Worktree, entry.Landing)
 	isGone := errors.Is(err, worktree.ErrGone)

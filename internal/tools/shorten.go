@@ -2,6 +2,8 @@ package tools
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/skep/skep/internal/swarm"
@@ -64,10 +66,17 @@ func (in *Invocation) agentResult(agent skeptype.Agent) (Result, error) {
 	})
 }
 
+func omissionNote(report skeptype.Swarm) string {
+	return fmt.Sprintf(`Even full_result omits %d agents. "skep status %s --json" lists all.`, report.Omitted, report.SwarmID)
+}
+
 // swarmReport keeps all the fields, for a program.
 func (in *Invocation) swarmReport(report skeptype.Swarm) (Result, error) {
 	some := swarm.Shorten(report, MostShortened)
 	some.Superseded = some.Superseded[:min(len(some.Superseded), MostShortened)]
+	if report.Omitted > 0 {
+		some.Warnings = append(slices.Clip(some.Warnings), omissionNote(report))
+	}
 	return shorten(in, report, func(path string, room int) string {
 		short := shortSwarm{Swarm: some, FullResult: path}
 		for _, member := range some.Agents {

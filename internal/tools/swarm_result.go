@@ -38,10 +38,7 @@ type leanAgent struct {
 }
 
 // maxItemChars is enough to know an item by. The model wrote it, and it may be a whole prompt.
-const (
-	maxItemChars = 200
-	mostListed   = swarm.MostListed
-)
+const maxItemChars = 200
 
 func leanSwarmOf(swarm skeptype.Swarm) leanSwarm {
 	lean := leanSwarm{SwarmID: swarm.SwarmID, Status: swarm.Status, Summary: swarm.Summary, Hint: hintOf(swarm), Omitted: swarm.Omitted}
@@ -80,14 +77,14 @@ func hintOf(swarm skeptype.Swarm) string {
 	if len(refused) > 0 {
 		hints = append(hints, "These agents had calls refused: "+text.Clip(strings.Join(refused, ", "), 500))
 	}
-	if swarm.Total() > mostListed {
-		hints = append(hints, fmt.Sprintf(`Not even full_result lists every agent: "skep status %s --json" does.`, swarm.SwarmID))
-	}
 	hints = slices.DeleteFunc(hints, func(hint string) bool { return hint == "" })
 	return strings.TrimSpace(text.Clip(strings.Join(hints, "\n"), 2000) + "\n" + swarm.ResumeHint)
 }
 
 func (in *Invocation) swarmResult(report skeptype.Swarm) (Result, error) {
+	if report.Omitted > 0 {
+		report.Warnings = append(slices.Clip(report.Warnings), omissionNote(report))
+	}
 	some := leanSwarmOf(swarm.Shorten(report, MostShortened))
 	return shorten(in, leanSwarmOf(report), func(path string, room int) string {
 		short := some

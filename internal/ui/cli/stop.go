@@ -23,6 +23,7 @@ func (a *app) stopCommand() *cobra.Command {
 			return nil
 		},
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			defer a.sayIfSlow(windingDown)()
 			if all {
 				return a.stopAll(ctx, c)
 			}
@@ -39,6 +40,21 @@ func (a *app) stopCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&all, "all", false, "stop all that is running; crons stay scheduled")
 	return command
+}
+
+const (
+	windingDown = "Nothing new starts. Waiting for what runs to wind down…"
+	deleting    = "Deleting takes a moment for each agent…"
+)
+
+// sayIfSlow tells a person at a terminal why they are waiting, if it comes to that.
+func (a *app) sayIfSlow(why string) (done func()) {
+	timer := time.AfterFunc(3*time.Second, func() {
+		if a.errTerm {
+			a.notef("%s", why)
+		}
+	})
+	return func() { timer.Stop() }
 }
 
 func (a *app) stopAll(ctx context.Context, c *client.Client) error {
@@ -68,6 +84,7 @@ func (a *app) rmCommand() *cobra.Command {
 		Use: "rm ID...", Short: "Stop a session, swarm or agent, and delete its history and conversations",
 		Args: cobra.MinimumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			defer a.sayIfSlow(deleting)()
 			// One that cannot be removed holds up no other, so a command that was interrupted can be run again as it
 			// was.
 			var removed []client.ID
@@ -107,6 +124,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use: "prune", Short: "Delete old sessions and swarms, but for those with work that can be resumed",
 		Args: cobra.NoArgs,
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+			defer a.sayIfSlow(deleting)()
 			removed, spared, err := c.Prune(ctx, options)
 			for _, id := range spared {
 				a.notef("Kept %s, which has work that can be resumed, repaired or taken from a worktree: "+

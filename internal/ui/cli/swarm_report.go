@@ -68,6 +68,10 @@ func (c console) failureLines(swarm *client.Swarm) (lines []string) {
 	for _, group := range groups {
 		unlisted -= len(group.agents)
 	}
+	atLeast := ""
+	if unlisted > 0 {
+		atLeast = "at least "
+	}
 	for _, group := range groups[:min(len(groups), shownCauses)] {
 		var names []string
 		for _, agent := range group.agents {
@@ -78,10 +82,10 @@ func (c console) failureLines(swarm *client.Swarm) (lines []string) {
 			cause = text.Head(cause, room*2/3) + "…" + text.Tail(cause, room/3)
 		}
 		lines = append(lines, "✗ "+cause,
-			ansi.Truncate(fmt.Sprintf("  %s: %s", text.Plural(len(names), "agent"), text.Some(names, 3)), width, "…"))
+			ansi.Truncate(fmt.Sprintf("  %s%s: %s", atLeast, text.Plural(len(names), "agent"), text.Some(names, 3)), width, "…"))
 	}
 	if unlisted > 0 {
-		lines = append(lines, fmt.Sprintf("✗ and more, of %d in all: skep status %s --failed",
+		lines = append(lines, fmt.Sprintf("✗ %d in all did not complete, for these causes or others: skep status %s --failed",
 			swarm.Summary.Failed+swarm.Summary.Aborted, swarm.SwarmID))
 	} else if len(groups) > shownCauses {
 		lines = append(lines, fmt.Sprintf("✗ and %s: skep status %s --failed",

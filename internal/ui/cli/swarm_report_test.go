@@ -65,3 +65,9 @@ func TestASpentBudgetIsFollowedByACommandThatCanWork(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(s.stderr.String(), spent))
 	assert.Contains(t, s.stderr.String(), "To go on: skep resume s --budget MORE\n")
 }
+
+func TestACauseIsNotCountedExactlyFromSomeOfTheAgents(t *testing.T) {
+	swarm := swarmWith("bad", "bad")
+	swarm.Summary.Failed, swarm.Omitted = 9, 7
+	assert.Regexp(t, "at least 2 agents: .*\n✗ 9 in all", strings.Join(newScreen().failureLines(swarm), "\n"))
+}
