@@ -47,10 +47,13 @@ type Options struct {
 
 const (
 	logMegabytes = 5 // in the log, and in the one before it
-	// The engine is short of CPU long before it is short of memory.
-	gcPercent   = 150
-	memoryLimit = 1 << 30
+	memoryLimit  = 1 << 30
+	ballastBytes = 64 << 20
 )
+
+// ballast counts as heap, so a small heap is collected seldom, and a large one grows no more than it would anyway.
+// It is never touched, and so takes no memory.
+var ballast []byte
 
 // Run is a home's engine until ctx ends, it has been idle for long enough, or "skep engine stop" asks it to stop.
 // It fails if the home has an engine already.
@@ -102,7 +105,7 @@ func Run(ctx context.Context, options Options) (err error) {
 // tuneRuntime changes settings of the whole process.
 func tuneRuntime() {
 	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		ballast = make([]byte, ballastBytes)
 		debug.SetMemoryLimit(memoryLimit)
 	}
 	sdkworker.SetBinaryChecksum(engine.Version()) // This spares each start a hash of the whole binary.

@@ -113,6 +113,14 @@ var tuning = dc.StaticClient{
 	dc.TimerProcessorMaxPollRPS.Key():            25,
 	dc.WorkflowIdReuseMinimalInterval.Key():      0,
 
+	// Temporal would have 512 workers for each, which take turns, so that each must grow its stack anew. But a swarm's
+	// batch of starts can keep 128 waiting for its lock, and other work must get past them.
+	dc.TransferProcessorSchedulerWorkerCount.Key():               160,
+	dc.TimerProcessorSchedulerWorkerCount.Key():                  32,
+	dc.VisibilityProcessorSchedulerWorkerCount.Key():             8,
+	dc.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+	dc.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+
 	// These judge the health of a database for other servers' sake, at a cost to each request.
 	dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
 	dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
@@ -126,7 +134,7 @@ var tuning = dc.StaticClient{
 
 	// Short runs replay quickly after a crash, and a bounded cache keeps a long swarm small.
 	dc.HistoryCountSuggestContinueAsNew.Key(): 2000,
-	dc.HistoryCacheHostLevelMaxSize.Key():     2000,
+	dc.HistoryCacheHostLevelMaxSize.Key():     1200,
 
 	// A swarm starts its agents one at a time, under its lock. On a busy engine they should queue for it, not back off.
 	dc.HistoryCacheNonUserContextLockTimeout.Key(): 2500 * time.Millisecond,
