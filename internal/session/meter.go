@@ -55,6 +55,11 @@ func Spent(h home.Home, id skeptype.ID) Spending {
 	if complete {
 		return metered
 	}
+	return recount(h, id, metered)
+}
+
+// recount adds up the conversations, and gives no less than what has been metered.
+func recount(h home.Home, id skeptype.ID, metered Spending) Spending {
 	var counted Spending
 	owners, _ := store.Of(h, id).Owners()
 	for _, owner := range owners {
@@ -80,10 +85,12 @@ func Charge(h home.Home, id skeptype.ID, worker string, more Spending) error {
 		return err
 	}
 	if !found {
-		// A new or lost meter begins with whatever the other meters do not account for.
-		all := Spent(h, id)
-		others, _ := readMeters(h, id)
-		own = all.minus(others)
+		// A new or lost meter begins with whatever the others do not account for. They are read only once, since their
+		// workers go on charging.
+		own = Spending{}
+		if others, complete := readMeters(h, id); !complete {
+			own = recount(h, id, others).minus(others)
+		}
 	}
 	return meter.WriteInPlace(own.Plus(more))
 }
