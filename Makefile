@@ -72,7 +72,7 @@ bench:
 	go test -tags slow -run '^$$' -bench . -skip 'OversizeItems|HundredThousand' -benchtime 1x -timeout 60m ./e2e
 	go test -tags slow -run '^$$' -bench OversizeItems -benchtime 1x ./e2e
 
-# This runs 10,000 items and then 100,000, and needs about 10 GB of disk and 8 GB of memory for the scripted model's books.
+# This runs 100,000 items and 10,000. It takes about 50 minutes, 10 GB of disk and 4 GB of memory.
 bench-large:
 	go test -tags slow -run '^$$' -bench HundredThousand -benchtime 1x -timeout 180m ./e2e
 

@@ -67,9 +67,10 @@ func BenchmarkItems(b *testing.B) { compareSizes(b, 1000, 10_000) }
 func BenchmarkHundredThousand(b *testing.B) { compareSizes(b, 10_000, 100_000) }
 
 func compareSizes(b *testing.B, few, many int) {
-	small := runItems(b, few, "--out", "out.csv")
+	// The large one goes first, since a world that is idle for as long as that takes counts as hung.
+	large, small := runItems(b, many, "--out", "out.csv"), runItems(b, few, "--out", "out.csv")
 	small.ok("engine", "stop")
-	large, tiny := runItems(b, many, "--out", "out.csv"), runItems(b, 10)
+	tiny := runItems(b, 10)
 	summary := func(run itemsRun) func() { return func() { run.ok("status", "s", "--summary") } }
 	summaries := medians(summary(tiny), summary(large))
 	report := large.start("status", "s", "--json")
