@@ -53,7 +53,7 @@ const (
 
 // ballast counts as heap, so a small heap is collected seldom, and a large one grows no more than it would anyway.
 // It is never touched, and so takes no memory.
-var ballast []byte
+var ballast []byte //nolint:unused // Only the garbage collector looks at it.
 
 // Run is a home's engine until ctx ends, it has been idle for long enough, or "skep engine stop" asks it to stop.
 // It fails if the home has an engine already.
