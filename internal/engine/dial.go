@@ -27,13 +27,14 @@ var reconnect = grpc.ConnectParams{
 // Dial connects to a home's Temporal. locate is asked for its address at every connection, so a
 // client follows the engine through restarts, and may cause them.
 func Dial(h home.Home, logger *slog.Logger, locate func() (address string, err error)) (client.Client, error) {
+	always := []grpc.DialOption{grpc.WithConnectParams(reconnect), grpc.WithChainUnaryInterceptor(replayWholeForQueries)}
 	if h.External() {
 		options, err := envconfig.LoadDefaultClientOptions()
 		if err != nil {
 			return nil, wire.Invalidf("reading the TEMPORAL_* settings: %w", err)
 		}
 		options.Logger = newSDKLogger(logger)
-		options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithConnectParams(reconnect)}
+		options.ConnectionOptions.DialOptions = always
 		return client.NewLazyClient(options)
 	}
 	identity, err := clientTLS(h)
@@ -52,7 +53,7 @@ func Dial(h home.Home, logger *slog.Logger, locate func() (address string, err e
 		HostPort: "passthrough:///engine", Namespace: h.Namespace(), Logger: newSDKLogger(logger),
 		ConnectionOptions: client.ConnectionOptions{
 			TLS: identity, GrpcCompression: &client.GrpcCompressionNone{},
-			DialOptions: []grpc.DialOption{grpc.WithContextDialer(dialer), grpc.WithConnectParams(reconnect)},
+			DialOptions: append(always, grpc.WithContextDialer(dialer)),
 		},
 	})
 }

@@ -36,7 +36,7 @@ type Server struct {
 	databases []*sql.DB // nil unless they are a home's
 }
 
-// Start serves a home's database on free loopback ports. The caller holds the home's engine.Seat.
+// Start serves a home's database on free loopback ports. The caller holds the home's engine.Lock.
 func Start(h home.Home, logs io.Writer) (*Server, error) {
 	if err := upgrade(h); err != nil {
 		return nil, fmt.Errorf("preparing the database: %w", err)
