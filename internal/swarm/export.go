@@ -89,10 +89,14 @@ func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning
 	}
 	owner, _, _ := session.RecordFile(r.Home, id).Read()
 	path := owner.Relocate(stored.Out)
-	aside, err := owned.Stream(r.Home, path, func(file io.Writer) error {
+	fill := func(file io.Writer) error {
 		err := sheet.Write(file, path, stored.Columns, agents)
 		return cmp.Or(unreadable, err)
-	})
+	}
+	aside, err := owned.Stream(r.Home, path, fill)
+	for errors.Is(err, sheet.ErrNewColumn) { // This ends, since a heading has a limit.
+		aside, err = owned.Stream(r.Home, path, fill)
+	}
 	if unreadable != nil {
 		return unreadable
 	}

@@ -4,8 +4,10 @@ package sheet
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"io"
 	"iter"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -34,6 +36,9 @@ func Check(path string) error {
 	return nil
 }
 
+// ErrNewColumn means that the agents changed while CSV was written, so that its heading has no place for some cell.
+var ErrNewColumn = errors.New("an agent has added a column")
+
 // Write writes a row for each agent, in the format that the path names. columns are those of the input.
 // It holds one row at a time, so for CSV it goes through the agents twice: the first time, to find the heading.
 func Write(to io.Writer, path string, columns []string, agents iter.Seq[skeptype.SwarmAgent]) error {
@@ -50,16 +55,25 @@ func Write(to io.Writer, path string, columns []string, agents iter.Seq[skeptype
 }
 
 func writeCSV(to io.Writer, columns []string, agents iter.Seq[skeptype.SwarmAgent]) error {
-	heading := headingOf(columns, agents)
-	writer, cells := csv.NewWriter(to), make([]string, len(heading))
-	for name, place := range heading {
+	head := heading{columns: columns, main: map[string]int{}, costs: map[string]int{}}
+	head.extend(skeptype.SwarmAgent{}) // Even an empty swarm has these columns.
+	for agent := range agents {
+		head.extend(agent)
+	}
+	places := head.places()
+	writer, cells := csv.NewWriter(to), make([]string, len(places))
+	for name, place := range places {
 		cells[place] = escapeFormula(name)
 	}
 	_ = writer.Write(cells) // The writer keeps its first error.
 	for agent := range agents {
+		row, hasGrown := head.extend(agent)
+		if hasGrown {
+			return ErrNewColumn
+		}
 		clear(cells)
-		for _, member := range append(flatRowOf(columns, agent), costOf(columns, agent.Usage)...) {
-			if place, known := heading[member.Name]; known {
+		for _, member := range row {
+			if place, known := places[member.Name]; known {
 				cells[place] = escapeFormula(items.Cell(member.Value))
 			}
 		}
@@ -71,26 +85,34 @@ func writeCSV(to io.Writer, columns []string, agents iter.Seq[skeptype.SwarmAgen
 	return writer.Error()
 }
 
-// headingOf gives each column its place, in the order in which they are first met.
-func headingOf(columns []string, agents iter.Seq[skeptype.SwarmAgent]) map[string]int {
-	heading, costs := map[string]int{}, map[string]int{}
-	add := func(places map[string]int, row items.Object) {
-		for _, member := range row {
-			if _, known := places[member.Name]; !known && len(places) < len(columns)+maxOwnColumns {
-				places[member.Name] = len(places)
+// heading numbers a CSV's columns in the order in which they are first met.
+type heading struct {
+	columns     []string // of the input
+	main, costs map[string]int
+}
+
+// extend makes room for an agent's row, and returns that row.
+func (h heading) extend(agent skeptype.SwarmAgent) (row items.Object, hasGrown bool) {
+	add := func(places map[string]int, cells items.Object) {
+		for _, member := range cells {
+			if _, known := places[member.Name]; !known && len(places) < len(h.columns)+maxOwnColumns {
+				places[member.Name], hasGrown = len(places), true
 			}
 		}
+		row = append(row, cells...)
 	}
-	add(heading, flatRowOf(columns, skeptype.SwarmAgent{})) // Even an empty swarm has these.
-	for agent := range agents {
-		add(heading, flatRowOf(columns, agent))
-		add(costs, costOf(columns, agent.Usage))
+	add(h.main, flatRowOf(h.columns, agent))
+	add(h.costs, costOf(h.columns, agent.Usage))
+	return row, hasGrown
+}
+
+// places puts the costs last, so that a price moves no other column.
+func (h heading) places() map[string]int {
+	places := maps.Clone(h.main)
+	for name, place := range h.costs {
+		places[name] = len(h.main) + place
 	}
-	others := len(heading)
-	for name, place := range costs { // These come last, so that a price moves no other column.
-		heading[name] = others + place
-	}
-	return heading
+	return places
 }
 
 // flatRowOf also gives each field of the agent's data a column.
