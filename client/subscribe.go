@@ -21,7 +21,7 @@ type Subscription struct{ inner *watch.Subscription }
 func (c *Client) Subscribe(id ID, handle func(Event), topics ...skeptype.Topic) *Subscription {
 	options := watch.Options{
 		Topics: topics, MidReply: slices.Contains(topics, skeptype.TopicConversation), Summarise: tools.Summary,
-		MostAgents: max(c.mostAgents, 1),
+		MostAgents: c.mostAgents,
 	}
 	return &Subscription{watch.Subscribe(c.conn, id, options, handle)}
 }

@@ -29,10 +29,11 @@ func sessionOfNote(name string) skeptype.ID {
 
 // mayBeOpen lists the sessions that have begun a run, and that have not been seen closed since.
 func mayBeOpen(h home.Home) (sessions []skeptype.ID, err error) {
-	names, err := begunFolder(h).List()
+	folder := begunFolder(h)
 	if done, _ := indexStamp(h).Exists(); !done { // Formats 1 to 6 left no notes.
-		names, err = store.Top(h).List()
+		folder = store.Top(h)
 	}
+	names, err := folder.List()
 	for _, name := range names {
 		if session, idErr := IDOf(h, sessionOfNote(name)); idErr == nil {
 			sessions = append(sessions, session)

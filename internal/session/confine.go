@@ -8,7 +8,6 @@ import (
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/permission/sandbox"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/workspace/worktree"
 	"github.com/skep/skep/skeptype"
 )
@@ -40,9 +39,8 @@ func (s Scope) Git() worktree.Git {
 	spec := s.CommandSpec(permission.RunCommand{Dir: s.Dir})
 	if spec.Sandbox != nil {
 		spec.Sandbox.Write = append(slices.Clip(spec.Sandbox.Write), sandbox.Resolve(s.Home.Worktrees(s.Session.ID)))
-		// The session's directory may be deep in its repository. An agent could have put a link in the folder's place.
-		if shared := s.Session.SharedWorktrees(); disk.Exists(shared) && worktree.IsInPlace(shared) {
-			spec.Sandbox.Write = append(spec.Sandbox.Write, sandbox.Resolve(shared))
+		if s.Session.HasSharedWorktrees() { // The session's directory may be deep in its repository.
+			spec.Sandbox.Write = append(spec.Sandbox.Write, sandbox.Resolve(s.Session.SharedWorktrees()))
 		}
 	}
 	return worktree.Git{Env: spec.Env, Sandbox: spec.Sandbox}

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/walk"
 	"github.com/skep/skep/internal/wire"
@@ -17,6 +18,11 @@ func (r Record) Stamp() string { return string(wire.HashOf(r.Created.UTC().Strin
 // one place that every worker sees, so that any of them can take an agent's next step.
 func (r Record) SharedWorktrees() string {
 	return filepath.Join(walk.FoldersFromRoot(r.Dir)[0], worktree.SharedFolder, r.sharedName())
+}
+
+// HasSharedWorktrees reports whether that folder exists, and is no link that an agent has put in its place.
+func (r Record) HasSharedWorktrees() bool {
+	return disk.Exists(r.SharedWorktrees()) && worktree.IsInPlace(r.SharedWorktrees())
 }
 
 func (r Record) sharedName() string { return string(wire.Root(r.ID)) + "-" + r.Stamp() }

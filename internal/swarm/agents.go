@@ -7,6 +7,7 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -41,7 +42,7 @@ func Agents(
 		}
 		hasWanted := func(place int) bool { return !cursor.OnlyUnsuccessful || counted.pages[place].unsuccessful() > 0 }
 		for agent, err := range agentsIn(ctx, conn, planned, counted.queue, planned.InOrder(conn.Home, cursor.From, hasWanted)) {
-			isWanted := !cursor.OnlyUnsuccessful || agent.Status.Ended() && agent.Status != skeptype.Completed
+			isWanted := !cursor.OnlyUnsuccessful || wire.IsUnsuccessful(agent.Status)
 			if (isWanted || err != nil) && !yield(agent, err) {
 				return
 			}

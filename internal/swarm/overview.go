@@ -130,7 +130,7 @@ func Shorten(report skeptype.Swarm, most int) skeptype.Swarm {
 		switch {
 		case agent.Status == skeptype.Running || agent.Status == skeptype.Waiting:
 			return 0
-		case agent.Started && agent.Status.Ended() && agent.Status != skeptype.Completed:
+		case agent.Started && wire.IsUnsuccessful(agent.Status):
 			return 1
 		case agent.Status == skeptype.Completed:
 			return 2

@@ -118,7 +118,7 @@ func (r *resumer) edits(ctx context.Context) (map[int]func(*plan.Entry), error) 
 	edits := map[int]func(*plan.Entry){}
 	for i, agent := range r.reader.report.Agents {
 		entry := r.reader.entries[i]
-		hasFailed := agent.Started && agent.Status.Ended() && agent.Status != skeptype.Completed
+		hasFailed := agent.Started && wire.IsUnsuccessful(agent.Status)
 		switch {
 		case redo[agent.AgentID]:
 			edits[entry.Number] = r.rerun(entry, cmp.Or(r.instruction, wire.InlineText(redoPrompt)))

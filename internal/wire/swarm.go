@@ -85,6 +85,11 @@ type PageEntry struct {
 	Asked bool `json:"asked,omitempty"`
 }
 
+// IsUnsuccessful reports whether work has ended without completing.
+func IsUnsuccessful(status skeptype.Status) bool {
+	return status.Ended() && status != skeptype.Completed
+}
+
 // CountAgent adds an agent to a summary, if it has ended.
 func CountAgent(summary *skeptype.Summary, status skeptype.Status) {
 	switch status {

@@ -41,14 +41,13 @@ func Start(h home.Home, logs io.Writer) (*Server, error) {
 	if err := upgrade(h); err != nil {
 		return nil, fmt.Errorf("preparing the database: %w", err)
 	}
-	var server *Server
 	persistence, databases, err := openDatabases(h)
 	if err != nil {
-		err = fmt.Errorf("preparing the database: %w", err)
-	} else {
-		ports := reservePorts(len(temporal.DefaultServices))
-		server, err = Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
+		_ = closeAll(databases)
+		return nil, cmp.Or(findDamage(h), fmt.Errorf("preparing the database: %w", err))
 	}
+	ports := reservePorts(len(temporal.DefaultServices))
+	server, err := Serve(persistence, ports, engine.IdentityFile(h), logs, temporal.WithDynamicConfigClient(tuning))
 	if err != nil {
 		_ = closeAll(databases)
 		return nil, cmp.Or(findDamage(h), err)

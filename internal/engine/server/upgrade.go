@@ -49,8 +49,8 @@ func upgrade(h home.Home) error {
 	if _, err := archive.Home(context.Background(), h, archive.Name(h, "before-upgrade")); err != nil {
 		return fmt.Errorf("backing up before an upgrade: %w", err)
 	}
-	if err := errors.Join(migrate(h, "temporal", stored.Main, current.Main),
-		migrate(h, "visibility", stored.Visibility, current.Visibility)); err != nil {
+	if err := errors.Join(migrate(h, mainDatabase, stored.Main, current.Main),
+		migrate(h, indexDatabase, stored.Visibility, current.Visibility)); err != nil {
 		return fmt.Errorf("upgrading failed, and %s has the home as it was: %w", h.Backups(), err)
 	}
 	return disk.WriteJSON(path, current)

@@ -52,11 +52,13 @@ func Remove(ctx context.Context, conn runs.Connection, id skeptype.ID) error {
 // worktreeFolders lists those of id's session that exist, and returns the session's record too.
 func worktreeFolders(h home.Home, id skeptype.ID) (folders []string, _ session.Record) {
 	record, found, _ := session.RecordFile(h, id).Read()
-	folders = []string{h.Worktrees(id)}
-	if shared := record.SharedWorktrees(); found && worktree.IsInPlace(shared) {
-		folders = append(folders, shared)
+	if disk.Exists(h.Worktrees(id)) {
+		folders = append(folders, h.Worktrees(id))
 	}
-	return slices.DeleteFunc(folders, func(folder string) bool { return !disk.Exists(folder) }), record
+	if found && record.HasSharedWorktrees() {
+		folders = append(folders, record.SharedWorktrees())
+	}
+	return folders, record
 }
 
 func releaseWorktrees(ctx context.Context, h home.Home, id skeptype.ID) error {

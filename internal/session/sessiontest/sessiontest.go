@@ -47,13 +47,7 @@ func New(t *testing.T) Session {
 }
 
 // Connection reaches the session's runs, under an engine that never changes.
-func (s Session) Connection() runs.Connection {
-	return runs.Connection{
-		Home:      s.Home,
-		Connect:   func(context.Context) (runs.Client, error) { return s.Runs, nil },
-		EnginePID: func() int { return 1 },
-	}
-}
+func (s Session) Connection() runs.Connection { return s.Runs.Connection() }
 
 // Run is what an activity of id's workflow is given.
 func (s Session) Run(id skeptype.ID) runs.Run { return runs.Run{Client: s.Runs, ID: id} }
@@ -64,11 +58,7 @@ func (s Session) Start(t require.TestingT, id skeptype.ID) {
 	record, _, err := runs.RecordFile(s.Home, id).Read()
 	require.NoError(t, err)
 	require.NoError(t, runs.RecordFile(s.Home, id).WriteInPlace(runs.Record{Launches: record.Launches + 1}))
-	mark := plan.MarkChange
-	if record.Launches == 0 {
-		mark = plan.MarkFirstLaunch
-	}
-	require.NoError(t, mark(s.Home, id))
+	require.NoError(t, plan.MarkLaunch(s.Home, id, record.Launches == 0))
 }
 
 // End records an outcome, and closes id's run.

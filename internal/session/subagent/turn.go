@@ -15,11 +15,9 @@ import (
 
 // BeginRun enters an agent's run in its record, and finds where the earlier runs left off.
 func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wire.ResumePoint, err error) {
-	mark := plan.MarkChange
+	var isFirst bool
 	err = run.Enter(start, func(record *runs.Record) (err error) {
-		if record.Launches == 0 {
-			mark = plan.MarkFirstLaunch
-		}
+		isFirst = record.Launches == 0
 		point, record.Runs, err = conversation.FindResumePoint(ctx, run.Client, run.ID, *record)
 		record.Outcome = nil
 		return err
@@ -28,7 +26,7 @@ func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wir
 		return point, err
 	}
 	defer run.Publish(skeptype.Event{Type: skeptype.EventAgentStarted})
-	return point, mark(run.Home, run.ID)
+	return point, plan.MarkLaunch(run.Home, run.ID, isFirst)
 }
 
 // EndTurn stores an agent's last messages, its outcome and the sum of its work, and returns the new head.

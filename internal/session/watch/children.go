@@ -110,11 +110,7 @@ func (r *reading) readSwarm(ctx context.Context) error {
 	if old == nil || old.SwarmID != id {
 		old, r.swarm = &skeptype.Swarm{SwarmID: id}, nil
 	}
-	read := r.readWholeSwarm
-	if planned, _, _ := plan.File(r.conn.Home, id).Read(); r.options.MostAgents > 0 && planned.Count() > r.options.MostAgents {
-		read = r.readLargeSwarm
-	}
-	state, gone, err := read(ctx, *old)
+	state, gone, err := r.readChanges(ctx, *old)
 	if err != nil {
 		return err
 	}
@@ -126,8 +122,11 @@ func (r *reading) readSwarm(ctx context.Context) error {
 	return nil
 }
 
-// readWholeSwarm returns the swarm with only its agents that have changed, and the ids of those that it no longer has.
-func (r *reading) readWholeSwarm(ctx context.Context, old skeptype.Swarm) (skeptype.Swarm, []skeptype.ID, error) {
+// readChanges returns the swarm with only its agents that have changed, and the ids of those that it no longer has.
+func (r *reading) readChanges(ctx context.Context, old skeptype.Swarm) (skeptype.Swarm, []skeptype.ID, error) {
+	if planned, _, _ := plan.File(r.conn.Home, old.SwarmID).Read(); planned.Count() > r.options.MostAgents {
+		return r.readChangesOfLarge(ctx, old, planned)
+	}
 	if r.everything || r.swarm == nil {
 		r.swarm = &swarm.Reader{ID: old.SwarmID}
 	}
@@ -135,12 +134,13 @@ func (r *reading) readWholeSwarm(ctx context.Context, old skeptype.Swarm) (skept
 	return r.swarm.ReportWith(changed), r.swarm.Missing(old.Agents), err
 }
 
-// readLargeSwarm does the same for a swarm of which only some agents are listed.
-func (r *reading) readLargeSwarm(ctx context.Context, old skeptype.Swarm) (skeptype.Swarm, []skeptype.ID, error) {
+// readChangesOfLarge does the same for a swarm of which only some agents are listed.
+func (r *reading) readChangesOfLarge(
+	ctx context.Context, old skeptype.Swarm, planned plan.Plan,
+) (skeptype.Swarm, []skeptype.ID, error) {
 	r.swarm = nil
-	planned, _, _ := plan.File(r.conn.Home, old.SwarmID).Read() // A verdict changes this, and sends no news.
 	isAtRest := old.Status.Ended() && old.Running+old.Waiting == 0 && len(r.touched) == 0 && !r.relist
-	if isAtRest && equal(planned, r.planOfLarge) {
+	if isAtRest && equal(planned, r.planOfLarge) { // A verdict changes the plan, and sends no news.
 		old.Agents = nil
 		return old, nil, nil
 	}

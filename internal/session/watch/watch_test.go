@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"math"
 	"sync"
 	"testing"
 
@@ -29,7 +30,8 @@ type subscriber struct {
 
 func subscribe(t *testing.T, s sessiontest.Session, topics ...skeptype.Topic) *subscriber {
 	sub := &subscriber{}
-	sub.Subscription = Subscribe(s.Connection(), "s", Options{Topics: topics}, func(event skeptype.Event) {
+	options := Options{Topics: topics, MostAgents: math.MaxInt}
+	sub.Subscription = Subscribe(s.Connection(), "s", options, func(event skeptype.Event) {
 		sub.mu.Lock()
 		defer sub.mu.Unlock()
 		sub.events = append(sub.events, event)

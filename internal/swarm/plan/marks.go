@@ -45,12 +45,12 @@ func MarkChange(h home.Home, agent skeptype.ID) error {
 	return nil
 }
 
-// MarkFirstLaunch notes an agent's first launch. The agents of a page share that mark, which saves a write for each.
-// So the sums of a page that has a mark must not be kept until all its agents have been launched.
-func MarkFirstLaunch(h home.Home, agent skeptype.ID) error {
+// MarkLaunch notes an agent's launch. The agents of a page share one mark for their first, which saves a write for
+// each. So the sums of a page that has a mark must not be kept until all its agents have been launched.
+func MarkLaunch(h home.Home, agent skeptype.ID, isFirst bool) error {
 	swarm, number, isMember := wire.Member(agent)
-	if !isMember {
-		return nil
+	if !isMember || !isFirst {
+		return MarkChange(h, agent)
 	}
 	mark := marksFolder(h, swarm).At(prefixOfMarks(number) + begunMark)
 	if exists, err := mark.Exists(); exists || err != nil {

@@ -42,7 +42,7 @@ func groupFailures(agents []client.SwarmAgent) (groups []failureGroup) {
 }
 
 func hasFailed(agent client.SwarmAgent) bool {
-	return agent.Status.Ended() && agent.Status != client.Completed
+	return wire.IsUnsuccessful(agent.Status)
 }
 
 // These find the line of a command's output that says what went wrong, the surest first.

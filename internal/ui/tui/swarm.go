@@ -14,6 +14,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -207,11 +208,11 @@ func agentsOf(state skeptype.Snapshot) (all []client.SwarmAgent) {
 
 // resumable lists what to resume. It prefers the swarm, once that has ended, since its agents would all run at once.
 func resumable(swarm *client.Swarm, agents []client.SwarmAgent) (ids []client.ID) {
-	if swarm != nil && swarm.Status.Ended() && swarm.Status != client.Completed {
+	if swarm != nil && wire.IsUnsuccessful(swarm.Status) {
 		return []client.ID{swarm.SwarmID}
 	}
 	for _, agent := range agents {
-		if agent.Status.Ended() && agent.Status != client.Completed {
+		if wire.IsUnsuccessful(agent.Status) {
 			ids = append(ids, agent.AgentID)
 		}
 	}
