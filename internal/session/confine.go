@@ -39,8 +39,9 @@ func (s Scope) Git() worktree.Git {
 	spec := s.CommandSpec(permission.RunCommand{Dir: s.Dir})
 	if spec.Sandbox != nil {
 		spec.Sandbox.Write = append(slices.Clip(spec.Sandbox.Write), sandbox.Resolve(s.Home.Worktrees(s.Session.ID)))
-		if s.Session.HasSharedWorktrees() { // The session's directory may be deep in its repository.
-			spec.Sandbox.Write = append(spec.Sandbox.Write, sandbox.Resolve(s.Session.SharedWorktrees()))
+		// The session's directory may be deep in its repository.
+		if shared, isUsable := s.Session.FindSharedWorktrees(); isUsable {
+			spec.Sandbox.Write = append(spec.Sandbox.Write, sandbox.Resolve(shared))
 		}
 	}
 	return worktree.Git{Env: spec.Env, Sandbox: spec.Sandbox}

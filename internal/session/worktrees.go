@@ -20,9 +20,10 @@ func (r Record) SharedWorktrees() string {
 	return filepath.Join(walk.FoldersFromRoot(r.Dir)[0], worktree.SharedFolder, r.sharedName())
 }
 
-// HasSharedWorktrees reports whether that folder exists, and is no link that an agent has put in its place.
-func (r Record) HasSharedWorktrees() bool {
-	return disk.Exists(r.SharedWorktrees()) && worktree.IsInPlace(r.SharedWorktrees())
+// FindSharedWorktrees also reports whether that folder exists, and is no link that an agent has put in its place.
+func (r Record) FindSharedWorktrees() (folder string, isUsable bool) {
+	folder = r.SharedWorktrees()
+	return folder, disk.Exists(folder) && worktree.IsInPlace(folder)
 }
 
 func (r Record) sharedName() string { return string(wire.Root(r.ID)) + "-" + r.Stamp() }

@@ -94,7 +94,7 @@ func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning
 		return cmp.Or(unreadable, err)
 	}
 	aside, err := owned.Stream(r.Home, path, fill)
-	for errors.Is(err, sheet.ErrNewColumn) { // This ends, since a heading has a limit.
+	for errors.Is(err, sheet.ErrNewColumn) { // Each retry adds a column, and columns are limited.
 		aside, err = owned.Stream(r.Home, path, fill)
 	}
 	if unreadable != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/query/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -21,7 +21,7 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 )
 
-// counter counts its signals. Each one also gives a command, as a swarm does when it starts an agent.
+// counter counts its signals. Each one also issues a command, as a swarm does when it starts an agent.
 func counter(ctx workflow.Context) error {
 	count := 0
 	if err := workflow.SetQueryHandler(ctx, "count", func() (int, error) { return count, nil }); err != nil {
@@ -59,14 +59,18 @@ func TestAQueryIsAnsweredThoughItsRunMovesOnBeforeTheHistoryIsRead(t *testing.T)
 		ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
 	) (any, error) {
 		response, err := handle(ctx, request)
-		if task, _ := response.(interface{ GetQuery() *query.WorkflowQuery }); task != nil && task.GetQuery() != nil {
+		// A task with no events is meant for a worker that has the run cached, and reads the history if it has not.
+		task, _ := response.(*workflowservice.PollWorkflowTaskQueueResponse)
+		if task.GetQuery() != nil && len(task.GetHistory().GetEvents()) == 0 {
 			if meanwhile := overtake.Swap(nil); meanwhile != nil {
 				(*meanwhile)()
 			}
 		}
 		return response, err
 	})
-	running := worker.New(connected, "queue", worker.Options{MaxConcurrentWorkflowTaskPollers: 8})
+	running := worker.New(connected, "queue", worker.Options{
+		MaxConcurrentWorkflowTaskPollers: 8, StickyScheduleToStartTimeout: time.Minute,
+	})
 	running.RegisterWorkflow(counter)
 	require.NoError(t, running.Start())
 	defer running.Stop()
@@ -86,5 +90,9 @@ func TestAQueryIsAnsweredThoughItsRunMovesOnBeforeTheHistoryIsRead(t *testing.T)
 		assert.Equal(t, 1, count())
 		worker.PurgeStickyWorkflowCache() // A new engine has nothing cached either.
 	}))
-	assert.Equal(t, 1, count())
+	var answer int
+	for overtake.Load() != nil && !t.Failed() { // A query comes with its history until the worker polls for its own runs.
+		answer = count()
+	}
+	assert.Equal(t, 1, answer)
 }

@@ -55,8 +55,8 @@ func worktreeFolders(h home.Home, id skeptype.ID) (folders []string, _ session.R
 	if disk.Exists(h.Worktrees(id)) {
 		folders = append(folders, h.Worktrees(id))
 	}
-	if found && record.HasSharedWorktrees() {
-		folders = append(folders, record.SharedWorktrees())
+	if shared, isUsable := record.FindSharedWorktrees(); found && isUsable {
+		folders = append(folders, shared)
 	}
 	return folders, record
 }

@@ -26,7 +26,7 @@ type Options struct {
 	Topics []skeptype.Topic
 	// MidReply also delivers the pieces so far of a reply that is being streamed.
 	MidReply bool
-	// MostAgents bounds a swarm's list of agents.
+	// MostAgents bounds a swarm's list of agents. At zero, it lists none.
 	MostAgents int
 	Summarise  conversation.Summariser
 }

@@ -45,8 +45,8 @@ func MarkChange(h home.Home, agent skeptype.ID) error {
 	return nil
 }
 
-// MarkLaunch notes an agent's launch. The agents of a page share one mark for their first, which saves a write for
-// each. So the sums of a page that has a mark must not be kept until all its agents have been launched.
+// MarkLaunch notes an agent's launch. A page has one mark for all first launches, which saves a write for each.
+// So the sums of a page that has a mark must not be kept until all its agents have been launched.
 func MarkLaunch(h home.Home, agent skeptype.ID, isFirst bool) error {
 	swarm, number, isMember := wire.Member(agent)
 	if !isMember || !isFirst {

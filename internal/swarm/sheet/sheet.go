@@ -36,7 +36,7 @@ func Check(path string) error {
 	return nil
 }
 
-// ErrNewColumn means that the agents changed while CSV was written, so that its heading has no place for some cell.
+// ErrNewColumn means that the agents changed while the CSV was being written, and its heading lacks a column.
 var ErrNewColumn = errors.New("an agent has added a column")
 
 // Write writes a row for each agent, in the format that the path names. columns are those of the input.
