@@ -45,5 +45,8 @@ func (c *Client) checkIsSwarm(id ID) error {
 	if err := cmp.Or(session.CheckNotRemoved(c.home, id), err); err != nil || kind == wire.KindSwarm {
 		return err
 	}
+	if owner, _, isMember := wire.Member(id); isMember {
+		return wire.Invalidf("%s is one agent: name its swarm, %s", id, owner)
+	}
 	return wire.Invalidf(`%s is no swarm: "skep status %[1]s" lists those of a session`, id)
 }

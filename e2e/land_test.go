@@ -84,6 +84,7 @@ func TestAMergeLeavesOutTheBranchThatBreaksItsCheck(t *testing.T) {
 	const check = "touch report; if test -e item1 -a -e item3; then echo they clash; exit 1; fi"
 
 	assert.Contains(t, w.skep("merge", "s", "--verify", "false").stderr, "on your HEAD without them too")
+	assert.Contains(t, w.skep("merge", "s.5").stderr, "s.5 is one agent: name its swarm, s")
 	dry := result[client.Merge](w, w.start("merge", "s", "--json", "--dry-run", "--verify", check), 3)
 	assert.Equal(t, head, w.git("rev-parse", "HEAD"))
 	assert.Equal(t, []string{"item3"}, mergedItems(dry.Left))
