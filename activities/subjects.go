@@ -109,8 +109,8 @@ func (a adapter) registerSwarm() {
 	registerEffect(a, wire.WriteResults, func(ctx context.Context, run runs.Run, _ wire.None) error {
 		return swarm.KeepExporting(ctx, run.Client, run.ID)
 	})
-	registerEffect(a, wire.UpdateResults, func(ctx context.Context, run runs.Run, id skeptype.ID) error {
-		return swarm.ExportAfterResume(ctx, run.Client, id)
+	registerEffect(a, wire.UpdateResults, func(ctx context.Context, run runs.Run, agent skeptype.ID) error {
+		return swarm.ExportAfterResume(ctx, run.Client, agent)
 	})
 	registerEffect(a, wire.RecordStop, func(_ context.Context, run runs.Run, _ wire.None) error {
 		return run.AcknowledgeStop()

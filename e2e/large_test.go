@@ -48,8 +48,8 @@ func TestASwarmTooLargeToListIsCountedStreamedAndPruned(t *testing.T) {
 	assert.Equal(t, "1\n", w.ok("status", "s", "--summary", "--jq", ".summary.failed"), "a removal counts")
 	mended.Store(true)
 	w.ok("resume", "s.500")
+	assert.True(t, strings.Contains(w.read("out.csv"), "the answer to item500"), "the results file has it at once")
 	assert.Equal(t, "1049\n", completed(), "an agent that is resumed alone counts")
-	w.until("the results file has it too", func() bool { return strings.Contains(w.read("out.csv"), "the answer to item500") })
 	assert.Equal(t, size, result[client.Swarm](w, w.start("resume", "s", "--json"), 0).Summary.Completed)
 
 	before := databaseMegabytes(t, w.home)

@@ -46,7 +46,7 @@ func (c *conversation) onChildEnd(ctx workflow.Context, task wire.Child, outcome
 	if !task.Background {
 		// A large swarm's results file takes longer to write than a local activity may.
 		if swarm, _, isMember := wire.Member(task.ID); isMember && updateResultsApart.applies(ctx) {
-			_, _ = execute(detached(ctx), wire.UpdateResults, string(swarm), swarm)
+			_, _ = execute(detached(ctx), wire.UpdateResults, string(swarm), task.ID)
 		}
 		// The notice is empty in a session that has no lead, and in the histories of formats 1 to 4.
 		if notice, _ := executeLocal(ctx, wire.Announce, string(task.ID), task); notice.Quiet {

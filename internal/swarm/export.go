@@ -55,12 +55,6 @@ func KeepExporting(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	}
 }
 
-// ExportAfterResume writes a swarm's results file again, if it has one, after an agent was resumed alone.
-func ExportAfterResume(ctx context.Context, r runs.Client, id skeptype.ID) error {
-	_ = export(ctx, r, id, false) // The agent's own result does not depend on it.
-	return ctx.Err()
-}
-
 var exportLocks keylock.Set[skeptype.ID]
 
 // export replaces the file whole, so that a reader never sees half a row. Until the swarm ends, the file has only

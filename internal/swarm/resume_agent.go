@@ -59,6 +59,11 @@ func ResumeAgent(
 			return change.Receipt(resume.ID), err
 		}
 	}
+	if isMember {
+		if err := noteExportDue(conn.Home, resume.ID); err != nil {
+			return skeptype.Receipt{}, err
+		}
+	}
 	return change.Receipt(resume.ID), change.Deliver(ctx, conn, wire.Delivery{Launch: launch})
 }
 

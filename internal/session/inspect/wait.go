@@ -6,6 +6,7 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -31,8 +32,12 @@ func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt, m
 				return skeptype.Report{Turn: &turn}, err
 			}
 			// An agent that is queued has no run to wait for, and anything may have just been resumed.
-			if report, err := statusOf(ctx, r, id, kind, most); err != nil || hasEnded(report) {
+			report, err := statusOf(ctx, r, id, kind, most)
+			if err != nil {
 				return report, err
+			}
+			if hasEnded(report) {
+				return report, swarm.AwaitExport(ctx, r, id)
 			}
 			if err := proc.Sleep(ctx, 200*time.Millisecond); err != nil {
 				return skeptype.Report{}, err
