@@ -120,6 +120,11 @@ var tuning = dc.StaticClient{
 	dc.ReplicationProcessorSchedulerWorkerCount.Key():            1,
 	dc.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
 
+	// A queue goes through the tasks that it tracks whenever new ones come, and forgets the finished ones only at this
+	// interval. At Temporal's 30 s, a long swarm leaves it thousands.
+	dc.TransferProcessorUpdateAckInterval.Key():   3 * time.Second,
+	dc.VisibilityProcessorUpdateAckInterval.Key(): 3 * time.Second,
+
 	// These judge the health of a database for other servers' sake, at a cost to each request.
 	dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
 	dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
