@@ -5,93 +5,25 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/sys/disk"
-	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/sys/input"
 )
 
 // read reads a text file, or for "-" standard input.
-func (c console) read(path string, limit int) (string, error) { return c.readText(path, limit, false) }
-
-const maxItemsBytes = 64 << 20
-
-// readItems is read for a source of items, which may also be a workbook, or a list that is separated by NULs.
-func (c console) readItems(path string) (string, error) {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".xls", ".xlsb", ".ods", ".numbers":
-		return "", wire.Invalidf("%s is a kind of spreadsheet that skep does not read: save it as .xlsx or .csv", path)
-	case ".xlsx", ".xlsm":
-		content, err := disk.ReadAtMost(path, maxItemsBytes+1)
-		if err != nil {
-			return "", wire.Invalidf("%w", err)
-		} else if len(content) > maxItemsBytes {
-			return "", errTooLarge(path, maxItemsBytes)
-		}
-		return string(content), nil
-	}
-	return c.readText(path, maxItemsBytes, true)
+func (c console) read(path string, limit int) (string, error) {
+	return c.source(path).Text(limit)
 }
 
-func errTooLarge(path string, limit int) error {
-	return wire.Invalidf("%s is over %d MB: split it", path, limit>>20)
-}
-
-// readText holds the text only once, since that may be large.
-func (c console) readText(path string, limit int, allowsNUL bool) (string, error) {
-	source := c.in
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", wire.Invalidf("%w", err)
-		}
-		defer file.Close()
-		source = file
-	} else {
-		path = "standard input"
+func (c console) source(path string) input.Source {
+	if path == "-" {
+		return input.Stream("standard input", c.in)
 	}
-	var content lineFeeds
-	content.Grow(limit + 1) // The part that is never written to takes no memory.
-	size, err := io.Copy(&content, io.LimitReader(text.RawReader(source), int64(limit)+1))
-	switch {
-	case err != nil:
-		return "", wire.Invalidf("%w", err)
-	case size > int64(limit):
-		return "", errTooLarge(path, limit)
-	}
-	number := 0
-	for line := range strings.Lines(content.String()) {
-		number++
-		if !utf8.ValidString(line) || !allowsNUL && strings.Contains(line, "\x00") {
-			return "", wire.Invalidf("%s, line %d, is not UTF-8 text: save it as UTF-8", path, number)
-		}
-	}
-	return content.String(), nil
-}
-
-// lineFeeds collects text, with a line feed for each CRLF or CR.
-type lineFeeds struct {
-	strings.Builder
-	afterCR bool
-}
-
-func (l *lineFeeds) Write(data []byte) (int, error) {
-	for _, b := range data {
-		if b == '\r' {
-			l.WriteByte('\n')
-		} else if b != '\n' || !l.afterCR {
-			l.WriteByte(b)
-		}
-		l.afterCR = b == '\r'
-	}
-	return len(data), nil
+	return input.File(path)
 }
 
 // promptFrom joins the words of a prompt. A last word of "-" stands for standard input.
@@ -99,16 +31,16 @@ func (a *app) promptFrom(words []string) (string, error) {
 	if !endsWithDash(words) {
 		return strings.Join(words, " "), nil
 	}
-	input, err := a.read("-", config.MaxPromptBytes)
-	input = strings.TrimRight(input, "\n")
+	piped, err := a.read("-", config.MaxPromptBytes)
+	piped = strings.TrimRight(piped, "\n")
 	if len(words) == 1 || err != nil {
-		return input, err
+		return piped, err
 	}
-	if strings.TrimSpace(input) == "" {
+	if strings.TrimSpace(piped) == "" {
 		a.notef("Warning: standard input is empty.")
-		input = "[Standard input was to follow here, and was empty.]"
+		piped = "[Standard input was to follow here, and was empty.]"
 	}
-	return strings.Join(words[:len(words)-1], " ") + "\n\n" + input, nil
+	return strings.Join(words[:len(words)-1], " ") + "\n\n" + piped, nil
 }
 
 func endsWithDash(words []string) bool { return len(words) > 0 && words[len(words)-1] == "-" }
@@ -131,21 +63,21 @@ func (a *app) noteUnreadInput(words []string, wait time.Duration) (note string) 
 	return unreadNote
 }
 
-func inputIsWaiting(input *os.File, wait time.Duration) bool {
-	info, err := input.Stat()
+func inputIsWaiting(file *os.File, wait time.Duration) bool {
+	info, err := file.Stat()
 	switch {
 	case err != nil || info.Mode()&fs.ModeDevice != 0:
 		return false
 	case info.Mode().IsRegular():
-		offset, err := input.Seek(0, io.SeekCurrent)
+		offset, err := file.Seek(0, io.SeekCurrent)
 		return err == nil && offset < info.Size()
 	}
-	ready := []unix.PollFd{{Fd: int32(input.Fd()), Events: unix.POLLIN}}
+	ready := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}
 	for deadline := time.Now().Add(wait); ; {
 		if _, err := unix.Poll(ready, int(max(time.Until(deadline).Milliseconds(), 0))); !errors.Is(err, unix.EINTR) {
 			break
 		}
 	}
-	waiting, _ := unix.IoctlGetInt(int(input.Fd()), bytesWaiting)
+	waiting, _ := unix.IoctlGetInt(int(file.Fd()), bytesWaiting)
 	return waiting > 0
 }

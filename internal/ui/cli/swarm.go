@@ -118,12 +118,17 @@ func (a *app) startSwarm(ctx context.Context, c *client.Client, request client.S
 			a.warn(a.warned)
 		}
 	}
-	if request.Pool != "" {
-		if served, _ := c.PoolServed(ctx, request.Pool); !served {
-			a.notef(`Warning: pool %s has no worker, so the agents wait for "skep worker --pool %[1]s".`, request.Pool)
-		}
-	}
+	a.warnIfUnserved(ctx, c, request.Pool)
 	return receipt, nil
+}
+
+func (a *app) warnIfUnserved(ctx context.Context, c *client.Client, pool string) {
+	if pool == "" {
+		return
+	}
+	if served, _ := c.PoolServed(ctx, pool); !served {
+		a.notef(`Warning: pool %s has no worker, so the agents wait for "skep worker --pool %[1]s".`, pool)
+	}
 }
 
 func (a *app) swarmRequest(ctx context.Context, o swarmOptions) (request client.SwarmRequest, err error) {
@@ -162,7 +167,7 @@ func (a *app) swarmRequest(ctx context.Context, o swarmOptions) (request client.
 	if results, _ := os.Stat(request.Out); os.SameFile(source, results) {
 		return request, wire.Invalidf("the results would overwrite the items: name another file for --out")
 	}
-	content, err := a.readItems(o.itemsFile)
+	content, err := a.source(o.itemsFile).Items()
 	if err == nil {
 		err = request.ReadItems(o.itemsFile, content)
 	}
