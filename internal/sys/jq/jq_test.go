@@ -32,3 +32,12 @@ func TestAnExpressionThatNeverEndsIsEnded(t *testing.T) {
 	_, err := run(t.Context(), "until(false; .)")
 	assert.ErrorIs(t, err, errTooLong)
 }
+
+func TestAnExpressionThatFillsTheMemoryIsEnded(t *testing.T) {
+	defer func(usual uint64) { maxMemoryBytes = usual }(maxMemoryBytes)
+	maxMemoryBytes = 16 << 20
+	query, err := Parse(`[repeat("x" * 1e6)]`)
+	require.NoError(t, err)
+	_, err = Run(t.Context(), query, 1)
+	assert.ErrorIs(t, err, errTooLarge)
+}
