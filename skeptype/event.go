@@ -41,6 +41,10 @@ const (
 	EventSwarmProgress EventType = "swarm_progress"
 	// EventSwarmEnded has the swarm's Status and Progress.
 	EventSwarmEnded EventType = "swarm_ended"
+	// EventPipelineStarted says that a pipeline has started or been resumed. Each stage has the events of a swarm.
+	EventPipelineStarted EventType = "pipeline_started"
+	// EventPipelineEnded has the pipeline's Status, and its error in Text.
+	EventPipelineEnded EventType = "pipeline_ended"
 )
 
 // These events keep a subscriber's [Snapshot] current, even through a crash. Pass each to [Snapshot.Apply].

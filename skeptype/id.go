@@ -4,7 +4,7 @@
 // Their Go names and JSON fields stay in every later release. New fields and new values may be added.
 package skeptype
 
-// ID names a session, swarm, agent or task. It is also the workflow id in Temporal.
+// ID names a session, pipeline, swarm, agent or task. It is also the workflow id in Temporal.
 // A root id is chosen by the user or made up. Every other id is its parent's, a dot and a suffix.
 type ID string
 

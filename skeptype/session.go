@@ -50,19 +50,21 @@ type Session struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	// Swarms lists the swarms that it has started.
 	Swarms []ID `json:"swarms"`
+	// Pipelines lists the pipelines that it has started. Their stages are not among its Swarms.
+	Pipelines []ID `json:"pipelines,omitempty"`
 	// Agents lists its subagents that belong to no swarm.
 	Agents []ID `json:"agents"`
 	// CronID names the cron that started it, if one did.
 	CronID CronID `json:"cron_id,omitempty"`
 	// Notifications lists what has been sent about it, oldest first.
 	Notifications []Notification `json:"notifications,omitempty"`
-	// Outcome says how an idle session's latest turn ended, or its swarm if it has no lead. Only a list has it.
+	// Outcome says how an idle session's latest turn ended, or its swarm or pipeline if it has no lead. Only a list has it.
 	Outcome Status `json:"outcome,omitempty"`
 	// Summary counts the agents of that swarm.
 	Summary Summary `json:"summary,omitzero"`
 	// Remaining counts the items that its pilot has left out.
 	Remaining int `json:"remaining,omitempty"`
-	// ToResume lists what an idle session has left unfinished: itself, its swarms or its agents. Only a list has it.
+	// ToResume lists what an idle session has left unfinished: itself, or its swarms, pipelines or agents. Only a list has it.
 	ToResume []ID `json:"to_resume,omitempty"`
 	// LastTurn is the result of its latest prompt. Only the status of an idle session has it.
 	LastTurn *Turn `json:"last_turn,omitempty"`

@@ -18,7 +18,7 @@ const (
 	TopicApprovals Topic = "approvals"
 	// TopicTasks fills in Tasks.
 	TopicTasks Topic = "tasks"
-	// TopicAgents fills in Swarm and Agents.
+	// TopicAgents fills in Swarm, Pipeline and Agents.
 	TopicAgents Topic = "agents"
 )
 
@@ -35,6 +35,8 @@ type Snapshot struct {
 	Tasks []Task `json:"tasks,omitempty"`
 	// Swarm is the swarm that was subscribed to, or a session's newest.
 	Swarm *Swarm `json:"swarm,omitempty"`
+	// Pipeline is the pipeline that was subscribed to, or a session's newest.
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
 	// Agents has the agent that was subscribed to, or a session's agents that belong to no swarm, oldest first.
 	Agents []Agent `json:"agents,omitempty"`
 }
@@ -53,11 +55,13 @@ type Change struct {
 	Tasks []Task `json:"tasks,omitempty"`
 	// Swarm is the swarm's new state, with only those of its agents that have changed.
 	Swarm *Swarm `json:"swarm,omitempty"`
+	// Pipeline is the pipeline's new state.
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
 	// Agents has the agents that are new or have changed.
 	Agents []Agent `json:"agents,omitempty"`
 	// RemovedTasks lists the tasks that have been cleaned away.
 	RemovedTasks []ID `json:"removed_tasks,omitempty"`
-	// Removed lists the agents and swarms that have been deleted, and the agents that have been superseded.
+	// Removed lists the agents, swarms and pipelines that have been deleted, and the agents that have been superseded.
 	Removed []ID `json:"removed,omitempty"`
 }
 
@@ -84,6 +88,10 @@ func (s Snapshot) Apply(event Event) Snapshot {
 	if s.Swarm != nil && slices.Contains(change.Removed, s.Swarm.SwarmID) {
 		s.Swarm = nil
 	}
+	if s.Pipeline != nil && slices.Contains(change.Removed, s.Pipeline.PipelineID) {
+		s.Pipeline = nil
+	}
+	s.Pipeline = cmp.Or(change.Pipeline, s.Pipeline)
 	if change.Swarm != nil {
 		swarm := *change.Swarm
 		if s.Swarm != nil && s.Swarm.SwarmID == swarm.SwarmID {

@@ -36,11 +36,13 @@ const (
 	Aborted Status = "aborted"
 	// Stopped is a task that was stopped, or that timed out.
 	Stopped Status = "stopped"
+	// Paused is a pipeline that has met one of its limits, and goes on once a person has raised or mended that.
+	Paused Status = "paused"
 )
 
 // Ended reports whether the status is one that work ends with.
 func (s Status) Ended() bool {
-	return slices.Contains([]Status{Completed, PartialFailure, Failed, TimedOut, Aborted, Stopped}, s)
+	return slices.Contains([]Status{Completed, PartialFailure, Failed, TimedOut, Aborted, Stopped, Paused}, s)
 }
 
 // WaitCause says what kind of thing work waits for.
@@ -88,7 +90,7 @@ func (w Wait) String() string {
 
 // Receipt names work that the engine has accepted. Receipt{ID: id} stands for id's latest work.
 type Receipt struct {
-	// ID names the session, swarm or agent.
+	// ID names the session, pipeline, swarm or agent.
 	ID ID
 	// Message names the prompt, if the work is one.
 	Message MessageID
@@ -108,4 +110,6 @@ type Report struct {
 	Agent *Agent
 	// Task is the state or the result of a background command.
 	Task *Task
+	// Pipeline is the state or the result of a pipeline.
+	Pipeline *Pipeline
 }

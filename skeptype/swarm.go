@@ -78,6 +78,10 @@ type SwarmAgent struct {
 	Started bool `json:"started"`
 	// Resumed reports whether it has run more than once.
 	Resumed bool `json:"resumed"`
+	// Count is how many identical items were merged into this one. Only a pipeline's results have it.
+	Count int `json:"count,omitempty"`
+	// Votes is how its item's agents split, the most first. Only the results of a pipeline's stage with votes have it.
+	Votes []Vote `json:"votes,omitempty"`
 }
 
 // Summary counts a swarm's agents by how they ended.
@@ -98,4 +102,6 @@ type SwarmProgress struct {
 	Running int `json:"running"`
 	// Summary counts those that have ended.
 	Summary Summary `json:"summary"`
+	// Stage is its place in its pipeline, from 1. It is zero for a swarm that is in none.
+	Stage int `json:"stage,omitempty"`
 }

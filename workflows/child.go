@@ -24,6 +24,8 @@ func childOf(launch wire.Launch) wire.Child {
 	switch {
 	case launch.Swarm != nil:
 		return wire.Child{ID: launch.Swarm.ID, Kind: wire.KindSwarm}
+	case launch.Pipeline != nil:
+		return wire.Child{ID: launch.Pipeline.ID, Kind: wire.KindPipeline}
 	case launch.Fire != nil:
 		return wire.Child{ID: launch.Fire.Session, Kind: wire.KindSession}
 	case launch.Task != nil:
@@ -64,7 +66,12 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 		swarm := launch.Swarm
 		input = swarm
 		options.StaticSummary = fmt.Sprintf("%s (%d agents)", swarm.Description, swarm.Size)
+		if swarm.Feed != nil { // Its size is not known yet.
+			options.StaticSummary = swarm.Description
+		}
 		attributes = append(attributes, wire.AttrSwarm.ValueSet(string(swarm.ID)))
+	case wire.KindPipeline:
+		input, options.StaticSummary = launch.Pipeline, launch.Pipeline.Description
 	default:
 		input, options.StaticSummary = launch.Agent, launch.Agent.Title
 		attributes = append(attributes, wire.AttrAgentType.ValueSet(string(launch.Agent.Type)))

@@ -51,11 +51,29 @@ func (r *agentTable) update(id skeptype.ID, title string, outcome wire.Outcome) 
 
 func (s *swarm) showDetails(ctx workflow.Context) {
 	var details strings.Builder
+	if s.awaitsItems() {
+		fmt.Fprintf(&details, "Stage %d of `%s`, which may give it more items.\n\n", s.Feed.Stage, wire.Parent(s.in.ID))
+	}
 	fmt.Fprintf(&details, "**%d of %d completed**, %d failed, %d aborted. All of them: "+
 		"`skep status %s`\n\n| Agent | Item | State | Result |\n|---|---|---|---|\n",
 		s.Summary.Completed, s.Size, s.Summary.Failed, s.Summary.Aborted, s.in.ID)
 	for _, agent := range s.table {
 		fmt.Fprintf(&details, "| `%s` | %s | %s | %s |\n", agent.id, agent.title, agent.status, agent.words)
+	}
+	workflow.SetCurrentDetails(ctx, details.String())
+}
+
+func (p *pipeline) showDetails(ctx workflow.Context) {
+	var details strings.Builder
+	fmt.Fprintf(&details, "Each stage is a swarm, with a page of its own. Their counts: `skep status %s`\n\n"+
+		"| Stage | State | Error |\n|---|---|---|\n", p.in.ID)
+	for _, stage := range p.stages.Swarms {
+		outcome, hasEnded := p.ended[stage.Input.ID]
+		if !hasEnded {
+			outcome.Status = skeptype.Running
+		}
+		fmt.Fprintf(&details, "| `%s` | %s | %s |\n", stage.Input.ID, outcome.Status,
+			text.EscapeMarkdown(text.OneLine(outcome.Error, 200)))
 	}
 	workflow.SetCurrentDetails(ctx, details.String())
 }

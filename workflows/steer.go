@@ -58,7 +58,9 @@ func (s *swarm) survey(ctx workflow.Context) {
 		s.haltOn(ctx, err)
 		return
 	}
-	s.Size, s.End = found.Size, found.End
+	if s.Feed == nil { // A feed that has come meanwhile knows better.
+		s.Size, s.End = found.Size, found.End
+	}
 	// The survey leaves out the agents that were running, and some of those may have ended meanwhile.
 	s.Summary = skeptype.Summary{
 		Completed: found.Summary.Completed + s.Summary.Completed - before.Completed,

@@ -26,6 +26,7 @@ type swarm struct {
 func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
 	s := &swarm{in: in, SwarmProgress: wire.SwarmProgress{
 		Phase: skeptype.Initializing, Size: in.Size, Started: workflow.Now(ctx), Seen: in.Seen, Stale: in.Amended,
+		Feed: in.Feed,
 	}}
 	if in.Carried != nil {
 		s.SwarmProgress = *in.Carried
@@ -49,17 +50,21 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	s.agents.adopt(s.work)
 	workflow.Go(s.work, s.recordStop)
 	s.showDetails(ctx)
+	if s.Feed != nil {
+		workflow.Go(s.work, s.listenForFeeds)
+	}
 	if s.in.Out {
 		startActivity(s.work, wire.WriteResults, "", wire.None{})
 	}
-	for s.hasMore() || !s.agents.empty() {
+	for !s.isDone() {
 		if !s.hasMore() {
-			awaitUncancelled(ctx, func() bool { return s.agents.empty() || s.hasMore() })
+			awaitUncancelled(ctx, func() bool { return s.isDone() || s.hasMore() })
 			continue
 		}
 		awaitUncancelled(ctx, func() bool { return !s.hasMore() || s.Stale || s.hasRoom() })
 		if historyIsLong(ctx) {
 			awaitUncancelled(ctx, s.agents.allStarted)
+			s.takeUnreadFeeds(ctx)
 			if s.hasMore() {
 				s.in.Carried = &s.SwarmProgress
 				return wire.Ending{}, workflow.NewContinueAsNewError(ctx, string(wire.KindSwarm), s.in)
@@ -75,8 +80,14 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 
 // hasMore reports whether there may be more agents to start.
 func (s *swarm) hasMore() bool {
-	return (s.Stale || s.Cursor < cmp.Or(s.End, s.Size) && s.Halted == "") && s.work.Err() == nil
+	end := cmp.Or(s.End, s.Size)
+	if s.Feed != nil {
+		end = s.Feed.End
+	}
+	return (s.Stale || s.Cursor < end && s.Halted == "") && s.work.Err() == nil
 }
+
+func (s *swarm) isDone() bool { return !s.hasMore() && s.agents.empty() && !s.awaitsItems() }
 
 func (s *swarm) hasRoom() bool { return len(s.Running) < s.in.Concurrency }
 

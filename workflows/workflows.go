@@ -1,4 +1,4 @@
-// Package workflows is skep's deterministic orchestration: Session, Agent, Swarm, Task, CronRun and Notify.
+// Package workflows is skep's deterministic orchestration: Session, Agent, Swarm, Pipeline, Task, CronRun and Notify.
 // Programs that embed skep want package worker.
 //
 // Runs that a release started must replay on every later one. Guard any change to the order of
@@ -28,6 +28,7 @@ func Register(registry worker.WorkflowRegistry, readTask wire.TaskReader) {
 	registry.RegisterWorkflowWithOptions(runSession, workflow.RegisterOptions{Name: string(wire.KindSession)})
 	registry.RegisterWorkflowWithOptions(runAgent, workflow.RegisterOptions{Name: string(wire.KindAgent)})
 	registry.RegisterWorkflowWithOptions(runSwarm, workflow.RegisterOptions{Name: string(wire.KindSwarm)})
+	registry.RegisterWorkflowWithOptions(runPipeline, workflow.RegisterOptions{Name: string(wire.KindPipeline)})
 	registry.RegisterWorkflowWithOptions(runCron, workflow.RegisterOptions{Name: string(wire.KindCronRun)})
 	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: string(wire.KindNotify)})
 }

@@ -22,6 +22,7 @@ const (
 	TurnEnded      Event = "turn.ended"
 	AgentEnded     Event = "agent.ended"
 	SwarmEnded     Event = "swarm.ended"
+	PipelineEnded  Event = "pipeline.ended"
 	CronFired      Event = "cron.fired"
 	ApprovalNeeded Event = "approval.needed"
 	Test           Event = "test"

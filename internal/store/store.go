@@ -47,10 +47,13 @@ func Work(h home.Home, id skeptype.ID) Blob { return Of(h, id).At("work", string
 // Owners lists the sessions, swarms, agents and tasks that have stored any work.
 func (s Store) Owners() ([]skeptype.ID, error) { return s.At("work").ListIDs() }
 
-// The next three blobs tell what kind of thing an id names, so more than one package needs their keys.
+// The next four blobs tell what kind of thing an id names, so more than one package needs their keys.
 
 // SwarmPlan holds the plan of a swarm.
 func SwarmPlan(h home.Home, id skeptype.ID) Blob { return Work(h, id).At("plan.json") }
+
+// PipelinePlan holds the plan of a pipeline.
+func PipelinePlan(h home.Home, id skeptype.ID) Blob { return Work(h, id).At("pipeline.json") }
 
 // AgentSpec holds the spec of an agent that belongs to no swarm.
 func AgentSpec(h home.Home, id skeptype.ID) Blob { return Work(h, id).At("spec.json") }

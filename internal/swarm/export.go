@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"syscall"
 	"time"
 
@@ -31,7 +32,9 @@ func exportFile(h home.Home, id skeptype.ID) store.BestEffort[exportNotes] {
 	return store.BestEffortAt[exportNotes](store.Work(h, id).At("export.json"))
 }
 
-func (n exportNotes) warnings() (warnings []string) {
+// ExportWarnings says what a person should know of the results file of a swarm or a pipeline.
+func ExportWarnings(h home.Home, id skeptype.ID) (warnings []string) {
+	n, _ := exportFile(h, id).Read()
 	for _, path := range n.SetAside {
 		warnings = append(warnings,
 			fmt.Sprintf("The results file held something that skep has no record of writing. That is now in %s.", path))
@@ -57,8 +60,7 @@ func KeepExporting(ctx context.Context, r runs.Client, id skeptype.ID) error {
 
 var exportLocks keylock.Set[skeptype.ID]
 
-// export replaces the file whole, so that a reader never sees half a row. Until the swarm ends, the file has only
-// the agents that have ended. A file that cannot be written becomes one of the swarm's warnings.
+// export writes a swarm's results file. Until the swarm ends, that has only the agents that have ended.
 func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning bool) error {
 	unlock, err := exportLocks.Lock(ctx, id)
 	if err != nil {
@@ -71,25 +73,39 @@ func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning
 	if err != nil || stored.Out == "" || hasEnded && onlyWhileRunning {
 		return err
 	}
-	var unreadable error
-	agents := func(yield func(skeptype.SwarmAgent) bool) {
+	return WriteResults(r.Home, id, stored.Out, stored.Columns, func(yield func(skeptype.SwarmAgent, error) bool) {
 		all := stored.InOrder(r.Home, 0, func(int) bool { return true })
 		for agent, err := range agentsIn(ctx, r.Connection(), stored, queue{}, all) {
+			if (err != nil || hasEnded || agent.Started && agent.Status.Ended()) && !yield(agent, err) {
+				return
+			}
+		}
+	})
+}
+
+// WriteResults replaces the results file of a swarm or a pipeline whole, so that a reader never sees half a row.
+// A file that cannot be written becomes one of its ExportWarnings.
+func WriteResults(
+	h home.Home, id skeptype.ID, out string, columns []string, results iter.Seq2[skeptype.SwarmAgent, error],
+) error {
+	var unreadable error
+	agents := func(yield func(skeptype.SwarmAgent) bool) {
+		for agent, err := range results {
 			unreadable = cmp.Or(unreadable, err)
-			if err != nil || (hasEnded || agent.Started && agent.Status.Ended()) && !yield(agent) {
+			if err != nil || !yield(agent) {
 				return
 			}
 		}
 	}
-	owner, _, _ := session.RecordFile(r.Home, id).Read()
-	path := owner.Relocate(stored.Out)
+	owner, _, _ := session.RecordFile(h, id).Read()
+	path := owner.Relocate(out)
 	fill := func(file io.Writer) error {
-		err := sheet.Write(file, path, stored.Columns, agents)
+		err := sheet.Write(file, path, columns, agents)
 		return cmp.Or(unreadable, err)
 	}
-	aside, err := owned.Stream(r.Home, path, fill)
+	aside, err := owned.Stream(h, path, fill)
 	for errors.Is(err, sheet.ErrNewColumn) { // Each retry adds a column, and columns are limited.
-		aside, err = owned.Stream(r.Home, path, fill)
+		aside, err = owned.Stream(h, path, fill)
 	}
 	if unreadable != nil {
 		return unreadable
@@ -97,7 +113,7 @@ func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EFBIG) {
 		return err // A full disk is waited out.
 	}
-	notes, _ := exportFile(r.Home, id).Read()
+	notes, _ := exportFile(h, id).Read()
 	notes.Error = ""
 	if err != nil {
 		notes.Error = err.Error()
@@ -105,6 +121,6 @@ func export(ctx context.Context, r runs.Client, id skeptype.ID, onlyWhileRunning
 	if aside != "" {
 		notes.SetAside = append(notes.SetAside, aside)
 	}
-	exportFile(r.Home, id).Write(notes)
+	exportFile(h, id).Write(notes)
 	return nil
 }

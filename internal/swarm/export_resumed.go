@@ -39,12 +39,12 @@ func ExportAfterResume(ctx context.Context, r runs.Client, agent skeptype.ID) er
 
 // AwaitExport returns once no write of a results file is due for an agent that has ended.
 func AwaitExport(ctx context.Context, r runs.Client, agent skeptype.ID) error {
+	owner, err := session.IDOf(r.Home, agent)
+	if err != nil {
+		return err
+	}
 	return proc.Poll(ctx, func() (bool, error) {
 		if isDue, err := exportDue(r.Home, agent).Exists(); !isDue {
-			return true, err
-		}
-		owner, err := session.IDOf(r.Home, agent)
-		if err != nil {
 			return true, err
 		}
 		isAtWork, err := session.IsAtWork(ctx, r, owner) // One that was terminated will write nothing.

@@ -32,6 +32,8 @@ type ledgerKey struct {
 type pageAtRest struct {
 	sums
 	Marks plan.Marks `json:"marks,omitempty"` // those that the page had before it was read
+	// Entries counts those of a page that may still grow.
+	Entries int `json:"entries,omitempty"`
 	// Due counts those of its agents that the swarm will start, even if the page has had its turn.
 	Due skeptype.Summary `json:"due,omitzero"`
 }
@@ -56,6 +58,10 @@ func updateLedger(ctx context.Context, r runs.Client, planned plan.Plan) (map[in
 	id := planned.Input.ID
 	owner, _, _ := session.RecordFile(r.Home, id).Read()
 	key := ledgerKey{Created: owner.Created.UnixNano(), Revision: planned.Revision, Size: planned.Input.Size}
+	sizeOf := func(int) int { return 0 }
+	if planned.IsFed() { // Its growth changes only its last page.
+		key.Size, sizeOf = 0, planned.SizeOfPage
+	}
 	file := store.FileAt[ledger](store.Work(r.Home, id).At("ledger.json"))
 	kept, _, _ := file.Read()
 	if kept.Of != key || kept.Pages == nil {
@@ -67,23 +73,15 @@ func updateLedger(ctx context.Context, r runs.Client, planned plan.Plan) (map[in
 	}
 	hasNews := false
 	for place := range planned.Pages() {
-		if known, found := kept.Pages[place]; found && known.Marks == marks[place] {
+		if known, found := kept.Pages[place]; found && known.Marks == marks[place] && known.Entries == sizeOf(place) {
 			continue
 		}
 		delete(kept.Pages, place)
-		entries, err := planned.WholePage(r.Home, place)
-		if err != nil {
-			return nil, err
-		}
-		// Formats 1 to 6 left no marks, and an agent that was resumed here leaves them with the swarm that made it.
-		if marks[place] == "" && owner.ListsChildren && !slices.ContainsFunc(entries, isResumed) {
-			kept.Pages[place], hasNews = sumUnstarted(planned, entries), true
-			continue
-		}
-		page, isAtRest, err := sumIfAtRest(ctx, r, planned, entries, marks[place])
+		page, isAtRest, err := sumPage(ctx, r, planned, place, marks[place], owner)
 		if err != nil {
 			return nil, err
 		} else if isAtRest {
+			page.Entries = sizeOf(place)
 			kept.Pages[place], hasNews = page, true
 		}
 	}
@@ -91,6 +89,20 @@ func updateLedger(ctx context.Context, r runs.Client, planned plan.Plan) (map[in
 		_ = file.Write(kept) // Without it, the next reader does the same work.
 	}
 	return kept.Pages, nil
+}
+
+func sumPage(
+	ctx context.Context, r runs.Client, planned plan.Plan, place int, marks plan.Marks, owner session.Record,
+) (page pageAtRest, isAtRest bool, err error) {
+	entries, err := planned.WholePage(r.Home, place)
+	if err != nil {
+		return page, false, err
+	}
+	// Formats 1 to 6 left no marks, and an agent that was resumed here leaves them with the swarm that made it.
+	if marks == "" && owner.ListsChildren && !slices.ContainsFunc(entries, isResumed) {
+		return sumUnstarted(planned, entries), true, nil
+	}
+	return sumIfAtRest(ctx, r, planned, entries, marks)
 }
 
 func isResumed(entry plan.Entry) bool { return entry.Resumed }

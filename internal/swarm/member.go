@@ -55,13 +55,22 @@ func readAgent(
 		member.Agent = subagent.ReportDamaged(entry.Agent.AgentSpec, q.running[entry.Agent.ID], err)
 	}
 	member.Index, member.ResumeHint = planned.Index(entry), "" // The swarm's one hint serves them all.
-	if entry.Row != nil && !entry.Superseded {
-		member.Fields = map[string]string{}
-		for i, column := range planned.Columns {
-			member.Fields[column] = entry.Row[i]
-		}
+	if !entry.Superseded {
+		member.Fields = FieldsOf(planned.ColumnsOf(entry), entry.Row)
 	}
 	return member, disk.IgnoreDamage(err)
+}
+
+// FieldsOf is a row by column. It is nil for an item that is no row.
+func FieldsOf(columns, row []string) map[string]string {
+	if row == nil {
+		return nil
+	}
+	fields := map[string]string{}
+	for i, column := range columns {
+		fields[column] = row[i]
+	}
+	return fields
 }
 
 func readMember(ctx context.Context, r runs.Client, entry plan.Entry, q queue) (member skeptype.SwarmAgent, err error) {

@@ -119,6 +119,11 @@ func (c countedPages) list(ctx context.Context, r runs.Client, most int) ([]skep
 	return agents, nil
 }
 
+// hasFailed reports whether an agent was started, and has ended without completing.
+func hasFailed(agent skeptype.SwarmAgent) bool {
+	return agent.Started && wire.IsUnsuccessful(agent.Status)
+}
+
 func byIndex(a, b skeptype.SwarmAgent) int { return a.Index - b.Index }
 
 // Shorten leaves a report the agents that most need a look, up to a number of them.
@@ -130,7 +135,7 @@ func Shorten(report skeptype.Swarm, most int) skeptype.Swarm {
 		switch {
 		case agent.Status == skeptype.Running || agent.Status == skeptype.Waiting:
 			return 0
-		case agent.Started && wire.IsUnsuccessful(agent.Status):
+		case hasFailed(agent):
 			return 1
 		case agent.Status == skeptype.Completed:
 			return 2

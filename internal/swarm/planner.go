@@ -90,6 +90,16 @@ func (p Planner) Preparations(request Request) (actions permission.All, err erro
 	return actions, err
 }
 
+// Inspect checks a request that has no jobs yet. It returns what its worktrees would be made from, and the warnings.
+func (p Planner) Inspect(request Request) (worktree.Origin, []string, error) {
+	if err := p.check(request); err != nil {
+		return worktree.Origin{}, nil, err
+	}
+	origin, err := p.inspect(request)
+	request.FromModel = true // The warnings then name the keys, and not the flags.
+	return origin, planWarnings(request, origin), err
+}
+
 func planWarnings(request Request, origin worktree.Origin) (warnings []string) {
 	if origin.Dirty {
 		warnings = append(warnings,

@@ -17,14 +17,14 @@ import (
 // Preview says what Start would do. It stores nothing, and needs neither an engine nor a model.
 func Preview(h home.Home, id skeptype.ID, request Request, settings skeptype.Settings) (skeptype.SwarmPreview, error) {
 	var preview skeptype.SwarmPreview
-	if kind, _ := session.KindOf(h, id); kind == wire.KindSession {
+	if kind, _ := session.KindOf(h, id); kind == wire.KindSession || kind == wire.KindPipeline {
 		return preview, session.ErrTaken(id)
 	}
 	change, err := session.Prepare(h, session.Request{ID: wire.HostSessionID(id), Settings: settings, Pooled: true})
 	if err != nil {
 		return preview, err
 	}
-	p := plannerFor(runs.Client{Home: h}, change)
+	p := PlannerFor(runs.Client{Home: h}, change)
 	stored, exists, err := plan.File(h, id).Read()
 	if err := cmp.Or(err, p.check(request)); err != nil {
 		return preview, err
@@ -79,8 +79,8 @@ func (c *comparison) projection() *skeptype.Projection {
 	return forecast.Guess(promptBytes/max(rest.Unstarted, 1), session.Catalogue(c.home()).Complete(endpoint).Price, rest)
 }
 
-// warnIfLarge tells a person who has set no budget what they are about to spend.
-func warnIfLarge(change *session.Prepared, projection *skeptype.Projection) {
+// WarnIfLarge tells a person who has set no budget what they are about to spend.
+func WarnIfLarge(change *session.Prepared, projection *skeptype.Projection) {
 	if change.Scope.Policy.With(change.Policy).Budget != (wire.Budget{}) || !forecast.IsLarge(projection) {
 		return
 	}

@@ -94,7 +94,8 @@ func Expand(template string, list items.List) ([]Job, error) {
 	return jobs, nil
 }
 
-func checkConcurrency(concurrency int) error {
+// CheckConcurrency takes zero for the default.
+func CheckConcurrency(concurrency int) error {
 	if concurrency < 0 || concurrency > config.MaxConcurrency {
 		return wire.Invalidf("the concurrency is %d: it must be from 1 to %d", concurrency, config.MaxConcurrency)
 	}
@@ -106,7 +107,7 @@ func (r Request) Check() error {
 	if r.OnError != "" && r.OnError != skeptype.Continue && r.OnError != skeptype.AbortAll {
 		return wire.Invalidf("unknown error policy %q: use continue or abort_all", text.OneLine(string(r.OnError), 40))
 	}
-	if err := checkConcurrency(r.Concurrency); err != nil {
+	if err := CheckConcurrency(r.Concurrency); err != nil {
 		return err
 	}
 	if (r.Setup != "" || len(r.Copy) > 0) && !r.Worktree {

@@ -21,6 +21,8 @@ type Resumption struct {
 	Concurrency int
 	All         bool   // It also runs the items that a pilot has left.
 	Redo        string // a jq expression that picks completed agents to run again
+	// OnlyInterrupted leaves out the agents that failed for a cause of their own. Only NoteReruns heeds it.
+	OnlyInterrupted bool
 }
 
 // Resume has a swarm rerun its agents that did not complete, or that had calls refused.
@@ -28,7 +30,7 @@ type Resumption struct {
 func Resume(
 	ctx context.Context, conn runs.Connection, resume Resumption, settings skeptype.Settings,
 ) (skeptype.Receipt, error) {
-	if err := checkConcurrency(resume.Concurrency); err != nil {
+	if err := CheckConcurrency(resume.Concurrency); err != nil {
 		return skeptype.Receipt{}, err
 	}
 	first, _, _ := plan.FindMember(conn.Home, wire.MemberID(resume.ID, 0))
@@ -60,6 +62,24 @@ func Resume(
 	return change.Receipt(resume.ID), nil
 }
 
+// NoteReruns is the part of Resume that a pipeline's stage needs, and returns how many agents are to run again.
+// The pipeline then sees to it that they do.
+func NoteReruns(
+	ctx context.Context, conn runs.Connection, change *session.Prepared, resume Resumption, model string,
+) (int, error) {
+	unlock, err := plan.Lock(ctx, conn.Home, resume.ID)
+	if err != nil {
+		return 0, err
+	}
+	defer unlock()
+	r := resumer{Resumption: resume, change: change, model: model}
+	edits, err := r.readEdits(ctx, conn)
+	if err != nil {
+		return 0, err
+	}
+	return len(edits), plan.Edit(conn.Home, resume.ID, edits)
+}
+
 // resumer puts one resumption into a swarm's plan.
 type resumer struct {
 	Resumption
@@ -74,26 +94,17 @@ func (r *resumer) plan(ctx context.Context, conn runs.Connection) (next nextRun,
 	if err != nil {
 		return next, err
 	}
-	r.instruction, err = plannerFor(runs.Client{}, r.change).Agents.Instruction(r.Resumption.Resumption)
+	edits, err := r.readEdits(ctx, conn)
 	if err != nil {
 		return next, err
 	}
-	err = conn.Do(ctx, func(client runs.Client) error {
-		r.reader = Reader{ID: r.ID}
-		_, err := r.reader.Update(ctx, client, nil)
-		return err
-	})
-	if err != nil {
-		return next, err
-	}
-	edits, err := r.edits(ctx)
-	if err != nil {
-		return next, err
+	if r.reader.progress != nil && len(edits) == 0 && r.instruction != (wire.Text{}) {
+		r.change.Warnf("the instruction has no effect: it is for agents that are rerun, and none has failed so far")
 	}
 	planned.Input.Concurrency = cmp.Or(r.Concurrency, planned.Input.Concurrency)
 	if r.All {
 		planned.Input.Size = planned.Total
-		warnIfLarge(r.change, r.reader.sums().project(planned, r.reader.progress != nil))
+		WarnIfLarge(r.change, r.reader.sums().project(planned, r.reader.progress != nil))
 	}
 	next = nextRunOf(planned, r.Timeout)
 	next.steering.GoOn = true
@@ -111,34 +122,61 @@ func (r *resumer) plan(ctx context.Context, conn runs.Connection) (next nextRun,
 
 const redoPrompt = "Do your task again. Check what you did before, put right what is wrong, and give your whole answer."
 
+func (r *resumer) readEdits(ctx context.Context, conn runs.Connection) (_ map[int]func(*plan.Entry), err error) {
+	r.instruction, err = PlannerFor(runs.Client{}, r.change).Agents.Instruction(r.Resumption.Resumption)
+	if err != nil {
+		return nil, err
+	}
+	err = conn.Do(ctx, func(client runs.Client) error {
+		r.reader = Reader{ID: r.ID}
+		_, err := r.reader.Update(ctx, client, nil)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.edits(ctx)
+}
+
 // edits notes a rerun in the entries of the agents that a new run of the swarm would not find by itself.
 func (r *resumer) edits(ctx context.Context) (map[int]func(*plan.Entry), error) {
 	redo, err := r.chooseToRedo(ctx)
-	isRunning := r.reader.progress != nil
+	startsOnlyDue := r.reader.progress != nil || r.reader.plan.IsFed()
 	edits := map[int]func(*plan.Entry){}
 	for i, agent := range r.reader.report.Agents {
 		entry := r.reader.entries[i]
-		hasFailed := agent.Started && wire.IsUnsuccessful(agent.Status)
 		switch {
+		case r.OnlyInterrupted && !r.wasInterrupted(agent):
 		case redo[agent.AgentID]:
 			edits[entry.Number] = r.rerun(entry, cmp.Or(r.instruction, wire.InlineText(redoPrompt)))
-		case hasFailed && (isRunning || r.Redo != "" || entry.Rerun.Instruction != wire.Text{}):
+		case hasFailed(agent) && (startsOnlyDue || r.Redo != "" || entry.Rerun.Instruction != wire.Text{}):
 			edits[entry.Number] = r.rerun(entry, r.instruction)
-		case hasFailed && r.model != "" && entry.Rerun.Model != "":
+		case hasFailed(agent) && r.model != "" && entry.Rerun.Model != "":
 			edits[entry.Number] = func(entry *plan.Entry) { entry.Rerun.Model = "" }
-		case isRunning && agent.Status == skeptype.Completed && agent.RefusedCalls > 0 && r.widensRights():
+		case startsOnlyDue && agent.Status == skeptype.Completed && agent.RefusedCalls > 0 && r.refusalsMayPass(agent):
 			edits[entry.Number] = r.rerun(entry, cmp.Or(r.instruction, wire.InlineText(afterRefusals)))
 		}
-	}
-	if isRunning && len(edits) == 0 && r.instruction != (wire.Text{}) {
-		r.change.Warnf("the instruction has no effect: it is for agents that are rerun, and none has failed so far")
 	}
 	return edits, err
 }
 
-func (r *resumer) widensRights() bool {
+// wasInterrupted reports whether an agent was stopped, or failed for a cause that would fail any, such as a budget.
+func (r *resumer) wasInterrupted(agent skeptype.SwarmAgent) bool {
+	if !hasFailed(agent) {
+		return false
+	}
+	record, _, _ := runs.RecordFile(r.change.Scope.Home, agent.AgentID).Read()
+	return agent.Status == skeptype.Aborted || record.FinalOutcome().Fatal
+}
+
+func (r *resumer) refusalsMayPass(agent skeptype.SwarmAgent) bool {
 	before := r.change.Scope.Policy
-	return before.With(r.change.Policy).RightsHash() != before.RightsHash()
+	after := before.With(r.change.Policy)
+	if r.reader.progress != nil {
+		return after.RightsHash() != before.RightsHash()
+	}
+	after.Attendance = r.change.Policy.Attendance // The earlier one has ended with the work.
+	return subagent.RefusalsMayPassUnder(r.change.Scope.Home, agent.AgentID, after)
 }
 
 func (r *resumer) rerun(entry plan.Entry, instruction wire.Text) func(*plan.Entry) {
@@ -150,7 +188,7 @@ func (r *resumer) rerun(entry plan.Entry, instruction wire.Text) func(*plan.Entr
 	}
 	record, _, _ := runs.RecordFile(r.change.Scope.Home, entry.Agent.ID).Read()
 	if entry.AwaitsRerun(record) {
-		instruction = plannerFor(runs.Client{}, r.change).Agents.JoinInstructions(entry.Rerun.Instruction, instruction)
+		instruction = PlannerFor(runs.Client{}, r.change).Agents.JoinInstructions(entry.Rerun.Instruction, instruction)
 	}
 	return askForRerun(record, plan.Rerun{Instruction: instruction, Model: model, Timeout: r.Timeout})
 }

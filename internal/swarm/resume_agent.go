@@ -46,7 +46,7 @@ func ResumeAgent(
 		}
 	}
 	launch, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
-		return plannerFor(r, change).Agents.Resume(ctx, resume, subagent.Options{Model: settings.Model, Timeout: timeout})
+		return PlannerFor(r, change).Agents.Resume(ctx, resume, subagent.Options{Model: settings.Model, Timeout: timeout})
 	})
 	if err != nil {
 		return skeptype.Receipt{}, err

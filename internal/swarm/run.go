@@ -72,10 +72,10 @@ func End(ctx context.Context, run runs.Run, outcome wire.Outcome) (wire.Outcome,
 		return outcome, err
 	}
 	all := counted.sums()
-	outcome.Status = all.finalStatus(outcome.Error != "")
+	outcome.Status = all.finalStatus(planned, outcome.Error != "")
 	defer run.Publish(skeptype.Event{
 		Type: skeptype.EventSwarmEnded, Status: outcome.Status,
-		Progress: &skeptype.SwarmProgress{Total: all.total(), Summary: all.Summary},
+		Progress: &skeptype.SwarmProgress{Total: all.total(), Summary: all.Summary, Stage: planned.Stage},
 	})
 	if err := run.RecordOutcome(outcome, runs.Work{}, nil); err != nil {
 		return outcome, err

@@ -15,14 +15,15 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-const defaultSelection = `(.fields // {item}) + {output}`
+// DefaultSelection passes on each agent's fields, or its plain item, and its output.
+const DefaultSelection = `(.fields // {item}) + {output}`
 
 // Select makes items of what a jq expression gives for each of a swarm's completed agents. An object's keys are columns.
 func Select(
 	ctx context.Context, from skeptype.Swarm, agents iter.Seq2[skeptype.SwarmAgent, error], expression string,
 	template items.Template,
 ) (items.List, error) {
-	query, err := jq.Parse(cmp.Or(expression, defaultSelection))
+	query, err := jq.Parse(cmp.Or(expression, DefaultSelection))
 	if err != nil {
 		return items.List{}, wire.Invalidf("--select: %w", err)
 	}

@@ -3,10 +3,8 @@ package swarm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
-	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
@@ -27,7 +25,7 @@ func Start(
 		return skeptype.Receipt{}, err
 	}
 	defer unlock()
-	if kind, _ := session.KindOf(conn.Home, id); kind == wire.KindSession {
+	if kind, _ := session.KindOf(conn.Home, id); kind == wire.KindSession || kind == wire.KindPipeline {
 		return skeptype.Receipt{}, session.ErrTaken(id)
 	}
 	change, err := session.Prepare(conn.Home, session.Request{
@@ -37,7 +35,7 @@ func Start(
 		return skeptype.Receipt{}, err
 	}
 	request.Description = change.Scope.Caller.Redact(request.Description)
-	p := plannerFor(runs.Client{Home: conn.Home}, change) // A plan needs no engine, so a bad request starts none.
+	p := PlannerFor(runs.Client{Home: conn.Home}, change) // A plan needs no engine, so a bad request starts none.
 	if err := cmp.Or(p.check(request), checkUnasked(change, request)); err != nil {
 		return skeptype.Receipt{}, err
 	}
@@ -65,7 +63,7 @@ func (p Planner) startNew(
 	if err != nil {
 		return err
 	}
-	warnIfLarge(change, c.projection())
+	WarnIfLarge(change, c.projection())
 	launch, err := p.Plan(ctx, id, request)
 	if err != nil {
 		return err
@@ -88,7 +86,7 @@ func (p Planner) startAgain(
 	if err != nil {
 		return err
 	}
-	warnIfLarge(change, c.projection())
+	WarnIfLarge(change, c.projection())
 	// What has halted the swarm may have been put right.
 	before := change.Scope.Policy
 	isRepeat := stored.Fingerprint == request.fingerprint()
@@ -131,26 +129,15 @@ func withSettings(planned plan.Plan, request Request) plan.Plan {
 }
 
 // checkUnasked holds the set-up and the copying that another agent asks for to the session's permissions.
-// That agent's program is waiting for an answer, so nobody can be asked.
 func checkUnasked(change *session.Prepared, request Request) error {
 	if !request.FromModel {
 		return nil
 	}
-	scope := change.Scope
-	scope.Policy = scope.Policy.With(change.Policy)
-	scope.Caller.Config.Permissions.Allow = scope.Caller.Config.Permissions.AllowIn(scope.Session.Dir)
-	actions, err := plannerFor(runs.Client{Home: scope.Home}, change).Preparations(request)
+	actions, err := PlannerFor(runs.Client{Home: change.Scope.Home}, change).Preparations(request)
 	if err != nil {
 		return err
 	}
-	err = scope.Guard().Check(actions)
-	if _, asks := errors.AsType[*permission.Question](err); asks {
-		return wire.Invalidf("the set-up needs an approval, since %w, and none can be asked for here: "+
-			"the person can start skep mcp with an --allow rule for it, or with --permission auto", err)
-	} else if err != nil {
-		return wire.Invalidf("%w", err)
-	}
-	return nil
+	return change.CheckUnasked("the set-up", actions)
 }
 
 // StartWithResumed starts a swarm in the session of the agents that it resumes.
@@ -174,7 +161,7 @@ func StartWithResumed(
 	id := wire.ChildID(wire.Root(first), wire.KindSwarm, int(time.Now().UnixMilli()))
 	request.Description = cmp.Or(request.Description, change.Scope.Session.Title)
 	planned, err := runs.Get(ctx, conn, func(r runs.Client) (*wire.Launch, error) {
-		return plannerFor(r, change).Plan(ctx, id, request)
+		return PlannerFor(r, change).Plan(ctx, id, request)
 	})
 	if err != nil {
 		return skeptype.Receipt{}, err
@@ -182,8 +169,8 @@ func StartWithResumed(
 	return change.Receipt(id), change.Deliver(ctx, conn, wire.Delivery{Launch: planned})
 }
 
-// plannerFor plans for a person, whose own git has no sandbox.
-func plannerFor(r runs.Client, change *session.Prepared) Planner {
+// PlannerFor plans for a person, whose own git has no sandbox.
+func PlannerFor(r runs.Client, change *session.Prepared) Planner {
 	return Planner{
 		Agents: &subagent.Planner{Runs: r, Scope: change.Scope, Remote: change.Remote},
 		Git:    func() worktree.Git { return worktree.Git{Env: change.Scope.Caller.CommandEnv()}.Guarded() },

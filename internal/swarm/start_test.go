@@ -37,7 +37,7 @@ func TestALargeStartWithNoBudgetSaysWhatItMayCost(t *testing.T) {
 		change := prepared(t, s, settings)
 		preview, err := Preview(s.Home, "new", requestOf(agents), skeptype.Settings{Env: s.Scope.Caller.Env})
 		require.NoError(t, err)
-		warnIfLarge(change, preview.Projection)
+		WarnIfLarge(change, preview.Projection)
 		return change.Receipt("new").Warning
 	}
 	assert.Contains(t, warning(1000, skeptype.Settings{}), "no budget is set for 1000 agents: about 36.5M tokens (3.3M to 446.0M)")

@@ -160,7 +160,7 @@ func (s *Reader) readPlan(h home.Home) error {
 
 // Missing picks the agents of an earlier report that are no longer in the swarm's.
 func (s *Reader) Missing(earlier []skeptype.SwarmAgent) (ids []skeptype.ID) {
-	if s.plan.Revision == 0 {
+	if s.plan.Revision == 0 && !s.plan.IsFed() {
 		return nil
 	}
 	present := map[skeptype.ID]bool{}

@@ -87,8 +87,18 @@ func (s sums) total() int {
 	return s.Summary.Completed + s.unsuccessful() + s.Running + s.Waiting + s.Queued
 }
 
-func (s sums) finalStatus(aborted bool) skeptype.Status {
+// remaining counts the items that a pilot has left. A pipeline keeps those out of its stages' plans.
+func (s sums) remaining(planned plan.Plan) int {
+	if planned.IsFed() {
+		return 0
+	}
+	return planned.Total - s.total()
+}
+
+func (s sums) finalStatus(planned plan.Plan, aborted bool) skeptype.Status {
 	switch {
+	case aborted && planned.IsFed(): // More items may have been due.
+		return skeptype.Aborted
 	case s.Summary.Completed == s.total():
 		return skeptype.Completed
 	case aborted:
@@ -101,7 +111,7 @@ func (s sums) finalStatus(aborted bool) skeptype.Status {
 // It goes by the superseded agents until one has completed under the latest prompt.
 func (s sums) project(planned plan.Plan, isRunning bool) *skeptype.Projection {
 	rest := forecast.Rest{
-		Unstarted: planned.Total - s.total() + s.Queued, Running: s.Running + s.Waiting,
+		Unstarted: s.remaining(planned) + s.Queued, Running: s.Running + s.Waiting,
 		Concurrency: planned.Input.Concurrency,
 	}
 	if !isRunning {
@@ -119,7 +129,7 @@ func (s sums) report(
 ) skeptype.Swarm {
 	sessionID, _ := session.IDOf(h, id) // The caller has found the swarm by it.
 	report := skeptype.Swarm{
-		SwarmID: id, SessionID: sessionID, Description: planned.Input.Description, Remaining: planned.Total - s.total(),
+		SwarmID: id, SessionID: sessionID, Description: planned.Input.Description, Remaining: s.remaining(planned),
 		Summary: s.Summary, Running: s.Running, Waiting: s.Waiting, Queued: s.Queued, WaitingFor: s.WaitingFor,
 		Usage: s.Usage, TokensUsed: s.Tokens, CutOffTokens: s.CutOff, RefusedCalls: s.Refused, Superseded: s.Superseded,
 		Projection: s.project(planned, progress != nil), Warnings: warningsOf(h, id, planned, record),
@@ -131,7 +141,7 @@ func (s sums) report(
 		return report
 	}
 	outcome := record.FinalOutcome()
-	report.Status, report.DurationMS = s.finalStatus(outcome.Status == skeptype.Aborted), outcome.Duration.Milliseconds()
+	report.Status, report.DurationMS = s.finalStatus(planned, outcome.Status == skeptype.Aborted), outcome.Duration.Milliseconds()
 	if report.Status == skeptype.Aborted {
 		report.Error = outcome.Error
 	}
@@ -155,6 +165,5 @@ func warningsOf(h home.Home, id skeptype.ID, planned plan.Plan, record runs.Reco
 	if record.Outcome != nil && record.Work.Warning != "" {
 		all = append(all, record.Work.Warning)
 	}
-	export, _ := exportFile(h, id).Read()
-	return append(all, export.warnings()...)
+	return append(all, ExportWarnings(h, id)...)
 }

@@ -47,6 +47,10 @@ var (
 	Recheck       = Activity[ToolRequest, bool]{"Recheck"}
 	NoteRest      = Activity[None, None]{"NoteRest"}
 	ListEnded     = Activity[[]skeptype.ID, []skeptype.ID]{"ListEnded"}
+	OpenStages    = Activity[None, Stages]{"OpenStages"}
+	ListItems     = Activity[None, None]{"ListItems"}
+	FeedStages    = Activity[FeedRequest, FeedEnd]{"FeedStages"}
+	EndPipeline   = Activity[Outcome, None]{"EndPipeline"}
 )
 
 // RunStart is the argument of a run's first activity.

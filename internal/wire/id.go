@@ -23,7 +23,7 @@ type EffectKey string
 
 var (
 	rootPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
-	restPattern = regexp.MustCompile(`^(\.[a-z0-9]{1,16}){0,4}$`)
+	restPattern = regexp.MustCompile(`^(\.[a-z0-9][a-z0-9_-]{0,39}){0,4}$`)
 )
 
 // CheckName refuses a name that cannot be a root id or a message id. Names become file names.
@@ -61,6 +61,13 @@ func ChildID(parent skeptype.ID, kind Kind, call int) skeptype.ID {
 	return skeptype.ID(string(parent) + "." + strings.ToLower(string(kind[:1])) + strconv.Itoa(call))
 }
 
+// CallOf is the number that ChildID has put in an id. It is zero for a root.
+func CallOf(id skeptype.ID) int {
+	_, suffix, _ := strings.Cut(string(id[len(Parent(id)):]), ".")
+	call, _ := strconv.Atoi(suffix[min(len(suffix), 1):])
+	return call
+}
+
 // MemberID names the agent at an index of a swarm.
 func MemberID(swarm skeptype.ID, index int) skeptype.ID {
 	return skeptype.ID(string(swarm) + "." + strconv.Itoa(index))
@@ -76,7 +83,7 @@ func Member(id skeptype.ID) (swarm skeptype.ID, index int, ok bool) {
 	return id[:dot], index, true
 }
 
-// HostSessionID names the session that owns a swarm which has no lead.
+// HostSessionID names the session that owns a swarm or a pipeline which has no lead.
 func HostSessionID(swarm skeptype.ID) skeptype.ID { return swarm + ".session" }
 
 // HashOf hashes a list of parts. Moving a byte from one part to the next changes the hash.

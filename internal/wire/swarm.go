@@ -21,7 +21,9 @@ type SwarmInput struct {
 	// Amended says that the entries are no longer just the input's items in order, so the run begins with a survey.
 	Amended bool `json:"amended,omitempty"`
 	// Seen is what the run's progress begins with. An amendment sets it, so that what had failed is not tried again.
-	Seen    int            `json:"seen,omitempty"`
+	Seen int `json:"seen,omitempty"`
+	// Feed is set if the swarm is a pipeline's stage. It is what the run's progress begins with.
+	Feed    *Feed          `json:"feed,omitempty"`
 	Carried *SwarmProgress `json:"carried,omitempty"`
 }
 
@@ -39,6 +41,8 @@ type SwarmProgress struct {
 	End   int  `json:"end,omitempty"`   // the number after the last entry to run; zero means Size
 	Seen  int  `json:"seen,omitempty"`  // entries before it have had their turn, and start again only if they are due
 	Stale bool `json:"stale,omitempty"` // The plan has changed since it was last surveyed.
+
+	Feed *Feed `json:"feed,omitempty"` // the latest that its pipeline has sent, if it is a stage
 }
 
 // Steering is the argument of UpdateSteer. Its zero fields change nothing.

@@ -40,12 +40,13 @@ type Kind string
 
 // These are the workflow types.
 const (
-	KindSession Kind = "Session"
-	KindAgent   Kind = "Agent"
-	KindSwarm   Kind = "Swarm"
-	KindTask    Kind = "Task"
-	KindCronRun Kind = "CronRun"
-	KindNotify  Kind = "Notify"
+	KindSession  Kind = "Session"
+	KindAgent    Kind = "Agent"
+	KindSwarm    Kind = "Swarm"
+	KindPipeline Kind = "Pipeline"
+	KindTask     Kind = "Task"
+	KindCronRun  Kind = "CronRun"
+	KindNotify   Kind = "Notify"
 )
 
 // These name the updates, signals and queries that workflows take.
@@ -58,6 +59,7 @@ const (
 	QueryProgress   = "progress"
 	QueryState      = "state"
 	SignalStart     = "start"
+	SignalFeed      = "feed" // tells a stage's swarm how its plan has grown
 )
 
 // MemoTurn is a key in a child's memo. Its value names the parent's turn that waits for the child.
@@ -76,7 +78,7 @@ var (
 // Attributes lists the search attributes that a namespace must have.
 var Attributes = []temporal.SearchAttributeKey{AttrSession, AttrSwarm, AttrAgentType, AttrState, AttrHost, AttrCron}
 
-// Outcome is how a turn, an agent or a swarm ended.
+// Outcome is how a turn, an agent, a swarm or a pipeline ended.
 type Outcome struct {
 	Status   skeptype.Status `json:"status"`
 	Output   Text            `json:"output,omitzero"`
@@ -117,10 +119,11 @@ type Delivery struct {
 
 // Launch starts a child. Exactly one of its inputs is set.
 type Launch struct {
-	Agent *AgentInput `json:"agent,omitempty"`
-	Swarm *SwarmInput `json:"swarm,omitempty"`
-	Task  *TaskInput  `json:"task,omitempty"`
-	Fire  *Fire       `json:"fire,omitempty"`
+	Agent    *AgentInput    `json:"agent,omitempty"`
+	Swarm    *SwarmInput    `json:"swarm,omitempty"`
+	Pipeline *PipelineInput `json:"pipeline,omitempty"`
+	Task     *TaskInput     `json:"task,omitempty"`
+	Fire     *Fire          `json:"fire,omitempty"`
 
 	Turn TurnID `json:"turn,omitempty"` // the turn that waits for the child, if one does
 }

@@ -44,7 +44,11 @@ func Problem(scope session.Scope, what string, spec keeper.Spec, command keeper.
 	if exit.Cause != keeper.Exited {
 		how = cmp.Or(exit.Reason, "it was interrupted")
 	}
-	output, err := command.Output(keeper.Stdout)
+	complaints := keeper.Stdout
+	if spec.SeparateStderr {
+		complaints = keeper.Stderr
+	}
+	output, err := command.Output(complaints)
 	printed := text.ClipMiddle(scope.Caller.Redact(keeper.ForModel(output.String())), shownOutputChars)
 	if blame := spec.Sandbox.Blame(printed); blame != "" {
 		printed = strings.TrimSuffix(printed, "\n") + "\n[Note: " + blame + ".]"
@@ -105,7 +109,8 @@ func (c itemRunner) itemVariables() ([]string, error) {
 		return name + "=" + kept
 	}
 	variables := []string{variable("SKEP_ITEM", item), variable("SKEP_INDEX", strconv.Itoa(c.entry.Agent.Index))}
-	for i, column := range swarm.Columns[:min(len(swarm.Columns), len(c.entry.Row))] { // An amendment may have added some.
+	columns := swarm.ColumnsOf(c.entry)
+	for i, column := range columns[:min(len(columns), len(c.entry.Row))] { // An amendment may have added some.
 		variables = append(variables, variable("SKEP_ITEM_"+notInAName.ReplaceAllString(strings.ToUpper(column), "_"),
 			c.entry.Row[i]))
 	}

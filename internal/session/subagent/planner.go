@@ -32,7 +32,7 @@ type Planner struct {
 	// Remote says that the model is called by another machine, with its own settings.
 	Remote bool
 
-	systemPrompts map[skeptype.AgentType]wire.Hash
+	systemPrompts map[systemKey]wire.Hash
 	sharedTexts   map[string]wire.Hash
 }
 
@@ -50,6 +50,7 @@ type Options struct {
 	Verify   string
 	Worktree bool
 	Pool     string
+	NoTools  bool
 
 	// These prepare each worktree.
 	Copy  []string
@@ -139,6 +140,9 @@ func (p *Planner) Spec(ctx context.Context, id skeptype.ID, task string, options
 	if agentType.Base != agentType.Name {
 		spec.Base = agentType.Base
 	}
+	if options.NoTools {
+		spec.Tools = wire.Toolset{Limited: true}
+	}
 	var errs [5]error
 	spec.Prompt, errs[0] = p.texts().SaveText(task)
 	spec.Schema, errs[1] = p.putShared(string(options.Schema))
@@ -151,17 +155,25 @@ func (p *Planner) Spec(ctx context.Context, id skeptype.ID, task string, options
 	return spec, cmp.Or(errs[:]...)
 }
 
+// systemKey is all that the system prompts of one planner differ by.
+type systemKey struct {
+	agentType      skeptype.AgentType
+	schema, verify string
+	worktree       bool
+}
+
 // systemPrompt stores that of a type. All the agents of one plan share it, byte for byte, so that it is cached.
 func (p *Planner) systemPrompt(ctx context.Context, agentType agenttype.Type, options Options) (wire.Hash, error) {
-	if hash := p.systemPrompts[agentType.Name]; hash != "" {
+	key := systemKey{agentType.Name, string(options.Schema), options.Verify, options.Worktree}
+	if hash := p.systemPrompts[key]; hash != "" {
 		return hash, nil
 	}
 	system := prompt.System(ctx, agentType.Name, agentType.Instructions, p.Scope.Surroundings(options.Worktree))
 	hash, err := p.texts().Put(p.Scope.Caller.Redact(system + prompt.Checks(string(options.Schema), options.Verify)))
 	if p.systemPrompts == nil {
-		p.systemPrompts = map[skeptype.AgentType]wire.Hash{}
+		p.systemPrompts = map[systemKey]wire.Hash{}
 	}
-	p.systemPrompts[agentType.Name] = hash
+	p.systemPrompts[key] = hash
 	return hash, err
 }
 

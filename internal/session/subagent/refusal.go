@@ -34,6 +34,11 @@ func RefusalsMayPass(h home.Home, id skeptype.ID, outcome wire.Outcome) bool {
 		return false
 	}
 	policy, _, _ := session.PolicyFile(h, id).Read()
+	return RefusalsMayPassUnder(h, id, policy)
+}
+
+// RefusalsMayPassUnder is RefusalsMayPass for an agent that had calls refused, and a policy that has yet to be stored.
+func RefusalsMayPassUnder(h home.Home, id skeptype.ID, policy wire.Policy) bool {
 	refused, _ := refusalFile(h, id).Read()
 	return policy.Attendance != wire.Unattended || policy.RightsHash() != refused.Rights
 }

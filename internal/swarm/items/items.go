@@ -37,13 +37,13 @@ func Parse(name, content string, template Template) (List, error) {
 	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson",
 		trimmed[0] == '[' && json.Valid([]byte(trimmed)):
 		return parseJSON(content, template)
-	case !template.wantsColumns():
+	case !template.WantsColumns():
 		return parseLines(content)
 	case trimmed[0] == '{':
 		return parseJSON(content, template)
 	}
 	list, err := parseTable(content, template)
-	if err != nil && template.uses(itemName) {
+	if err != nil && template.Uses(itemName) {
 		return parseLines(content) // The other braces are a part of the prompt.
 	}
 	return list, err

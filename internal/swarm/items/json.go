@@ -73,7 +73,7 @@ func parseJSON(content string, template Template) (List, error) {
 	// Objects that are mixed with other values can only be whole items, unless the template asks for columns.
 	isObject := func(value string) bool { return value[0] == '{' }
 	mixed := slices.ContainsFunc(all, func(value string) bool { return !isObject(value) })
-	if slices.ContainsFunc(all, isObject) && (template.wantsColumns() || !mixed) {
+	if slices.ContainsFunc(all, isObject) && (template.WantsColumns() || !mixed) {
 		return c.addObjects(all, template)
 	}
 	for i, value := range all {

@@ -66,7 +66,7 @@ func listOf(records []record, template Template) (List, error) {
 	if len(c.Columns)*(len(records)-1) > maxCells {
 		return List{}, errTooWide(c.unit, records[maxCells/len(c.Columns)].line)
 	}
-	if len(c.Columns) == 1 && !template.uses(c.Columns[0]) && !template.wantsColumns() {
+	if len(c.Columns) == 1 && !template.Uses(c.Columns[0]) && !template.WantsColumns() {
 		return List{}, wire.Invalidf("is row %d, %q, a heading or an item? For a heading, write {{%[2]s}} in the "+
 			"template; for an item, name the file .txt", records[0].line, text.OneLine(c.Columns[0], 60))
 	}

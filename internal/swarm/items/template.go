@@ -30,19 +30,25 @@ func normal(name string) string {
 	}), "")
 }
 
-func (t Template) names() (names []string) {
+// Names lists those of the placeholders.
+func (t Template) Names() (names []string) {
 	for _, match := range placeholder.FindAllStringSubmatch(string(t), maxPlaceholders+1) {
 		names = append(names, match[1])
 	}
 	return names
 }
 
-func (t Template) uses(name string) bool {
-	return slices.ContainsFunc(t.names(), func(used string) bool { return normal(used) == normal(name) })
+// Uses reports whether the template has a placeholder with a name.
+func (t Template) Uses(name string) bool {
+	return slices.ContainsFunc(t.Names(), func(used string) bool { return SameName(used, name) })
 }
 
-func (t Template) wantsColumns() bool {
-	return slices.ContainsFunc(t.names(), func(name string) bool { return normal(name) != itemName })
+// SameName reports whether a placeholder would take two names for one.
+func SameName(a, b string) bool { return normal(a) == normal(b) }
+
+// WantsColumns reports whether the template has a placeholder beside {{item}}.
+func (t Template) WantsColumns() bool {
+	return slices.ContainsFunc(t.Names(), func(name string) bool { return normal(name) != itemName })
 }
 
 // fits reports whether the template names columns, and some cells have all their names.
@@ -51,7 +57,7 @@ func (t Template) fits(cells []string) bool {
 	for _, cell := range cells {
 		has[normal(cell)] = true
 	}
-	names := t.names()
+	names := t.Names()
 	return slices.ContainsFunc(names, func(name string) bool { return normal(name) != itemName }) &&
 		!slices.ContainsFunc(names, func(name string) bool { return normal(name) != itemName && !has[normal(name)] })
 }

@@ -44,9 +44,9 @@ func parseWorkbook(content string, template Template) (List, error) {
 			fitting = append(fitting, name)
 		}
 	}
-	if len(fitting) == 0 && len(filled) > 1 && template.wantsColumns() {
+	if len(fitting) == 0 && len(filled) > 1 && template.WantsColumns() {
 		return List{}, wire.Invalidf("none of the sheets (%s) has a row with all the template's columns: %s",
-			text.Some(filled, 10), text.Some(template.names(), 10))
+			text.Some(filled, 10), text.Some(template.Names(), 10))
 	} else if len(fitting) == 0 {
 		fitting = filled
 	}

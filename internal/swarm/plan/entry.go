@@ -22,6 +22,11 @@ type Entry struct {
 	Resumed bool            `json:"resumed,omitempty"`
 	After   int             `json:"after,omitempty"` // the agent's launches before this plan, which do not count for it
 
+	// Only the entries of a pipeline's stage have the next three. Its items need not all have the same columns.
+	Columns []string  `json:"columns,omitempty"`
+	Key     wire.Hash `json:"key,omitempty"`   // equal for entries whose results could stand for each other
+	Terms   wire.Hash `json:"terms,omitempty"` // of all else that it was made from, such as its check
+
 	// Superseded marks an entry whose row was removed, or whose prompt was changed.
 	Superseded bool `json:"superseded,omitempty"`
 	// Kept marks an entry that had run before an amendment. It stays in the report, even past that amendment's limit.

@@ -12,7 +12,16 @@ import (
 // Lock keeps this host's other commands from making or changing a swarm's plan.
 // Swarms share a few lock files, so nobody may hold two, or hold one for long.
 func Lock(ctx context.Context, h home.Home, id skeptype.ID) (unlock func(), err error) {
-	lock, err := disk.Lock(ctx, h.Engine("swarm-"+string(wire.HashOf(id)[:1])+".lock"))
+	return lockAs(ctx, h, "swarm-", id)
+}
+
+// LockPipeline is Lock for a pipeline's plan. Its holder may go on to lock one of the stages.
+func LockPipeline(ctx context.Context, h home.Home, id skeptype.ID) (unlock func(), err error) {
+	return lockAs(ctx, h, "pipeline-", id)
+}
+
+func lockAs(ctx context.Context, h home.Home, prefix string, id skeptype.ID) (unlock func(), err error) {
+	lock, err := disk.Lock(ctx, h.Engine(prefix+string(wire.HashOf(id)[:1])+".lock"))
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,12 @@ type Plan struct {
 	Superseded int `json:"superseded,omitempty"`
 	// Edits goes up whenever entries are changed in place, so that a viewer knows to read them again.
 	Edits int `json:"edits,omitempty"`
+	// Stage is the swarm's place in its pipeline, from 1, or zero if it is in none.
+	Stage int `json:"stage,omitempty"`
 }
+
+// IsFed reports whether a pipeline adds and supersedes the entries, in place. Total then counts them all.
+func (p Plan) IsFed() bool { return p.Stage > 0 }
 
 // PageSize keeps a page, and the children that one workflow task starts, far below Temporal's limits.
 const PageSize = 128
@@ -51,6 +56,9 @@ func (p Plan) Pages() int {
 	}
 	return (entries + PageSize - 1) / PageSize
 }
+
+// SizeOfPage counts the entries of a page, by its place in the plan.
+func (p Plan) SizeOfPage(place int) int { return min(max(p.Count()-place*PageSize, 0), PageSize) }
 
 func (p Plan) pageFile(h home.Home, number int) store.File[[]Entry] {
 	name := fmt.Sprint("entries-", number/PageSize)
@@ -90,6 +98,9 @@ func (p Plan) Page(h home.Home, number int) ([]Entry, error) {
 // WholePage reads a page that must be there, by its place in the plan.
 func (p Plan) WholePage(h home.Home, place int) ([]Entry, error) {
 	page, err := p.pageFile(h, place*PageSize).Require()
+	if p.IsFed() { // A page is written before the plan that counts its new entries.
+		page = page[:min(len(page), p.SizeOfPage(place))]
+	}
 	for i := range page {
 		page[i].Number = place*PageSize + i
 	}
@@ -119,7 +130,15 @@ func (p Plan) Index(entry Entry) int {
 
 // Asks reports whether the swarm has been asked to run an entry. If so, the entry is in its report.
 func (p Plan) Asks(entry Entry) bool {
-	return !entry.Superseded && (p.Index(entry) < p.Input.Size || entry.Kept)
+	return !entry.Superseded && (p.Index(entry) < p.Input.Size || entry.Kept || p.IsFed())
+}
+
+// ColumnsOf names the cells of an entry's row.
+func (p Plan) ColumnsOf(entry Entry) []string {
+	if p.IsFed() {
+		return entry.Columns
+	}
+	return p.Columns
 }
 
 // Asked picks the entries that the swarm has been asked to run, in the order of the input.

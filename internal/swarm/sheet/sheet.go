@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -144,6 +145,12 @@ func rowOf(columns []string, agent skeptype.SwarmAgent) (row items.Object) {
 	add("tokens_used", strconv.AppendInt(nil, int64(agent.TokensUsed), 10))
 	if agent.Data != nil {
 		add("data", agent.Data)
+	}
+	if agent.Count > 1 {
+		add("count", strconv.AppendInt(nil, int64(agent.Count), 10))
+	}
+	if agent.Votes != nil {
+		add("votes", json.RawMessage(text.JSON(agent.Votes, "")))
 	}
 	if agent.RefusedCalls > 0 {
 		add("refused_calls", strconv.AppendInt(nil, int64(agent.RefusedCalls), 10))
