@@ -46,7 +46,7 @@ dist:
 	set -e; for target in $(TARGETS); do \
 		name=skep-$(VERSION)-$$target; \
 		CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -ldflags='-s -w' -o dist/$$name/skep ./cmd/skep; \
-		cp -R LICENSE README.md CONTRIBUTING.md docs dist/$$name; \
+		cp -R LICENSE README.md CONTRIBUTING.md docs examples dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
