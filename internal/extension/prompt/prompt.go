@@ -56,6 +56,17 @@ func Checks(schema, verify string) (section string) {
 	return section
 }
 
+// GatherPart asks for notes on a share of the items of a task, in so many characters.
+func GatherPart(task, share string, mostChars int) string {
+	return fmt.Sprintf(page("gather-part"), mostChars, task, share)
+}
+
+// GatheredNotes is added to the prompt of a gathering agent that is given notes in place of so many items.
+func GatheredNotes(items int) string { return fmt.Sprintf(page("gathered-notes"), items) }
+
+// Missing is added to the prompt of a gathering agent, with what it has not been given.
+func Missing(lacks string) string { return fmt.Sprintf(page("missing"), lacks) }
+
 // Fire is added to the prompt of a cron.
 func Fire(now time.Time) string { return fmt.Sprintf(page("fire"), now.Format("15:04 MST")) }
 

@@ -1,0 +1,97 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm/items"
+	"github.com/skep/skep/internal/swarm/pipeline/definition"
+	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// Preview says what Start would do. It stores nothing, runs no command, and needs neither an engine nor a model.
+func Preview(
+	ctx context.Context, h home.Home, id skeptype.ID, path string, request Request, settings skeptype.Settings,
+) (skeptype.PipelinePreview, error) {
+	s, err := prepare(h, session.Request{ID: id, Settings: settings, Pooled: true}, path, request)
+	if err != nil {
+		return skeptype.PipelinePreview{}, err
+	}
+	f, err := s.readFlow(ctx)
+	if err != nil {
+		return skeptype.PipelinePreview{}, err
+	}
+	preview := skeptype.PipelinePreview{
+		Differences: s.next.differences, Projection: f.project(), Warnings: slices.Concat(s.next.Warnings, f.inputNotes),
+	}
+	for _, stage := range f.stages {
+		preview.Stages = append(preview.Stages, stage.preview())
+		if len(stage.failures) > 0 {
+			first := stage.failures[0]
+			preview.Warnings = append(preview.Warnings, fmt.Sprintf("Stage %s has %s, such as %s: %s", stage.Name,
+				text.Plural(len(stage.failures), "failure"), text.OneLine(first.Item, 60), first.Error))
+		}
+		// A dry run is also for trying a file where no pipeline could start.
+		if _, err := f.chosenEndpoint(stage); err != nil && s.next.Pool == "" && !slices.Contains(preview.Warnings, refusalOf(s, stage, err)) {
+			preview.Warnings = append(preview.Warnings, refusalOf(s, stage, err))
+		}
+	}
+	if !f.hasInput {
+		preview.Warnings = append(preview.Warnings, "A command lists the items, and a dry run does not run it.")
+	}
+	if f.paused != "" {
+		preview.Warnings = append(preview.Warnings, "It would pause, since "+f.paused+".")
+	}
+	return preview, nil
+}
+
+func refusalOf(s start, stage *stage, err error) string {
+	if stage.Model != "" {
+		err = s.file.ErrorAt(stage.Line(definition.KeyModel), err)
+	}
+	return fmt.Sprint("A start would be refused: ", err)
+}
+
+// readFlow works out what the draft would have the stages do, with the results that they have already.
+func (s start) readFlow(ctx context.Context) (*flow, error) {
+	list := &items.List{}
+	var err error
+	if s.next.Command == "" {
+		err = json.Unmarshal([]byte(s.next.items), list)
+	} else {
+		list, err = s.next.readItems(s.home())
+	}
+	if err != nil {
+		return nil, err
+	}
+	f, err := newFlow(runs.Client{Home: s.home()}, s.next.Plan, list, &s.change.Scope)
+	if err != nil {
+		return nil, err
+	}
+	return f, f.read(ctx)
+}
+
+func (s *stage) preview() skeptype.StagePreview {
+	preview := skeptype.StagePreview{Name: s.Name, Outline: s.Outline(), MoreMayCome: !s.hasAllItems || len(s.asked) < s.groups-s.remaining}
+	counted := map[wire.Hash]bool{}
+	for _, order := range s.orders() {
+		switch agent, _ := s.swarm.Find(order.Key); {
+		case counted[order.Key]:
+		case agent.Status == skeptype.Completed:
+			preview.Kept++
+		default:
+			if preview.ToRun++; preview.ToRun == 1 {
+				preview.Prompt = order.Job().Prompt
+			}
+		}
+		counted[order.Key] = true
+	}
+	return preview
+}
