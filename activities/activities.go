@@ -41,6 +41,7 @@ func Register(registry worker.ActivityRegistry, dependencies *Dependencies) {
 	a.registerConversation()
 	a.registerAgent()
 	a.registerSwarm()
+	a.registerPipeline()
 	a.registerTask()
 	a.registerCron()
 	a.registerNotification()

@@ -12,6 +12,7 @@ import (
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/tools"
@@ -52,17 +53,19 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 		return subagent.BeginRun(ctx, run, start)
 	case wire.KindSwarm:
 		return wire.ResumePoint{}, swarm.BeginRun(run, start)
+	case wire.KindPipeline:
+		return wire.ResumePoint{}, pipeline.BeginRun(run, start)
 	}
 	return wire.ResumePoint{}, task.BeginRun(run, start)
 }
 
-// admit gives the lead of a swarm's own session that swarm's results, with the prompt.
+// admit gives the lead of a swarm's or a pipeline's own session the results, with the prompt.
 func admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Message, error) {
 	message, err := session.Admit(ctx, run, delivery)
 	if err != nil || delivery.Prompt == (wire.Text{}) || run.ID == wire.Root(run.ID) {
 		return message, err
 	}
-	briefing, err := tools.SwarmBriefing(ctx, run, delivery.ID)
+	briefing, err := tools.Briefing(ctx, run, delivery.ID)
 	message.Note = strings.TrimSpace(message.Note + "\n" + briefing)
 	return message, err
 }
@@ -118,6 +121,19 @@ func (a adapter) registerSwarm() {
 	register(a, wire.EndSwarm, swarm.End)
 }
 
+func (a adapter) registerPipeline() {
+	register(a, wire.OpenStages, func(ctx context.Context, run runs.Run, _ wire.None) (wire.Stages, error) {
+		return pipeline.OpenStages(ctx, run)
+	})
+	registerEffect(a, wire.ListItems, func(ctx context.Context, run runs.Run, _ wire.None) error {
+		return pipeline.ListItems(ctx, run, a.Tools.Commands)
+	})
+	register(a, wire.FeedStages, pipeline.Feed)
+	registerEffect(a, wire.EndPipeline, func(_ context.Context, run runs.Run, outcome wire.Outcome) error {
+		return pipeline.End(run, outcome)
+	})
+}
+
 func (a adapter) registerTask() {
 	register(a, wire.RunTask, func(ctx context.Context, run runs.Run, _ wire.None) (wire.Outcome, error) {
 		return task.Run(ctx, run, a.Tools.Commands)
@@ -166,8 +182,11 @@ func (a adapter) registerNotification() {
 }
 
 func notifyOfEnd(ctx context.Context, run runs.Run, child wire.Child) error {
-	if child.Kind == wire.KindSwarm {
+	switch child.Kind {
+	case wire.KindSwarm:
 		return swarm.NotifyOfEnd(ctx, run.Client, child.ID)
+	case wire.KindPipeline:
+		return pipeline.NotifyOfEnd(ctx, run.Client, child.ID)
 	}
 	return subagent.NotifyOfEnd(ctx, run.Client, child.ID)
 }

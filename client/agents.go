@@ -7,6 +7,7 @@ import (
 
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -44,6 +45,9 @@ func (c *Client) checkIsSwarm(id ID) error {
 	kind, err := session.KindOf(c.home, id)
 	if err := cmp.Or(session.CheckNotRemoved(c.home, id), err); err != nil || kind == wire.KindSwarm {
 		return err
+	}
+	if kind == wire.KindPipeline {
+		return pipeline.ErrIsPipeline(c.home, id)
 	}
 	if owner, _, isMember := wire.Member(id); isMember {
 		return wire.Invalidf("%s is one agent: name its swarm, %s", id, owner)

@@ -14,6 +14,7 @@ import (
 	"github.com/skep/skep/internal/session/removal"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -21,7 +22,7 @@ import (
 type ResumeRequest struct {
 	// Settings changes the whole session, but for an agent's Model, which is that agent's alone.
 	Settings
-	// ID names a session, swarm or agent.
+	// ID names a session, pipeline, swarm or agent.
 	ID ID
 	// Instruction is a further prompt, and may be empty.
 	Instruction string
@@ -35,28 +36,39 @@ type ResumeRequest struct {
 	// Redo is a jq expression. A swarm also reruns the completed agents for whose JSON it is true.
 	// The Model is then only for the agents that are rerun.
 	Redo string
+	// MaxItems raises the cap of a pipeline's stages, or of the one whose swarm the ID names.
+	MaxItems int
 }
 
 // Resume has an agent or a session go on, or a swarm rerun its agents that did not complete, or had calls refused.
 // They keep their ids and conversations. If their swarm is running, they wait for their turn in it.
+// A pipeline does the same for each of its stages, and carries the results on.
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, error) {
 	id, kind, err := inspect.Resolve(c.home, request.ID)
 	if err != nil {
 		return Receipt{}, err
 	}
-	if kind != wire.KindSwarm && (request.All || request.Concurrency != 0 || request.Redo != "") {
-		return Receipt{}, wire.Invalidf("--all, --concurrency and --redo are for a swarm, and %s is none", id)
+	owner, isInPipeline := pipeline.Owner(c.home, id)
+	if err := request.checkFlags(id, kind, isInPipeline); err != nil {
+		return Receipt{}, err
 	}
-	resume := subagent.Resumption{ID: id, Instruction: request.Instruction}
-	switch kind {
-	case wire.KindAgent:
-		return swarm.ResumeAgent(ctx, c.conn, resume, request.Settings, request.Timeout)
-	case wire.KindSwarm:
-		return swarm.Resume(ctx, c.conn, swarm.Resumption{
-			Resumption: resume, Timeout: request.Timeout, Concurrency: request.Concurrency, All: request.All,
-			Redo: request.Redo,
-		}, request.Settings)
-	case wire.KindTask:
+	resume := swarm.Resumption{
+		Resumption: subagent.Resumption{ID: id, Instruction: request.Instruction}, Timeout: request.Timeout,
+		Concurrency: request.Concurrency, All: request.All, Redo: request.Redo,
+	}
+	ofPipeline := pipeline.Resumption{Resumption: resume, MaxItems: request.MaxItems}
+	switch {
+	case kind == wire.KindPipeline:
+		return pipeline.Resume(ctx, c.conn, id, ofPipeline, request.Settings)
+	case kind == wire.KindSwarm && isInPipeline:
+		return pipeline.Resume(ctx, c.conn, owner, ofPipeline, request.Settings)
+	case kind == wire.KindSwarm:
+		return swarm.Resume(ctx, c.conn, resume, request.Settings)
+	case kind == wire.KindAgent && isInPipeline:
+		return pipeline.ResumeAgent(ctx, c.conn, owner, resume.Resumption, request.Settings, request.Timeout)
+	case kind == wire.KindAgent:
+		return swarm.ResumeAgent(ctx, c.conn, resume.Resumption, request.Settings, request.Timeout)
+	case kind == wire.KindTask:
 		return Receipt{},
 			wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew",
 				id, wire.Root(id))
@@ -70,7 +82,18 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 	return receipt, err
 }
 
-// Stop ends whatever a session, swarm or agent is doing, commands included, and returns when it has.
+func (r ResumeRequest) checkFlags(id ID, kind wire.Kind, isInPipeline bool) error {
+	switch {
+	case kind == wire.KindPipeline || kind == wire.KindSwarm && isInPipeline:
+	case r.MaxItems != 0:
+		return wire.Invalidf("--max-items is for a pipeline or one of its stages, and %s is neither", id)
+	case kind != wire.KindSwarm && (r.All || r.Concurrency != 0 || r.Redo != ""):
+		return wire.Invalidf("--all, --concurrency and --redo are for a swarm, and %s is none", id)
+	}
+	return nil
+}
+
+// Stop ends whatever a session, pipeline, swarm or agent is doing, commands included, and returns when it has.
 // Nothing new starts from the moment that it is called. What has finished stays, and the rest can be resumed.
 func (c *Client) Stop(ctx context.Context, id ID) error {
 	kind, err := session.KindOf(c.home, id)
@@ -98,7 +121,7 @@ func (c *Client) Stop(ctx context.Context, id ID) error {
 // StopAll stops every session and swarm that is at work, and lists them. Crons stay scheduled.
 func (c *Client) StopAll(ctx context.Context) ([]ID, error) { return session.StopAll(ctx, c.conn) }
 
-// Remove stops a session, swarm or agent, and deletes it with all that it started: history, conversations and output.
+// Remove stops a session, pipeline, swarm or agent, and deletes it with all that it started: history, conversations and output.
 // The files that it changed stay as they are, and its worktrees' work stays on their branches.
 // If it is interrupted, what is left is refused until a second call has finished the removal.
 func (c *Client) Remove(ctx context.Context, id ID) error { return removal.Remove(ctx, c.conn, id) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/merge"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -19,6 +20,8 @@ func (c *Client) Diff(ctx context.Context, id ID) ([]skeptype.Diff, error) {
 		return nil, err
 	case found.Swarm != nil:
 		return swarm.Diffs(c.home, id, found.Swarm.Agents)
+	case found.Pipeline != nil:
+		return nil, pipeline.ErrIsPipeline(c.home, id)
 	case found.Agent != nil:
 		return swarm.Diffs(c.home, id, []SwarmAgent{{Agent: *found.Agent}})
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
-// Status reports on a session, swarm, agent or task as it is now.
+// Status reports on a session, pipeline, swarm, agent or task as it is now.
 func (c *Client) Status(ctx context.Context, id ID) (Report, error) {
 	return inspect.Status(ctx, c.conn, id, c.mostAgents)
 }
 
-// Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
+// Wait returns when the work has ended: a turn, once its session has nothing left to do; or a pipeline, swarm, agent or task.
 // A session's services may still be running.
 func (c *Client) Wait(ctx context.Context, receipt Receipt) (Report, error) {
 	return inspect.Wait(ctx, c.conn, receipt, c.mostAgents)
@@ -36,7 +36,7 @@ type ListOptions struct {
 	Limit int
 	// Dir picks those of one directory but for the fires of crons, and puts first the one that was last given work.
 	Dir string
-	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm, newest first.
+	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm or a pipeline, newest first.
 	WithSwarms bool
 }
 
@@ -83,7 +83,7 @@ func (c *Client) Conversation(ctx context.Context, id ID, last Conversation) (Co
 }
 
 // Log is the whole conversation of a session or an agent so far.
-// For a swarm it is those of its agents, one after another.
+// For a swarm or a pipeline it is those of its agents, one after another.
 func (c *Client) Log(ctx context.Context, id ID) ([]Message, error) {
 	return inspect.Log(ctx, c.conn, id, tools.Summary)
 }

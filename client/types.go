@@ -14,7 +14,7 @@ var ErrNoModel = config.ErrNoModel
 
 // These are the types of names and states.
 type (
-	// ID names a session, swarm, agent or task. It is also the workflow id in Temporal.
+	// ID names a session, pipeline, swarm, agent or task. It is also the workflow id in Temporal.
 	ID = skeptype.ID
 	// CronID names a cron. It is also the id of its Schedule in Temporal.
 	CronID = skeptype.CronID
@@ -46,6 +46,8 @@ type (
 	Agent = skeptype.Agent
 	// Swarm is a swarm's state or result.
 	Swarm = skeptype.Swarm
+	// Pipeline is a pipeline's state or result.
+	Pipeline = skeptype.Pipeline
 	// SwarmAgent is an agent in its place in a swarm.
 	SwarmAgent = skeptype.SwarmAgent
 	// Task is a background task's state or result.
@@ -89,6 +91,7 @@ const (
 	TimedOut       = skeptype.TimedOut
 	Aborted        = skeptype.Aborted
 	Stopped        = skeptype.Stopped
+	Paused         = skeptype.Paused
 )
 
 // These are the permission modes.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/common/v1"
@@ -87,8 +88,14 @@ func (c Client) cancel(ctx context.Context, id skeptype.ID, firstRun string) err
 	return IgnoreNotFound(err)
 }
 
-// resumedAlone lists the agents of a swarm that run for its session, and not for the swarm.
+// resumedAlone lists the agents of a swarm or a pipeline that run for its session, and not for their swarm.
 func (c Client) resumedAlone(ctx context.Context, id skeptype.ID) ([]skeptype.ID, error) {
+	if isPipeline, _ := store.PipelinePlan(c.Home, id).Exists(); isPipeline {
+		root := wire.Root(id)
+		runs, err := c.List(ctx, fmt.Sprintf("%s AND WorkflowType = '%s' AND ParentWorkflowId IN ('%s', '%s')",
+			QueryOpen, wire.KindAgent, root, wire.HostSessionID(root)))
+		return slices.DeleteFunc(IDs(runs), func(agent skeptype.ID) bool { return !wire.Within(agent, id) }), err
+	}
 	if isSwarm, _ := store.SwarmPlan(c.Home, id).Exists(); !isSwarm {
 		return nil, nil
 	}

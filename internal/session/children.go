@@ -1,6 +1,8 @@
 package session
 
 import (
+	"slices"
+
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
@@ -9,9 +11,10 @@ import (
 
 func childrenFolder(h home.Home, id skeptype.ID) store.Blob { return store.Of(h, id).At("children") }
 
-// AddChild lists a swarm, or an agent that belongs to none, as the session's. It comes before the child is stored.
+// AddChild lists a pipeline, or a swarm or an agent that is a part of no other, as the session's.
+// It comes before the child is stored.
 func (r Record) AddChild(h home.Home, id skeptype.ID, kind wire.Kind) error {
-	if kind == wire.KindSwarm {
+	if kind != wire.KindAgent {
 		if err := withSwarms(h, r.Dir).entry(r.Created, r.ID).WriteBytes(nil); err != nil {
 			return err
 		}
@@ -19,30 +22,40 @@ func (r Record) AddChild(h home.Home, id skeptype.ID, kind wire.Kind) error {
 	return childrenFolder(h, id).At(string(id)).WriteBytes(nil)
 }
 
-// Children lists a session's swarms, and its agents that belong to no swarm.
-func Children(h home.Home, id skeptype.ID) (swarms, agents []skeptype.ID, err error) {
+// Children is what a session has started, apart from its tasks. None of them is a part of another.
+type Children struct{ Swarms, Pipelines, Agents []skeptype.ID }
+
+// AddTo puts the lists in a report.
+func (c Children) AddTo(report *skeptype.Session) {
+	report.Swarms, report.Pipelines, report.Agents = c.Swarms, c.Pipelines, c.Agents
+}
+
+// ChildrenOf lists those of the session that id belongs to.
+func ChildrenOf(h home.Home, id skeptype.ID) (Children, error) {
 	record, _, _ := RecordFile(h, id).Read()
 	record.ID = id
 	return record.children(h)
 }
 
-func (r Record) children(h home.Home) (swarms, agents []skeptype.ID, err error) {
+func (r Record) children(h home.Home) (Children, error) {
 	list := store.Of(h, r.ID).Owners // This has each agent of each swarm too.
 	if r.ListsChildren {
 		list = childrenFolder(h, r.ID).ListIDs
 	}
-	swarms, agents = []skeptype.ID{}, []skeptype.ID{}
+	found := Children{Swarms: []skeptype.ID{}, Agents: []skeptype.ID{}}
 	candidates, err := list()
 	for _, id := range candidates {
-		if _, _, member := wire.Member(id); member {
+		if _, _, member := wire.Member(id); member || slices.Contains(found.Pipelines, wire.Parent(id)) && !r.ListsChildren {
 			continue
 		}
 		switch kind, _ := KindOf(h, id); kind {
 		case wire.KindSwarm:
-			swarms = append(swarms, id)
+			found.Swarms = append(found.Swarms, id)
+		case wire.KindPipeline:
+			found.Pipelines = append(found.Pipelines, id)
 		case wire.KindAgent:
-			agents = append(agents, id)
+			found.Agents = append(found.Agents, id)
 		}
 	}
-	return swarms, agents, err
+	return found, err
 }

@@ -33,8 +33,10 @@ func IDOf(h home.Home, id skeptype.ID) (skeptype.ID, error) {
 			return "", cmp.Or(err, errUnknown(id))
 		}
 	}
-	if isSwarm, err := store.SwarmPlan(h, root).Exists(); isSwarm || err != nil {
-		return wire.HostSessionID(root), err
+	for _, leadless := range []store.Blob{store.SwarmPlan(h, root), store.PipelinePlan(h, root)} {
+		if exists, err := leadless.Exists(); exists || err != nil {
+			return wire.HostSessionID(root), err
+		}
 	}
 	return root, nil
 }
@@ -47,6 +49,9 @@ func KindOf(h home.Home, id skeptype.ID) (wire.Kind, error) {
 	}
 	if session == id {
 		return wire.KindSession, nil
+	}
+	if found, err := store.PipelinePlan(h, id).Exists(); found || err != nil {
+		return wire.KindPipeline, err
 	}
 	if found, err := store.SwarmPlan(h, id).Exists(); found || err != nil || id == wire.Root(id) {
 		return wire.KindSwarm, err
@@ -88,11 +93,12 @@ func Exists(h home.Home, id skeptype.ID) bool {
 	return !errors.Is(err, wire.ErrInvalid)
 }
 
-// Resolve is what a person means by an id. The session around a swarm that has no lead stands for that swarm.
+// Resolve is what a person means by an id. The session around a swarm or a pipeline that has no lead stands for that.
 func Resolve(h home.Home, id skeptype.ID) (skeptype.ID, wire.Kind, error) {
 	kind, err := KindOf(h, id)
 	if kind == wire.KindSession && id != wire.Root(id) {
-		return wire.Root(id), wire.KindSwarm, err
+		id = wire.Root(id)
+		kind, err = KindOf(h, id)
 	}
 	return id, kind, err
 }

@@ -30,7 +30,7 @@ func byUse(h home.Home, dir string) timeline {
 	return timeline{indexFolder(h).At("used", keyOfDir(dir))}
 }
 
-// withSwarms has a directory's sessions that have a swarm, by when each was created.
+// withSwarms has a directory's sessions that have a swarm or a pipeline, by when each was created.
 func withSwarms(h home.Home, dir string) timeline {
 	return timeline{indexFolder(h).At("swarms", keyOfDir(dir))}
 }
@@ -67,7 +67,7 @@ func (r Record) entries(h home.Home) []store.Blob {
 	if run, _, _ := runs.RecordFile(h, r.ID).Read(); r.Cron == "" {
 		entries = append(entries, byUse(h, r.Dir).entry(cmp.Or(run.Started, r.Created), r.ID))
 	}
-	if swarms, _, _ := r.children(h); len(swarms) > 0 {
+	if children, _ := r.children(h); len(children.Swarms)+len(children.Pipelines) > 0 {
 		entries = append(entries, withSwarms(h, r.Dir).entry(r.Created, r.ID))
 	}
 	return entries

@@ -20,7 +20,7 @@ type Selection struct {
 	Limit int
 	// Dir picks those of one directory but for the fires of crons, and puts first the one that was last given work.
 	Dir string
-	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm, newest first.
+	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm or a pipeline, newest first.
 	WithSwarms bool
 }
 
@@ -96,6 +96,6 @@ func (s Selection) picks(report skeptype.Session) bool {
 	if s.Dir == "" {
 		return true
 	}
-	isWanted := s.WithSwarms && len(report.Swarms) > 0 || !s.WithSwarms && report.CronID == ""
+	isWanted := s.WithSwarms && len(report.Swarms)+len(report.Pipelines) > 0 || !s.WithSwarms && report.CronID == ""
 	return isWanted && isSameDir(report.Cwd, s.Dir)
 }

@@ -19,10 +19,11 @@ func Status(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Sessio
 	if err != nil {
 		return report, err
 	}
-	report.Swarms, report.Agents, err = Children(r.Home, id)
+	children, err := ChildrenOf(r.Home, id)
 	if err != nil {
 		return report, err
 	}
+	children.AddTo(&report)
 	report.Notifications, err = Notifications(r.Home, id)
 	return report, err
 }

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"encoding/json"
+	"iter"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/cron"
@@ -40,6 +41,12 @@ func (e Exported) ParseSwarm(arguments string) (swarm.Request, error) {
 	return a.request(&Invocation{Scope: e.scope})
 }
 
+// ParsePipeline reads the arguments of pipeline. The id is empty for a new one.
+func (e Exported) ParsePipeline(arguments string) (path string, id skeptype.ID, err error) {
+	a, err := decodeArguments[pipelineArgs](pipelineTool.parameters, arguments)
+	return (&Invocation{Scope: e.scope}).abs(a.Path), a.ID, err
+}
+
 // ParseCron reads the arguments of cron_create.
 func (e Exported) ParseCron(arguments string) (cron.Cron, error) {
 	a, err := decodeArguments[cronArgs](cronCreate.parameters, arguments)
@@ -53,5 +60,12 @@ func (e Exported) ParseCron(arguments string) (cron.Cron, error) {
 func (e Exported) FitSwarm(report skeptype.Swarm) (string, error) {
 	in := &Invocation{Agent: report.SwarmID, Key: "report", Scope: session.Scope{Home: e.scope.Home}}
 	result, err := in.swarmReport(report)
+	return result.Text, err
+}
+
+// FitPipeline words a pipeline's report within the size of a result.
+func (e Exported) FitPipeline(report skeptype.Pipeline, results iter.Seq2[skeptype.SwarmAgent, error]) (string, error) {
+	in := &Invocation{Agent: report.PipelineID, Key: "report", Scope: session.Scope{Home: e.scope.Home}}
+	result, err := in.pipelineResult(report, results)
 	return result.Text, err
 }

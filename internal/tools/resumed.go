@@ -11,12 +11,13 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
-// ResumedNotice tells a lead how an agent or a swarm that a person resumed has ended, since the result that it has of
+// ResumedNotice tells a lead how an agent, a swarm or a pipeline that a person resumed has ended, since the result that it has of
 // that is now out of date. The notice is empty for a session that has no lead.
 func ResumedNotice(ctx context.Context, run runs.Run, child wire.Child) (wire.Message, error) {
 	if run.ID != wire.Root(run.ID) {
@@ -44,6 +45,13 @@ func ResumedNotice(ctx context.Context, run runs.Run, child wire.Child) (wire.Me
 }
 
 func (in *Invocation) resumedResult(ctx context.Context, child wire.Child, launched time.Time) (Result, error) {
+	if child.Kind == wire.KindPipeline {
+		ended, err := pipeline.Status(ctx, in.Runs, child.ID)
+		if err != nil {
+			return Result{}, err
+		}
+		return in.pipelineResult(withoutResults(ended), nil)
+	}
 	if child.Kind == wire.KindSwarm {
 		ended, err := swarm.Overview(ctx, in.Runs, child.ID, swarm.MostListed)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -43,7 +44,8 @@ type ending struct {
 func endingOf(ctx context.Context, r runs.Client, report skeptype.Session) (ending, error) {
 	id := report.SessionID
 	file := store.BestEffortAt[ending](store.Work(r.Home, id).At("ending.json"))
-	if known, _ := file.Read(); known.AsOf.Equal(report.UpdatedAt) && len(report.Swarms) > 0 {
+	isCostly := len(report.Swarms)+len(report.Pipelines) > 0
+	if known, _ := file.Read(); known.AsOf.Equal(report.UpdatedAt) && isCostly {
 		return known, nil
 	}
 	ended := ending{AsOf: report.UpdatedAt}
@@ -61,11 +63,21 @@ func endingOf(ctx context.Context, r runs.Client, report skeptype.Session) (endi
 		}
 		ended.addUnless(found.Status == skeptype.Completed && found.ResumeHint == "" && found.Remaining == 0, child)
 	}
+	for _, child := range report.Pipelines {
+		found, err := pipeline.Status(ctx, r, child)
+		if err != nil {
+			return ended, err
+		}
+		if child == wire.Root(id) {
+			ended.Outcome, ended.Summary, ended.Remaining = found.Status, found.Summary(), found.Remaining()
+		}
+		ended.addUnless(pipeline.IsFinished(found), child)
+	}
 	for _, child := range report.Agents {
 		record, _, _ := runs.RecordFile(r.Home, child).Read()
 		ended.addUnless(record.FinalOutcome().Status == skeptype.Completed, child)
 	}
-	if len(report.Swarms) > 0 {
+	if isCostly {
 		file.Write(ended)
 	}
 	return ended, nil

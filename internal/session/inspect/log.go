@@ -5,6 +5,7 @@ import (
 
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
@@ -26,7 +27,7 @@ func Conversation(
 	return next, err
 }
 
-// Log is the whole conversation of a session or an agent. For a swarm it is those of its agents, one after another.
+// Log is the whole conversation of a session or an agent. For a swarm or a pipeline it is those of its agents, one after another.
 func Log(
 	ctx context.Context, conn runs.Connection, id skeptype.ID, summarise conversation.Summariser,
 ) ([]skeptype.Message, error) {
@@ -45,7 +46,7 @@ func Log(
 	return messages, nil
 }
 
-func conversationOwners(h home.Home, id skeptype.ID) (owners []skeptype.ID, err error) {
+func conversationOwners(h home.Home, id skeptype.ID) ([]skeptype.ID, error) {
 	id, kind, err := Resolve(h, id)
 	switch {
 	case err != nil:
@@ -53,16 +54,31 @@ func conversationOwners(h home.Home, id skeptype.ID) (owners []skeptype.ID, err 
 	case kind == wire.KindTask:
 		return nil, wire.Invalidf(
 			`%s is a command, and has no conversation: "skep task output %[1]s" prints its output`, id)
-	case kind != wire.KindSwarm:
+	case kind == wire.KindSwarm:
+		return agentsOf(h, id)
+	case kind != wire.KindPipeline:
 		return []skeptype.ID{id}, nil
 	}
-	stored, err := plan.File(h, id).Require()
+	swarms, err := pipeline.Swarms(h, id)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := stored.All(h)
-	for _, entry := range stored.Asked(entries) {
-		owners = append(owners, entry.Agent.ID)
+	return agentsOf(h, swarms...)
+}
+
+func agentsOf(h home.Home, swarms ...skeptype.ID) (agents []skeptype.ID, _ error) {
+	for _, id := range swarms {
+		stored, err := plan.File(h, id).Require()
+		if err != nil {
+			return nil, err
+		}
+		entries, err := stored.All(h)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range stored.Asked(entries) {
+			agents = append(agents, entry.Agent.ID)
+		}
 	}
-	return owners, err
+	return agents, nil
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
-// Status reports on a session, swarm, agent or task as it is now. most bounds a swarm's list of agents.
+// Status reports on a session, pipeline, swarm, agent or task as it is now. most bounds a swarm's list of agents.
 func Status(ctx context.Context, conn runs.Connection, id skeptype.ID, most int) (skeptype.Report, error) {
 	kind, err := session.KindOf(conn.Home, id)
 	if err := cmp.Or(session.CheckNotRemoved(conn.Home, id), err); err != nil {
@@ -31,6 +32,9 @@ func statusOf(ctx context.Context, r runs.Client, id skeptype.ID, kind wire.Kind
 	case wire.KindSwarm:
 		report, err := swarm.Overview(ctx, r, id, most)
 		return skeptype.Report{Swarm: &report}, err
+	case wire.KindPipeline:
+		report, err := pipeline.Status(ctx, r, id)
+		return skeptype.Report{Pipeline: &report}, err
 	case wire.KindAgent:
 		report, err := subagent.Status(ctx, r, id)
 		return skeptype.Report{Agent: &report}, err

@@ -7,12 +7,13 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
-// Wait returns when the work has ended: a turn, once its session has nothing left to do; or a swarm, agent or task.
+// Wait returns when the work has ended: a turn, once its session has nothing left to do; or a pipeline, swarm, agent or task.
 // most bounds a swarm's list of agents.
 func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt, most int) (skeptype.Report, error) {
 	id, kind, err := Resolve(conn.Home, receipt.ID)
@@ -37,7 +38,7 @@ func Wait(ctx context.Context, conn runs.Connection, receipt skeptype.Receipt, m
 				return report, err
 			}
 			if hasEnded(report) {
-				return report, swarm.AwaitExport(ctx, r, id)
+				return report, awaitEffects(ctx, r, report)
 			}
 			if err := proc.Sleep(ctx, 200*time.Millisecond); err != nil {
 				return skeptype.Report{}, err
@@ -53,8 +54,21 @@ func awaitEnd(ctx context.Context, r runs.Client, id skeptype.ID, kind wire.Kind
 	return r.Await(ctx, id)
 }
 
+// awaitEffects waits for what follows from the end of an agent that was resumed alone.
+func awaitEffects(ctx context.Context, r runs.Client, ended skeptype.Report) error {
+	if ended.Agent == nil {
+		return nil
+	}
+	if err := swarm.AwaitExport(ctx, r, ended.Agent.AgentID); err != nil {
+		return err
+	}
+	return pipeline.AwaitCarried(ctx, r, ended.Agent.AgentID)
+}
+
 func hasEnded(report skeptype.Report) bool {
 	switch {
+	case report.Pipeline != nil:
+		return report.Pipeline.Status.Ended()
 	case report.Swarm != nil:
 		return report.Swarm.Status.Ended()
 	case report.Task != nil:

@@ -9,6 +9,7 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/inspect"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -77,7 +78,7 @@ func isUnfinished(ctx context.Context, conn runs.Connection, report skeptype.Ses
 	if report.Damage != "" || len(WithIgnoredFiles(conn.Home, wire.Root(report.SessionID))) > 0 {
 		return true, nil
 	}
-	for _, id := range slices.Concat(report.Agents, report.Swarms, []skeptype.ID{report.SessionID}) {
+	for _, id := range slices.Concat(report.Agents, report.Swarms, report.Pipelines, []skeptype.ID{report.SessionID}) {
 		found, err := inspect.Status(ctx, conn, id, 0)
 		if err != nil || isResumable(found) {
 			return err == nil, err
@@ -90,6 +91,8 @@ func isResumable(found skeptype.Report) bool {
 	switch {
 	case found.Agent != nil:
 		return found.Agent.Status != skeptype.Completed
+	case found.Pipeline != nil:
+		return !pipeline.IsFinished(*found.Pipeline)
 	case found.Swarm != nil:
 		return found.Swarm.Status != skeptype.Completed || found.Swarm.ResumeHint != "" || found.Swarm.Remaining > 0
 	}

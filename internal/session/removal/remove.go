@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
@@ -114,6 +115,10 @@ func findOrMake(h home.Home, id skeptype.ID) (session.Removal, error) {
 	id, _, err = session.Resolve(h, id)
 	if err != nil {
 		return session.Removal{}, err
+	}
+	if whole, isPart := pipeline.Owner(h, id); isPart {
+		return session.Removal{}, wire.Invalidf(`%s is a part of pipeline %s, whose results are made from it: `+
+			`amend that, or "skep rm %[2]s"`, id, whole)
 	}
 	owner, err := session.IDOf(h, id)
 	return session.Removal{ID: id, Session: owner}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/task"
 	"github.com/skep/skep/internal/wire"
@@ -68,7 +69,7 @@ func (r *reading) readAgents(ctx context.Context) error {
 	case wire.KindAgent:
 		ids = []skeptype.ID{r.id}
 	case wire.KindSession:
-		ids = slices.SortedFunc(slices.Values(r.agents), byAge)
+		ids = slices.SortedFunc(slices.Values(r.children.Agents), byAge)
 	}
 	known := map[skeptype.ID]skeptype.Agent{}
 	for _, old := range r.snapshot.Agents {
@@ -92,15 +93,34 @@ func (r *reading) readAgents(ctx context.Context) error {
 	return nil
 }
 
-// readSwarm reads the swarm that was subscribed to, or the session's newest.
-func (r *reading) readSwarm(ctx context.Context) error {
-	var id skeptype.ID
-	if r.kind == wire.KindSwarm {
-		id = r.id
-	} else if r.kind == wire.KindSession && len(r.swarms) > 0 {
-		id = slices.MaxFunc(r.swarms, byAge)
+// ownOrNewest is the id that was subscribed to, if it is of a kind, or else the newest of a session's that are.
+func (r *reading) ownOrNewest(kind wire.Kind, ofSession []skeptype.ID) skeptype.ID {
+	if r.kind == kind {
+		return r.id
+	} else if r.kind == wire.KindSession && len(ofSession) > 0 {
+		return slices.MaxFunc(ofSession, byAge)
 	}
-	old := r.snapshot.Swarm
+	return ""
+}
+
+func (r *reading) readPipeline(ctx context.Context) error {
+	id, old := r.ownOrNewest(wire.KindPipeline, r.children.Pipelines), r.snapshot.Pipeline
+	if id == "" && old != nil {
+		r.change.Removed = append(r.change.Removed, old.PipelineID)
+	}
+	isAtRest := old != nil && old.PipelineID == id && old.Status.Ended() && len(r.touched) == 0 && !r.relist
+	if id == "" || isAtRest {
+		return nil
+	}
+	state, err := pipeline.Status(ctx, r.runs, id)
+	if err == nil && !equal(&state, old) {
+		r.change.Pipeline = &state
+	}
+	return err
+}
+
+func (r *reading) readSwarm(ctx context.Context) error {
+	id, old := r.ownOrNewest(wire.KindSwarm, r.children.Swarms), r.snapshot.Swarm
 	if id == "" {
 		if old != nil {
 			r.change.Removed = append(r.change.Removed, old.SwarmID)

@@ -91,6 +91,9 @@ func (s *Subscription) followSwarms(ctx context.Context) {
 		for _, id := range s.swarms.running() {
 			if p, err := swarm.Progress(ctx, r, id); err == nil {
 				progress := skeptype.SwarmProgress{Total: p.Size, Running: len(p.Running), Summary: p.Summary}
+				if p.Feed != nil {
+					progress.Stage = p.Feed.Stage
+				}
 				s.deliverNews(skeptype.Event{
 					Type: skeptype.EventSwarmProgress, ID: id, Time: time.Now(), Progress: &progress,
 				})

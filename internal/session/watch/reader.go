@@ -22,10 +22,10 @@ type stateReader struct {
 	options  Options
 	snapshot skeptype.Snapshot
 
-	kind           wire.Kind // empty until the id names something
-	swarms, agents []skeptype.ID
-	swarm          *swarm.Reader
-	planOfLarge    plan.Plan // as of the last reading of a swarm that is too large to list
+	kind        wire.Kind // empty until the id names something
+	children    session.Children
+	swarm       *swarm.Reader
+	planOfLarge plan.Plan // as of the last reading of a swarm that is too large to list
 	// enginePID is as of the last reading that succeeded. Under a new engine, some news may have been lost.
 	enginePID int
 	sign      activitySign
@@ -118,7 +118,7 @@ func (r *reading) readWork(ctx context.Context) error {
 	if err := r.readChildren(state); err != nil {
 		return err
 	}
-	state.Swarms, state.Agents = r.swarms, r.agents
+	r.children.AddTo(&state)
 	if r.wants(skeptype.TopicSession) && !equal(&state, r.snapshot.Session) {
 		r.change.Session = &state
 	}
@@ -131,6 +131,9 @@ func (r *reading) readWork(ctx context.Context) error {
 		return nil
 	}
 	if err := r.readAgents(ctx); err != nil {
+		return err
+	}
+	if err := r.readPipeline(ctx); err != nil {
 		return err
 	}
 	return r.readSwarm(ctx)
@@ -170,7 +173,7 @@ func (r *reading) readChildren(state skeptype.Session) (err error) {
 	r.relist = r.relist || r.everything || now != r.sign
 	r.sign = now
 	if r.relist {
-		r.swarms, r.agents, err = session.Children(r.conn.Home, r.id)
+		r.children, err = session.ChildrenOf(r.conn.Home, r.id)
 	}
 	return err
 }

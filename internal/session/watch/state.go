@@ -57,7 +57,7 @@ func (f *stateFollower) hear(event skeptype.Event) {
 		f.addHints(!isMember, event.ID)
 	case skeptype.EventAgentEnded, skeptype.EventTaskEnded:
 		f.addHints(false, event.ID)
-	case skeptype.EventSwarmStarted:
+	case skeptype.EventSwarmStarted, skeptype.EventPipelineStarted:
 		f.addHints(true)
 	}
 	select {

@@ -93,6 +93,7 @@ var tools = []tool{
 	{name: "cron_delete", arguments: names{"id": "cron_id"}},
 	{name: "ask_user", others: "AskUserQuestion request_user_input", reshape: reshapeQuestion},
 	{name: "exit_plan_mode"},
+	{name: "pipeline", arguments: names{"path": "file file_path"}},
 }
 
 var toolsByName = func() map[string]tool {
