@@ -86,7 +86,8 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.resumeCommand(), a.cronCommand())
+	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.pipelineCommand(), a.resumeCommand(),
+		a.cronCommand())
 	group("Follow and end it:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.waitCommand(), a.stopCommand(),
 		a.rmCommand(), a.pruneCommand(), a.taskCommand())
 	group("Review and land it:", a.diffCommand(), a.reviewCommand(), a.mergeCommand())

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,7 @@ import (
 func (a *app) logCommand() *cobra.Command {
 	var follow bool
 	command := &cobra.Command{
-		Use: "log ID", Short: "Print the whole conversation of a session or an agent, or those of a swarm",
+		Use: "log ID", Short: "Print the whole conversation of a session or an agent, or those of a swarm or a pipeline",
 		Args: cobra.ExactArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ID(args[0])
@@ -30,7 +31,7 @@ func (a *app) logCommand() *cobra.Command {
 			if a.json && !follow {
 				return printJSON(a.console, messages)
 			}
-			printer := logPrinter{app: a, speaker: id, printed: map[client.ID]int{}}
+			printer := logPrinter{app: a, speaker: id, printed: map[client.ID]int{}, unread: map[client.ID]error{}}
 			for _, message := range messages {
 				printer.print(message)
 			}
@@ -47,41 +48,54 @@ func (a *app) logCommand() *cobra.Command {
 
 type logPrinter struct {
 	*app
-	speaker client.ID         // of the last message
-	printed map[client.ID]int // how many of each speaker's messages
+	mu      sync.Mutex          // Each stage of a pipeline has a subscription of its own.
+	speaker client.ID           // of the last message
+	printed map[client.ID]int   // how many of each speaker's messages
+	unread  map[client.ID]error // An agent's next change reads the same messages again.
 }
 
 // follow prints the new messages as they come, until the work ends.
 func (p *logPrinter) follow(ctx context.Context, c *client.Client, id client.ID) error {
 	found, err := c.WithMostAgents(0).Status(ctx, id)
-	if err != nil {
+	if found.Session != nil && id != wire.Root(id) { // The session of work with no lead stands for that work.
+		return p.follow(ctx, c, wire.Root(id))
+	} else if err != nil {
 		return err
 	}
-	topic := skeptype.TopicConversation
-	if found.Swarm != nil {
-		topic = skeptype.TopicAgents
-	} else if found.Session != nil && id != wire.Root(id) {
-		// The session of a swarm with no lead stands for that swarm.
-		id, topic = wire.Root(id), skeptype.TopicAgents
+	var subscriptions []*client.Subscription
+	switch {
+	case found.Pipeline != nil:
+		for _, stage := range found.Pipeline.Stages {
+			subscriptions = append(subscriptions, p.subscribe(ctx, c, stage.SwarmID, skeptype.TopicAgents))
+		}
+	case found.Swarm != nil:
+		subscriptions = append(subscriptions, p.subscribe(ctx, c, id, skeptype.TopicAgents))
+	default:
+		subscriptions = append(subscriptions, p.subscribe(ctx, c, id, skeptype.TopicConversation))
 	}
+	_, err = c.WithMostAgents(0).Wait(ctx, client.Receipt{ID: id})
+	for _, subscription := range subscriptions {
+		if err == nil {
+			err = subscription.Sync(ctx)
+		}
+		subscription.Close()
+	}
+	return cmp.Or(err, errors.Join(slices.Collect(maps.Values(p.unread))...))
+}
+
+func (p *logPrinter) subscribe(ctx context.Context, c *client.Client, id client.ID, topic skeptype.Topic) *client.Subscription {
 	var state skeptype.Snapshot
 	agents := map[client.ID]client.Conversation{}
-	unread := map[client.ID]error{} // An agent's next change reads the same messages again.
-	subscription := c.Subscribe(id, func(event client.Event) {
+	return c.Subscribe(id, func(event client.Event) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		state = state.Apply(event)
 		p.printNew(id, state.Conversation)
 		for _, agent := range changedAgents(event) {
-			agents[agent], unread[agent] = c.Conversation(ctx, agent, agents[agent])
+			agents[agent], p.unread[agent] = c.Conversation(ctx, agent, agents[agent])
 			p.printNew(agent, agents[agent])
 		}
 	}, topic)
-	defer subscription.Close()
-	if _, err := c.WithMostAgents(0).Wait(ctx, client.Receipt{ID: id}); err != nil {
-		return err
-	}
-	err = subscription.Sync(ctx)
-	subscription.Close()
-	return cmp.Or(err, errors.Join(slices.Collect(maps.Values(unread))...))
 }
 
 // changedAgents lists the agents of a swarm that an event has news of.

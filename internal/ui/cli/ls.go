@@ -19,7 +19,7 @@ const shownSessions = 50
 func (a *app) lsCommand() *cobra.Command {
 	var limit int
 	command := &cobra.Command{
-		Use: "ls", Short: "List the sessions and swarms, newest first, and how each ended", Args: cobra.NoArgs,
+		Use: "ls", Short: "List the sessions, swarms and pipelines, newest first, and how each ended", Args: cobra.NoArgs,
 	}
 	command.RunE = withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 		isOwnLimit := a.outTerm && !a.json && !command.Flags().Changed("limit")
@@ -53,7 +53,9 @@ func (a *app) printSessions(sessions []client.Session) {
 	var damage, unfinished []string
 	for _, s := range sessions {
 		id, kind := wire.Root(s.SessionID), "session"
-		if id != s.SessionID {
+		if slices.Contains(s.Pipelines, id) {
+			kind = "pipeline"
+		} else if id != s.SessionID {
 			kind = "swarm"
 		}
 		created := ""

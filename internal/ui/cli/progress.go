@@ -29,12 +29,13 @@ type progress struct {
 	lastCall  map[client.ID]int
 	lastWait  string
 	failures  int
-	suspended bool           // Something else has the terminal.
-	held      []client.Event // until the terminal is given back
+	stages    map[client.ID]skeptype.SwarmProgress // of the pipeline that runs
+	suspended bool                                 // Something else has the terminal.
+	held      []client.Event                       // until the terminal is given back
 }
 
 func newProgress(c console, subject client.ID, stream bool) *progress {
-	return &progress{console: c, subject: subject, stream: stream, lastCall: map[client.ID]int{}}
+	return &progress{console: c, subject: subject, stream: stream, lastCall: map[client.ID]int{}, stages: map[client.ID]skeptype.SwarmProgress{}}
 }
 
 func (p *progress) show(event client.Event) {
@@ -76,10 +77,25 @@ func (p *progress) render(event client.Event) {
 		if event.ID == p.subject {
 			p.line("● the conversation was compacted")
 		}
-	case skeptype.EventSwarmProgress:
-		p.setStatus(bar(event))
-	case skeptype.EventSwarmEnded:
+	case skeptype.EventSwarmProgress, skeptype.EventSwarmEnded:
+		p.showSwarm(event)
+	case skeptype.EventPipelineEnded:
 		p.setStatus("")
+		clear(p.stages)
+	}
+}
+
+// showSwarm keeps a swarm's bar on the status line, or there all the stages of a pipeline. Each gets a line as it ends.
+func (p *progress) showSwarm(event client.Event) {
+	hasEnded, status := event.Type == skeptype.EventSwarmEnded, bar(event)
+	if event.Progress.Stage > 0 {
+		p.stages[event.ID] = *event.Progress
+		status = stagesBar(p.stages)
+	} else if hasEnded {
+		status = ""
+	}
+	p.setStatus(status)
+	if hasEnded && (event.Progress.Stage == 0 || event.Progress.Total > 0) {
 		p.line(bar(event))
 	}
 }

@@ -23,13 +23,15 @@ func subjectOf(r client.Report) any {
 		return r.Session
 	case r.Swarm != nil:
 		return r.Swarm
+	case r.Pipeline != nil:
+		return r.Pipeline
 	case r.Task != nil:
 		return r.Task
 	}
 	return r.Agent
 }
 
-// result is what the results of turns, agents, swarms and tasks have in common.
+// result is what the results of turns, agents, swarms, pipelines and tasks have in common.
 type result struct {
 	id              client.ID
 	status          client.Status
@@ -59,6 +61,12 @@ func resultOf(r client.Report) result {
 	if t := r.Task; t != nil {
 		return result{
 			id: t.TaskID, status: t.Status, problem: t.Error, millis: ranFor(*t).Milliseconds(), notResumable: true,
+		}
+	}
+	if p := r.Pipeline; p != nil {
+		return result{
+			id: p.PipelineID, status: p.Status, problem: p.Error, usage: p.Usage, millis: p.DurationMS,
+			refused: p.RefusedCalls, partlyCompleted: p.Summary().Completed > 0,
 		}
 	}
 	s := r.Swarm
@@ -92,7 +100,7 @@ func (a *app) printEnd(
 	ctx context.Context, c *client.Client, r client.Report, options workOptions, streamed string,
 ) (err error) {
 	end := resultOf(r)
-	closing := a.closingLines(r, end, options)
+	closing := a.closingLines(ctx, c, r, end, options)
 	event := resultEvent{Type: "result", Time: time.Now(), ID: end.id, Result: subjectOf(r)}
 	switch {
 	case options.events && r.Swarm != nil:
@@ -106,6 +114,10 @@ func (a *app) printEnd(
 		a.answer(a.answersThatFit(r.Swarm, a.height()-a.linesOf(closing)-2))
 	case r.Swarm != nil:
 		err = a.printSections(allAgents(ctx, c, r.Swarm, client.AgentsOptions{}))
+	case r.Pipeline != nil && a.outTerm && !options.ephemeral:
+		err = a.printPipelineAnswers(ctx, c, r.Pipeline, max(a.height()-a.linesOf(closing)-2, 1))
+	case r.Pipeline != nil:
+		err = a.printPipelineAnswers(ctx, c, r.Pipeline, 0)
 	case end.output != streamed:
 		a.answer(end.output)
 	}
@@ -117,20 +129,19 @@ func (a *app) printEnd(
 }
 
 // closingLines says how work ended, and what to do next.
-func (a *app) closingLines(r client.Report, end result, options workOptions) string {
+func (a *app) closingLines(ctx context.Context, c *client.Client, r client.Report, end result, options workOptions) string {
 	var lines []string
 	cause := end.problem
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	var next []string
 	if r.Swarm != nil {
-		for _, warning := range r.Swarm.Warnings {
-			if !slices.Contains(a.warned, warning) {
-				add("Warning: %s", warning)
-			}
-		}
-		lines = append(lines, a.failureLines(r.Swarm)...)
-		if agent, _, found := strings.Cut(end.problem, " failed: "); found && strings.HasPrefix(agent, "agent ") {
-			end.problem = "no more agents were started after " + agent + " failed" // Its cause stands above.
-		}
+		lines, next = append(a.newWarnings(r.Swarm.Warnings), a.failureLines(r.Swarm)...), nextSteps(r.Swarm, options.ephemeral)
+	} else if p := r.Pipeline; p != nil {
+		lines, next = append(a.newWarnings(p.Warnings), a.stageLines(ctx, c, p)...), nextPipelineSteps(p, options.ephemeral)
+	}
+	hasAgents := r.Swarm != nil || r.Pipeline != nil
+	if agent, _, found := strings.Cut(end.problem, " failed: "); found && hasAgents && strings.HasPrefix(agent, "agent ") {
+		end.problem = "no more agents were started after " + agent + " failed" // Its cause stands above.
 	}
 	if end.problem != "" {
 		add("skep: %s", end.problem)
@@ -145,13 +156,20 @@ func (a *app) closingLines(r client.Report, end result, options workOptions) str
 	case options.ephemeral || end.notResumable:
 	case end.status != client.Completed:
 		add("To go on: %s", resumeCommandFor(end.id, cause))
-	case r.Swarm != nil && end.refused > 0:
+	case hasAgents && end.refused > 0:
 		add("To rerun the agents that were refused: skep resume %s --permission MODE", end.id)
 	}
-	if r.Swarm != nil {
-		lines = append(lines, nextSteps(r.Swarm, options.ephemeral)...)
+	return strings.Join(append(lines, next...), "\n")
+}
+
+// newWarnings has a line for each that the start has not printed.
+func (a *app) newWarnings(warnings []string) (lines []string) {
+	for _, warning := range warnings {
+		if !slices.Contains(a.warned, warning) {
+			lines = append(lines, "Warning: "+warning)
+		}
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 var largerBudget = regexp.MustCompile(`resume it with a larger (--[a-z-]+)$`)

@@ -102,6 +102,8 @@ func (a *app) review(ctx context.Context, c *client.Client, args []string) error
 	switch {
 	case err != nil:
 		return err
+	case found.Pipeline != nil:
+		return wire.Invalidf(`%s is a pipeline: name the swarm of one of its stages, which "skep status %[1]s" lists`, args[0])
 	case found.Swarm == nil || len(args) > 1:
 		return wire.Invalidf("name one swarm to go through, or give --accept or --reject for agents")
 	case !a.outTerm || !isTerminal(os.Stdin) || a.json:

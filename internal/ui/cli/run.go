@@ -76,7 +76,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "resume ID [PROMPT]",
-		Short: "Have an agent or a session go on, or a swarm rerun what did not complete",
+		Short: "Have an agent or a session go on, or a swarm or a pipeline rerun what did not complete",
 		Example: `  skep resume port --all
   skep resume port --concurrency 4 --budget 20 --detach
   skep resume port --redo '.data.confidence == "low"' --model opus "Look again, and run the tests"`,
@@ -94,7 +94,7 @@ func (a *app) resumeCommand() *cobra.Command {
 				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
 					found, _ := c.WithMostAgents(0).Status(ctx, request.ID)
 					receipt, err := c.Resume(ctx, request)
-					if err == nil && found.Swarm != nil {
+					if err == nil && found.Swarm != nil && receipt.ID == found.Swarm.SwarmID { // A stage's resume is its pipeline's.
 						a.noteResumeOf(found.Swarm, request)
 					}
 					return receipt, err
@@ -106,6 +106,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	flags.BoolVar(&request.All, "all", false, "also run the items that a pilot left")
 	flags.Var((*countFlag)(&request.Concurrency), "concurrency", "a swarm's agents at once, also while it runs")
 	flags.StringVar(&request.Redo, "redo", "", "also rerun the completed agents for which a jq `EXPRESSION` is true")
+	flags.Var((*countFlag)(&request.MaxItems), "max-items", "raise the cap on the items of a pipeline's stages")
 	options.addFlags(command, false)
 	return command
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +25,7 @@ type statusOptions struct {
 func (a *app) statusCommand() *cobra.Command {
 	var options statusOptions
 	command := &cobra.Command{
-		Use: "status ID", Short: "Show a session, swarm, agent or task as it is now", Args: cobra.ExactArgs(1),
+		Use: "status ID", Short: "Show a session, pipeline, swarm, agent or task as it is now", Args: cobra.ExactArgs(1),
 		Example: `  skep status port --failed
   skep status audit --jq '.agents[] | select(.data.risk == "high") | .item'`,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
@@ -32,7 +33,7 @@ func (a *app) statusCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.failed, "failed", false, "list only a swarm's agents that ended and did not complete")
+	flags.BoolVar(&options.failed, "failed", false, "list only what has ended and did not complete, of a swarm or a pipeline")
 	flags.BoolVar(&options.summary, "summary", false, "give a swarm's counts, and list no agents")
 	flags.StringVar(&options.query, "jq", "", "print what a jq `EXPRESSION` makes of the JSON")
 	return command
@@ -56,6 +57,8 @@ func (a *app) status(ctx context.Context, c *client.Client, id client.ID, option
 		return err
 	case found.Swarm != nil:
 		return a.swarmStatus(ctx, c, found.Swarm, options)
+	case found.Pipeline != nil:
+		return a.pipelineStatus(ctx, c, found.Pipeline, options)
 	case options.failed || options.summary:
 		return wire.Invalidf(`--failed and --summary are for a swarm, and %s is none: `+
 			`"skep status %[1]s" lists those of a session`, id)
@@ -141,16 +144,22 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		"swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
 	a.warnOfUndelivered(s.Notifications)
-	for _, id := range append(s.Agents, s.Swarms...) {
+	for _, id := range slices.Concat(s.Agents, s.Swarms, s.Pipelines) {
 		child, err := c.WithMostAgents(client.ViewedAgents).Status(ctx, id)
 		if err != nil {
 			return err
 		}
 		a.printf("")
-		if child.Swarm == nil {
+		switch {
+		case child.Swarm != nil:
+			err = a.swarmStatus(ctx, c, child.Swarm, statusOptions{})
+		case child.Pipeline != nil:
+			err = a.pipelineStatus(ctx, c, child.Pipeline, statusOptions{summary: true})
+		default:
 			a.printFields("agent", string(id), "status", string(child.Agent.Status), "task", child.Agent.Description,
 				"result", agentSummary(*child.Agent))
-		} else if err := a.swarmStatus(ctx, c, child.Swarm, statusOptions{}); err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

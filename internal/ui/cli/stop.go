@@ -15,7 +15,7 @@ import (
 func (a *app) stopCommand() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
-		Use: "stop ID", Short: "Stop a session, swarm or agent, so that it can be resumed",
+		Use: "stop ID", Short: "Stop a session, pipeline, swarm or agent, so that it can be resumed",
 		Args: func(_ *cobra.Command, args []string) error {
 			if all && len(args) > 0 || !all && len(args) != 1 {
 				return errors.New("name one thing to stop, or give --all")
@@ -81,7 +81,7 @@ type removal struct {
 
 func (a *app) rmCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "rm ID...", Short: "Stop a session, swarm or agent, and delete its history and conversations",
+		Use: "rm ID...", Short: "Stop a session, pipeline, swarm or agent, and delete its history and conversations",
 		Args: cobra.MinimumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			defer a.sayIfSlow(deleting)()

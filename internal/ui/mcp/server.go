@@ -1,4 +1,4 @@
-// Package mcp offers skep's swarms and crons to another agent, over MCP. The work outlives that agent.
+// Package mcp offers skep's swarms, pipelines and crons to another agent, over MCP. The work outlives that agent.
 package mcp
 
 import (
@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -85,6 +86,8 @@ func (s *server) tools() []tool {
 		return export(name, description, parameters, readOnly, run)
 	}
 	_, swarmParameters := s.own.Describe("agent_swarm")
+	ownWords, pipelineParameters := s.own.Describe("pipeline")
+	_, pipelineFormat, _ := strings.Cut(ownWords, "\n\n") // The first paragraph is true only for skep's own model.
 	bySwarm := func(further, required string) json.RawMessage {
 		return fmt.Appendf(nil, `{"type":"object","properties":{"swarm_id":{"type":"string"}%s},"required":[%s]}`,
 			further, required)
@@ -113,6 +116,9 @@ func (s *server) tools() []tool {
 		exportAsItIs("cron_create", false, s.createCron),
 		exportAsItIs("cron_list", true, s.listCrons),
 		exportAsItIs("cron_delete", false, s.deleteCron),
+		export("pipeline", "Start a YAML file of stages, each a swarm on the results of the one before, and answer at once. "+
+			"Pass its pipeline_id to swarm_wait, swarm_status, swarm_resume and swarm_stop as their swarm_id.\n\n"+pipelineFormat,
+			pipelineParameters, false, s.startPipeline),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,14 +39,14 @@ func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (
 	if err != nil {
 		return "", err
 	}
-	started, err := s.swarm(ctx, receipt.ID)
+	started, err := s.find(ctx, receipt.ID)
 	if err != nil {
 		return "", err
 	}
 	if receipt.Warning != "" {
-		started.Warnings = append(started.Warnings, receipt.Warning)
+		started.Swarm.Warnings = append(started.Swarm.Warnings, receipt.Warning)
 	}
-	return s.own.FitSwarm(started)
+	return s.fit(ctx, started)
 }
 
 type swarmArgs struct {
@@ -65,12 +66,21 @@ func onSwarm(run func(context.Context, swarmArgs) (string, error)) handler {
 	}
 }
 
-func (s *server) swarm(ctx context.Context, id client.ID) (client.Swarm, error) {
+// find reports on a swarm or a pipeline.
+func (s *server) find(ctx context.Context, id client.ID) (client.Report, error) {
 	found, err := s.client.Status(ctx, id)
-	if err != nil || found.Swarm == nil {
-		return client.Swarm{}, cmp.Or(err, fmt.Errorf("%s is no swarm: swarm_status with no swarm_id lists them", id))
+	if err == nil && found.Swarm == nil && found.Pipeline == nil {
+		err = fmt.Errorf("%s is no swarm: swarm_status with no swarm_id lists them", id)
 	}
-	return *found.Swarm, nil
+	return found, err
+}
+
+// fit words what find has found, within the size of a result.
+func (s *server) fit(ctx context.Context, found client.Report) (string, error) {
+	if found.Pipeline != nil {
+		return s.own.FitPipeline(*found.Pipeline, s.client.PipelineResults(ctx, found.Pipeline.PipelineID))
+	}
+	return s.own.FitSwarm(*found.Swarm)
 }
 
 type listedSwarm struct {
@@ -82,19 +92,21 @@ type listedSwarm struct {
 func (s *server) status(ctx context.Context, args swarmArgs) (string, error) {
 	const mostListed = 100
 	if args.ID != "" {
-		swarm, err := s.swarm(ctx, args.ID)
-		if err == nil && args.From != nil {
-			swarm, err = s.page(ctx, swarm, *args.From)
+		found, err := s.find(ctx, args.ID)
+		if err == nil && args.From != nil && found.Swarm == nil {
+			err = fmt.Errorf("%s is a pipeline: from is for the swarm of one of its stages", args.ID)
+		} else if err == nil && args.From != nil {
+			*found.Swarm, err = s.page(ctx, *found.Swarm, *args.From)
 		}
 		if err != nil {
 			return "", err
 		}
-		return s.own.FitSwarm(swarm)
+		return s.fit(ctx, found)
 	}
 	sessions, err := s.client.ListWith(ctx, client.ListOptions{Limit: mostListed, Dir: s.settings.Dir, WithSwarms: true})
 	listed := []listedSwarm{}
 	for _, session := range sessions {
-		for _, id := range session.Swarms {
+		for _, id := range slices.Concat(session.Swarms, session.Pipelines) {
 			if len(listed) < mostListed {
 				listed = append(listed, listedSwarm{id, session.Title, session.CreatedAt})
 			}
@@ -127,44 +139,62 @@ func (s *server) wait(ctx context.Context, call *mcpsdk.CallToolRequest) (string
 	}
 	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	swarm, err := s.swarm(ctx, args.ID)
+	found, err := s.find(ctx, args.ID)
 	if err != nil {
 		return "", err
 	}
-	notify := progressNotifier(ctx, call)
-	notify(swarm.Summary, swarm.Total())
+	notifier := progressNotifier{call: call, told: -1, swarms: map[client.ID]skeptype.SwarmProgress{}}
+	notifier.noteReport(ctx, found)
 	subscription := s.client.Subscribe(args.ID, func(event client.Event) {
-		if event.ID == args.ID && event.Progress != nil {
-			notify(event.Progress.Summary, event.Progress.Total)
+		if _, isOwn := notifier.swarms[event.ID]; isOwn && event.Progress != nil {
+			notifier.swarms[event.ID] = *event.Progress
+			notifier.notify(ctx)
 		}
 	})
 	_, _ = s.client.Wait(waiting, client.Receipt{ID: args.ID}) // Whatever ended the wait, the status tells it.
 	subscription.Close()
-	swarm, err = s.swarm(ctx, args.ID)
+	found, err = s.find(ctx, args.ID)
 	if err != nil {
 		return "", err
 	}
-	notify(swarm.Summary, swarm.Total())
-	return s.own.FitSwarm(swarm)
+	notifier.noteReport(ctx, found)
+	return s.fit(ctx, found)
 }
 
-// progressNotifier tells a client that has asked for progress how many agents have ended.
-func progressNotifier(ctx context.Context, call *mcpsdk.CallToolRequest) func(summary skeptype.Summary, total int) {
-	token, told := call.Params.GetProgressToken(), -1
-	return func(summary skeptype.Summary, total int) {
-		// The protocol wants each figure to be above the last.
-		if ended := summary.Completed + summary.Failed + summary.Aborted; token != nil && ended > told {
-			told = ended
-			_ = call.Session.NotifyProgress(ctx, &mcpsdk.ProgressNotificationParams{
-				ProgressToken: token, Progress: float64(ended), Total: float64(total),
-				Message: fmt.Sprintf("%d of %d agents have ended", ended, total),
-			})
-		}
+// progressNotifier tells a client that has asked for progress how many agents have ended, in a swarm or in all stages.
+type progressNotifier struct {
+	call   *mcpsdk.CallToolRequest
+	swarms map[client.ID]skeptype.SwarmProgress
+	told   int
+}
+
+func (n *progressNotifier) noteReport(ctx context.Context, found client.Report) {
+	if swarm := found.Swarm; swarm != nil {
+		n.swarms[swarm.SwarmID] = skeptype.SwarmProgress{Summary: swarm.Summary, Total: swarm.Total()}
+	}
+	for _, stage := range cmp.Or(found.Pipeline, &client.Pipeline{}).Stages {
+		n.swarms[stage.SwarmID] = skeptype.SwarmProgress{Summary: stage.Summary, Total: stage.Total()}
+	}
+	n.notify(ctx)
+}
+
+func (n *progressNotifier) notify(ctx context.Context) {
+	var ended, total int
+	for _, swarm := range n.swarms {
+		ended, total = ended+swarm.Summary.Completed+swarm.Summary.Failed+swarm.Summary.Aborted, total+swarm.Total
+	}
+	// The protocol wants each figure to be above the last.
+	if token := n.call.Params.GetProgressToken(); token != nil && ended > n.told {
+		n.told = ended
+		_ = n.call.Session.NotifyProgress(ctx, &mcpsdk.ProgressNotificationParams{
+			ProgressToken: token, Progress: float64(ended), Total: float64(total),
+			Message: fmt.Sprintf("%d of %d agents have ended", ended, total),
+		})
 	}
 }
 
 func (s *server) resume(ctx context.Context, args swarmArgs) (string, error) {
-	_, err := s.swarm(ctx, args.ID)
+	_, err := s.find(ctx, args.ID)
 	if err == nil {
 		_, err = s.client.Resume(ctx, client.ResumeRequest{Settings: s.settings, ID: args.ID, Instruction: args.Prompt})
 	}
@@ -175,7 +205,7 @@ func (s *server) resume(ctx context.Context, args swarmArgs) (string, error) {
 }
 
 func (s *server) stop(ctx context.Context, args swarmArgs) (string, error) {
-	_, err := s.swarm(ctx, args.ID)
+	_, err := s.find(ctx, args.ID)
 	if err == nil {
 		err = s.client.Stop(ctx, args.ID)
 	}

@@ -25,6 +25,7 @@ func slashCommands() []slashCommand {
 	return []slashCommand{
 		{"/swarm", "toggle swarm mode; or on, off, or a PROMPT to fan out", (*model).swarmCommand},
 		{"/agents", "the swarm's agents, or with an ID those of an earlier one", (*model).showAgents},
+		{"/stages", "the pipeline's stages", (*model).stagesCommand},
 		{"/review", "accept, reject or send back a swarm's diffs", (*model).showReview},
 		{"/tasks", "background tasks", func(m *model, _ string) tea.Cmd { return m.push(taskList()) }},
 		{"/crons", "crons", func(m *model, _ string) tea.Cmd { return m.push(cronList(m.backend)) }},

@@ -151,20 +151,25 @@ func editDiff(edit arguments) string {
 	return lines[len(lines)-1]
 }
 
-// resultSummary is a line for the result of an agent, a swarm or a task, and nothing for any other.
+// resultSummary is a line for the result of an agent, a swarm, a pipeline or a task, and nothing for any other.
 func resultSummary(result string, width int) []string {
 	var of struct {
 		Status  string
 		Summary *skeptype.Summary
 		Output  string
+		Stages  []skeptype.Stage
 	}
 	if !strings.HasPrefix(result, "{") || json.Unmarshal([]byte(result), &of) != nil || of.Status == "" {
 		return nil
 	}
+	listed := "agents"
+	if len(of.Stages) > 0 {
+		of.Summary, listed = new(client.Pipeline{Stages: of.Stages}.Summary()), "stages"
+	}
 	if of.Summary != nil {
 		return []string{
-			cell(fmt.Sprintf("%d completed, %d failed, %d aborted (tab: the agents)", of.Summary.Completed,
-				of.Summary.Failed, of.Summary.Aborted), width),
+			cell(fmt.Sprintf("%d completed, %d failed, %d aborted (tab: the %s)", of.Summary.Completed,
+				of.Summary.Failed, of.Summary.Aborted, listed), width),
 		}
 	}
 	return []string{cell(strings.TrimSuffix(of.Status+": "+of.Output, ": "), width)}

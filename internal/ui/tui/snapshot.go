@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -16,6 +17,19 @@ func (s snapshot) busy() bool {
 }
 
 func (s snapshot) swarming() bool { return s.Swarm != nil && !s.Swarm.Status.Ended() }
+
+func (s snapshot) runsPipeline() bool { return s.Pipeline != nil && !s.Pipeline.Status.Ended() }
+
+// showsPipeline reports whether the session's pipeline matters more than its swarm: it runs, or it is the newer.
+func (s snapshot) showsPipeline() bool {
+	switch {
+	case s.runsPipeline():
+		return true
+	case s.Pipeline == nil || s.swarming():
+		return false
+	}
+	return s.Swarm == nil || wire.CallOf(s.Pipeline.PipelineID) > wire.CallOf(s.Swarm.SwarmID)
+}
 
 // history lists the person's own prompts.
 func (s snapshot) history() (prompts []string) {
@@ -33,7 +47,7 @@ func (m *model) accept(state skeptype.Snapshot) {
 	next := snapshot{state}
 	messages := len(next.Conversation.Messages)
 	hasAnswered := m.busy() && messages > 0 || m.Session.SessionID != "" && messages > len(m.Conversation.Messages)
-	hasEnded := !next.busy() && (hasAnswered || m.swarming())
+	hasEnded := !next.busy() && (hasAnswered || m.swarming() || m.runsPipeline())
 	m.ringBell = m.ringBell || hasEnded || len(next.Approvals) > 0 && len(m.Approvals) == 0
 	m.snapshot = next
 	maps.DeleteFunc(m.deferred, func(id client.ApprovalID, _ bool) bool { return !m.awaits(id) })

@@ -88,13 +88,21 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 
 func swarmHeader(swarm client.Swarm, width int) []string {
 	count, agents := swarm.Summary, len(swarm.Agents)+swarm.Omitted
-	ended, running := count.Completed+count.Failed+count.Aborted, 0
+	running := 0
 	for _, agent := range swarm.Agents {
 		if agent.Status == client.Running || agent.Status == client.Waiting {
 			running++
 		}
 	}
-	facts := fmt.Sprintf("%d/%d", ended, agents)
+	facts := formatProgress(count, running, agents) + " · " + formatDuration(time.Duration(swarm.DurationMS)*time.Millisecond)
+	if left, known := timeLeft(swarm); known {
+		facts += " · about " + formatDuration(left) + " left"
+	}
+	return []string{" " + progressBar(count, agents, min(max(width-ansi.StringWidth(facts)-3, 4), width/3)) + " " + facts}
+}
+
+func formatProgress(count skeptype.Summary, running, agents int) string {
+	facts := fmt.Sprintf("%d/%d", count.Completed+count.Failed+count.Aborted, agents)
 	for _, fact := range []struct {
 		count int
 		label string
@@ -104,16 +112,14 @@ func swarmHeader(swarm client.Swarm, width int) []string {
 			facts += " · " + fact.style.Render(fmt.Sprint(fact.count, " ", fact.label))
 		}
 	}
-	facts += " · " + formatDuration(time.Duration(swarm.DurationMS)*time.Millisecond)
-	if left, known := timeLeft(swarm); known {
-		facts += " · about " + formatDuration(left) + " left"
-	}
-	bar := min(max(width-ansi.StringWidth(facts)-3, 4), width/3)
-	done, over := bar*count.Completed/max(agents, 1), bar*ended/max(agents, 1)
-	return []string{
-		" " + good.Render(strings.Repeat("█", done)) + bad.Render(strings.Repeat("▓", over-done)) +
-			faint.Render(strings.Repeat("░", bar-over)) + " " + facts,
-	}
+	return facts
+}
+
+func progressBar(count skeptype.Summary, agents, width int) string {
+	ended := count.Completed + count.Failed + count.Aborted
+	done, over := width*count.Completed/max(agents, 1), width*ended/max(agents, 1)
+	return good.Render(strings.Repeat("█", done)) + bad.Render(strings.Repeat("▓", over-done)) +
+		faint.Render(strings.Repeat("░", width-over))
 }
 
 // omissionLine says so if only some of a swarm's agents are listed, and names the command that lists all.

@@ -251,6 +251,9 @@ func (m *model) onChatKey(key tea.KeyPressMsg) tea.Cmd {
 	case name == "tab" && m.input.empty() && len(m.deferred) > 0:
 		clear(m.deferred)
 	case name == "tab" && m.input.empty():
+		if m.showsPipeline() {
+			return m.showStages()
+		}
 		return m.showAgents("")
 	case name == "pgup" || name == "pgdown":
 		m.chat.scroll(name)

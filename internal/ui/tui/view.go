@@ -56,7 +56,9 @@ func (m *model) frame() (lines []string, cursor *tea.Cursor) {
 
 func (m *model) chatLines(room int) []string {
 	var pinned []string
-	if m.swarming() || m.Swarm != nil && len(m.Conversation.Messages) == 0 {
+	if m.runsPipeline() || m.Pipeline != nil && len(m.Conversation.Messages) == 0 {
+		pinned = pipelinePanel(*m.Pipeline, m.width, room*2/3)
+	} else if m.swarming() || m.Swarm != nil && len(m.Conversation.Messages) == 0 {
 		pinned = swarmPanel(*m.Swarm, m.now, m.width, room*2/3)
 	} else if m.dialog == nil {
 		pinned = todos(m.Conversation.Messages, room/3, m.width)
@@ -91,7 +93,7 @@ func (m *model) pendingLines() (lines []string) {
 		return []string{warning.Render("■ Interrupted.")}
 	case turn != nil && turn.Status != client.Completed:
 		return paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2))
-	case len(m.Conversation.Messages) == 0 && m.Swarm == nil:
+	case len(m.Conversation.Messages) == 0 && m.Swarm == nil && m.Pipeline == nil:
 		return []string{
 			"", bold.Render("  skep") + faint.Render("  in "+text.OneLine(m.Session.Cwd, 200)), "",
 			"  Say what you want done. The work goes on if you close the terminal.",

@@ -150,6 +150,17 @@ func swarming(m *model) {
 	}
 }
 
+func runningPipeline(m *model) {
+	swarming(m)
+	m.Swarm, m.Pipeline = nil, &client.Pipeline{
+		PipelineID: "s.p1", Description: "An audit", Status: client.Running, DurationMS: 250_000, Stages: []skeptype.Stage{
+			{Name: "find", SwarmID: "s.p1.find", Status: client.PartialFailure, Summary: skeptype.Summary{Completed: 38, Failed: 2}},
+			{Name: "confirm", SwarmID: "s.p1.confirm", Status: client.Running, Summary: skeptype.Summary{Completed: 30}, Running: 16, Queued: 44},
+			{Name: "report", SwarmID: "s.p1.report", Status: client.Queued},
+		},
+	}
+}
+
 func asks(approval client.Approval) func(*model) {
 	return func(m *model) {
 		swarming(m)
@@ -167,9 +178,14 @@ func opens(command string) func(*model) {
 }
 
 var scenes = map[string]func(*model){
-	"new":             func(m *model) { m.press("/s") },
-	"chat":            chatting,
-	"swarm":           swarming,
+	"new":      func(m *model) { m.press("/s") },
+	"chat":     chatting,
+	"swarm":    swarming,
+	"pipeline": runningPipeline,
+	"stages": func(m *model) {
+		runningPipeline(m)
+		m.press("\t")
+	},
 	"agents":          opens("/agents"),
 	"tasks":           opens("/tasks"),
 	"help":            opens("/help"),

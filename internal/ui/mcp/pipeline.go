@@ -1,0 +1,36 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+
+	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skep/skep/client"
+)
+
+func (s *server) startPipeline(ctx context.Context, call *mcpsdk.CallToolRequest) (string, error) {
+	path, id, err := s.own.ParsePipeline(string(call.Params.Arguments))
+	if err != nil {
+		return "", err
+	}
+	if id != "" {
+		if found, _ := s.client.Status(ctx, id); found.Pipeline == nil {
+			return "", fmt.Errorf("there is no pipeline %q: leave pipeline_id out to start one", id)
+		}
+	}
+	receipt, err := s.client.StartPipeline(ctx, client.PipelineRequest{
+		Settings: s.settings, ID: id, Path: path, Amend: id != "", FromModel: true,
+	})
+	if err != nil {
+		return "", err
+	}
+	started, err := s.find(ctx, receipt.ID)
+	if err != nil {
+		return "", err
+	}
+	if receipt.Warning != "" {
+		started.Pipeline.Warnings = append(started.Pipeline.Warnings, receipt.Warning)
+	}
+	return s.fit(ctx, started)
+}
