@@ -79,7 +79,8 @@ func runExamples(t *testing.T, script string) {
 		}
 		return say("done")
 	})
-	w.maySpendElsewhere(2) // the doctor
+	w.maySpendElsewhere(2)                             // the doctor
+	w.mayRepeat(4 * strings.Count(script, "votes: 3")) // Voters are asked in the same words.
 	w.write("go.mod", "module example\n")
 	w.write("main.go", "package main\n\nfunc main() {}\n")
 	w.write("lib/lib.go", "package lib\n")

@@ -113,6 +113,12 @@ func TestRecordingAHome(t *testing.T) {
 		_, err = skep.Wait(w.ctx, amended)
 		require.NoError(t, err)
 	}
+	w.write("p.yaml", "items: [item0, item1, item2]\nstages:\n- {name: find, template: '{{item}} of a pipeline'}\n"+
+		"- {name: report, gather: true, template: 'report {{items}}'}")
+	pilot, err := skep.StartPipeline(w.ctx, client.PipelineRequest{Settings: settings, ID: "pipeline", Path: w.dir + "/p.yaml", Limit: 2})
+	require.NoError(t, err)
+	_, err = skep.Wait(w.ctx, pilot)
+	require.NoError(t, err)
 	asking := client.Prompt{Settings: settings, Session: "asking", Text: "ask", Images: [][]byte{[]byte(screenshot(t))}}
 	asking.Env = append(slices.Clip(settings.Env), "SKEP_PROTOCOL=messages")
 	asking.Model, asking.Effort, asking.Budget = "own/claude-sonnet-5-6", "low", 5
@@ -153,11 +159,19 @@ func finishHome(t *testing.T, archive string) {
 	assert.Equal(t, "done", w.untilRuns("cron", 1).Runs[0].Output)
 
 	beforeAmending := []string{"first", "second", "third", "fourth", "fifth"}
-	if !slices.Contains(beforeAmending, strings.TrimSuffix(filepath.Base(archive), ".tar.gz")) {
+	name := strings.TrimSuffix(filepath.Base(archive), ".tar.gz")
+	if !slices.Contains(beforeAmending, name) {
 		calls := w.model.Count()
 		amended := result[client.Swarm](w, w.start("resume", "amended", "--all", "--json"), 0)
 		assert.Equal(t, "amended.2=new amended.1=kept amended.3=later", roster(amended))
 		assert.Equal(t, calls+2, w.model.Count())
+	}
+	if !slices.Contains(append(beforeAmending, "sixth", "seventh"), name) {
+		calls := w.model.Count()
+		w.ok("resume", "pipeline")
+		assert.Equal(t, calls, w.model.Count(), "each result is still found by its key")
+		assert.Equal(t, "find completed 3+0, report completed 1+0", outline(result[client.Pipeline](w, w.start("resume", "pipeline", "--all", "--json"), 0)))
+		assert.Equal(t, calls+2*2, w.model.Count())
 	}
 }
 
