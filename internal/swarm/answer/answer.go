@@ -3,6 +3,7 @@ package answer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,6 +39,11 @@ func Compile(written []byte) (Schema, error) {
 	err := checkDepth(written)
 	if err == nil {
 		err = json.Unmarshal(written, &schema)
+	}
+	if misplaced, isMisplaced := errors.AsType[*json.UnmarshalTypeError](err); isMisplaced { // Its own words name Go's types.
+		keyword := misplaced.Field[strings.LastIndex(misplaced.Field, ".")+1:]
+		err = fmt.Errorf(`a JSON %s cannot stand in %s. Each subschema is an object, such as {"type": "string"}`,
+			misplaced.Value, cmp.Or(keyword, "its place"))
 	}
 	if err == nil {
 		schema.Schema = strings.Replace(schema.Schema, "https://json-schema.org/draft-07",

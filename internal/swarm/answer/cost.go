@@ -29,6 +29,7 @@ type value = any
 // node is a subschema, by the values that its own subschemas apply to.
 type node struct {
 	pointer    string
+	keywords   map[string]value
 	same       []*node // the value itself
 	named      map[string]*node
 	members    []*node // any member of an object
@@ -84,8 +85,8 @@ func (o outline) read(pointer string, schema value) (_ *node, err error) {
 	}
 	n := &node{pointer: pointer, named: map[string]*node{}}
 	o.nodes[pointer] = n
-	keywords, _ := schema.(map[string]value)
-	for keyword, content := range keywords {
+	n.keywords, _ = schema.(map[string]value)
+	for keyword, content := range n.keywords {
 		if err := o.readKeyword(n, keyword, content); err != nil {
 			return nil, err
 		}

@@ -119,3 +119,20 @@ func (s Stage) GroupColumn(columns []string) (int, error) {
 	return 0, fmt.Errorf("the stage gathers by %s, and the columns are: %s", text.OneLine(s.GroupBy, 60),
 		text.OneLine(strings.Join(columns, ", "), 400))
 }
+
+var readsData = regexp.MustCompile(`(^|[^\w\])"])\.data\b`)
+
+// Doubts says what is likely to be a mistake, though it may be meant.
+func (p Pipeline) Doubts() (doubts []string) {
+	doubt := func(s Stage, key Key, expression string, hasSchema bool) {
+		if !hasSchema && readsData.MatchString(expression) {
+			doubts = append(doubts, fmt.Sprintf("In line %d of %s, %s reads .data, which only a stage with a schema gives.",
+				s.Line(key), p.File, key))
+		}
+	}
+	for i, s := range p.Stages {
+		doubt(s, "select", s.Select, i > 0 && p.Stages[i-1].Schema != "")
+		doubt(s, "vote_on", s.VoteOn, s.Schema != "")
+	}
+	return doubts
+}

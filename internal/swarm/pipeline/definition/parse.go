@@ -220,6 +220,9 @@ func (l *loader) decodeSchema(into *string) decoder {
 		if _, err := answer.Compile([]byte(written)); err != nil {
 			return err
 		}
+		if err := answer.FindSlip([]byte(written)); err != nil {
+			return err
+		}
 		var compact bytes.Buffer
 		err = json.Compact(&compact, []byte(written))
 		*into = compact.String()

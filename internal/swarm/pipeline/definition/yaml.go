@@ -185,10 +185,16 @@ func asTyped(node *yaml.Node) string {
 // A decoder sets something from the value of a key.
 type decoder func(value *yaml.Node) error
 
+// cutByComment matches what is left of a text such as "Fix issue #{{number}}".
+var cutByComment = regexp.MustCompile(`^#(\{\{|\d)`)
+
 func decodeText(into *string) decoder {
 	return func(value *yaml.Node) error {
 		if value.Kind != yaml.ScalarNode {
 			return errors.New("it must be a text: put one that begins with a brace or a bracket in single quotes")
+		}
+		if cutByComment.MatchString(value.LineComment) {
+			return errors.New("a # after a space begins a comment, which would cut the text short: put it all in single quotes")
 		}
 		if *into = strings.TrimSpace(value.Value); *into == "" || value.ShortTag() == nullTag {
 			return errors.New("it is empty: fill it in, or leave it out")
