@@ -47,19 +47,28 @@ func TestAModelWritesAPipelineThatAPersonApprovesAndGoesOnWithIt(t *testing.T) {
 func TestAPersonsPipelineIsReportedAndItsLeadIsBriefed(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
 		if r.IsLead() {
-			return say("%s", r.Last())
+			return steps(use("pipeline", args{"path": "own.yaml"}))(r)
+		} else if itemOf(r) == "make" {
+			return steps(sh("touch made"))(r)
 		}
 		return staged(r)
 	})
+	w.write("own.yaml", "items: [it]\nstages: [{name: make, template: 'make {{item}}'}]")
 	h := w.hook()
 	result[client.Pipeline](w, w.pipeline(1, threeStages, "--notify", h.url), 0)
 	sent := receive(w, h.posts)
 	assert.Equal(t, notify.PipelineEnded, sent.Type)
 	assert.Contains(t, sent.Output, "confirm: 1 completed, 0 failed, 0 aborted.")
 	assert.Contains(t, sent.Output, "real0")
-	w.ok("run", "--session", "p.session", "What came of it?")
-	w.until("the lead is asked", func() bool { return w.lastRequest().IsLead() })
-	assert.Regexp(t, `(?s)The person has run the pipeline p.*real0`, w.lastRequest().Last())
+
+	w.ok("run", "--session", "p.session", "--allow", "agent_swarm", "--detach", "Go on from there.")
+	asked := w.untilAsked(1)[0]
+	assert.Regexp(t, `(?s)The person has run the pipeline p.*real0`, w.model.Requests()[3].Last())
+	assert.Equal(t, client.ID("p.session.p1.make.0"), asked.AgentID, "no agent has a longer id")
+	w.ok("approve", string(asked.ApprovalID))
+	w.ok("wait", "p.session.p1")
+	assert.True(t, w.exists("made"))
+	w.until("the lead has answered", func() bool { return status[client.Session](w, "p.session").Status == client.Idle })
 }
 
 func TestAFileCannotDoWhatItsAgentsMayNot(t *testing.T) {

@@ -131,6 +131,17 @@ func TestAnExpressionThatNeverEndsPausesItsPipeline(t *testing.T) {
 	assert.Equal(t, 8+8+1, w.model.Count())
 }
 
+func TestAStopDoesNotWaitForALongPass(t *testing.T) {
+	w := newWorld(t, staged)
+	slow := strings.Replace(threeStages, "- name: find", "- name: find\n    select: last(range(3e6)) as $wait | .item", 1)
+	w.write("p.yaml", "items: {command: seq 5000}"+slow)
+	w.ok("pipeline", "p.yaml", "--id", "p", "--detach")
+	w.until("the stages are being fed", func() bool { return strings.Contains(w.runs("WorkflowId = 'p'", 1)[0].history.String(), "FeedStages") })
+	w.ok("stop", "p")
+	assert.Equal(t, client.Aborted, status[client.Pipeline](w, "p").Status)
+	assert.Zero(t, w.model.Count())
+}
+
 func TestAPipelineRunsOnAPool(t *testing.T) {
 	w := newWorld(t, staged)
 	w.write("p.yaml", "items: [item0]"+threeStages)

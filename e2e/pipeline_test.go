@@ -161,7 +161,7 @@ func TestAnAmendedPipelineRunsOnlyWhatHasChanged(t *testing.T) {
 	edited := strings.Replace(threeStages, "select: .output", `select: .output | sub("1"; "9")`, 1)
 	refused := w.pipeline(3, edited).wait()
 	assert.Equal(t, 2, refused.code)
-	assert.Contains(t, refused.stderr, "stage confirm has another select")
+	assert.Contains(t, refused.stderr, "stage confirm differs in select")
 	preview := result[skeptype.PipelinePreview](w, w.pipeline(3, edited, "--dry-run"), 0)
 	assert.Equal(t, []int{0, 1, 2}, []int{preview.Stages[0].ToRun, preview.Stages[1].ToRun, preview.Stages[1].Kept})
 
@@ -171,6 +171,7 @@ func TestAnAmendedPipelineRunsOnlyWhatHasChanged(t *testing.T) {
 	assert.Equal(t, []int{3, 4, 2}, calls())
 
 	checked := strings.Replace(threeStages, "- name: find", "- name: search\n    verify: echo $SKEP_ITEM >> checked", 1)
+	assert.Equal(t, 3, result[skeptype.PipelinePreview](w, w.pipeline(3, checked, "--dry-run"), 0).Stages[0].Rechecked)
 	ended = result[client.Pipeline](w, w.pipeline(3, checked, "--amend"), 0)
 	assert.Contains(t, ended.Output, "real1")
 	assert.ElementsMatch(t, items(3), strings.Fields(w.read("checked")))
@@ -197,6 +198,53 @@ func TestAmendingARunningPipelineStopsWhatIsObsolete(t *testing.T) {
 	assert.Equal(t, "report [\n\"real9\",\n\"real1\"\n]", result[client.Pipeline](w, amended, 0).Output)
 	result[client.Pipeline](w, first, 0)
 	assert.Equal(t, 2+3+1, w.model.Count())
+}
+
+func TestANewCheckOfOneStageCutsNoCallOfTheNext(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if itemOf(r) == "confirm" {
+			hold(r, release)
+		}
+		return staged(r)
+	})
+	running := w.pipeline(1, threeStages)
+	w.untilRequests(2)
+	checked := strings.Replace(threeStages, "- name: find", "- name: find\n    verify: echo $$ > pid; "+gate("go"), 1)
+	w.pipeline(1, checked, "--amend", "--detach").wait()
+	w.processIn("pid")
+	w.write("go", "")
+	w.ok("wait", "p.find")
+	close(release)
+	assert.Contains(t, result[client.Pipeline](w, running, 0).Output, "real0")
+	assert.Equal(t, 3, w.model.Count())
+}
+
+func TestNeitherAttachingNorResumingAnAgentLiftsAHalt(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if jobOf(r) == "find item1" {
+			hold(r, release)
+		}
+		return staged(r)
+	})
+	running := w.pipeline(2, threeStages)
+	w.untilRequests(3)
+	w.ok("wait", "p.confirm.0")
+	w.ok("stop", "p.confirm")
+	w.pipeline(2, threeStages, "--detach").wait()
+	assert.Contains(t, w.skep("resume", "p.find.0").stderr, "pipeline p has been halted")
+	close(release)
+	assert.Equal(t, "stage confirm was stopped", result[client.Pipeline](w, running, 1).Error)
+	assert.Equal(t, []int{1, 0}, []int{w.calls("confirm"), w.calls("report")})
+}
+
+func TestACommandForTheItemsThatHangsIsAmendedAway(t *testing.T) {
+	w := newWorld(t, staged)
+	w.write("p.yaml", `items: {command: "echo $$ > pid; sleep 9999"}`+threeStages)
+	w.ok("pipeline", "p.yaml", "--id", "p", "--detach")
+	w.processIn("pid")
+	assert.Contains(t, result[client.Pipeline](w, w.pipeline(1, threeStages, "--amend"), 0).Output, "real0")
 }
 
 func TestAStoppedPipelineGathersNothingUntilItIsResumed(t *testing.T) {
@@ -253,10 +301,20 @@ func TestAnExpressionThatFailsOnOneItemFailsOnlyThat(t *testing.T) {
 }
 
 func TestABudgetThatRunsOutInTheSecondStageIsRaised(t *testing.T) {
-	w := newWorld(t, staged)
+	release := make(chan struct{})
+	w := newWorld(t, func(r *request) reply {
+		if itemOf(r) == "confirm" {
+			hold(r, release)
+		}
+		return staged(r)
+	})
 	one := result[client.Swarm](w, w.swarm(1), 0).TokensUsed
 	inTurn := strings.Replace(threeStages, "template: confirm", "concurrency: 1\n    template: confirm", 1)
-	ended := result[client.Pipeline](w, w.pipeline(4, inTurn, "--budget-tokens", fmt.Sprint(one*11/2)), 1)
+	running := w.pipeline(4, inTurn, "--budget-tokens", fmt.Sprint(one*11/2))
+	w.untilRequests(1 + 4 + 1)
+	w.ok("wait", "p.find")
+	close(release)
+	ended := result[client.Pipeline](w, running, 1)
 	assert.Equal(t, "find completed 4+0, confirm aborted 2+1, report aborted 0+0", outline(ended))
 	assert.Contains(t, w.skep("wait", "p").stderr, "To go on: skep resume p --budget-tokens MORE")
 
@@ -392,6 +450,18 @@ func TestTheMigrationExample(t *testing.T) {
 	calls := w.model.Count()
 	w.ok("resume", "p")
 	assert.Equal(t, calls, w.model.Count(), "a merge makes no result obsolete")
+}
+
+func TestAStageWithVotesIsMergedOnlyAsAPersonChooses(t *testing.T) {
+	w := newWorld(t, steps(sh(`touch "$(basename "$PWD")"`), say("done")))
+	w.write("file", "")
+	w.repository()
+	stages := "\nstages: [{name: edit, template: 'edit {{item}}', worktree: true, votes: 2, vote_on: .output}]"
+	result[client.Pipeline](w, w.pipeline(1, stages, "--permission", "auto"), 0)
+	assert.Contains(t, w.skep("merge", "p.edit").stderr, "some may have been outvoted")
+	w.ok("merge", "p.edit", "--only", "p.edit.1")
+	assert.Equal(t, []bool{false, true}, []bool{w.exists("p.edit.0"), w.exists("p.edit.1")})
+	assert.Contains(t, w.skep("resume", "p", "Try harder.").stderr, "the instruction has no effect")
 }
 
 func TestTheTriageExample(t *testing.T) {

@@ -155,7 +155,9 @@ type StagePreview struct {
 	Outline string `json:"outline"`
 	// Kept counts the agents that have completed already.
 	Kept int `json:"kept"`
-	// ToRun counts those that would run.
+	// Rechecked counts those of them whose work a changed check would be tried on. Each that fails it goes on, and is paid for.
+	Rechecked int `json:"rechecked,omitempty"`
+	// ToRun counts the agents that would run.
 	ToRun int `json:"to_run"`
 	// MoreMayCome reports whether work that has yet to be done may give it further items.
 	MoreMayCome bool `json:"more_may_come"`

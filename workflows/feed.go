@@ -20,19 +20,22 @@ func (s *swarm) listenForFeeds(work workflow.Context) {
 	}
 }
 
-// takeUnreadFeeds is also called before the run continues as new, which would lose them.
+// takeUnreadFeeds is also called before the run closes. A swarm that is ending drops them, and its pipeline sees that.
 func (s *swarm) takeUnreadFeeds(ctx workflow.Context) {
 	if s.Feed == nil {
 		return
 	}
 	feeds := workflow.GetSignalChannel(ctx, wire.SignalFeed)
-	for s.work.Err() == nil && feeds.Len() > 0 {
+	for feeds.Len() > 0 {
 		var feed wire.Feed
 		feeds.ReceiveAsync(&feed)
+		if s.work.Err() != nil {
+			continue
+		}
 		if feed.Version > s.Feed.Version {
 			s.Halted = ""
 		}
-		s.Feed, s.Size, s.in.Concurrency = &feed, feed.Size, feed.Concurrency
+		s.Feed, s.End, s.Size, s.in.Concurrency = &feed, feed.End, feed.Size, feed.Concurrency
 		s.Stale, s.Halted = s.Stale || feed.Survey, cmp.Or(s.Halted, feed.Halt)
 		s.showDetails(ctx)
 	}
@@ -42,3 +45,6 @@ func (s *swarm) takeUnreadFeeds(ctx workflow.Context) {
 func (s *swarm) awaitsItems() bool {
 	return s.Feed != nil && s.Feed.Open && s.Halted == "" && s.work.Err() == nil
 }
+
+// isOverfed reports whether the history has grown long. Feeds add to it even while no agent starts or ends.
+func (s *swarm) isOverfed(ctx workflow.Context) bool { return s.Feed != nil && historyIsLong(ctx) }

@@ -49,7 +49,7 @@ func (p *pipeline) run(ctx workflow.Context) (wire.Ending, error) {
 	p.swarms.adopt(p.work)
 	workflow.Go(p.work, p.recordStop)
 	for reopenings := 0; ; {
-		version := p.stages.Version
+		version, wanted := p.stages.Version, p.wanted
 		end, err := p.takeRound(ctx, reopenings < maxReopenings)
 		if errors.Is(err, errContinueAsNew) {
 			p.in.Carried = &p.PipelineProgress
@@ -58,7 +58,9 @@ func (p *pipeline) run(ctx workflow.Context) (wire.Ending, error) {
 		if err == nil && !end.Again {
 			awaitUncancelled(ctx, func() bool { return p.swarms.empty() || p.isBehind() })
 		}
-		if err != nil || ctx.Err() != nil || !end.Again && !p.isBehind() {
+		// After an error, only a request that has come during this round is worth another.
+		goesOn := end.Again || p.isBehind() && (err == nil || p.wanted > wanted)
+		if !goesOn || ctx.Err() != nil {
 			return p.report(ctx, end, err)
 		}
 		reopenings++
@@ -86,11 +88,23 @@ func (p *pipeline) takeRound(ctx workflow.Context, mayReopen bool) (wire.FeedEnd
 		return wire.FeedEnd{}, errContinueAsNew
 	}
 	if stages.ListsItems {
-		if _, err := execute(ctx, wire.ListItems, "", wire.None{}); err != nil {
+		if err := p.listItems(ctx); err != nil {
 			return wire.FeedEnd{}, err
 		}
 	}
 	return execute(detached(ctx), wire.FeedStages, "", wire.FeedRequest{Version: stages.Version, MayReopen: mayReopen})
+}
+
+// listItems gives way to a person, who may have mended the command. If not, the next round finds that still running.
+func (p *pipeline) listItems(ctx workflow.Context) error {
+	listing, giveWay := workflow.WithCancel(ctx)
+	defer giveWay()
+	workflow.Go(listing, func(listing workflow.Context) {
+		_ = workflow.Await(listing, p.isBehind)
+		giveWay()
+	})
+	_, err := execute(listing, wire.ListItems, "", wire.None{})
+	return err
 }
 
 // open starts a stage's swarm, or follows one that a terminated run has left running.

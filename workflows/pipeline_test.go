@@ -2,12 +2,14 @@ package workflows
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
@@ -79,6 +81,25 @@ func TestAFedSwarmStartsOnlyWhatItHasBeenToldOfAndWaitsForMore(t *testing.T) {
 			r.SignalWorkflow(wire.SignalFeed, feed)
 		}, time.Duration(i+1)*time.Hour)
 	}
-	r.run(wire.KindSwarm, wire.SwarmInput{ID: "p.find", Size: 3, Concurrency: 1, Feed: &wire.Feed{Version: 1, Open: true}})
+	r.run(wire.KindSwarm, wire.SwarmInput{ID: "p.find", Concurrency: 1, Feed: &wire.Feed{Version: 1, Open: true}})
 	assert.Equal(t, []int{0, 1, 1, 2}, append(startedBefore, len(r.requests)))
+}
+
+func TestAFedSwarmWithNoFreeSlotContinuesAsNew(t *testing.T) {
+	r := newRig(t, nil)
+	r.replace(wire.KindAgent, func(ctx workflow.Context, _ wire.AgentInput) (wire.Ending, error) {
+		return wire.Ending{}, workflow.Sleep(ctx, time.Hour)
+	})
+	returns(r, wire.NextAgents, []wire.PageEntry{{Agent: &wire.AgentInput{AgentSpec: wire.AgentSpec{ID: "p.find.0"}}}})
+	r.RegisterDelayedCallback(func() { r.SignalWorkflow(wire.SignalFeed, wire.Feed{End: 2, Concurrency: 1}) }, time.Second)
+	r.RegisterDelayedCallback(func() {
+		r.SetContinueAsNewSuggested(true)
+		r.SignalWorkflow(wire.SignalFeed, wire.Feed{End: 3, Concurrency: 1})
+	}, time.Minute)
+	r.ExecuteWorkflow(string(wire.KindSwarm), wire.SwarmInput{ID: "p.find", Feed: &wire.Feed{Open: true}})
+	next, isContinued := errors.AsType[*workflow.ContinueAsNewError](r.GetWorkflowError())
+	require.True(t, isContinued)
+	var in wire.SwarmInput
+	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &in))
+	assert.Len(t, in.Carried.Running, 1, "it has not waited for that agent")
 }

@@ -61,7 +61,7 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 			awaitUncancelled(ctx, func() bool { return s.isDone() || s.hasMore() })
 			continue
 		}
-		awaitUncancelled(ctx, func() bool { return !s.hasMore() || s.Stale || s.hasRoom() })
+		awaitUncancelled(ctx, func() bool { return !s.hasMore() || s.Stale || s.hasRoom() || s.isOverfed(ctx) })
 		if historyIsLong(ctx) {
 			awaitUncancelled(ctx, s.agents.allStarted)
 			s.takeUnreadFeeds(ctx)
@@ -80,11 +80,7 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 
 // hasMore reports whether there may be more agents to start.
 func (s *swarm) hasMore() bool {
-	end := cmp.Or(s.End, s.Size)
-	if s.Feed != nil {
-		end = s.Feed.End
-	}
-	return (s.Stale || s.Cursor < end && s.Halted == "") && s.work.Err() == nil
+	return (s.Stale || s.Cursor < cmp.Or(s.End, s.Size) && s.Halted == "") && s.work.Err() == nil
 }
 
 func (s *swarm) isDone() bool { return !s.hasMore() && s.agents.empty() && !s.awaitsItems() }
@@ -183,5 +179,6 @@ func (s *swarm) report(ctx workflow.Context) (wire.Ending, error) {
 		return wire.Ending{}, err
 	}
 	outcome.StoppedBy = s.stoppedBy
+	s.takeUnreadFeeds(ctx)
 	return closeRun(ctx, wire.Ending{Outcome: outcome}, s.in.ID)
 }

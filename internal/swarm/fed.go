@@ -24,7 +24,7 @@ type Fed struct {
 	members []fedMember       // by number
 	byKey   map[wire.Hash]int // the numbers
 	marks   map[int]plan.Marks
-	// hasNewlyDue is set when an agent that had ended turns out to be due.
+	// hasNewlyDue is set when an agent that had been launched turns out to be due again.
 	hasNewlyDue bool
 	// askedAt is when Temporal was last asked whether an agent really runs.
 	askedAt time.Time
@@ -186,7 +186,7 @@ func (f *Fed) keep(entry plan.Entry) *fedMember {
 
 func (f *Fed) readStanding(member *fedMember) error {
 	record, _, err := runs.RecordFile(f.Runs.Home, member.entry.Agent.ID).Read()
-	hadEnded := member.Status.Ended()
+	wasDue := member.Status == skeptype.Queued
 	wasTerminated := member.Status == skeptype.Aborted && member.Launches == record.Launches
 	member.Standing = Standing{
 		Status: record.FinalOutcome().Status, Launches: record.Launches, Sample: forecast.SampleOf(subagent.Figures(record)),
@@ -195,7 +195,7 @@ func (f *Fed) readStanding(member *fedMember) error {
 	case err != nil:
 		member.Status = skeptype.Failed
 	case member.entry.IsDue(record):
-		member.Status, f.hasNewlyDue = skeptype.Queued, f.hasNewlyDue || hadEnded
+		member.Status, f.hasNewlyDue = skeptype.Queued, f.hasNewlyDue || !wasDue
 	case record.Outcome == nil && !wasTerminated:
 		member.Status = skeptype.Running
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/worktree"
+	"github.com/skep/skep/skeptype"
 )
 
 // Order is one agent that a pipeline wants of a stage.
@@ -25,20 +26,29 @@ type Order struct {
 // appendedAtOnce bounds how long the swarm's lock is held.
 const appendedAtOnce = 8 * plan.PageSize
 
+// Wanted is all that a pipeline wants of a stage for now.
+type Wanted struct {
+	Orders []*Order
+	Origin worktree.Origin // of new worktrees
+	// SparesRunning leaves the agents that run alone, since their orders may come back.
+	SparesRunning bool
+}
+
 // Fill makes the plan's current entries those of the orders. One whose key has an entry keeps that entry's agent,
 // as in an amendment. It reports whether any entry was changed in place, which the swarm must then be told.
-func (f *Fed) Fill(ctx context.Context, p Planner, origin worktree.Origin, orders []*Order) (hasEdited bool, _ error) {
-	added, renewed, isWanted := f.sort(orders)
+func (f *Fed) Fill(ctx context.Context, p Planner, wanted Wanted) (hasEdited bool, _ error) {
+	added, renewed, isWanted := f.sort(wanted.Orders)
 	edits := map[int]func(*plan.Entry){}
 	for number, member := range f.members {
-		if !isWanted[number] && !member.entry.Superseded {
+		isSpared := wanted.SparesRunning && member.Status == skeptype.Running
+		if !isWanted[number] && !isSpared && !member.entry.Superseded {
 			edits[number] = func(entry *plan.Entry) { entry.Superseded = true }
 		}
 	}
 	renewal := renewal{Planner: p, stored: f.plan, texts: map[wire.Hash]string{}}
 	renewal.branches = sync.OnceValue(func() map[string]bool { return p.Git().Branches(p.Agents.Scope.Session.Dir) })
 	for _, order := range renewed {
-		fresh, err := f.newEntry(ctx, p, origin, order, f.byKey[order.Key])
+		fresh, err := f.newEntry(ctx, p, wanted.Origin, order, f.byKey[order.Key])
 		if err != nil {
 			return false, err
 		}
@@ -48,7 +58,7 @@ func (f *Fed) Fill(ctx context.Context, p Planner, origin worktree.Origin, order
 		return false, err
 	}
 	for batch := range slices.Chunk(added, appendedAtOnce) {
-		if err := f.add(ctx, p, origin, batch); err != nil {
+		if err := f.add(ctx, p, wanted.Origin, batch); err != nil {
 			return false, err
 		}
 	}
@@ -130,6 +140,9 @@ type renewal struct {
 func (r renewal) edit(order *Order, fresh plan.Entry) func(*plan.Entry) {
 	return func(entry *plan.Entry) {
 		record, _, _ := runs.RecordFile(r.home(), entry.Agent.ID).Read()
+		if entry.Superseded && record.Outcome == nil {
+			entry.RevivedIn = record.Launches
+		}
 		c := comparison{
 			Planner: r.Planner, request: Request{Options: *order.Options}, stored: r.stored, texts: r.texts,
 			entries: []plan.Entry{*entry}, records: []runs.Record{record},

@@ -89,7 +89,8 @@ func Survey(ctx context.Context, run runs.Run, request wire.SurveyRequest) (surv
 		if entry.Superseded && (running || record.Launches > 0 && record.Outcome == nil) {
 			superseded = append(superseded, id)
 		}
-		if running && (!stored.Asks(entry) || entry.AwaitsRerun(record) || entry.CheckedUpTo >= max(record.Launches, 1)) {
+		isDueNext := entry.AwaitsRerun(record) || entry.WasStoppedInVain(record) || entry.CheckedUpTo >= max(record.Launches, 1)
+		if running && (!stored.Asks(entry) || isDueNext) {
 			survey.Again = append(survey.Again, id)
 		}
 		if !stored.Asks(entry) {

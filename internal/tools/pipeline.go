@@ -112,11 +112,17 @@ func pipelineNeeds(ctx context.Context, in *Invocation, a pipelineArgs) (need, e
 	planner := in.pipelinePlanner()
 	types, typesErr := planner.Types(read.File)
 	needs, needsErr := planner.Needs(read.File)
+	if err := cmp.Or(typesErr, needsErr, planner.Check(ctx, a.id(in), read.File, in.pipelineRequest())); err != nil {
+		// This may quote a file too.
+		if _, asks := errors.AsType[*permission.Question](in.Guard().Check(actions)); asks && in.Decision == nil {
+			return permissionTo(actions, reads), nil
+		}
+		return need{}, err
+	}
 	for _, each := range needs {
 		actions = append(actions, each.Action)
 	}
-	err = cmp.Or(typesErr, needsErr, planner.Check(ctx, a.id(in), read.File, in.pipelineRequest()))
-	return permissionTo(append(actions, permission.StartSwarm(types)), describePipeline(read.File)+"\n"+reads), err
+	return permissionTo(append(actions, permission.StartSwarm(types)), describePipeline(read.File)+"\n"+reads), nil
 }
 
 // describePipeline shows a person each stage, with the whole of its template and its commands.

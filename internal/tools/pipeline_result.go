@@ -43,12 +43,19 @@ func leanPipelineOf(report skeptype.Pipeline) leanPipeline {
 	if report.Data != nil && json.Valid([]byte(report.Output)) {
 		lean.Output = "" // It is the data, and nothing more.
 	}
-	for _, s := range report.Stages {
-		lean.Stages = append(lean.Stages, leanStage{s.Name, s.SwarmID, s.Status, s.Summary, s.Failures[:min(len(s.Failures), shownFailures)]})
-	}
 	hints := slices.Concat([]string{report.Error}, report.Warnings)
+	for _, s := range report.Stages {
+		failures := s.Failures[:min(len(s.Failures), shownFailures)]
+		lean.Stages = append(lean.Stages, leanStage{s.Name, s.SwarmID, s.Status, s.Summary, failures})
+		if s.Worktree {
+			hints = append(hints, fmt.Sprintf(`What stage %s changes is on branches, for "skep merge %s".`, s.Name, s.SwarmID))
+		}
+	}
 	if report.RefusedCalls > 0 {
 		hints = append(hints, text.Plural(report.RefusedCalls, "call")+" refused, so some work may not be done.")
+	}
+	if left := report.Remaining(); left > 0 {
+		hints = append(hints, "The person's pilot leaves out "+text.Plural(left, "item")+".")
 	}
 	lean.Hint = strings.TrimSpace(text.Clip(strings.Join(hints, "\n"), 2000))
 	if report.Status.Ended() && report.Status != skeptype.Completed {

@@ -56,6 +56,8 @@ func TestSwarmModeApprovesNeitherAPipelinesCommandsNorItsPaths(t *testing.T) {
 		assert.Contains(t, asked.Detail, want)
 		assert.NotContains(t, asked.Detail+asked.Reason, "secret", "though the file's fault would quote it")
 	}
+	require.NoError(t, os.WriteFile(outside+"/p.yaml", []byte("items: [a]"+oneStage+"  type: secret"), 0o600))
+	assert.NotNil(t, r.call(`pipeline {"path":"link/p.yaml"}`).Approval, "its fault would quote it")
 	for _, file := range []string{
 		"items: {command: curl x}" + oneStage, "items: [a]" + oneStage + "  verify: true && curl x",
 		"items: key.pem" + oneStage, "items: [a]" + oneStage + "  schema: key.pem",

@@ -23,7 +23,7 @@ type EffectKey string
 
 var (
 	rootPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
-	restPattern = regexp.MustCompile(`^(\.[a-z0-9][a-z0-9_-]{0,39}){0,4}$`)
+	restPattern = regexp.MustCompile(`^(\.[a-z0-9][a-z0-9_-]{0,39}){0,5}$`)
 )
 
 // CheckName refuses a name that cannot be a root id or a message id. Names become file names.

@@ -153,6 +153,10 @@ func (m *merger) choose(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if planned, _, _ := plan.File(m.conn.Home, m.ID).Read(); planned.HasVotes && len(m.Only) == 0 && !m.Accepted {
+		return wire.Invalidf(`%s has several agents for each item, of which some may have been outvoted: `+
+			`choose with "skep review %[1]s", and give --accepted, or name each with --only`, m.ID)
+	}
 	for _, id := range m.Only {
 		if slices.Contains(m.swarm.Superseded, id) {
 			return wire.Invalidf("%s has been superseded by an amendment, so it is never merged", id)

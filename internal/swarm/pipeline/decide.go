@@ -37,6 +37,35 @@ func (d decision) isAtWork() bool {
 	return slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool { return !agent.Status.Ended() })
 }
 
+// isRedone reports whether any of the agents had ended before, and has yet to end again.
+func (d decision) isRedone() bool {
+	return slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool { return !agent.Status.Ended() && lastLaunch(agent) > 1 })
+}
+
+// lastLaunch is the number of the launch that an agent has ended in, or will.
+func lastLaunch(agent swarm.Standing) int {
+	if agent.Status == skeptype.Queued {
+		return agent.Launches + 1
+	}
+	return agent.Launches
+}
+
+// compareVoters puts first the one that has been launched least. So the speaker stays the same when a voter that had
+// failed joins the majority.
+func (d decision) compareVoters(a, b int) int {
+	return cmp.Or(cmp.Compare(lastLaunch(d.standings[a]), lastLaunch(d.standings[b])), cmp.Compare(a, b))
+}
+
+// isSpeakerFinal reports whether no voter that has yet to end could take the speaker's place.
+func (d decision) isSpeakerFinal() bool {
+	for vote, agent := range d.standings {
+		if !agent.Status.Ended() && d.compareVoters(vote, d.speaker) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // decide brings an item's decision up to date.
 func (s *stage) decide(ctx context.Context, it *item) error {
 	isCurrent := len(it.decision.standings) == len(it.orders)
@@ -55,18 +84,17 @@ func (s *stage) decide(ctx context.Context, it *item) error {
 		if agent.Status != skeptype.Completed {
 			d.speaker = vote
 		}
-		isFirstTry := agent.Launches == 0 || agent.Launches == 1 && agent.Status == skeptype.Running
-		hasAllBeenHeard = hasAllBeenHeard && (agent.Status.Ended() || !isFirstTry)
+		hasAllBeenHeard = hasAllBeenHeard && (agent.Status.Ended() || lastLaunch(agent) > 1)
 	}
 	if !hasAllBeenHeard {
 		return nil
 	}
 	// A voter that is tried again does not call back what the others have decided.
-	if err := s.countVotes(ctx, it); err != nil || d.state == decided {
+	if err := s.countVotes(ctx, it); err != nil || d.state == decided && d.isSpeakerFinal() {
 		return err
 	}
-	if d.isAtWork() || s.isBlocked() {
-		d.failure, d.votes = nil, nil
+	if d.isAtWork() || s.load.isBlocked() {
+		d.state, d.failure, d.votes = pending, nil, nil
 	} else {
 		d.state = failed
 	}
@@ -78,7 +106,7 @@ func (s *stage) countVotes(ctx context.Context, it *item) error {
 	d := &it.decision
 	voters := map[string][]int{}
 	for vote, order := range it.orders {
-		if d.standings[vote].Status != skeptype.Completed || s.isBlocked() {
+		if d.standings[vote].Status != skeptype.Completed || s.load.isBlocked() {
 			continue
 		}
 		agent, err := s.swarm.Report(order.Key)
@@ -104,10 +132,9 @@ func (s *stage) countVotes(ctx context.Context, it *item) error {
 	switch {
 	case len(d.votes) == 0:
 	case 2*d.votes[0].Count > len(it.orders):
-		// The choice stays the same when a voter that had failed joins the majority.
-		d.state, d.speaker = decided, slices.MinFunc(voters[string(d.votes[0].Value)], func(a, b int) int {
-			return cmp.Compare(d.standings[a].Launches, d.standings[b].Launches)
-		})
+		d.state, d.speaker = decided, slices.MinFunc(voters[string(d.votes[0].Value)], d.compareVoters)
+	case slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool { return agent.Status == skeptype.Aborted }):
+		d.votes = nil // The vote was stopped, and has not failed.
 	default:
 		d.failure = new(it.failure(errNoMajority(d.votes, len(it.orders))))
 		d.failure.AgentID = d.votes[0].Agents[0]
@@ -118,7 +145,7 @@ func (s *stage) countVotes(ctx context.Context, it *item) error {
 // voteOf is what vote_on selects of an answer. Several values count as one list, and none as null.
 func (s *stage) voteOf(ctx context.Context, it *item, agent skeptype.SwarmAgent) (json.RawMessage, error) {
 	agent.Item, agent.Fields = it.label, swarm.FieldsOf(it.columns, it.row)
-	values, err := s.run(ctx, s.voteOn, agent)
+	values, err := s.run(ctx, s.voteOn, selectable{agent, it.value})
 	if len(values) == 1 {
 		return values[0], err
 	}

@@ -20,7 +20,7 @@ func differences(old, next Plan) (all []string) {
 			continue
 		}
 		if keys := changedKeys(old.Stages[place], s); len(keys) > 0 {
-			all = append(all, fmt.Sprintf("stage %s has another %s", s.Name, strings.Join(keys, ", ")))
+			all = append(all, fmt.Sprintf("stage %s differs in %s", s.Name, strings.Join(keys, ", ")))
 		}
 		if old.before(place) != next.before(i) {
 			all = append(all, fmt.Sprintf("stage %s takes its items from elsewhere", s.Name))
@@ -58,4 +58,23 @@ func changedKeys(old, now Stage) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// hasSameSettings compares the rest of two plans that have no differences.
+func hasSameSettings(old, next Plan) bool {
+	return old.Limit == next.Limit && old.Out == next.Out && old.Pool == next.Pool && old.ListedFor == next.ListedFor &&
+		slices.EqualFunc(old.Stages, next.Stages, func(a, b Stage) bool {
+			return a.MaxItems == b.MaxItems && a.Concurrency == b.Concurrency && a.AskedConcurrency == b.AskedConcurrency
+		})
+}
+
+// withOtherChecks lists the swarms of the stages whose finished work a new check will be tried on.
+func withOtherChecks(old, next Plan) (swarms []skeptype.ID) {
+	for _, s := range next.Stages {
+		place := old.stageOf(s.SwarmID)
+		if place >= 0 && s.Schema+s.Verify != "" && (old.Stages[place].Schema != s.Schema || old.Stages[place].Verify != s.Verify) {
+			swarms = append(swarms, s.SwarmID)
+		}
+	}
+	return swarms
 }

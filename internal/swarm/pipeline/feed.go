@@ -91,7 +91,7 @@ func newFeeder(ctx context.Context, run runs.Run, request wire.FeedRequest) (*fe
 // step looks at the stages once. Its result is zero if it is to be called again.
 func (f *feeder) step(ctx context.Context) (wire.FeedEnd, error) {
 	again := wire.FeedEnd{Again: true}
-	if now, err := planFile(f.run.Home, f.run.ID).Require(); now.Version != f.request.Version || err != nil {
+	if isOutdated, err := f.isOutdated(); isOutdated || err != nil {
 		return again, err
 	}
 	hasChanged, err := f.refresh(ctx)
@@ -102,8 +102,8 @@ func (f *feeder) step(ctx context.Context) (wire.FeedEnd, error) {
 		return again, nil
 	}
 	if hasChanged || f.isUnsettled {
-		if err := f.carry(ctx); err != nil {
-			return wire.FeedEnd{}, err
+		if end, err := f.carryUnlessOvertaken(ctx); end != (wire.FeedEnd{}) || err != nil {
+			return end, err
 		}
 	}
 	if stranded := f.findStranded(); stranded != nil && f.request.MayReopen {
@@ -116,6 +116,40 @@ func (f *feeder) step(ctx context.Context) (wire.FeedEnd, error) {
 	}
 	end := f.end()
 	return end, f.writer.write(f.flow, end != wire.FeedEnd{})
+}
+
+func (f *feeder) isOutdated() (bool, error) {
+	now, err := planFile(f.run.Home, f.run.ID).Require()
+	return now.Version != f.request.Version, err
+}
+
+var (
+	errOutdated = errors.New("the plan has another version")
+	errStopped  = errors.New("stopped")
+)
+
+// carryUnlessOvertaken gives a long pass up for a stop or for a person's request. That is as safe as a crash.
+func (f *feeder) carryUnlessOvertaken(ctx context.Context) (wire.FeedEnd, error) {
+	const lookEvery = 2 * time.Second
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go func() {
+		for proc.Sleep(ctx, lookEvery) == nil {
+			if isOutdated, _ := f.isOutdated(); isOutdated {
+				giveUp(errOutdated)
+			} else if by, _ := f.run.StoppedBy(ctx, f.run.ID, f.run.RunID, ""); by != "" {
+				giveUp(errStopped)
+			}
+		}
+	}()
+	switch err := f.carry(ctx); {
+	case errors.Is(context.Cause(ctx), errOutdated):
+		return wire.FeedEnd{Again: true}, nil
+	case errors.Is(context.Cause(ctx), errStopped):
+		return wire.FeedEnd{Status: skeptype.Aborted, Error: errStopped.Error()}, nil
+	default:
+		return wire.FeedEnd{}, err
+	}
 }
 
 // refresh reads what the swarms have done. One that has ended is seen to have done so before its agents are read.
@@ -172,13 +206,13 @@ func (f *feeder) fill(ctx context.Context, i int) error {
 			return !found
 		})
 	}
-	if s.hasNewRoom {
-		if err := roomFile(f.run.Home, s.SwarmID).Write(s.room); err != nil {
+	if s.gathering.hasNewRoom {
+		if err := roomFile(f.run.Home, s.SwarmID).Write(s.gathering.room); err != nil {
 			return err
 		}
-		s.hasNewRoom = false
+		s.gathering.hasNewRoom = false
 	}
-	hasEdited, err := s.swarm.Fill(ctx, f.planner, f.plan.Origin, orders)
+	hasEdited, err := s.swarm.Fill(ctx, f.planner, swarm.Wanted{Orders: orders, Origin: f.plan.Origin, SparesRunning: s.isRedoing})
 	f.isUnsettled = f.isUnsettled || hasEdited
 	f.swarms[i].needsSurvey = f.swarms[i].needsSurvey || hasEdited
 	return err

@@ -18,6 +18,7 @@ type flow struct {
 	input      []*item
 	hasInput   bool
 	inputNotes []string
+	inputTaken int
 	// scope is nil for a flow that only reads results.
 	scope *session.Scope
 	// paused says which limit the latest pass has met, if any.
@@ -54,9 +55,14 @@ func (f *flow) read(ctx context.Context) error {
 func (f *flow) takePass(ctx context.Context, fill func(stage int) error) error {
 	f.paused = ""
 	var before *stage
-	from, hasAllItems := f.input, f.hasInput
+	from, next := f.input, pass{hasAllItems: f.hasInput}
+	// Elsewhere, the stage before it bounds what a pilot gathers.
+	if limit := f.plan.Limit; limit > 0 && limit < len(from) && f.stages[0].Gather {
+		from, next.remaining = from[:limit], len(from)-limit
+	}
+	f.inputTaken = len(from)
 	for i, s := range f.stages {
-		s.pass = pass{hasAllItems: hasAllItems}
+		s.pass = next
 		if err := s.take(ctx, from, before); err != nil {
 			return err
 		}
@@ -66,11 +72,14 @@ func (f *flow) takePass(ctx context.Context, fill func(stage int) error) error {
 			return err
 		}
 		f.paused = cmp.Or(f.paused, s.whyPaused(len(f.input)))
-		if err := cmp.Or(fill(i), s.decideAll(ctx)); err != nil {
+		if err := fill(i); err != nil {
+			return err
+		}
+		if err := s.decideAll(ctx); err != nil { // Filling may have made agents due again.
 			return err
 		}
 		f.paused = cmp.Or(f.paused, s.whyPaused(len(f.input))) // The votes have expressions too.
-		before, from, hasAllItems = s, s.asked, s.isAtRest
+		before, from, next = s, s.asked, pass{hasAllItems: s.isAtRest, isRedoing: s.isRedoing}
 	}
 	return nil
 }

@@ -175,6 +175,61 @@ func TestAVoterThatIsResumedCallsNothingBack(t *testing.T) {
 	assert.Equal(t, "judge a", r.lastPrompt())
 }
 
+func TestVotersThatWereAllResumedChooseTheirSpeakerOnce(t *testing.T) {
+	r := newRig(t, voting(3), Request{})
+	r.finish(ballots("", "", ""))
+	r.amend(voting(3), Request{})
+	voters, agreeing := r.due(), ballots("true", "true", "true")
+	r.runAgent(voters[1], agreeing)
+	r.runAgent(voters[2], agreeing)
+	assert.Len(t, r.due(), 1, "the first voter may yet speak")
+	r.finish(agreeing)
+	assert.Equal(t, []string{"fix voter0"}, r.paid[6:])
+}
+
+func TestAnAgentThatIsWantedAgainAsItIsStoppedGoesOn(t *testing.T) {
+	r := newRig(t, splitting, Request{})
+	first := r.due()[0].Agent.ID
+	r.Start(t, first)
+	r.amend(strings.Replace(splitting, "[a b,", "[", 1), Request{})
+	r.due()
+	r.amend(splitting, Request{})
+	require.Len(t, r.due(), 2)
+	r.End(t, first, wire.Outcome{Status: skeptype.Aborted})
+	r.finish(echo)
+	assert.Equal(t, skeptype.Completed, r.end().Status)
+}
+
+func TestAPilotBoundsAFirstStageThatGathers(t *testing.T) {
+	r := newRig(t, "items: [a, b, c]\nstages: [{name: sum, gather: true, template: 'sum {{items}}'}]", Request{Limit: 2})
+	assert.Equal(t, 1, r.finish(echo).Stages[0].Remaining)
+	assert.Contains(t, r.lastPrompt(), "sum [\n\"a\",\n\"b\"\n]")
+}
+
+func TestAnItemKeepsItsTypesInItsValue(t *testing.T) {
+	r := newRig(t, `items: [a]
+stages:
+- {name: rate, select: '{n: 2}, {n: 10}', template: 'rate {{n}}'}
+- {name: fix, select: 'select(.value.n > 5) | .value', template: 'fix {{n}}'}`, Request{})
+	r.finish(echo)
+	assert.Equal(t, []string{"rate 2", "rate 10", "fix 10"}, r.paid)
+}
+
+func TestAVoteThatWasStoppedHasNotFailed(t *testing.T) {
+	r := newRig(t, voting(2), Request{})
+	stopped := r.due()[0].Agent.ID
+	r.Start(t, stopped)
+	r.End(t, stopped, wire.Outcome{Status: skeptype.Aborted})
+	assert.Empty(t, r.finish(ballots("", "true")).Stages[0].Failures)
+	assert.Equal(t, skeptype.PartialFailure, r.end().Status)
+}
+
+func TestAModelsAmendmentLeavesAPilotAsItIs(t *testing.T) {
+	r := newRig(t, splitting, Request{Limit: 1})
+	r.amend(splitting, Request{FromModel: true})
+	assert.Len(t, r.due(), 1)
+}
+
 func TestVotesThatAreAllForNullAreSuspect(t *testing.T) {
 	r := newRig(t, strings.Replace(voting(3), ".data.real", ".data.rael", 1), Request{})
 	assert.Contains(t, r.finish(ballots("true", "false", "true")).Warnings[0], "Every vote in stage judge was for null")
@@ -241,7 +296,7 @@ func TestAStageWhoseItemsWouldFillTheEnginePausesThePipeline(t *testing.T) {
 	for _, entry := range r.due() {
 		r.runAgent(entry, echo)
 	}
-	r.stages[1].bytes = maxStageBytes - bytesAroundItem
+	r.stages[1].load.bytes = maxStageBytes - bytesAroundItem
 	assert.Empty(t, r.due())
 	assert.Len(t, r.stages[1].known, 1, "it takes no more")
 	assert.Contains(t, r.end().Error, "the items and prompts of stage confirm come to over 512 MB")

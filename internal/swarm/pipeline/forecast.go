@@ -16,7 +16,7 @@ func (f *flow) project() (all *skeptype.Projection) {
 		return nil
 	}
 	// These count the results before a stage: all that it will select from, and those that it has so far.
-	expected, had := float64(len(f.input)), len(f.input)
+	expected, had := float64(len(f.input)), f.inputTaken
 	for _, s := range f.stages {
 		if had > 0 {
 			expected *= float64(len(s.given)) / float64(had)
@@ -57,7 +57,7 @@ func (s *stage) expectedGathering(items float64, window int) (groups float64, ag
 	if s.GroupBy != "" && len(s.given) > 0 {
 		groups = float64(len(s.group()))
 	}
-	fitting := cmp.Or(s.room.Bytes, bytesFree(window, usualFixedBytes))
+	fitting := cmp.Or(s.gathering.room.Bytes, bytesFree(window, usualFixedBytes))
 	agents = int(math.Ceil(groups)) * s.votes()
 	if shares := items * s.bytesInItem() / float64(fitting); shares > 1 {
 		agents += int(math.Ceil(shares))

@@ -25,7 +25,6 @@ type gathering struct {
 	isRoomSure bool                // It has been held against the model's window as that is now.
 	jobs       map[wire.Hash]*item // the parts and the groups, by their prompts
 	notes      map[*item]note      // of the parts
-	groups     int
 }
 
 type note struct {
@@ -45,11 +44,10 @@ var errNoShorter = errors.New("the notes on its items are no shorter than those 
 // gather makes the jobs of a stage that gathers, once it has all its items.
 func (f *flow) gather(ctx context.Context, i int) error {
 	s := f.stages[i]
-	s.groups = 0
-	if !s.hasAllItems || len(s.given) == 0 || s.isBlocked() {
+	if !s.hasAllItems || len(s.given) == 0 || s.load.isBlocked() {
 		return nil
 	}
-	if s.room == (room{}) {
+	if s.gathering.room == (room{}) {
 		s.findRoom(ctx, f)
 	}
 	before, missing := s.pass, f.missing(i)
@@ -57,7 +55,7 @@ func (f *flow) gather(ctx context.Context, i int) error {
 		return err
 	}
 	// A smaller window matters only to what has yet to be done.
-	if s.isRoomSure || s.hasCompleted() || !s.lowerRoom(ctx, f) {
+	if s.gathering.isRoomSure || s.hasCompleted() || !s.lowerRoom(ctx, f) {
 		return nil
 	}
 	s.pass = before
@@ -74,7 +72,7 @@ func (s *stage) gatherGroups(ctx context.Context, limit int, missing string) err
 		}
 		if limit > 0 && i >= limit && !slices.ContainsFunc(s.asked[len(before.asked):], s.hasRun) {
 			s.pass = before
-			s.remaining++
+			s.remaining, s.groups = s.remaining+1, s.groups-1
 		}
 	}
 	return nil
@@ -109,7 +107,7 @@ func (s *stage) group() (groups []*group) {
 // reduce has agents take notes on shares of a group, round after round, until one agent can be given all the notes.
 func (s *stage) reduce(ctx context.Context, g *group, missing string) error {
 	lines, after := g.lines, missing
-	for round := 1; sizeOf(lines) > s.room.Bytes; round++ {
+	for round := 1; sizeOf(lines) > s.gathering.room.Bytes; round++ {
 		notes, state, err := s.takeNotes(ctx, g, lines, round)
 		switch {
 		case err != nil || state == pending:
@@ -117,7 +115,7 @@ func (s *stage) reduce(ctx context.Context, g *group, missing string) error {
 		case state == failed:
 			s.missing = append(s.missing, text.OneLine(s.labelOf(g), labelChars))
 			return nil
-		case sizeOf(notes) > max(s.room.Bytes, sizeOf(lines)*4/5):
+		case sizeOf(notes) > max(s.gathering.room.Bytes, sizeOf(lines)*4/5):
 			s.fail(skeptype.ItemFailure{Item: text.OneLine(s.labelOf(g), labelChars), Error: errNoShorter.Error()})
 			return nil
 		}
@@ -142,8 +140,8 @@ func (s *stage) takeNotes(ctx context.Context, g *group, lines []line, round int
 	options := &subagent.Options{
 		Type: s.Type, Model: s.Model, Timeout: s.Timeout, Pool: s.options.Pool, ParentCall: s.options.ParentCall, NoTools: true,
 	}
-	all, task, most := decided, s.fill(g, "[the items]"), s.room.noteChars()
-	for i, share := range divide(lines, s.room.Bytes) {
+	all, task, most := decided, s.fill(g, "[the items]"), s.gathering.room.noteChars()
+	for i, share := range divide(lines, s.gathering.room.Bytes) {
 		label := fmt.Sprintf("%s: round %d, part %d", s.labelOf(g), round, i+1)
 		part := s.job(&item{label: label}, options, 1, func() string { return prompt.GatherPart(task, listOf(share), most) })
 		if part.problem != nil {
@@ -171,27 +169,27 @@ func (s *stage) takeNotes(ctx context.Context, g *group, lines []line, round int
 
 func (s *stage) noteOf(part *item) (string, error) {
 	launches := part.decision.standings[0].Launches
-	if s.notes[part].launches != launches {
+	if s.gathering.notes[part].launches != launches {
 		agent, err := s.report(part)
 		if err != nil {
 			return "", err
 		}
-		s.notes[part] = note{launches, agent.Output}
+		s.gathering.notes[part] = note{launches, agent.Output}
 	}
-	return s.notes[part].text, nil
+	return s.gathering.notes[part].text, nil
 }
 
 // job finds the item that puts a prompt to some agents, or else makes that of a fresh one.
 func (s *stage) job(fresh *item, options *subagent.Options, votes int, write func() string) *item {
-	if s.jobs == nil {
-		s.jobs, s.notes = map[wire.Hash]*item{}, map[*item]note{}
+	if s.gathering.jobs == nil {
+		s.gathering.jobs, s.gathering.notes = map[wire.Hash]*item{}, map[*item]note{}
 	}
 	hash := wire.HashOf(write(), strings.Join(fresh.row, ""))
-	if s.jobs[hash] == nil {
+	if s.gathering.jobs[hash] == nil {
 		fresh.problem = s.order(fresh, options, votes, write)
-		s.jobs[hash] = fresh
+		s.gathering.jobs[hash] = fresh
 	}
-	return s.jobs[hash]
+	return s.gathering.jobs[hash]
 }
 
 func (s *stage) labelOf(g *group) string {

@@ -46,7 +46,7 @@ func (s *stage) intern(value json.RawMessage, source skeptype.ID) *item {
 		it := &item{value: value, source: source}
 		it.problem = s.prepare(it)
 		it.label = cmp.Or(it.label, text.OneLine(items.Cell(value), labelChars), string(value))
-		s.known[hash], s.bytes = it, s.bytes+len(value)+bytesAroundItem
+		s.known[hash], s.load.bytes = it, s.load.bytes+len(value)+bytesAroundItem
 	}
 	return s.known[hash]
 }
@@ -95,7 +95,7 @@ func (s *stage) order(it *item, options *subagent.Options, votes int, prompt fun
 		return fmt.Errorf("its prompt is over %d MB: select less", config.MaxPromptBytes>>20)
 	}
 	if !s.Gather { // What is gathered has been counted as items.
-		s.bytes += len(written)
+		s.load.bytes += len(written)
 	}
 	job := wire.HashOf(written, string(agenttype.Normal(options.Type)), options.Model, strconv.FormatBool(options.Worktree))
 	terms := wire.HashOf(string(s.terms), strings.Join(it.columns, "\x00"), strings.Join(it.row, "\x00"))

@@ -37,14 +37,14 @@ func (s *stage) whyPaused(inputs int) string {
 	if s.Gather && s.MaxItems > 0 {
 		items = len(s.given)
 	} else if s.Gather {
-		items = s.groups - s.remaining
+		items = s.groups
 	}
 	const amend = "Then start the pipeline again with --amend"
 	switch {
-	case s.runaways >= maxRunaways:
-		return fmt.Sprintf("an expression of stage %s has passed its limits %d times (%v). %s", s.Name, s.runaways,
-			s.lastRunaway, amend)
-	case s.bytes > maxStageBytes:
+	case s.load.runaways >= maxRunaways:
+		return fmt.Sprintf("an expression of stage %s has passed its limits %d times (%v). %s", s.Name, s.load.runaways,
+			s.load.lastRunaway, amend)
+	case s.load.bytes > maxStageBytes:
 		return fmt.Sprintf("the items and prompts of stage %s come to over %d MB: select less. %s", s.Name,
 			maxStageBytes>>20, amend)
 	case len(s.asked) > config.MaxItems:

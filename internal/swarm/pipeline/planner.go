@@ -48,6 +48,9 @@ type draft struct {
 	items string // the JSON that the plan has the hash of
 	// differences says what a file has changed that could change a result.
 	differences []string
+	// rechecked has the swarms of the stages whose check has changed.
+	rechecked []skeptype.ID
+	isRepeat  bool // The plan differs in nothing but its version.
 }
 
 // draft makes the next plan of a pipeline. stored is zero but for its id if there is none yet.
@@ -57,15 +60,18 @@ func (p Planner) draft(stored Plan, file definition.Pipeline, request Request) (
 	}
 	redact := p.Agents.Scope.Caller.Redact
 	next := draft{Plan: stored}
-	next.Version, next.WokenBy, next.Warnings = stored.Version+1, "", nil
+	next.Version, next.WokenBy = stored.Version+1, ""
 	next.Description = text.OneLine(redact(file.Description), subagent.MaxTitleChars)
-	next.Limit, next.Out, next.Pool = request.Limit, cmp.Or(request.Out, stored.Out), cmp.Or(request.Pool, stored.Pool)
+	next.Out, next.Pool = cmp.Or(request.Out, stored.Out), cmp.Or(request.Pool, stored.Pool)
+	if !request.FromModel { // Only a person ends a pilot.
+		next.Limit = request.Limit
+	}
 	next.FromModel, next.ParentCall = request.FromModel, request.ParentCall
 	next.Items, next.Command = "", file.Command
 	if file.Command == "" {
 		next.items = redact(text.JSON(file.Items, ""))
 		next.Items = wire.HashOf(next.items)
-	} else if request.Amend || stored.Version == 0 {
+	} else if request.Amend || file.Command != stored.Command {
 		next.ListedFor = next.Version
 	}
 	next.Stages, next.Former = stored.placeStages(file.Stages)
@@ -75,6 +81,8 @@ func (p Planner) draft(stored Plan, file definition.Pipeline, request Request) (
 	}
 	if stored.Version > 0 {
 		next.differences = differences(stored, next.Plan)
+		next.rechecked = withOtherChecks(stored, next.Plan)
+		next.isRepeat = len(next.differences) == 0 && hasSameSettings(stored, next.Plan)
 	}
 	return next, p.inspect(&next, file)
 }
@@ -117,6 +125,7 @@ func (p Plan) placeStages(written []definition.Stage) (stages []Stage, former []
 
 // inspect finds what is wrong with the stages in this session, and looks at the repository if any has worktrees.
 func (p Planner) inspect(next *draft, file definition.Pipeline) error {
+	next.Warnings = file.Doubts()
 	for _, s := range next.Stages {
 		if _, err := p.Agents.Type(s.Type); err != nil {
 			return file.ErrorAt(s.Line(definition.KeyType), err)
@@ -211,6 +220,7 @@ func (p Planner) storeStage(ctx context.Context, next Plan, i int, s Stage) erro
 		return err
 	}
 	stored.Stage, stored.Input.ID, stored.Input.OnError = i+1, s.SwarmID, skeptype.Continue
+	stored.HasVotes = s.votes() > 1
 	stored.Input.Description = text.OneLine(s.Name+": "+s.Template, subagent.MaxTitleChars)
 	stored.Input.Concurrency = s.concurrency(p.Agents.Scope.Caller.Config)
 	return plan.File(p.home(), s.SwarmID).Write(stored)

@@ -20,6 +20,7 @@ import (
 func Preview(
 	ctx context.Context, h home.Home, id skeptype.ID, path string, request Request, settings skeptype.Settings,
 ) (skeptype.PipelinePreview, error) {
+	request.Amend = false // The last list of a command is then the best guess at its next.
 	s, err := prepare(h, session.Request{ID: id, Settings: settings, Pooled: true}, path, request)
 	if err != nil {
 		return skeptype.PipelinePreview{}, err
@@ -32,19 +33,21 @@ func Preview(
 		Differences: s.next.differences, Projection: f.project(), Warnings: slices.Concat(s.next.Warnings, f.inputNotes),
 	}
 	for _, stage := range f.stages {
-		preview.Stages = append(preview.Stages, stage.preview())
-		if len(stage.failures) > 0 {
-			first := stage.failures[0]
-			preview.Warnings = append(preview.Warnings, fmt.Sprintf("Stage %s has %s, such as %s: %s", stage.Name,
-				text.Plural(len(stage.failures), "failure"), text.OneLine(first.Item, 60), first.Error))
+		own := stage.preview()
+		if slices.Contains(s.next.rechecked, stage.SwarmID) {
+			own.Rechecked = own.Kept
 		}
-		// A dry run is also for trying a file where no pipeline could start.
-		if _, err := f.chosenEndpoint(stage); err != nil && s.next.Pool == "" && !slices.Contains(preview.Warnings, refusalOf(s, stage, err)) {
-			preview.Warnings = append(preview.Warnings, refusalOf(s, stage, err))
+		preview.Stages = append(preview.Stages, own)
+		for _, warning := range s.warningsOf(f, stage) {
+			if !slices.Contains(preview.Warnings, warning) {
+				preview.Warnings = append(preview.Warnings, warning)
+			}
 		}
 	}
-	if !f.hasInput {
-		preview.Warnings = append(preview.Warnings, "A command lists the items, and a dry run does not run it.")
+	if note := "A command lists the items, and a dry run does not run it."; !f.hasInput {
+		preview.Warnings = append(preview.Warnings, note)
+	} else if s.next.Command != "" {
+		preview.Warnings = append(preview.Warnings, note+" This goes by what it listed last.")
 	}
 	if f.paused != "" {
 		preview.Warnings = append(preview.Warnings, "It would pause, since "+f.paused+".")
@@ -52,11 +55,20 @@ func Preview(
 	return preview, nil
 }
 
-func refusalOf(s start, stage *stage, err error) string {
-	if stage.Model != "" {
-		err = s.file.ErrorAt(stage.Line(definition.KeyModel), err)
+func (s start) warningsOf(f *flow, stage *stage) (warnings []string) {
+	if len(stage.failures) > 0 {
+		first := stage.failures[0]
+		warnings = append(warnings, fmt.Sprintf("Stage %s has %s, such as %s: %s", stage.Name,
+			text.Plural(len(stage.failures), "failure"), text.OneLine(first.Item, 60), first.Error))
 	}
-	return fmt.Sprint("A start would be refused: ", err)
+	// A dry run is also for trying a file where no pipeline could start.
+	if _, err := f.chosenEndpoint(stage); err != nil && s.next.Pool == "" {
+		if stage.Model != "" {
+			err = s.file.ErrorAt(stage.Line(definition.KeyModel), err)
+		}
+		warnings = append(warnings, fmt.Sprint("A start would be refused: ", err))
+	}
+	return warnings
 }
 
 // readFlow works out what the draft would have the stages do, with the results that they have already.
@@ -79,7 +91,9 @@ func (s start) readFlow(ctx context.Context) (*flow, error) {
 }
 
 func (s *stage) preview() skeptype.StagePreview {
-	preview := skeptype.StagePreview{Name: s.Name, Outline: s.Outline(), MoreMayCome: !s.hasAllItems || len(s.asked) < s.groups-s.remaining}
+	preview := skeptype.StagePreview{
+		Name: s.Name, Outline: s.Outline(), MoreMayCome: !s.hasAllItems || len(s.asked) < s.groups,
+	}
 	counted := map[wire.Hash]bool{}
 	for _, order := range s.orders() {
 		switch agent, _ := s.swarm.Find(order.Key); {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,12 +16,13 @@ import (
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/plan"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
-// Resumption asks for a pipeline to go on. If its ID is that of a stage's swarm, the rest is only for that stage.
+// Resumption asks for a pipeline to go on. If its ID is that of a stage's swarm, all but All is only for that stage.
 type Resumption struct {
 	swarm.Resumption
 	MaxItems int // raises a cap
@@ -136,21 +138,31 @@ func ResumeAgent(
 	if err != nil {
 		return receipt, err
 	}
-	if record, _, _ := runs.RecordFile(conn.Home, id).Read(); !isOpen && !hasRunToItsEnd(record.FinalOutcome().Status) {
-		stays := fmt.Sprintf(`pipeline %s is %s, so the result goes no further until "skep resume %[1]s"`, id,
-			record.FinalOutcome().Status)
-		receipt.Warning = strings.TrimPrefix(receipt.Warning+"; "+stays, "; ")
-		return receipt, nil
-	}
 	settings.Model = "" // It was for that agent alone.
 	p, change, err := prepareResume(conn, id, settings)
 	if err != nil {
 		return receipt, err
 	}
+	if p.isHalted(conn.Home, isOpen) {
+		stays := fmt.Sprintf(`pipeline %s has been halted, so the result goes no further until "skep resume %[1]s"`, id)
+		receipt.Warning = strings.TrimPrefix(receipt.Warning+"; "+stays, "; ")
+		return receipt, nil
+	}
 	if !isOpen {
 		p.WokenBy = resume.ID
 	}
 	return receipt, wake(ctx, conn, change, p)
+}
+
+// isHalted reports whether a pipeline has ended before its work did, or only waits for its last agents to do so.
+func (p Plan) isHalted(h home.Home, isOpen bool) bool {
+	if record, _, _ := runs.RecordFile(h, p.ID).Read(); !isOpen {
+		return !hasRunToItsEnd(record.FinalOutcome().Status)
+	}
+	return slices.ContainsFunc(p.swarms(), func(id skeptype.ID) bool {
+		record, _, _ := runs.RecordFile(h, id).Read()
+		return record.Outcome != nil && record.Outcome.Error != ""
+	})
 }
 
 // deliverIfOpen gives a running pipeline's session its settings first, so that an agent which goes on finds its larger budget.

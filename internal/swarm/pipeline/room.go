@@ -31,20 +31,20 @@ func (r room) noteChars() int { return min(r.Bytes/5, 20_000) }
 // findRoom takes the stored room, or else works one out.
 func (s *stage) findRoom(ctx context.Context, f *flow) {
 	if stored, _, _ := roomFile(f.runs.Home, s.SwarmID).Read(); stored.Bytes > 0 && stored.Model == s.Model {
-		s.room = stored
+		s.gathering.room = stored
 		return
 	}
-	s.room, s.hasNewRoom, s.isRoomSure = s.measureRoom(ctx, f), true, true
+	s.gathering.room, s.gathering.hasNewRoom, s.gathering.isRoomSure = s.measureRoom(ctx, f), true, true
 }
 
 // lowerRoom reports whether the model's window has become smaller, as when the session has another model.
 func (s *stage) lowerRoom(ctx context.Context, f *flow) bool {
-	s.isRoomSure = true
+	s.gathering.isRoomSure = true
 	now := s.measureRoom(ctx, f)
-	if f.scope == nil || now.Window >= s.room.Window {
+	if f.scope == nil || now.Window >= s.gathering.room.Window {
 		return false
 	}
-	s.room, s.hasNewRoom = now, true
+	s.gathering.room, s.gathering.hasNewRoom = now, true
 	return true
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/internal/workspace/worktree"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -54,7 +53,8 @@ func OpenStages(ctx context.Context, run runs.Run) (stages wire.Stages, err erro
 		isOpen, openErr := run.IsOpen(ctx, id)
 		err = cmp.Or(err, planErr, openErr)
 		in := stored.Input
-		in.Seen, in.Feed = stored.Count(), &wire.Feed{Stage: i + 1, Version: p.Version, Open: true}
+		in.Size, in.Seen = 0, stored.Count() // It starts only what is due, and nothing before its first feed.
+		in.Feed = &wire.Feed{Stage: i + 1, Version: p.Version, Open: true}
 		stages.Swarms = append(stages.Swarms, wire.StageSwarm{Input: in, IsOpen: isOpen})
 	}
 	return stages, err
@@ -69,7 +69,7 @@ func retire(ctx context.Context, run runs.Run, id skeptype.ID) error {
 	if _, err := former.Refresh(ctx, false); err != nil {
 		return err
 	}
-	_, err := former.Fill(ctx, swarm.Planner{}, worktree.Origin{}, nil)
+	_, err := former.Fill(ctx, swarm.Planner{}, swarm.Wanted{})
 	return err
 }
 

@@ -32,7 +32,7 @@ func (s *stage) take(ctx context.Context, from []*item, results *stage) error {
 		if result.decision.state != decided {
 			continue
 		}
-		if made := result.selection; (!made.isMade || made.count != result.count) && !s.isBlocked() {
+		if made := result.selection; (!made.isMade || made.count != result.count) && !s.load.isBlocked() {
 			if err := s.selectFrom(ctx, result, i, results); err != nil {
 				return err
 			}
@@ -75,13 +75,13 @@ func (s *stage) selectFrom(ctx context.Context, result *item, index int, results
 			return err
 		}
 	}
-	values, err := s.run(ctx, s.selector, agent)
+	values, err := s.run(ctx, s.selector, selectable{agent, result.value})
 	if err != nil {
 		failure := result.failure(fmt.Errorf("select fails on it: %w", err))
 		failure.AgentID, result.selection.failure = agent.AgentID, &failure
 	}
 	for _, value := range values {
-		if s.isBlocked() {
+		if s.load.isBlocked() {
 			break
 		} else if string(value) == "null" {
 			result.selection.nulls++
@@ -90,18 +90,25 @@ func (s *stage) selectFrom(ctx context.Context, result *item, index int, results
 		}
 	}
 	const bytesOfPointer = 8
-	s.bytes += len(values) * bytesOfPointer
+	s.load.bytes += len(values) * bytesOfPointer
 	return ctx.Err()
 }
 
-// run runs one of the stage's expressions on an agent's JSON.
-func (s *stage) run(ctx context.Context, query jq.Query, agent skeptype.SwarmAgent) ([]json.RawMessage, error) {
-	values, err := jq.Run(ctx, query, agent)
+// selectable is what an expression is given.
+type selectable struct {
+	skeptype.SwarmAgent
+	// Value is the item as it was selected. Its fields are all text, as in any swarm.
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// run runs one of the stage's expressions.
+func (s *stage) run(ctx context.Context, query jq.Query, input selectable) ([]json.RawMessage, error) {
+	values, err := jq.Run(ctx, query, input)
 	if err == nil && len(values) > config.MaxItems {
 		values, err = nil, fmt.Errorf("it gives over %d values: select less, or %w", config.MaxItems, jq.ErrRunaway)
 	}
 	if errors.Is(err, jq.ErrRunaway) {
-		s.runaways, s.lastRunaway = s.runaways+1, err
+		s.load.runaways, s.load.lastRunaway = s.load.runaways+1, err
 	}
 	return values, err
 }

@@ -23,10 +23,10 @@ type stage struct {
 	options          subagent.Options
 	terms            wire.Hash // of its settings that an agent can be given later
 	known            map[wire.Hash]*item
-	gathering
+	gathering        gathering
+	load             load
 
-	load
-
+	// pass is made anew in each.
 	pass
 }
 
@@ -41,6 +41,7 @@ type pass struct {
 	// These count the items at the head of those lists whose places no later result can change.
 	firmGiven, firmAsked int
 
+	groups        int // that it gathers, less those that a pilot leaves out
 	merged, nulls int
 	remaining     int // the items or groups that a pilot leaves out
 	failures      []skeptype.ItemFailure
@@ -49,6 +50,8 @@ type pass struct {
 
 	hasAllItems bool // No stage before it has anything left to do.
 	isAtRest    bool // Nor has it.
+	// isRedoing is set while an agent of this stage, or of an earlier one, runs again or is to. What it gave may come back.
+	isRedoing bool
 }
 
 func newStage(r runs.Client, p Plan, planned Stage) (s *stage, err error) {
@@ -105,11 +108,12 @@ func (s *stage) orders() (all []*swarm.Order) {
 
 // decideAll finds what has come of each item that was asked about.
 func (s *stage) decideAll(ctx context.Context) error {
-	s.isAtRest = s.hasAllItems && !s.isBlocked()
+	s.isAtRest = s.hasAllItems && !s.load.isBlocked()
 	for i, it := range slices.Concat(s.parts, s.asked) {
 		if err := s.decide(ctx, it); err != nil {
 			return err
 		}
+		s.isRedoing = s.isRedoing || it.decision.isRedone()
 		switch d := it.decision; {
 		case d.isAtWork():
 			s.isAtRest = false

@@ -21,9 +21,10 @@ import (
 // start is a request from outside any conversation that has been checked. None of it is stored yet.
 type start struct {
 	Planner
-	change *session.Prepared
-	file   definition.Pipeline
-	next   draft
+	change    *session.Prepared
+	file      definition.Pipeline
+	next      draft
+	endsPilot bool
 }
 
 // Start starts the pipeline of a file with no lead model, in a session of its own. If the id names a pipeline already,
@@ -47,12 +48,9 @@ func Start(
 			`Or choose another id, or "skep rm %[1]s"`, id, strings.Join(s.next.differences, "\n  "))
 	}
 	if s.change.IsNew {
-		err = s.startNew(ctx, request)
+		err = s.startNew(ctx, conn, request)
 	} else {
 		err = s.startAgain(ctx, conn)
-	}
-	if err == nil {
-		err = wake(ctx, conn, s.change, s.next.Plan)
 	}
 	if err != nil {
 		return skeptype.Receipt{}, err
@@ -80,6 +78,7 @@ func prepare(h home.Home, owner session.Request, path string, request Request) (
 		return s, err
 	}
 	s.next, err = s.draft(stored, s.file, request)
+	s.endsPilot = stored.Limit > 0 && s.next.Limit == 0
 	if s.change.IsNew {
 		s.change.Scope.Session.Title = s.next.Description
 	}
@@ -118,7 +117,7 @@ func (s start) permit(request Request, action permission.Action) error {
 	return nil
 }
 
-func (s start) startNew(ctx context.Context, request Request) error {
+func (s start) startNew(ctx context.Context, conn runs.Connection, request Request) error {
 	if request.Amend {
 		s.change.Warnf("there was no pipeline %s to amend, so this is a new one", s.next.ID)
 	}
@@ -129,20 +128,32 @@ func (s start) startNew(ctx context.Context, request Request) error {
 	if request.Limit == 0 {
 		swarm.WarnIfLarge(s.change, f.project())
 	}
-	return s.storeParts(ctx, s.next)
+	if err := s.storeParts(ctx, s.next); err != nil {
+		return err
+	}
+	return wake(ctx, conn, s.change, s.next.Plan)
 }
 
 // startAgain reruns what has failed only where a swarm's own command would: with no change, and once it has ended.
 // A model has one call for both, so its amendment is a resume too.
 func (s start) startAgain(ctx context.Context, conn runs.Connection) error {
 	isOpen, err := deliverIfOpen(ctx, conn, s.change, s.next.ID)
-	if err == nil {
-		err = s.storeParts(ctx, s.next)
-	}
-	if err != nil {
+	before := s.change.Scope.Policy
+	onlyAttaches := isOpen && s.next.isRepeat && !s.next.FromModel && before.With(s.change.Policy).Budget == before.Budget
+	if onlyAttaches || err != nil {
 		return err
 	}
-	return noteReruns(ctx, conn, s.change, s.next.Plan, !s.next.FromModel && (isOpen || len(s.next.differences) > 0))
+	if err := s.storeParts(ctx, s.next); err != nil {
+		return err
+	}
+	if s.endsPilot {
+		s.change.Warnf("%s was a pilot, and with no --limit it now runs all its items", s.next.ID)
+	}
+	onlyInterrupted := !s.next.FromModel && (isOpen || len(s.next.differences) > 0)
+	if err := noteReruns(ctx, conn, s.change, s.next.Plan, onlyInterrupted); err != nil {
+		return err
+	}
+	return wake(ctx, conn, s.change, s.next.Plan)
 }
 
 // Plan stores the pipeline of a file for a session's model. If the session has one with the id, that is amended, and

@@ -29,6 +29,8 @@ type Entry struct {
 
 	// Superseded marks an entry whose row was removed, or whose prompt was changed.
 	Superseded bool `json:"superseded,omitempty"`
+	// RevivedIn is the launch during which the entry ceased to be superseded. Its stop may have been on the way by then.
+	RevivedIn int `json:"revived_in,omitempty"`
 	// Kept marks an entry that had run before an amendment. It stays in the report, even past that amendment's limit.
 	Kept bool `json:"kept,omitempty"`
 	// StandsFor is the hash of a changed prompt, in whose place this entry's result was kept.
@@ -109,9 +111,14 @@ func (e Entry) AwaitsCheck(record runs.Record) bool {
 	return hasCompleted(record) && record.Launches <= e.CheckedUpTo && e.Review.Verdict != skeptype.Rejected
 }
 
+// WasStoppedInVain reports whether the agent with a record was stopped as superseded, and is wanted after all.
+func (e Entry) WasStoppedInVain(record runs.Record) bool {
+	return e.RevivedIn > 0 && record.Launches == e.RevivedIn && record.Outcome != nil && record.Outcome.Status == skeptype.Aborted
+}
+
 // IsDue reports whether the entry asks for a launch that the agent with a record has not had.
 func (e Entry) IsDue(record runs.Record) bool {
-	return record.Launches <= e.After || e.AwaitsRerun(record) || e.AwaitsCheck(record)
+	return record.Launches <= e.After || e.AwaitsRerun(record) || e.AwaitsCheck(record) || e.WasStoppedInVain(record)
 }
 
 // IsDone reports whether the agent with a record has completed what the entry asks of it.

@@ -32,6 +32,8 @@ type Plan struct {
 	Edits int `json:"edits,omitempty"`
 	// Stage is the swarm's place in its pipeline, from 1, or zero if it is in none.
 	Stage int `json:"stage,omitempty"`
+	// HasVotes says that several of its agents work on each item.
+	HasVotes bool `json:"has_votes,omitempty"`
 }
 
 // IsFed reports whether a pipeline adds and supersedes the entries, in place. Total then counts them all.
