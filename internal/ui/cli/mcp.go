@@ -13,7 +13,7 @@ import (
 func (a *app) mcpCommand() *cobra.Command {
 	var settings client.Settings
 	command := &cobra.Command{
-		Use: "mcp", Short: "Lend swarms and crons to another agent, as an MCP server on standard input and output",
+		Use: "mcp", Short: "Lend swarms, pipelines and crons to another agent, as an MCP server on standard input and output",
 		Args:    cobra.NoArgs,
 		Example: "  claude mcp add skep -- skep mcp --permission auto",
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error {

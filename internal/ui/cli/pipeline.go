@@ -139,5 +139,8 @@ func formatStagePreview(stage skeptype.StagePreview) string {
 	if stage.Kept > 0 {
 		said += fmt.Sprintf(" It keeps %s.", text.Plural(stage.Kept, "result"))
 	}
+	if stage.Rechecked > 0 {
+		said += " The changed check is tried on those, with no model. Each agent that fails it has up to three more tries, which are paid for."
+	}
 	return said
 }

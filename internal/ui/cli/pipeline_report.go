@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
@@ -17,8 +19,8 @@ import (
 func (a *app) pipelineStatus(ctx context.Context, c *client.Client, p *client.Pipeline, options statusOptions) error {
 	switch {
 	case options.failed && (a.json || options.query != ""):
-		return wire.Invalidf("a pipeline's JSON lists no agents: give --failed the swarm of a stage, such as %s",
-			p.Stages[0].SwarmID)
+		return wire.Invalidf(`a pipeline's JSON lists no agents: give --failed the swarm of a stage, `+
+			`which "skep status %s" lists`, p.PipelineID)
 	case options.query != "":
 		return printSelection(ctx, a, options.query, p)
 	case a.json:
@@ -40,7 +42,7 @@ func (a *app) pipelineStatus(ctx context.Context, c *client.Client, p *client.Pi
 func (a *app) printPipelineFields(p *client.Pipeline) {
 	var hint, projection string
 	if wire.IsUnsuccessful(p.Status) {
-		hint = resumeCommandFor(p.PipelineID, p.Error)
+		hint = wayOnFor(p)
 	}
 	if p.Status.Ended() && p.Remaining() > 0 {
 		hint = resumeCommandFor(p.PipelineID, p.Error) + " --all"
@@ -53,18 +55,38 @@ func (a *app) printPipelineFields(p *client.Pipeline) {
 		"still to run", projection, "error", p.Error, "to go on", hint)
 }
 
+// wayOnFor is the command that would help a pipeline which has not completed. A resume only runs agents again.
+func wayOnFor(p *client.Pipeline) string {
+	resume := resumeCommandFor(p.PipelineID, p.Error)
+	hasFailedAgents := slices.ContainsFunc(p.Stages, func(s skeptype.Stage) bool {
+		return s.Summary.Failed+s.Summary.Aborted > s.ItemFailures
+	})
+	hasFailedItems := slices.ContainsFunc(p.Stages, func(s skeptype.Stage) bool { return s.ItemFailures > 0 })
+	if p.Status == client.PartialFailure && hasFailedItems && !hasFailedAgents || p.Status == client.Paused && !largerBudget.MatchString(p.Error) {
+		return fmt.Sprintf("mend the file, then: skep pipeline FILE --id %s --amend", p.PipelineID)
+	}
+	return resume
+}
+
 func stageRows(p *client.Pipeline) [][]string {
-	rows := [][]string{{"STAGE", "STATUS", "ITEMS", "AGENTS"}}
+	rows := [][]string{{"STAGE", "SWARM", "STATUS", "ITEMS", "AGENTS"}}
 	for _, stage := range p.Stages {
-		rows = append(rows, []string{string(stage.SwarmID), string(stage.Status), strconv.Itoa(stage.Items), formatStage(stage)})
+		rows = append(rows, []string{
+			stage.Name, string(stage.SwarmID), string(stage.Status), strconv.Itoa(stage.Items), formatStage(stage),
+		})
 	}
 	return rows
 }
 
 func formatStage(stage skeptype.Stage) string {
-	said := formatCounts(stage.Summary)
+	agents := stage.Summary
+	agents.Failed -= stage.ItemFailures
+	said := formatCounts(agents)
 	if stage.Running+stage.Waiting+stage.Queued > 0 {
 		said += fmt.Sprintf(", %d running, %d waiting, %d queued", stage.Running, stage.Waiting, stage.Queued)
+	}
+	if stage.ItemFailures > 0 {
+		said += "; " + text.Plural(stage.ItemFailures, "item") + " failed"
 	}
 	if votes := stage.Votes; votes != nil && votes.Unanimous+votes.Majority+votes.Undecided > 0 {
 		said += fmt.Sprintf("; votes: %d unanimous, %d by a majority, %d undecided", votes.Unanimous, votes.Majority, votes.Undecided)
@@ -83,8 +105,11 @@ func (a *app) printStageFailures(ctx context.Context, c *client.Client, p *clien
 		if err := a.printFailures(c.Agents(ctx, stage.SwarmID, client.AgentsOptions{OnlyUnsuccessful: true})); err != nil {
 			return err
 		}
-		for _, failure := range stage.Failures {
-			a.printf("\n✗ %s\n  in %s: %s  %s", text.OneLine(failure.Error, 2000), stage.Name, text.OneLine(failure.Item, 60), failure.AgentID)
+		for _, group := range groupItemFailures(stage) {
+			a.printf("\n✗ %s", text.OneLine(group[0].Error, 2000))
+			for _, failure := range group {
+				a.printf("  in %s  %s  %s", stage.Name, failure.AgentID, text.OneLine(failure.Item, 60))
+			}
 		}
 		if unlisted := stage.ItemFailures - len(stage.Failures); unlisted > 0 {
 			a.printf("\n✗ and %d more in %s", unlisted, stage.Name)
@@ -120,32 +145,58 @@ func (a *app) printPipelineAnswers(ctx context.Context, c *client.Client, p *cli
 	return nil
 }
 
-// stageLines says how each stage has ended, with the causes of its failures.
-func (a *app) stageLines(ctx context.Context, c *client.Client, p *client.Pipeline) (lines []string) {
-	const shownFailures = 2
+// groupItemFailures gives each cause once, in the order in which they are first met.
+func groupItemFailures(stage skeptype.Stage) (groups [][]skeptype.ItemFailure) {
+	places := map[string]int{}
+	for _, failure := range stage.Failures {
+		key := causeKey(failure.Error, client.SwarmAgent{Item: failure.Item})
+		if _, known := places[key]; !known {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], failure)
+	}
+	return groups
+}
+
+// stageLines says how each stage has ended, with the causes of its failures, and then what is left to land.
+func (a *app) stageLines(ctx context.Context, c *client.Client, p *client.Pipeline) (lines, toLand []string) {
 	for i, stage := range p.Stages {
 		said := formatStage(stage)
 		if stage.Total() == 0 && stage.Status == client.Completed {
 			said = "no items, so no agent ran"
 		}
 		lines = append(lines, fmt.Sprintf("%d. %s: %s", i+1, stage.Name, said))
-		if stage.Summary.Failed > stage.ItemFailures {
-			if found, _ := c.Status(ctx, stage.SwarmID); found.Swarm != nil { // The counts stand without the causes.
-				lines = append(lines, a.failureLines(found.Swarm)...)
+		hasFailedAgents := stage.Summary.Failed > stage.ItemFailures
+		if hasFailedAgents || stage.Worktree {
+			if found, _ := c.Status(ctx, stage.SwarmID); found.Swarm != nil { // The counts stand without the rest.
+				lines, toLand = append(lines, a.failureLines(found.Swarm)...), append(toLand, nextSteps(found.Swarm, false)...)
 			}
 		}
-		for _, failure := range stage.Failures[:min(len(stage.Failures), shownFailures)] {
-			lines = append(lines, fmt.Sprintf("✗ %s: %s", text.OneLine(failure.Item, 40), text.OneLine(failure.Error, 300)))
+		lines = append(lines, itemFailureLines(p.PipelineID, stage)...)
+	}
+	return lines, toLand
+}
+
+func itemFailureLines(id client.ID, stage skeptype.Stage) (lines []string) {
+	const shown = 2
+	groups, unlisted := groupItemFailures(stage), stage.ItemFailures
+	for _, group := range groups[:min(len(groups), shown)] {
+		var labels []string
+		for _, failure := range group {
+			labels = append(labels, text.OneLine(failure.Item, 20))
 		}
-		if stage.ItemFailures > shownFailures {
-			lines = append(lines, fmt.Sprintf("✗ and %d more: skep status %s --failed", stage.ItemFailures-shownFailures, p.PipelineID))
-		}
+		unlisted -= len(group)
+		lines = append(lines, "✗ "+text.OneLine(group[0].Error, 300),
+			fmt.Sprintf("  %s: %s", text.Plural(len(group), "item"), text.Some(labels, 3)))
+	}
+	if unlisted > 0 {
+		lines = append(lines, fmt.Sprintf("✗ and %d more: skep status %s --failed", unlisted, id))
 	}
 	return lines
 }
 
 // nextPipelineSteps says what a person can do with a pipeline that has ended, beyond resuming it.
-func nextPipelineSteps(p *client.Pipeline, isEphemeral bool) (lines []string) {
+func nextPipelineSteps(p *client.Pipeline, toLand []string, isEphemeral bool) (lines []string) {
 	if p.Remaining() > 0 {
 		rest := text.Plural(p.Remaining(), "item")
 		if p.Projection != nil {
@@ -159,18 +210,15 @@ func nextPipelineSteps(p *client.Pipeline, isEphemeral bool) (lines []string) {
 	if p.Remaining() > 0 {
 		lines = append(lines, fmt.Sprintf("To run them: skep resume %s --all", p.PipelineID))
 	}
-	for _, stage := range p.Stages {
-		if stage.Worktree && stage.Summary.Completed > 0 {
-			lines = append(lines, fmt.Sprintf("To look, and then land it: skep review %s, skep merge %[1]s", stage.SwarmID))
-		}
-	}
-	return lines
+	return append(lines, toLand...)
 }
 
-// stagesBar is one line for all the stages that have been heard of, in their order.
-func stagesBar(stages map[client.ID]skeptype.SwarmProgress) string {
+// stagesBar is one line for the stages that have been heard of, in their order. If it is too wide, it starts at the first
+// that has agents at work.
+func stagesBar(stages map[client.ID]skeptype.SwarmProgress, width int) string {
+	ids := slices.SortedFunc(maps.Keys(stages), func(a, b client.ID) int { return stages[a].Stage - stages[b].Stage })
 	var parts []string
-	for _, id := range slices.SortedFunc(maps.Keys(stages), func(a, b client.ID) int { return stages[a].Stage - stages[b].Stage }) {
+	for _, id := range ids {
 		count := stages[id]
 		ended := count.Summary.Completed + count.Summary.Failed + count.Summary.Aborted
 		part := fmt.Sprintf("%s %d/%d", strings.TrimPrefix(string(id), string(wire.Parent(id))+"."), ended, count.Total)
@@ -182,5 +230,9 @@ func stagesBar(stages map[client.ID]skeptype.SwarmProgress) string {
 		}
 		parts = append(parts, part)
 	}
-	return "  " + strings.Join(parts, " → ")
+	line := "  " + strings.Join(parts, " → ")
+	for first := 1; first < len(ids) && ansi.StringWidth(line) >= width && stages[ids[first-1]].Running == 0; first++ {
+		line = "  … → " + strings.Join(parts[first:], " → ")
+	}
+	return line
 }

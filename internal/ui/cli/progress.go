@@ -35,7 +35,10 @@ type progress struct {
 }
 
 func newProgress(c console, subject client.ID, stream bool) *progress {
-	return &progress{console: c, subject: subject, stream: stream, lastCall: map[client.ID]int{}, stages: map[client.ID]skeptype.SwarmProgress{}}
+	return &progress{
+		console: c, subject: subject, stream: stream,
+		lastCall: map[client.ID]int{}, stages: map[client.ID]skeptype.SwarmProgress{},
+	}
 }
 
 func (p *progress) show(event client.Event) {
@@ -90,7 +93,7 @@ func (p *progress) showSwarm(event client.Event) {
 	hasEnded, status := event.Type == skeptype.EventSwarmEnded, bar(event)
 	if event.Progress.Stage > 0 {
 		p.stages[event.ID] = *event.Progress
-		status = stagesBar(p.stages)
+		status = stagesBar(p.stages, p.width())
 	} else if hasEnded {
 		status = ""
 	}

@@ -137,7 +137,8 @@ func (a *app) closingLines(ctx context.Context, c *client.Client, r client.Repor
 	if r.Swarm != nil {
 		lines, next = append(a.newWarnings(r.Swarm.Warnings), a.failureLines(r.Swarm)...), nextSteps(r.Swarm, options.ephemeral)
 	} else if p := r.Pipeline; p != nil {
-		lines, next = append(a.newWarnings(p.Warnings), a.stageLines(ctx, c, p)...), nextPipelineSteps(p, options.ephemeral)
+		stages, toLand := a.stageLines(ctx, c, p)
+		lines, next = append(a.newWarnings(p.Warnings), stages...), nextPipelineSteps(p, toLand, options.ephemeral)
 	}
 	hasAgents := r.Swarm != nil || r.Pipeline != nil
 	if agent, _, found := strings.Cut(end.problem, " failed: "); found && hasAgents && strings.HasPrefix(agent, "agent ") {
@@ -154,6 +155,8 @@ func (a *app) closingLines(ctx context.Context, c *client.Client, r client.Repor
 		withBill(text.Plural(end.usage.InputTokens+end.usage.OutputTokens, "token"), end.usage))
 	switch {
 	case options.ephemeral || end.notResumable:
+	case end.status != client.Completed && r.Pipeline != nil:
+		add("To go on: %s", wayOnFor(r.Pipeline))
 	case end.status != client.Completed:
 		add("To go on: %s", resumeCommandFor(end.id, cause))
 	case hasAgents && end.refused > 0:
