@@ -138,7 +138,7 @@ func TestAStopDoesNotWaitForALongPass(t *testing.T) {
 	w.ok("pipeline", "p.yaml", "--id", "p", "--detach")
 	w.until("the stages are being fed", func() bool { return strings.Contains(w.runs("WorkflowId = 'p'", 1)[0].history.String(), "FeedStages") })
 	w.ok("stop", "p")
-	assert.Equal(t, client.Aborted, status[client.Pipeline](w, "p").Status)
+	assert.Regexp(t, "(?s)aborted.*stopped while it was selecting", w.ok("status", "p", "--json"))
 	assert.Zero(t, w.model.Count())
 }
 

@@ -18,6 +18,8 @@ type Pipeline struct {
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Warnings says what else its reader should know.
 	Warnings []string `json:"warnings,omitempty"`
+	// Limit is how many items each stage takes, if it is a pilot.
+	Limit int `json:"limit,omitempty"`
 	// Stages lists its stages, in order.
 	Stages []Stage `json:"stages"`
 	// Output is the last stage's answer, if that has just one.

@@ -70,7 +70,7 @@ func (p *pipeline) run(ctx workflow.Context) (wire.Ending, error) {
 	}
 }
 
-// takeRound feeds the stages through a stop too, so that the last results are counted and written.
+// takeRound feeds the stages through a stop too, so that the feeding can count and write the last results.
 func (p *pipeline) takeRound(ctx workflow.Context, mayReopen bool) (wire.FeedEnd, error) {
 	stages, err := execute(ctx, wire.OpenStages, "", wire.None{})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/forecast"
@@ -71,6 +72,18 @@ func (f *Fed) Report(key wire.Hash) (skeptype.SwarmAgent, error) {
 	}
 	member.ResumeHint = ""
 	return member, disk.IgnoreDamage(err)
+}
+
+// AnsweredAt is when the agent that has a key last added to its conversation. A check that passes adds nothing.
+// It is zero if that cannot be read.
+func (f *Fed) AnsweredAt(key wire.Hash) time.Time {
+	id := f.members[f.byKey[key]].entry.Agent.ID
+	record, _, _ := runs.RecordFile(f.Runs.Home, id).Read()
+	if record.Head == nil {
+		return time.Time{}
+	}
+	last, _ := conversation.Open(f.Runs.Home, id).Node(record.Head.Head)
+	return last.Time
 }
 
 // Count sums up the entries.

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,38 +31,16 @@ type decision struct {
 	failure *skeptype.ItemFailure
 }
 
-// isAtWork reports whether any of the agents has yet to end. The others may have decided the item all the same.
+// isAtWork reports whether any of the agents has yet to end.
 func (d decision) isAtWork() bool {
 	return slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool { return !agent.Status.Ended() })
 }
 
 // isRedone reports whether any of the agents had ended before, and has yet to end again.
 func (d decision) isRedone() bool {
-	return slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool { return !agent.Status.Ended() && lastLaunch(agent) > 1 })
-}
-
-// lastLaunch is the number of the launch that an agent has ended in, or will.
-func lastLaunch(agent swarm.Standing) int {
-	if agent.Status == skeptype.Queued {
-		return agent.Launches + 1
-	}
-	return agent.Launches
-}
-
-// compareVoters puts first the one that has been launched least. So the speaker stays the same when a voter that had
-// failed joins the majority.
-func (d decision) compareVoters(a, b int) int {
-	return cmp.Or(cmp.Compare(lastLaunch(d.standings[a]), lastLaunch(d.standings[b])), cmp.Compare(a, b))
-}
-
-// isSpeakerFinal reports whether no voter that has yet to end could take the speaker's place.
-func (d decision) isSpeakerFinal() bool {
-	for vote, agent := range d.standings {
-		if !agent.Status.Ended() && d.compareVoters(vote, d.speaker) < 0 {
-			return false
-		}
-	}
-	return true
+	return slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool {
+		return agent.Status == skeptype.Queued && agent.Launches > 0 || agent.Status == skeptype.Running && agent.Launches > 1
+	})
 }
 
 // decide brings an item's decision up to date.
@@ -77,28 +54,19 @@ func (s *stage) decide(ctx context.Context, it *item) error {
 		return nil
 	}
 	it.decision, it.selection = decision{}, selection{}
-	d, hasAllBeenHeard := &it.decision, true
+	d := &it.decision
 	for vote, order := range it.orders {
 		agent, _ := s.swarm.Find(order.Key)
 		d.standings = append(d.standings, agent)
 		if agent.Status != skeptype.Completed {
 			d.speaker = vote
 		}
-		hasAllBeenHeard = hasAllBeenHeard && (agent.Status.Ended() || lastLaunch(agent) > 1)
-	}
-	if !hasAllBeenHeard {
-		return nil
-	}
-	// A voter that is tried again does not call back what the others have decided.
-	if err := s.countVotes(ctx, it); err != nil || d.state == decided && d.isSpeakerFinal() {
-		return err
 	}
 	if d.isAtWork() || s.load.isBlocked() {
-		d.state, d.failure, d.votes = pending, nil, nil
-	} else {
-		d.state = failed
+		return nil
 	}
-	return nil
+	d.state = failed
+	return s.countVotes(ctx, it)
 }
 
 // countVotes decides an item if more than half of its agents agree. With one agent, that need only have completed.
@@ -106,7 +74,7 @@ func (s *stage) countVotes(ctx context.Context, it *item) error {
 	d := &it.decision
 	voters := map[string][]int{}
 	for vote, order := range it.orders {
-		if d.standings[vote].Status != skeptype.Completed || s.load.isBlocked() {
+		if d.standings[vote].Status != skeptype.Completed {
 			continue
 		}
 		agent, err := s.swarm.Report(order.Key)
@@ -132,7 +100,10 @@ func (s *stage) countVotes(ctx context.Context, it *item) error {
 	switch {
 	case len(d.votes) == 0:
 	case 2*d.votes[0].Count > len(it.orders):
-		d.state, d.speaker = decided, slices.MinFunc(voters[string(d.votes[0].Value)], d.compareVoters)
+		// The earliest answer goes on, so a voter that joins the majority later changes nothing after it.
+		d.state, d.speaker = decided, slices.MinFunc(voters[string(d.votes[0].Value)], func(a, b int) int {
+			return s.swarm.AnsweredAt(it.orders[a].Key).Compare(s.swarm.AnsweredAt(it.orders[b].Key))
+		})
 	case slices.ContainsFunc(d.standings, func(agent swarm.Standing) bool { return agent.Status == skeptype.Aborted }):
 		d.votes = nil // The vote was stopped, and has not failed.
 	default:

@@ -146,7 +146,7 @@ func (f *feeder) carryUnlessOvertaken(ctx context.Context) (wire.FeedEnd, error)
 	case errors.Is(context.Cause(ctx), errOutdated):
 		return wire.FeedEnd{Again: true}, nil
 	case errors.Is(context.Cause(ctx), errStopped):
-		return wire.FeedEnd{Status: skeptype.Aborted, Error: errStopped.Error()}, nil
+		return wire.FeedEnd{Status: skeptype.Aborted, Error: errStopped.Error()}, noteBehind(f.run.Home, f.run.ID)
 	default:
 		return wire.FeedEnd{}, err
 	}

@@ -18,7 +18,6 @@ type flow struct {
 	input      []*item
 	hasInput   bool
 	inputNotes []string
-	inputTaken int
 	// scope is nil for a flow that only reads results.
 	scope *session.Scope
 	// paused says which limit the latest pass has met, if any.
@@ -56,11 +55,6 @@ func (f *flow) takePass(ctx context.Context, fill func(stage int) error) error {
 	f.paused = ""
 	var before *stage
 	from, next := f.input, pass{hasAllItems: f.hasInput}
-	// Elsewhere, the stage before it bounds what a pilot gathers.
-	if limit := f.plan.Limit; limit > 0 && limit < len(from) && f.stages[0].Gather {
-		from, next.remaining = from[:limit], len(from)-limit
-	}
-	f.inputTaken = len(from)
 	for i, s := range f.stages {
 		s.pass = next
 		if err := s.take(ctx, from, before); err != nil {

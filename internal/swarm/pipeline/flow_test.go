@@ -163,28 +163,32 @@ func TestATieIsBrokenByOneMoreVote(t *testing.T) {
 	}}, split)
 }
 
-func TestAVoterThatIsResumedCallsNothingBack(t *testing.T) {
-	r := newRig(t, voting(3), Request{})
-	r.finish(ballots("", "true", "true"))
-	r.amend(voting(3), Request{})
-	require.Len(t, r.due(), 1)
-	fix, _, err := plan.FindMember(r.Home, id+".fix.0")
-	require.NoError(t, err)
-	assert.False(t, fix.Superseded)
-	assert.Equal(t, 1, r.finish(ballots("true")).Stages[0].Votes.Unanimous)
-	assert.Equal(t, "judge a", r.lastPrompt())
-}
-
-func TestVotersThatWereAllResumedChooseTheirSpeakerOnce(t *testing.T) {
-	r := newRig(t, voting(3), Request{})
+func TestAVoterThatJoinsTheMajorityLaterChangesNothingAfterIt(t *testing.T) {
+	r, agreeing := newRig(t, voting(3), Request{}), ballots("true", "true", "true", "true", "true")
 	r.finish(ballots("", "", ""))
 	r.amend(voting(3), Request{})
-	voters, agreeing := r.due(), ballots("true", "true", "true")
-	r.runAgent(voters[1], agreeing)
-	r.runAgent(voters[2], agreeing)
-	assert.Len(t, r.due(), 1, "the first voter may yet speak")
-	r.finish(agreeing)
-	assert.Equal(t, []string{"fix voter0"}, r.paid[6:])
+	r.finish(ballots("", "true", "true"))
+	require.Equal(t, "fix voter1", r.lastPrompt())
+
+	for _, votes := range []int{3, 5} { // The first voter is resumed, and then two are added.
+		r.amend(voting(votes), Request{})
+		assert.Equal(t, 1, r.finish(agreeing).Stages[0].Votes.Unanimous)
+	}
+	assert.Equal(t, []string{"judge a", "judge a", "judge a"}, r.paid[7:])
+}
+
+func TestMoreVotesStopNoAgentOfALaterStage(t *testing.T) {
+	r, agreeing := newRig(t, voting(2), Request{}), ballots("true", "true", "true")
+	for _, voter := range r.due() {
+		r.runAgent(voter, agreeing)
+	}
+	fix := r.due()[0].Agent.ID
+	r.Start(t, fix)
+	r.amend(voting(3), Request{})
+	require.Len(t, r.due(), 1)
+	entry, _, err := plan.FindMember(r.Home, fix)
+	require.NoError(t, err)
+	assert.False(t, entry.Superseded)
 }
 
 func TestAnAgentThatIsWantedAgainAsItIsStoppedGoesOn(t *testing.T) {

@@ -16,7 +16,7 @@ func (f *flow) project() (all *skeptype.Projection) {
 		return nil
 	}
 	// These count the results before a stage: all that it will select from, and those that it has so far.
-	expected, had := float64(len(f.input)), f.inputTaken
+	expected, had := float64(len(f.input)), len(f.input)
 	for _, s := range f.stages {
 		if had > 0 {
 			expected *= float64(len(s.given)) / float64(had)
@@ -40,26 +40,35 @@ func (s *stage) project(rest forecast.Rest, price *config.Price, expected float6
 	if projection == nil {
 		projection = forecast.Guess(len(s.Template), price, rest)
 	}
-	if s.Gather { // Whatever the agents so far were given, all the items must be read once.
-		return forecast.WithInput(projection, int(expected*s.bytesInItem()), price)
+	if !s.Gather {
+		return projection
 	}
-	return projection
+	// Whatever the agents so far were given, the items of each group that is left must be read once.
+	if s.hasItemsFor(expected) && s.groups > 0 {
+		expected *= 1 - float64(s.countDecided())/float64(s.groups)
+	}
+	return forecast.WithInput(projection, int(expected*s.bytesInItem()), price)
+}
+
+// hasItemsFor reports whether the stage gathers all the items that it is expected to. If not, it will gather them anew.
+func (s *stage) hasItemsFor(expected float64) bool {
+	return s.hasAllItems && int(math.Round(expected)) == len(s.given) && s.remaining == 0
 }
 
 // expectedGathering counts the groups of so many items, and the agents that they have yet to take.
 func (s *stage) expectedGathering(items float64, window int) (groups float64, agents int) {
-	if s.hasAllItems && int(math.Round(items)) == len(s.given) && s.remaining == 0 {
+	if s.hasItemsFor(items) {
 		agents = len(s.parts) + s.groups*s.votes() - s.countCompleted(s.parts) - s.countCompleted(s.asked)
 		return float64(s.groups), agents
 	}
 	const usualFixedBytes = 4000
 	groups = math.Min(items, 1)
 	if s.GroupBy != "" && len(s.given) > 0 {
-		groups = float64(len(s.group()))
+		groups = float64(len(s.group(s.given)))
 	}
 	fitting := cmp.Or(s.gathering.room.Bytes, bytesFree(window, usualFixedBytes))
 	agents = int(math.Ceil(groups)) * s.votes()
-	if shares := items * s.bytesInItem() / float64(fitting); shares > 1 {
+	if shares := items * s.bytesInItem() / float64(fitting); shares > groups {
 		agents += int(math.Ceil(shares))
 	}
 	return groups, agents

@@ -50,6 +50,11 @@ func (f *flow) gather(ctx context.Context, i int) error {
 	if s.gathering.room == (room{}) {
 		s.findRoom(ctx, f)
 	}
+	s.gathered = s.given
+	// No earlier stage bounds the first one's items, and a pilot of its one group would be the whole job.
+	if limit := f.plan.Limit; i == 0 && s.GroupBy == "" && limit > 0 && limit < len(s.given) {
+		s.gathered, s.remaining = s.given[:limit], len(s.given)-limit
+	}
 	before, missing := s.pass, f.missing(i)
 	if err := s.gatherGroups(ctx, f.plan.Limit, missing); err != nil {
 		return err
@@ -63,7 +68,7 @@ func (f *flow) gather(ctx context.Context, i int) error {
 }
 
 func (s *stage) gatherGroups(ctx context.Context, limit int, missing string) error {
-	groups := s.group()
+	groups := s.group(s.gathered)
 	s.groups = len(groups)
 	for i, g := range groups {
 		before := s.pass
@@ -87,9 +92,9 @@ func (s *stage) hasCompleted() bool {
 	return true
 }
 
-func (s *stage) group() (groups []*group) {
+func (s *stage) group(items []*item) (groups []*group) {
 	byValue := map[string]*group{}
-	for _, it := range s.given {
+	for _, it := range items {
 		value := ""
 		if s.GroupBy != "" {
 			column, _ := s.GroupColumn(it.columns) // An item without it has failed already.
@@ -223,8 +228,11 @@ func (f *flow) missing(upTo int) string {
 			lacks = append(lacks, fmt.Sprintf("In stage %s, %s failed: %s.", s.Name, text.Plural(len(labels), "item"),
 				text.Some(labels, named)))
 		}
-		if s.remaining > 0 {
-			lacks = append(lacks, fmt.Sprintf("In stage %s, a pilot left out %s.", s.Name, text.Plural(s.remaining, "item")))
+		if noun := "item"; s.remaining > 0 {
+			if s.GroupBy != "" {
+				noun = "group"
+			}
+			lacks = append(lacks, fmt.Sprintf("In stage %s, a pilot left out %s.", s.Name, text.Plural(s.remaining, noun)))
 		}
 	}
 	if len(lacks) == 0 {

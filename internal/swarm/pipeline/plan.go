@@ -55,6 +55,8 @@ type Plan struct {
 type Stage struct {
 	definition.Stage
 	SwarmID skeptype.ID `json:"swarm_id"`
+	// HadFewerVotes is set once an amendment has raised them. An item may then be decided, and yet have voters at work.
+	HadFewerVotes bool `json:"had_fewer_votes,omitempty"`
 	// These two are set by flags, and go before what the file says.
 	AskedConcurrency int `json:"asked_concurrency,omitempty"`
 	AskedCap         int `json:"asked_cap,omitempty"`

@@ -103,6 +103,7 @@ func (p Plan) placeStages(written []definition.Stage) (stages []Stage, former []
 			continue
 		}
 		stages[i].SwarmID = p.Stages[old].SwarmID
+		stages[i].HadFewerVotes = p.Stages[old].HadFewerVotes || stages[i].votes() > p.Stages[old].votes()
 		if s.Concurrency == p.Stages[old].Concurrency {
 			stages[i].AskedConcurrency = p.Stages[old].AskedConcurrency
 		}

@@ -22,7 +22,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Resumption asks for a pipeline to go on. If its ID is that of a stage's swarm, all but All is only for that stage.
+// Resumption asks for a pipeline to go on. If its ID is that of a stage's swarm, only that stage's failures are rerun.
+// A pilot is always the whole pipeline's.
 type Resumption struct {
 	swarm.Resumption
 	MaxItems int // raises a cap

@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/sessiontest"
@@ -100,6 +102,18 @@ func (r *rig) runAgent(entry plan.Entry, answer script) {
 	}
 	r.Start(r.t, entry.Agent.ID)
 	r.End(r.t, entry.Agent.ID, outcome)
+	if entry.Agent.Schema != "" { // Only a voter needs the time of its answer.
+		r.noteAnswerTime(entry.Agent.ID)
+	}
+}
+
+func (r *rig) noteAnswerTime(agent skeptype.ID) {
+	head, err := conversation.Open(r.Home, agent).Append(conversation.Node{Time: time.Unix(int64(len(r.paid)), 0)})
+	require.NoError(r.t, err)
+	record, err := runs.RecordFile(r.Home, agent).Require()
+	require.NoError(r.t, err)
+	record.Head = &wire.Checkpoint{Head: head}
+	require.NoError(r.t, runs.RecordFile(r.Home, agent).WriteInPlace(record))
 }
 
 // finish runs agents until none is due, and returns the pipeline's tally.

@@ -26,7 +26,6 @@ type stage struct {
 	gathering        gathering
 	load             load
 
-	// pass is made anew in each.
 	pass
 }
 
@@ -36,6 +35,8 @@ type pass struct {
 	given []*item
 	// asked has those that agents are to answer. In a stage that gathers, each is a group of the given ones.
 	asked []*item
+	// gathered has those that a stage gathers: all the given ones, but in some pilots.
+	gathered []*item
 	// parts has the shares of the groups that are too large for one agent.
 	parts []*item
 	// These count the items at the head of those lists whose places no later result can change.
@@ -50,7 +51,8 @@ type pass struct {
 
 	hasAllItems bool // No stage before it has anything left to do.
 	isAtRest    bool // Nor has it.
-	// isRedoing is set while an agent of this stage, or of an earlier one, runs again or is to. What it gave may come back.
+	// isRedoing is set while an earlier stage works again on an item, so that what it gave before may come back.
+	// decideAll then adds the stage's own items, for the next stage.
 	isRedoing bool
 }
 
@@ -113,7 +115,7 @@ func (s *stage) decideAll(ctx context.Context) error {
 		if err := s.decide(ctx, it); err != nil {
 			return err
 		}
-		s.isRedoing = s.isRedoing || it.decision.isRedone()
+		s.isRedoing = s.isRedoing || it.decision.isRedone() || s.HadFewerVotes && it.decision.isAtWork()
 		switch d := it.decision; {
 		case d.isAtWork():
 			s.isAtRest = false

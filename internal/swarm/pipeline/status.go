@@ -44,7 +44,7 @@ func readStatus(ctx context.Context, r runs.Client, report *skeptype.Pipeline, i
 	if err := cmp.Or(planErr, recordErr); err != nil {
 		return err
 	}
-	report.Description, report.Projection = p.Description, counted.Projection
+	report.Description, report.Limit, report.Projection = p.Description, p.Limit, counted.Projection
 	report.Warnings = slices.Concat(p.Warnings, counted.Warnings, swarm.ExportWarnings(r.Home, id))
 	if outcome := record.FinalOutcome(); !isOpen {
 		report.Status, report.Error, report.DurationMS = outcome.Status, outcome.Error, outcome.Duration.Milliseconds()

@@ -81,6 +81,16 @@ func (s *stage) voting() (_ *skeptype.Voting, areAllNull bool) {
 	return voting, nulls > 0 && nulls == voting.Unanimous+voting.Majority+voting.Undecided
 }
 
+// noteBehind warns that a pipeline was stopped before its last tally. Its next run writes that anew.
+func noteBehind(h home.Home, id skeptype.ID) error {
+	last, _, _ := tallyFile(h, id).Read()
+	const behind = "It was stopped while it was selecting, so its counts of items and its results file are behind until a resume."
+	if !slices.Contains(last.Warnings, behind) {
+		last.Warnings = append(last.Warnings, behind)
+	}
+	return tallyFile(h, id).Write(last)
+}
+
 // writer keeps a pipeline's tally and its results file up with its flow, at a pace that costs a large one little.
 type writer struct {
 	isBehind bool

@@ -44,7 +44,7 @@ func (a *app) printPipelineFields(p *client.Pipeline) {
 	if wire.IsUnsuccessful(p.Status) {
 		hint = wayOnFor(p)
 	}
-	if p.Status.Ended() && p.Remaining() > 0 {
+	if p.Status.Ended() && p.Remaining() > 0 && !needsAmendment(p) {
 		hint = resumeCommandFor(p.PipelineID, p.Error) + " --all"
 	}
 	if p.Projection != nil {
@@ -55,17 +55,28 @@ func (a *app) printPipelineFields(p *client.Pipeline) {
 		"still to run", projection, "error", p.Error, "to go on", hint)
 }
 
-// wayOnFor is the command that would help a pipeline which has not completed. A resume only runs agents again.
+// wayOnFor is the command that would help a pipeline which has not completed. It keeps a pilot's limit.
 func wayOnFor(p *client.Pipeline) string {
-	resume := resumeCommandFor(p.PipelineID, p.Error)
-	hasFailedAgents := slices.ContainsFunc(p.Stages, func(s skeptype.Stage) bool {
-		return s.Summary.Failed+s.Summary.Aborted > s.ItemFailures
-	})
-	hasFailedItems := slices.ContainsFunc(p.Stages, func(s skeptype.Stage) bool { return s.ItemFailures > 0 })
-	if p.Status == client.PartialFailure && hasFailedItems && !hasFailedAgents || p.Status == client.Paused && !largerBudget.MatchString(p.Error) {
-		return fmt.Sprintf("mend the file, then: skep pipeline FILE --id %s --amend", p.PipelineID)
+	if !needsAmendment(p) {
+		return resumeCommandFor(p.PipelineID, p.Error)
 	}
-	return resume
+	amend := fmt.Sprintf("mend the file, then: skep pipeline FILE --id %s --amend", p.PipelineID)
+	if p.Limit > 0 {
+		amend += fmt.Sprint(" --limit ", p.Limit)
+	}
+	return amend
+}
+
+// needsAmendment reports whether a resume would find nothing to do about what is wrong, since it only runs agents again.
+func needsAmendment(p *client.Pipeline) bool {
+	if p.Status == client.Paused {
+		return !largerBudget.MatchString(p.Error)
+	}
+	all, ofItems := p.Summary(), 0
+	for _, stage := range p.Stages {
+		ofItems += stage.ItemFailures
+	}
+	return p.Status == client.PartialFailure && ofItems > 0 && all.Failed+all.Aborted == ofItems
 }
 
 func stageRows(p *client.Pipeline) [][]string {
@@ -207,7 +218,7 @@ func nextPipelineSteps(p *client.Pipeline, toLand []string, isEphemeral bool) (l
 	if isEphemeral {
 		return lines
 	}
-	if p.Remaining() > 0 {
+	if p.Remaining() > 0 && !needsAmendment(p) {
 		lines = append(lines, fmt.Sprintf("To run them: skep resume %s --all", p.PipelineID))
 	}
 	return append(lines, toLand...)

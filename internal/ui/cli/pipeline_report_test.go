@@ -25,8 +25,8 @@ func TestItemsThatFailAlikeShareALineAndNeedAnAmendment(t *testing.T) {
 	}}
 	assert.Equal(t, []string{"✗ cannot iterate over lib", "  2 items: lib, cmd"}, itemFailureLines("p", stage))
 
-	p := &client.Pipeline{PipelineID: "p", Status: client.PartialFailure, Stages: []skeptype.Stage{stage}}
-	assert.Contains(t, wayOnFor(p), "--id p --amend")
+	p := &client.Pipeline{PipelineID: "p", Status: client.PartialFailure, Limit: 2, Stages: []skeptype.Stage{stage}}
+	assert.Contains(t, wayOnFor(p), "--id p --amend --limit 2")
 	p.Stages[0].Summary.Failed++
 	assert.Equal(t, "skep resume p", wayOnFor(p))
 }

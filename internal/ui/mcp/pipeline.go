@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	mcpsdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,7 +16,9 @@ func (s *server) startPipeline(ctx context.Context, call *mcpsdk.CallToolRequest
 		return "", err
 	}
 	if id != "" {
-		if found, _ := s.client.Status(ctx, id); found.Pipeline == nil {
+		if found, err := s.client.Status(ctx, id); err != nil && !errors.Is(err, client.ErrInvalid) {
+			return "", err
+		} else if found.Pipeline == nil {
 			return "", fmt.Errorf("there is no pipeline %q: leave pipeline_id out to start one", id)
 		}
 	}

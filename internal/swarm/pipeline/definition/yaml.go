@@ -193,7 +193,7 @@ func decodeText(into *string) decoder {
 		if value.Kind != yaml.ScalarNode {
 			return errors.New("it must be a text: put one that begins with a brace or a bracket in single quotes")
 		}
-		if cutByComment.MatchString(value.LineComment) {
+		if isPlain := value.Style == 0; isPlain && cutByComment.MatchString(value.LineComment) {
 			return errors.New("a # after a space begins a comment, which would cut the text short: put it all in single quotes")
 		}
 		if *into = strings.TrimSpace(value.Value); *into == "" || value.ShortTag() == nullTag {
