@@ -52,9 +52,9 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 	case wire.KindAgent:
 		return subagent.BeginRun(ctx, run, start)
 	case wire.KindSwarm:
-		return wire.ResumePoint{}, swarm.BeginRun(run, start)
+		return wire.ResumePoint{}, run.Begin(start, skeptype.EventSwarmStarted)
 	case wire.KindPipeline:
-		return wire.ResumePoint{}, pipeline.BeginRun(run, start)
+		return wire.ResumePoint{}, run.Begin(start, skeptype.EventPipelineStarted)
 	}
 	return wire.ResumePoint{}, task.BeginRun(run, start)
 }

@@ -86,27 +86,3 @@ func TestAFileCannotDoWhatItsAgentsMayNot(t *testing.T) {
 	assert.Contains(t, w.skep("pipeline", "p.yaml").stderr, "Permission denied")
 	require.NoFileExists(t, outside+"/made")
 }
-
-func TestAPipelineThatAnOperatorTerminatesIsResumed(t *testing.T) {
-	for _, terminated := range []string{"p", "p.confirm"} {
-		t.Run(terminated, func(t *testing.T) {
-			release := make(chan struct{})
-			w := newWorld(t, func(r *request) reply {
-				if jobOf(r) == "confirm fault1" {
-					hold(r, release)
-				}
-				return staged(r)
-			})
-			w.mayCut(1)
-			running := w.pipeline(2, threeStages)
-			w.untilRequests(4)
-			w.until("one item is left", func() bool { return status[client.Swarm](w, "p.confirm").Summary.Completed == 1 })
-			w.terminate(terminated)
-			assert.Contains(t, result[client.Pipeline](w, running, 1).Error, "terminated in Temporal")
-			close(release)
-			w.ok("stop", "p")
-			assert.Contains(t, result[client.Pipeline](w, w.start("resume", "p", "--json"), 0).Output, "real1")
-			assert.Equal(t, []int{2, 1}, []int{w.calls("find"), w.calls("report")})
-		})
-	}
-}

@@ -247,9 +247,14 @@ func TestACommandForTheItemsThatHangsIsAmendedAway(t *testing.T) {
 	assert.Contains(t, result[client.Pipeline](w, w.pipeline(1, threeStages, "--amend"), 0).Output, "real0")
 }
 
-func TestAStoppedPipelineGathersNothingUntilItIsResumed(t *testing.T) {
-	for _, stopped := range []string{"p", "p.confirm"} {
-		t.Run(stopped, func(t *testing.T) {
+func TestAHaltedPipelineGathersNothingUntilItIsResumed(t *testing.T) {
+	for said, halt := range map[string]func(*world){
+		"stopped":                                  func(w *world) { w.ok("stop", "p") },
+		"stage confirm was stopped":                func(w *world) { w.ok("stop", "p.confirm") },
+		"terminated in Temporal":                   func(w *world) { w.terminate("p") },
+		"stage confirm was terminated in Temporal": func(w *world) { w.terminate("p.confirm") },
+	} {
+		t.Run(said, func(t *testing.T) {
 			release := make(chan struct{})
 			w := newWorld(t, func(r *request) reply {
 				if jobOf(r) == "confirm fault1" {
@@ -261,17 +266,25 @@ func TestAStoppedPipelineGathersNothingUntilItIsResumed(t *testing.T) {
 			running := w.pipeline(2, threeStages)
 			w.untilRequests(4)
 			w.until("one item is left", func() bool { return status[client.Swarm](w, "p.confirm").Summary.Completed == 1 })
-			w.ok("stop", stopped)
+			halt(w)
 			ended := result[client.Pipeline](w, running, 1)
-			assert.Equal(t, client.Aborted, ended.Status)
-			assert.Equal(t, client.Aborted, ended.Stages[2].Status)
+			assert.Equal(t, "aborted: "+said, fmt.Sprint(ended.Status, ": ", ended.Error))
 			assert.Zero(t, w.calls("report"))
 
+			w.until("what was left has been ended", func() bool {
+				return status[client.Agent](w, w.agentOn("p.confirm", "fault1")).Status.Ended() && status[client.Swarm](w, "p.report").Status.Ended()
+			})
 			close(release)
 			assert.Contains(t, result[client.Pipeline](w, w.start("resume", "p", "--json"), 0).Output, "real1")
 			assert.Equal(t, 2+3+1, w.model.Count())
 		})
 	}
+}
+
+// agentOn names the agent of a swarm that has an item.
+func (w *world) agentOn(swarm client.ID, item string) client.ID {
+	agents := status[client.Swarm](w, swarm).Agents
+	return agents[slices.IndexFunc(agents, func(agent client.SwarmAgent) bool { return agent.Item == item })].AgentID
 }
 
 func TestAStageThatSelectsNothingCostsNothing(t *testing.T) {

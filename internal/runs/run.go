@@ -55,6 +55,18 @@ func (r Run) Enter(start wire.RunStart, prepare func(*Record) error) error {
 	return file.Write(record)
 }
 
+// Begin is Enter for a swarm or a pipeline, which has no conversation to find. It publishes a launch as an event.
+func (r Run) Begin(start wire.RunStart, started skeptype.EventType) error {
+	err := r.Enter(start, func(record *Record) error {
+		record.Outcome = nil
+		return nil
+	})
+	if err == nil && !start.Continued {
+		r.Publish(skeptype.Event{Type: started})
+	}
+	return err
+}
+
 // RecordOutcome stores how the run, or a session's turn, has ended. head is nil where there is no conversation.
 func (r Run) RecordOutcome(outcome wire.Outcome, work Work, head *wire.Checkpoint) error {
 	file := RecordFile(r.Home, r.ID)

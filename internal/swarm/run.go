@@ -18,18 +18,6 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// BeginRun enters a swarm's run in its record.
-func BeginRun(run runs.Run, start wire.RunStart) error {
-	err := run.Enter(start, func(record *runs.Record) error {
-		record.Outcome = nil
-		return nil
-	})
-	if err == nil && !start.Continued {
-		run.Publish(skeptype.Event{Type: skeptype.EventSwarmStarted})
-	}
-	return err
-}
-
 const afterRefusals = "Some of your calls were refused, with nobody to ask. You have been resumed, " +
 	"and may have more rights now: make those calls again, finish your task, and answer again."
 

@@ -39,7 +39,7 @@ type feeder struct {
 	halt wire.FeedEnd // zero until no more agents are to start
 	// isUnsettled is set while the latest pass may not have seen all that it has itself changed.
 	isUnsettled bool
-	told        int // of the items' failures
+	told        []skeptype.ItemFailure
 }
 
 // feeding keeps an attempt that has missed a heartbeat, and has yet to hear of that, apart from the next.
@@ -221,14 +221,12 @@ func (f *feeder) fill(ctx context.Context, i int) error {
 // tellFailures shows the first few as they happen, so that a person can stop a pipeline that is going wrong.
 func (f *feeder) tellFailures() {
 	const shown = 3
-	seen := 0
 	for _, s := range f.stages {
 		for _, failure := range s.failures[:min(len(s.failures), shown)] {
-			if seen++; seen > f.told && f.told < shown {
-				f.told++
-				f.run.Publish(skeptype.Event{
-					Type: skeptype.EventWarning, Text: fmt.Sprintf("in stage %s, %s: %s", s.Name, text.OneLine(failure.Item, 60), failure.Error),
-				})
+			if len(f.told) < shown && !slices.Contains(f.told, failure) {
+				f.told = append(f.told, failure)
+				said := fmt.Sprintf("in stage %s, %s: %s", s.Name, text.OneLine(failure.Item, 60), failure.Error)
+				f.run.Publish(skeptype.Event{Type: skeptype.EventWarning, Text: said})
 			}
 		}
 	}

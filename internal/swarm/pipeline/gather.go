@@ -92,9 +92,9 @@ func (s *stage) hasCompleted() bool {
 	return true
 }
 
-func (s *stage) group(items []*item) (groups []*group) {
+func (s *stage) group(gathered []*item) (groups []*group) {
 	byValue := map[string]*group{}
-	for _, it := range items {
+	for _, it := range gathered {
 		value := ""
 		if s.GroupBy != "" {
 			column, _ := s.GroupColumn(it.columns) // An item without it has failed already.
@@ -145,7 +145,8 @@ func (s *stage) takeNotes(ctx context.Context, g *group, lines []line, round int
 	options := &subagent.Options{
 		Type: s.Type, Model: s.Model, Timeout: s.Timeout, Pool: s.options.Pool, ParentCall: s.options.ParentCall, NoTools: true,
 	}
-	all, task, most := decided, s.fill(g, "[the items]"), s.gathering.room.noteChars()
+	task, most := s.fill(g, "[the items]"), s.gathering.room.noteChars()
+	all := decided // It is pending while any part is, and then failed if any has.
 	for i, share := range divide(lines, s.gathering.room.Bytes) {
 		label := fmt.Sprintf("%s: round %d, part %d", s.labelOf(g), round, i+1)
 		part := s.job(&item{label: label}, options, 1, func() string { return prompt.GatherPart(task, listOf(share), most) })
@@ -228,7 +229,8 @@ func (f *flow) missing(upTo int) string {
 			lacks = append(lacks, fmt.Sprintf("In stage %s, %s failed: %s.", s.Name, text.Plural(len(labels), "item"),
 				text.Some(labels, named)))
 		}
-		if noun := "item"; s.remaining > 0 {
+		if s.remaining > 0 {
+			noun := "item"
 			if s.GroupBy != "" {
 				noun = "group"
 			}

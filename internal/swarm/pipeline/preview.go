@@ -101,7 +101,8 @@ func (s *stage) preview() skeptype.StagePreview {
 		case agent.Status == skeptype.Completed:
 			preview.Kept++
 		default:
-			if preview.ToRun++; preview.ToRun == 1 {
+			preview.ToRun++
+			if preview.ToRun == 1 {
 				preview.Prompt = order.Job().Prompt
 			}
 		}

@@ -23,18 +23,6 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// BeginRun enters a pipeline's run in its record.
-func BeginRun(run runs.Run, start wire.RunStart) error {
-	err := run.Enter(start, func(record *runs.Record) error {
-		record.Outcome = nil
-		return nil
-	})
-	if err == nil && !start.Continued {
-		run.Publish(skeptype.Event{Type: skeptype.EventPipelineStarted})
-	}
-	return err
-}
-
 // OpenStages says which swarms a pipeline is to have. It first retires those of the stages that it no longer has.
 func OpenStages(ctx context.Context, run runs.Run) (stages wire.Stages, err error) {
 	p, err := planFile(run.Home, run.ID).Require()

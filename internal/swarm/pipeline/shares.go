@@ -70,9 +70,11 @@ func divide(whole []line, room int) (shares [][]line) {
 	for len(lines) > 0 {
 		end, size, lowest := 0, 0, ^uint32(0)
 		for i, each := range lines {
-			if size += each.size(); size > room {
+			size += each.size()
+			if size > room {
 				break
 			}
+			// A share ends at the line of its second half that has the lowest checksum, unless the rest fits.
 			if sum := crc32.ChecksumIEEE([]byte(each.json)); size < room/2 || i == len(lines)-1 {
 				end = i + 1
 			} else if sum <= lowest {

@@ -142,7 +142,7 @@ func TestEachFaultNamesItsLine(t *testing.T) {
 		first + "  schema: {type: 5}":                            "line 5: schema: the schema is not a JSON Schema",
 		first + "  schema: {properties: {a: string}}":            "line 5: schema: the schema is not a JSON Schema that can be used: a JSON string cannot stand in properties",
 		first + "  schema: {properties: {a: {type: [list]}}}":    `line 5: schema: at #/properties/a of the schema, there is no type "list"`,
-		first + "  schema: {type: object, requried: [a]}":        `there is no keyword "requried": did you mean required?`,
+		first + "  schema: {type: object, requires: [a]}":        `there is no keyword "requires": did you mean required?`,
 		first + "  schema: {risk: string}":                       "for an object with risk, write {type: object, required: [risk]}",
 		second + "  template: Fix {{owner}}'s issue #{{output}}": "line 6: template: a # after a space begins a comment",
 		first + "  votes: 0":                                     "line 5: votes: it must be a whole number from 1 to 25",

@@ -82,7 +82,8 @@ const (
 // checkSize follows the aliases, which can make a small file endless. So nothing after it needs a limit of its own.
 func checkSize(node *yaml.Node, budget *int, depth int) error {
 	const bytesInNode = 16
-	if *budget -= 1 + len(resolve(node).Value)/bytesInNode; *budget < 0 || depth > maxDepth {
+	*budget -= 1 + len(resolve(node).Value)/bytesInNode
+	if *budget < 0 || depth > maxDepth {
 		return errorAt(node, "with its aliases written out, the file has over %d values, or nests over %d deep: "+
 			"put the bulk in files of their own", maxNodes, maxDepth)
 	}
