@@ -345,9 +345,12 @@ func TestAStageThatPassesItsCapPausesThePipeline(t *testing.T) {
 	assert.Equal(t, "find completed 1+0, confirm paused 0+0, report paused 0+0", outline(ended))
 	assert.Contains(t, ended.Error, "stage confirm has passed its cap of 2 items")
 	assert.Contains(t, w.skep("resume", "p").stderr, "To go on: skep resume p --max-items MORE")
+	assert.Contains(t, w.skep("resume", "p", "--max-items", "1").stderr, "--max-items 1 has no effect")
 	assert.Equal(t, 1, w.model.Count())
 
-	result[client.Pipeline](w, w.start("resume", "p", "--max-items", "3", "--json"), 0)
+	raised := w.skep("resume", "p", "--max-items", "3")
+	require.Zero(t, raised.code, raised.stderr)
+	assert.NotContains(t, raised.stderr, "no effect")
 	assert.Equal(t, client.Paused, result[client.Pipeline](w, w.pipeline(2, capped, "--amend"), 1).Status)
 	ended = result[client.Pipeline](w, w.pipeline(2, strings.Replace(capped, "max_items: 2", "max_items: 6", 1), "--amend"), 0)
 	assert.Equal(t, "find completed 2+0, confirm completed 6+0, report completed 1+0", outline(ended))

@@ -30,10 +30,15 @@ type load struct {
 // isBlocked reports whether the stage is to run no more expressions.
 func (l load) isBlocked() bool { return l.runaways >= maxRunaways || l.bytes > maxStageBytes }
 
+// itemCap is the most items that the stage takes. inputs counts the first stage's, since what a person has listed needs no cap.
+func (s Stage) itemCap(inputs int) int {
+	return max(s.AskedCap, cmp.Or(s.MaxItems, max(defaultCap, inputs)))
+}
+
 // whyPaused is empty unless the stage has passed one of its limits. inputs counts the first stage's items.
 func (s *stage) whyPaused(inputs int) string {
-	// What a person has listed needs no cap. Nor does what is gathered, but for its groups.
-	most, items := max(s.AskedCap, cmp.Or(s.MaxItems, max(defaultCap, inputs))), len(s.asked)
+	most, items := s.itemCap(inputs), len(s.asked)
+	// Unless the file says so, what is gathered has no cap, but its groups do.
 	if s.Gather && s.MaxItems > 0 {
 		items = len(s.given)
 	} else if s.Gather {

@@ -84,12 +84,12 @@ func (r Resumption) apply(ctx context.Context, conn runs.Connection, change *ses
 	if r.All {
 		p.Limit = 0
 	}
-	reruns := 0
+	reruns, lowestCap := 0, config.MaxItems
 	for i := range p.Stages {
 		s := &p.Stages[i]
 		own := swarm.Resumption{OnlyInterrupted: true}
 		if r.ID == p.ID || r.ID == s.SwarmID {
-			own = r.Resumption
+			own, lowestCap = r.Resumption, min(lowestCap, s.itemCap(0))
 			s.AskedConcurrency, s.AskedCap = cmp.Or(r.Concurrency, s.AskedConcurrency), max(r.MaxItems, s.AskedCap)
 			if model != "" && s.Model != "" && r.Redo == "" {
 				change.Warnf("stage %s has a model of its own, %s, and keeps it", s.Name, s.Model)
@@ -103,6 +103,10 @@ func (r Resumption) apply(ctx context.Context, conn runs.Connection, change *ses
 		if !own.OnlyInterrupted {
 			reruns += count
 		}
+	}
+	if r.MaxItems > 0 && r.MaxItems < lowestCap {
+		change.Warnf("--max-items %d has no effect, since it only raises a cap: to lower one, set max_items in the file and give --amend",
+			r.MaxItems)
 	}
 	if reruns == 0 && r.Instruction != "" {
 		change.Warnf("the instruction has no effect: it is for agents that are rerun, and none is")
