@@ -45,7 +45,9 @@ func (r Record) children(h home.Home) (Children, error) {
 	found := Children{Swarms: []skeptype.ID{}, Agents: []skeptype.ID{}}
 	candidates, err := list()
 	for _, id := range candidates {
-		if _, _, member := wire.Member(id); member || slices.Contains(found.Pipelines, wire.Parent(id)) && !r.ListsChildren {
+		// A session with no list of its children also yields the swarm of each stage, after its pipeline.
+		isStage := !r.ListsChildren && slices.Contains(found.Pipelines, wire.Parent(id))
+		if _, _, member := wire.Member(id); member || isStage {
 			continue
 		}
 		switch kind, _ := KindOf(h, id); kind {
