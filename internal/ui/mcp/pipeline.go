@@ -28,12 +28,5 @@ func (s *server) startPipeline(ctx context.Context, call *mcpsdk.CallToolRequest
 	if err != nil {
 		return "", err
 	}
-	started, err := s.find(ctx, receipt.ID)
-	if err != nil {
-		return "", err
-	}
-	if receipt.Warning != "" {
-		started.Pipeline.Warnings = append(started.Pipeline.Warnings, receipt.Warning)
-	}
-	return s.fit(ctx, started)
+	return s.reportStart(ctx, receipt)
 }

@@ -39,11 +39,19 @@ func (s *server) startSwarm(ctx context.Context, call *mcpsdk.CallToolRequest) (
 	if err != nil {
 		return "", err
 	}
+	return s.reportStart(ctx, receipt)
+}
+
+// reportStart words the report of a swarm or a pipeline that has just been started, with its receipt's warning.
+func (s *server) reportStart(ctx context.Context, receipt client.Receipt) (string, error) {
 	started, err := s.find(ctx, receipt.ID)
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
-	}
-	if receipt.Warning != "" {
+	case receipt.Warning == "":
+	case started.Pipeline != nil:
+		started.Pipeline.Warnings = append(started.Pipeline.Warnings, receipt.Warning)
+	default:
 		started.Swarm.Warnings = append(started.Swarm.Warnings, receipt.Warning)
 	}
 	return s.fit(ctx, started)
