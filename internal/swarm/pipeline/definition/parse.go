@@ -38,14 +38,19 @@ func (known keys) decode(mapping *yaml.Node) (map[Key]int, error) {
 			return nil, known.errUnknown(each.key)
 		}
 		lines[key] = each.key.Line
-		err := known[key](each.value)
-		if _, hasLine := errors.AsType[lineError](err); hasLine {
-			return nil, err
-		} else if err != nil {
-			return nil, errorAt(each.key, "%s: %w", key, err)
+		if err := known[key](each.value); err != nil {
+			return nil, errorInKey(key, each.key.Line, err)
 		}
 	}
 	return lines, err
+}
+
+// errorInKey puts a fault at the line of a key, unless it has a more exact line already.
+func errorInKey(key Key, line int, fault error) error {
+	if _, hasLine := errors.AsType[lineError](fault); hasLine {
+		return fault
+	}
+	return lineError{line, fmt.Errorf("%s: %w", key, fault)}
 }
 
 func (known keys) errUnknown(key *yaml.Node) error {
@@ -97,10 +102,7 @@ func (l *loader) parseTop(top *yaml.Node) error {
 	}
 	l.Description = cmp.Or(l.Description, l.File)
 	if err := l.decodeItems(source); err != nil {
-		if _, hasLine := errors.AsType[lineError](err); hasLine {
-			return err
-		}
-		return lineError{lines["items"], fmt.Errorf("items: %w", err)}
+		return errorInKey("items", lines["items"], err)
 	}
 	return l.checkColumns()
 }
