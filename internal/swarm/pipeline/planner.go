@@ -144,13 +144,19 @@ func (p Planner) inspect(next *draft, file definition.Pipeline) error {
 		if s.Worktree && (next.Origin.Head == "" || len(next.differences) > 0) {
 			next.Origin.Head, next.Origin.Folder = origin.Head, origin.Folder
 		}
-		for _, warning := range warnings {
-			if !slices.Contains(next.Warnings, warning) {
-				next.Warnings = append(next.Warnings, warning)
-			}
-		}
+		next.Warnings = addWarnings(next.Warnings, warnings...)
 	}
 	return nil
+}
+
+// addWarnings leaves out those that are there already.
+func addWarnings(all []string, more ...string) []string {
+	for _, warning := range more {
+		if !slices.Contains(all, warning) {
+			all = append(all, warning)
+		}
+	}
+	return all
 }
 
 // Types lists the types of agent that a file would run.

@@ -38,11 +38,7 @@ func Preview(
 			own.Rechecked = own.Kept
 		}
 		preview.Stages = append(preview.Stages, own)
-		for _, warning := range s.warningsOf(f, stage) {
-			if !slices.Contains(preview.Warnings, warning) {
-				preview.Warnings = append(preview.Warnings, warning)
-			}
-		}
+		preview.Warnings = addWarnings(preview.Warnings, s.warningsOf(f, stage)...)
 	}
 	if note := "A command lists the items, and a dry run does not run it."; !f.hasInput {
 		preview.Warnings = append(preview.Warnings, note)

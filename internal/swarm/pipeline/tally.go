@@ -85,9 +85,7 @@ func (s *stage) voting() (_ *skeptype.Voting, areAllNull bool) {
 func noteBehind(h home.Home, id skeptype.ID) error {
 	last, _, _ := tallyFile(h, id).Read()
 	const behind = "It was stopped while it was selecting, so its counts of items and its results file are behind until a resume."
-	if !slices.Contains(last.Warnings, behind) {
-		last.Warnings = append(last.Warnings, behind)
-	}
+	last.Warnings = addWarnings(last.Warnings, behind)
 	return tallyFile(h, id).Write(last)
 }
 
