@@ -50,6 +50,7 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 	case wire.KindSession:
 		return session.BeginRun(ctx, run, start)
 	case wire.KindAgent:
+		defer syncFailure(ctx, run)
 		return subagent.BeginRun(ctx, run, start)
 	case wire.KindSwarm:
 		return wire.ResumePoint{}, run.Begin(start, skeptype.EventSwarmStarted)
@@ -79,7 +80,12 @@ func endTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, er
 	if run.Kind == wire.KindSession {
 		return session.EndTurn(ctx, run, end)
 	}
+	defer syncFailure(ctx, run)
 	return subagent.EndTurn(run, end, tools.Summary)
+}
+
+func syncFailure(ctx context.Context, run runs.Run) {
+	run.LogIfFailed(ctx, "listing a failure", subagent.SyncLaunch(ctx, run))
 }
 
 func (a adapter) registerAgent() {

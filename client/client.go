@@ -15,7 +15,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
-	"net/url"
 	"os/exec"
 	"strings"
 
@@ -23,6 +22,7 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/wire"
 )
 
 // Options says which skep to use. The zero value is the user's own.
@@ -67,7 +67,7 @@ func NewID() ID { return ID(strings.ToLower(rand.Text()[:8])) }
 
 // UI has the engine serve the Temporal UI, and returns a link to it, or to id's workflow. The link is a secret.
 func (c *Client) UI(ctx context.Context, id ID) (string, error) {
-	page := "/namespaces/" + url.PathEscape(c.home.Namespace()) + "/workflows"
+	page := wire.WorkflowsPage(c.home.Namespace())
 	if id != "" {
 		if _, err := session.KindOf(c.home, id); err != nil {
 			return "", err

@@ -66,6 +66,8 @@ const (
 	WaitOpenFiles WaitCause = "open_files"
 	// WaitEngine is a wait for an engine that has more agents than it can serve at once.
 	WaitEngine WaitCause = "engine"
+	// WaitOperator is a wait for an operator, who has paused a step in Temporal.
+	WaitOperator WaitCause = "operator"
 )
 
 // Wait says what work is waiting for. Its zero value means that the work is not waiting.

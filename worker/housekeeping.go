@@ -16,7 +16,9 @@ import (
 	"github.com/skep/skep/internal/engine/webui"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/details"
 	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/skeptype"
 )
 
 const (
@@ -115,17 +117,8 @@ func maintainCrons(ctx context.Context, maintain func(context.Context) error, lo
 
 // serveRequests does what clients ask of the engine itself, and not of a workflow.
 func (e *runningEngine) serveRequests(ctx context.Context) {
-	serve := sync.OnceValue(func() (served engine.UI) {
-		conn, err := engine.DialPlain(e.home, e.address)
-		if err == nil {
-			served.Origin, served.Token, err = webui.Serve(ctx, conn, e.address, e.home.Namespace(), e.noteBusy)
-		}
-		if err != nil {
-			served.Error = err.Error()
-		}
-		return served
-	})
-	for proc.Sleep(ctx, roundEvery/4) == nil {
+	serve := sync.OnceValue(func() engine.UI { return e.serveUI(ctx) })
+	for ; ctx.Err() == nil; _ = proc.Sleep(ctx, roundEvery/4) {
 		if err := e.lock.ServeUIIfWanted(serve); err != nil {
 			e.logger.Warn("serving the UI failed", "error", err)
 		}
@@ -136,4 +129,20 @@ func (e *runningEngine) serveRequests(ctx context.Context) {
 			e.logger.Warn("shrinking the databases failed", "error", err)
 		}
 	}
+}
+
+// serveUI keeps the link of the last engine that had one, if it can.
+func (e *runningEngine) serveUI(ctx context.Context) (served engine.UI) {
+	last := engine.LastUI(e.home)
+	conn, err := engine.DialPlain(e.home, e.address, e.interceptUI)
+	if err == nil {
+		served.Origin, served.Token, err = webui.Serve(ctx, conn, webui.Options{
+			Address: e.address, Namespace: e.home.Namespace(), Origin: last.Origin, Token: last.Token, OnUse: e.noteBusy,
+			Expand: func(id skeptype.ID, payload []byte) []byte { return details.Expand(e.home, id, payload) },
+		})
+	}
+	if err != nil {
+		served.Error = err.Error()
+	}
+	return served
 }

@@ -40,11 +40,11 @@ type process struct {
 func connect(
 	ctx context.Context, h home.Home, logger *slog.Logger, binary string, locate func() (string, error),
 ) (*process, error) {
-	temporal, err := engine.Dial(h, logger, locate)
+	p := &process{logger: logger}
+	temporal, err := engine.Dial(h, logger, locate, p.interceptTasks)
 	if err != nil {
 		return nil, err
 	}
-	p := &process{logger: logger}
 	p.Runs = runs.Client{Home: h, Temporal: temporal}
 	p.Home = h.Watch()
 	p.OnActivity = p.noteBusy

@@ -8,10 +8,12 @@ import (
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/skeptype"
 )
 
-// reap cancels the children, and ends the commands, whose owner has no open run. open lists the open runs.
+// reap cancels the children, ends the commands and drops the approvals whose owner has no open run.
+// open lists the open runs.
 func reap(ctx context.Context, r runs.Client, open []*workflow.WorkflowExecutionInfo) error {
 	alive := map[skeptype.ID]bool{}
 	for _, id := range runs.IDs(open) {
@@ -38,5 +40,5 @@ func reap(ctx context.Context, r runs.Client, open []*workflow.WorkflowExecution
 			go func() { _, _ = command.Stop(ctx, "its owner has ended", keeper.Grace) }()
 		}
 	}
-	return err
+	return errors.Join(err, session.ForgetApprovals(r.Home, gone))
 }

@@ -79,7 +79,6 @@ func (a *agent) openWorktree(ctx workflow.Context) error {
 	}
 	_, err := execute(detached(ctx), wire.OpenWorktree, worktree.Branch, *worktree)
 	if err == nil && worktree.Recipe() != "" { // No worktree of formats 1 to 5 has one.
-		a.showDetails(ctx, "Setting up its worktree")
 		_, err = execute(ctx, wire.SetUpWorktree, worktree.Branch, *worktree)
 	}
 	return err

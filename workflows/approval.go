@@ -81,12 +81,7 @@ func (c *conversation) runWithApproval(ctx workflow.Context, request *wire.ToolR
 		runTool = executeLocal[wire.ToolRequest, wire.ToolResult]
 		request.TimeLeft = 0
 	}
-	showWait := func() {
-		c.showDetails(ctx, "Waiting for an answer to "+call.Label()+". To give it: skep approve "+
-			string(wire.ApprovalOf(ownID(ctx), call.Number)))
-	}
 	if early := c.approvals.ahead[call.Number]; early != nil {
-		showWait()
 		err := workflow.Await(ctx, func() bool { return early.over })
 		request.Decision = early.decision
 		if err != nil || ctx.Err() != nil {
@@ -98,14 +93,12 @@ func (c *conversation) runWithApproval(ctx workflow.Context, request *wire.ToolR
 		if len(c.approvals.ahead) > 0 {
 			request.AskAheadFrom = 0 // A reply asks ahead once.
 		}
-		c.showDetails(ctx, call.Label())
 		result, err := runTool(ctx, wire.RunTool, call.Label(), *request)
 		if err != nil || result.Wait == nil {
 			return result, err
 		}
 		c.awaitAhead(*result.Wait, changes)
 		request.WasAsked = true
-		showWait()
 		request.Decision, err = c.approvals.await(ctx, call.Number, *result.Wait, changes)
 		if err != nil || ctx.Err() != nil {
 			return wire.ToolResult{}, cmp.Or(err, ctx.Err())

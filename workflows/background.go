@@ -70,7 +70,7 @@ func (c *conversation) awaitResumedResults(ctx workflow.Context) {
 		return
 	}
 	awaitUncancelled(ctx, c.children.allStarted)
-	ended, _ := executeLocal(ctx, wire.ListEnded, "", resumed)
+	ended, _ := executeLocal(ctx, wire.ListEnded, "see what has ended", resumed)
 	// The wait is bounded, since the person may resume one again meanwhile.
 	_, _ = workflow.AwaitWithTimeout(ctx, localTimeout, func() bool {
 		return !slices.ContainsFunc(ended, func(id skeptype.ID) bool { return c.children.index(id) >= 0 })
@@ -92,7 +92,7 @@ func (c *conversation) awaitTasks(ctx workflow.Context) bool {
 		return slices.ContainsFunc(c.Inbox, func(m wire.Message) bool { return m.Task != "" })
 	}
 	if len(c.Inbox) == 0 {
-		_, _ = executeLocal(ctx, wire.NoteWait, "", c.awaitedTasks())
+		_, _ = executeLocal(ctx, wire.NoteWait, "wait for the tasks", c.awaitedTasks())
 	}
 	interrupted := workflow.Await(ctx, func() bool {
 		return len(c.Inbox) > 0 || c.Compact || len(c.awaitedTasks()) == 0

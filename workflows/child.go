@@ -87,7 +87,7 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 			options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
 		}
 	}
-	options.StaticSummary = text.EscapeMarkdown(options.StaticSummary)
+	options.StaticSummary = text.Code(options.StaticSummary)
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(
 		append(attributes, wire.AttrHost.ValueSet(wire.HostOfQueue(options.TaskQueue)))...)
 

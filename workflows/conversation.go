@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -60,10 +59,10 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 // checkAnswer tells the model of any problem. It leaves no command behind, even if the check is cut off.
 func (c *conversation) checkAnswer(ctx workflow.Context, launch int) (wire.CheckResult, error) {
 	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer, Launch: launch}
-	result, err := execute(ctx, wire.CheckAnswer, "", candidate)
+	result, err := execute(ctx, wire.CheckAnswer, "check the answer", candidate)
 	if err != nil && stopCutOffCheck.applies(ctx) {
 		// If this fails too, the history shows it. The turn's outcome is still what cut the check off.
-		_, _ = execute(detached(ctx), wire.StopCheck, "", candidate)
+		_, _ = execute(detached(ctx), wire.StopCheck, "stop the check", candidate)
 	}
 	if result != (wire.CheckResult{}) {
 		problem := fromSkep(result.Problem)
@@ -89,8 +88,8 @@ func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 		}
 		c.awaitResumedResults(ctx)
 		c.readInbox()
-		c.showDetails(ctx, "Asking the model")
-		reply, err := execute(ctx, wire.CallModel, "after "+text.Plural(c.Calls, "tool call"), wire.ModelRequest{
+		label := "ask the model, after " + text.Plural(c.Calls, "tool call")
+		reply, err := execute(ctx, wire.CallModel, label, wire.ModelRequest{
 			Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(),
 			Checkpoint: c.Checkpoint,
 		})
@@ -154,7 +153,7 @@ func (c *conversation) begin(ctx workflow.Context, carried *wire.Checkpoint) err
 		return err
 	}
 	defer c.children.adopt(c.background)
-	begun, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: carried != nil})
+	begun, err := beginRun(ctx, wire.RunStart{Continued: carried != nil})
 	if carried != nil {
 		c.Checkpoint = *carried
 		return err
@@ -208,7 +207,6 @@ func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome,
 		outcome.Status, outcome.Error = skeptype.Failed, reason
 		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace
 	}
-	c.showDetails(ctx, fmt.Sprintf("%s: %s", outcome.Status, cmp.Or(outcome.Error, outcome.Output.Excerpt)))
 	head, err := executeLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{
 		Outcome: outcome, Checkpoint: c.Checkpoint,
 	})

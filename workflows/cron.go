@@ -16,13 +16,13 @@ var scheduledTime = temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTi
 func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 	occurrence := wire.Occurrence{Cron: in.Cron}
 	occurrence.Time, _ = workflow.GetTypedSearchAttributes(ctx).GetTime(scheduledTime)
-	fire, err := executeLocal(ctx, wire.BeginFire, "", occurrence)
+	fire, err := executeLocal(ctx, wire.BeginFire, "make the session", occurrence)
 	if err != nil || fire.Session == "" {
 		return wire.Ending{}, err
 	}
 	session := startChild(ctx, wire.Launch{Fire: &fire})
 	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as session `%s`. Past runs: `skep cron show %s`",
-		text.EscapeMarkdown(fire.Title), fire.Session, fire.Cron))
+		text.Code(fire.Title), fire.Session, fire.Cron))
 	work, stop := workflow.WithCancel(ctx)
 	end := wire.FireEnd{Fire: fire}
 	workflow.Go(work, func(ctx workflow.Context) {
@@ -33,7 +33,7 @@ func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 	})
 	session.await(work)
 	stop()
-	outcome, err := execute(detached(ctx), wire.EndFire, "", end)
+	outcome, err := execute(detached(ctx), wire.EndFire, "record and send the result", end)
 	if err != nil {
 		return wire.Ending{}, err
 	}

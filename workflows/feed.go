@@ -37,7 +37,6 @@ func (s *swarm) takeUnreadFeeds(ctx workflow.Context) {
 		}
 		s.Feed, s.End, s.Size, s.in.Concurrency = &feed, feed.End, feed.Size, feed.Concurrency
 		s.Stale, s.Halted = s.Stale || feed.Survey, cmp.Or(s.Halted, feed.Halt)
-		s.showDetails(ctx)
 	}
 }
 

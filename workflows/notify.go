@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -20,13 +21,13 @@ var deliveryRetries = &temporal.RetryPolicy{
 func runNotify(ctx workflow.Context, in wire.NotifyInput) (wire.Ending, error) {
 	outcome := wire.Outcome{Status: skeptype.Completed}
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: time.Minute, RetryPolicy: deliveryRetries, Summary: string(in.Channel),
+		StartToCloseTimeout: time.Minute, RetryPolicy: deliveryRetries, Summary: text.Code(string(in.Channel)),
 	}), wire.Deliver.Name, wire.None{}).Get(ctx, nil)
 	if err != nil {
 		outcome.Status = skeptype.Failed
 		_, outcome.Error = faultOf(err)
 	}
-	if _, err := executeLocal(ctx, wire.EndDelivery, "", outcome); err != nil {
+	if _, err := executeLocal(ctx, wire.EndDelivery, "record the outcome", outcome); err != nil {
 		return wire.Ending{}, err
 	}
 	return closeRun(ctx, wire.Ending{Outcome: outcome}, "")

@@ -21,15 +21,14 @@ type pipeline struct {
 	in     wire.PipelineInput
 	swarms children
 	stages wire.Stages // of the latest round
-	ended  map[skeptype.ID]wire.Outcome
-	wanted int // the latest version of the plan that a person has told it of
+	wanted int         // the latest version of the plan that a person has told it of
 
 	work       workflow.Context // ends when the pipeline is stopped, or is ending
 	stopSwarms workflow.CancelFunc
 }
 
 func runPipeline(ctx workflow.Context, in wire.PipelineInput) (wire.Ending, error) {
-	p := &pipeline{in: in, ended: map[skeptype.ID]wire.Outcome{}}
+	p := &pipeline{in: in}
 	p.PipelineProgress = *cmp.Or(in.Carried, &wire.PipelineProgress{Started: workflow.Now(ctx)})
 	p.swarms = children{live: &p.Running, onEnd: p.count}
 	p.work, p.stopSwarms = workflow.WithCancel(ctx)
@@ -39,7 +38,7 @@ func runPipeline(ctx workflow.Context, in wire.PipelineInput) (wire.Ending, erro
 	if err != nil {
 		return wire.Ending{}, err
 	}
-	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: in.Carried != nil}); err != nil {
+	if _, err := beginRun(ctx, wire.RunStart{Continued: in.Carried != nil}); err != nil {
 		return wire.Ending{}, err
 	}
 	return p.run(ctx)
@@ -72,7 +71,7 @@ func (p *pipeline) run(ctx workflow.Context) (wire.Ending, error) {
 
 // takeRound feeds the stages through a stop too, so that the feeding can count and write the last results.
 func (p *pipeline) takeRound(ctx workflow.Context, mayReopen bool) (wire.FeedEnd, error) {
-	stages, err := execute(ctx, wire.OpenStages, "", wire.None{})
+	stages, err := execute(ctx, wire.OpenStages, "read the stages", wire.None{})
 	if err != nil {
 		return wire.FeedEnd{}, err
 	}
@@ -81,7 +80,6 @@ func (p *pipeline) takeRound(ctx workflow.Context, mayReopen bool) (wire.FeedEnd
 	}
 	awaitUncancelled(ctx, p.swarms.allStarted)
 	p.stages = stages
-	p.showDetails(ctx)
 	// Whoever has asked for this round is answered first.
 	awaitUncancelled(ctx, func() bool { return workflow.AllHandlersFinished(ctx) || p.isBehind() })
 	if historyIsLong(ctx) && !p.isBehind() && ctx.Err() == nil {
@@ -92,7 +90,7 @@ func (p *pipeline) takeRound(ctx workflow.Context, mayReopen bool) (wire.FeedEnd
 			return wire.FeedEnd{}, err
 		}
 	}
-	return execute(detached(ctx), wire.FeedStages, "", wire.FeedRequest{Version: stages.Version, MayReopen: mayReopen})
+	return execute(detached(ctx), wire.FeedStages, "carry results from stage to stage", wire.FeedRequest{Version: stages.Version, MayReopen: mayReopen})
 }
 
 // listItems gives way to a person, who may have mended the command. If not, the next round finds that still running.
@@ -103,7 +101,7 @@ func (p *pipeline) listItems(ctx workflow.Context) error {
 		_ = workflow.Await(listing, p.isBehind)
 		giveWay()
 	})
-	_, err := execute(listing, wire.ListItems, "", wire.None{})
+	_, err := execute(listing, wire.ListItems, "list the items", wire.None{})
 	return err
 }
 
@@ -114,15 +112,12 @@ func (p *pipeline) open(ctx workflow.Context, stage wire.StageSwarm) {
 		awaitUncancelled(ctx, func() bool { return p.swarms.index(id) < 0 })
 	}
 	if launch := (wire.Launch{Swarm: &stage.Input}); p.swarms.index(id) < 0 {
-		delete(p.ended, id)
 		p.swarms.launch(p.work, childOf(launch), launch)
 	}
 }
 
-func (p *pipeline) count(ctx workflow.Context, swarm wire.Child, outcome wire.Outcome) {
+func (p *pipeline) count(_ workflow.Context, _ wire.Child, outcome wire.Outcome) {
 	p.Tally = p.Tally.Plus(outcome.Tally)
-	p.ended[swarm.ID] = outcome
-	p.showDetails(ctx)
 }
 
 func (p *pipeline) isBehind() bool { return p.stages.Version < p.wanted }
@@ -145,7 +140,7 @@ func (p *pipeline) steer(ctx workflow.Context, version int) error {
 func (p *pipeline) recordStop(work workflow.Context) {
 	_ = workflow.Await(work, func() bool { return false })
 	if !p.swarms.empty() {
-		_, _ = executeLocal(work, wire.RecordStop, "", wire.None{})
+		_, _ = executeLocal(work, wire.RecordStop, "hold all agents back", wire.None{})
 	}
 }
 
@@ -162,7 +157,7 @@ func (p *pipeline) report(ctx workflow.Context, end wire.FeedEnd, failure error)
 	case failure != nil:
 		outcome.Status, outcome.Error = skeptype.Failed, reason
 	}
-	if _, err := executeLocal(ctx, wire.EndPipeline, "", outcome); err != nil {
+	if _, err := executeLocal(ctx, wire.EndPipeline, "record the outcome", outcome); err != nil {
 		return wire.Ending{}, err
 	}
 	return closeRun(ctx, wire.Ending{Outcome: outcome}, p.in.ID)

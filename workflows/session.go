@@ -119,7 +119,7 @@ func (s *session) rest(ctx workflow.Context) {
 		return
 	}
 	setState(ctx, skeptype.Idle)
-	_, _ = executeLocal(ctx, wire.NoteRest, "", wire.None{})
+	_, _ = executeLocal(ctx, wire.NoteRest, "rest, with services running", wire.None{})
 }
 
 func (s *session) handleInterrupts(ctx workflow.Context) {
@@ -166,7 +166,7 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 		s.resting = false
 		setState(ctx, skeptype.Running)
 	}
-	message, err := executeLocal(ctx, wire.Admit, "", delivery)
+	message, err := executeLocal(ctx, wire.Admit, "take a message", delivery)
 	if err != nil {
 		return wire.Message{}, err
 	}

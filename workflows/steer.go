@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"cmp"
-	"slices"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -35,7 +34,7 @@ func (s *swarm) steer(_ workflow.Context, steering wire.Steering) (int, error) {
 	s.in.Timeout = cmp.Or(steering.Timeout, s.in.Timeout)
 	s.in.Size = max(steering.Size, s.in.Size)
 	if steering.Out && !s.in.Out && s.Phase == skeptype.Running {
-		startActivity(s.work, wire.WriteResults, "", wire.None{})
+		startActivity(s.work, wire.WriteResults, "write the results file", wire.None{})
 	}
 	s.in.Out = s.in.Out || steering.Out
 	if steering.GoOn {
@@ -53,7 +52,7 @@ func (s *swarm) survey(ctx workflow.Context) {
 	for _, agent := range s.Running {
 		request.Running = append(request.Running, agent.ID)
 	}
-	found, err := execute(ctx, wire.SurveySwarm, "", request)
+	found, err := execute(ctx, wire.SurveySwarm, "count the agents anew", request)
 	if err != nil {
 		s.haltOn(ctx, err)
 		return
@@ -74,6 +73,4 @@ func (s *swarm) survey(ctx workflow.Context) {
 			s.Stale = true
 		}
 	}
-	s.table = slices.DeleteFunc(s.table, func(row agentRow) bool { return s.agents.index(row.id) < 0 })
-	s.showDetails(ctx)
 }

@@ -16,7 +16,6 @@ type swarm struct {
 	wire.SwarmProgress
 	in          wire.SwarmInput
 	agents      children
-	table       agentTable
 	page        []wire.PageEntry // from the cursor on
 	work        workflow.Context // ends when the agents are aborted, or have all ended
 	abortAgents workflow.CancelFunc
@@ -39,7 +38,7 @@ func runSwarm(ctx workflow.Context, in wire.SwarmInput) (wire.Ending, error) {
 	if err := cmp.Or(err, s.listenForSteering(ctx)); err != nil {
 		return wire.Ending{}, err
 	}
-	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{Continued: in.Carried != nil}); err != nil {
+	if _, err := beginRun(ctx, wire.RunStart{Continued: in.Carried != nil}); err != nil {
 		return wire.Ending{}, err
 	}
 	return s.run(ctx)
@@ -49,12 +48,11 @@ func (s *swarm) run(ctx workflow.Context) (wire.Ending, error) {
 	s.Phase = skeptype.Running
 	s.agents.adopt(s.work)
 	workflow.Go(s.work, s.recordStop)
-	s.showDetails(ctx)
 	if s.Feed != nil {
 		workflow.Go(s.work, s.listenForFeeds)
 	}
 	if s.in.Out {
-		startActivity(s.work, wire.WriteResults, "", wire.None{})
+		startActivity(s.work, wire.WriteResults, "write the results file", wire.None{})
 	}
 	for !s.isDone() {
 		if !s.hasMore() {
@@ -92,7 +90,7 @@ func (s *swarm) hasRoom() bool { return len(s.Running) < s.in.Concurrency }
 func (s *swarm) recordStop(work workflow.Context) {
 	_ = workflow.Await(work, func() bool { return false })
 	if !s.agents.empty() && recordSwarmStop.applies(work) {
-		_, _ = executeLocal(work, wire.RecordStop, "", wire.None{})
+		_, _ = executeLocal(work, wire.RecordStop, "hold all agents back", wire.None{})
 	}
 }
 
@@ -117,7 +115,7 @@ func (s *swarm) advance(ctx workflow.Context) {
 
 func (s *swarm) fetchPage(ctx workflow.Context) {
 	running := slices.Clone(s.Running)
-	page, err := execute(ctx, wire.NextAgents, "", wire.PageRequest{
+	page, err := execute(ctx, wire.NextAgents, "read the next agents", wire.PageRequest{
 		From: s.Cursor, Seen: s.Seen, Limit: s.in.Size, Running: len(running),
 	})
 	s.haltOn(ctx, err)
@@ -143,16 +141,12 @@ func (s *swarm) start(ctx workflow.Context, agent *wire.AgentInput, isInstructed
 	agent.Timeout = cmp.Or(s.in.Timeout, agent.Timeout)
 	launch := wire.Launch{Agent: agent}
 	s.agents.launch(ctx, childOf(launch), launch)
-	s.table.update(agent.ID, agent.Title, wire.Outcome{Status: skeptype.Running})
-	s.showDetails(ctx)
 }
 
-func (s *swarm) count(ctx workflow.Context, agent wire.Child, outcome wire.Outcome) {
+func (s *swarm) count(_ workflow.Context, agent wire.Child, outcome wire.Outcome) {
 	wire.CountAgent(&s.Summary, outcome.Status)
 	s.Stale = s.Stale || s.Running[s.agents.index(agent.ID)].Again
 	s.Tally = s.Tally.Plus(outcome.Tally)
-	s.table.update(agent.ID, "", outcome)
-	s.showDetails(ctx)
 	abortAll := s.in.OnError == skeptype.AbortAll &&
 		(outcome.Status == skeptype.Failed || outcome.Status == skeptype.TimedOut)
 	if abortAll || outcome.Fatal {
@@ -172,7 +166,7 @@ func (s *swarm) report(ctx workflow.Context) (wire.Ending, error) {
 		s.Halted = cmp.Or(s.Halted, "stopped")
 	}
 	s.Phase = skeptype.Aggregating
-	outcome, err := execute(detached(ctx), wire.EndSwarm, "", wire.Outcome{
+	outcome, err := execute(detached(ctx), wire.EndSwarm, "sum up", wire.Outcome{
 		Error: s.Halted, Tally: s.Tally, Duration: workflow.Now(ctx).Sub(s.Started),
 	})
 	if err != nil {

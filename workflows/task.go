@@ -1,8 +1,6 @@
 package workflows
 
 import (
-	"fmt"
-
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/skep/skep/internal/wire"
@@ -19,11 +17,9 @@ func (t taskWorkflow) run(ctx workflow.Context, in wire.TaskInput) (wire.Ending,
 	if err != nil {
 		return wire.Ending{}, err
 	}
-	if _, err := executeLocal(ctx, wire.BeginRun, "", wire.RunStart{}); err != nil {
+	if _, err := beginRun(ctx, wire.RunStart{}); err != nil {
 		return wire.Ending{}, err
 	}
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf(
-		"Its last lines are in the heartbeat, and in the query `state`. All its output: `skep task output %s`", in.ID))
 	if start := workflow.GetSignalChannel(ctx, wire.SignalStart); in.Held {
 		_ = workflow.Await(ctx, func() bool { return start.Len() > 0 })
 		start.ReceiveAsync(nil)

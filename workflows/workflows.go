@@ -1,5 +1,5 @@
-// Package workflows is skep's deterministic orchestration: Session, Agent, Swarm, Pipeline, Task, CronRun and Notify.
-// Programs that embed skep want package worker.
+// Package workflows is skep's deterministic orchestration: Session, Agent, Swarm, Pipeline, Task, CronRun, Notify
+// and Failure. Programs that embed skep want package worker.
 //
 // Runs that a release started must replay on every later one. Guard any change to the order of
 // commands with workflow.GetVersion; the histories in testdata hold this package to that.
@@ -31,6 +31,7 @@ func Register(registry worker.WorkflowRegistry, readTask wire.TaskReader) {
 	registry.RegisterWorkflowWithOptions(runPipeline, workflow.RegisterOptions{Name: string(wire.KindPipeline)})
 	registry.RegisterWorkflowWithOptions(runCron, workflow.RegisterOptions{Name: string(wire.KindCronRun)})
 	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: string(wire.KindNotify)})
+	registry.RegisterWorkflowWithOptions(runFailure, workflow.RegisterOptions{Name: string(wire.KindFailure)})
 }
 
 const (
@@ -89,7 +90,7 @@ func executeLocal[In, Out any](
 ) (out Out, err error) {
 	ctx = workflow.WithLocalActivityOptions(detached(ctx), workflow.LocalActivityOptions{
 		StartToCloseTimeout: localTimeout, ScheduleToCloseTimeout: forever, RetryPolicy: retries,
-		Summary: text.EscapeMarkdown(summary),
+		Summary: text.Code(summary),
 	})
 	err = workflow.ExecuteLocalActivity(ctx, activity.Name, in).Get(ctx, &out)
 	return out, err
@@ -122,6 +123,7 @@ const (
 	concludeSkipped     versionChange = "conclude-skipped"
 	storeAnswerFirst    versionChange = "store-answer-first"
 	updateResultsApart  versionChange = "update-results-apart"
+	failPartialFailure  versionChange = "fail-partial-failure"
 )
 
 func (c versionChange) applies(ctx workflow.Context) bool {
@@ -138,23 +140,37 @@ func closeRun(ctx workflow.Context, ending wire.Ending, resumable skeptype.ID) (
 	outcome := ending.Outcome
 	setState(ctx, cmp.Or(outcome.Status, skeptype.Idle))
 	switch outcome.Status {
-	case skeptype.Completed, skeptype.PartialFailure, "":
+	case skeptype.Completed, "":
 		return ending, nil
+	case skeptype.PartialFailure:
+		if !failPartialFailure.applies(ctx) {
+			return ending, nil
+		}
+		outcome.Error = cmp.Or(outcome.Error, "it ran to its end, but some of its agents did not complete")
 	case skeptype.Aborted, skeptype.Stopped:
 		if ctx.Err() != nil || outcome.StoppedBy != "" {
 			return wire.Ending{}, temporal.NewCanceledError(ending)
 		}
 	}
 	if resumable != "" {
-		outcome.Error += "\nTo go on: skep resume " + string(resumable)
+		outcome.Error += resumeHint(resumable)
 	}
 	return wire.Ending{}, temporal.NewNonRetryableApplicationError(outcome.Error, string(outcome.Status), nil, ending)
+}
+
+func resumeHint(id skeptype.ID) string { return "\nTo go on: skep resume " + string(id) }
+
+// beginRun enters a run in its record. The details that it sets are seldom seen: a worker answers the UI's query for
+// them from the store, unless the query comes with a workflow task.
+func beginRun(ctx workflow.Context, start wire.RunStart) (wire.ResumePoint, error) {
+	workflow.SetCurrentDetails(ctx, "It was busy. Press R to ask again, or run "+text.Code("skep status "+string(ownID(ctx))))
+	return executeLocal(ctx, wire.BeginRun, "find where it left off", start)
 }
 
 func optionsFor(ctx workflow.Context, activity, summary string) workflow.ActivityOptions {
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: forever, HeartbeatTimeout: heartbeatTimeout, RetryPolicy: retries,
-		Summary: text.EscapeMarkdown(summary),
+		Summary: text.Code(summary),
 	}
 	options.TaskQueue = workflow.GetInfo(ctx).TaskQueueName
 	if activity == wire.CallModel.Name && strings.HasPrefix(options.TaskQueue, wire.PoolPrefix) {

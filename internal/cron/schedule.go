@@ -44,7 +44,7 @@ func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Sche
 		policies.OverlapPolicy = enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL
 	}
 	input, _ := converter.GetDefaultDataConverter().ToPayloads(wire.CronRunInput{Cron: c.ID})
-	summary, _ := converter.GetDefaultDataConverter().ToPayload(text.EscapeMarkdown(text.OneLine(c.Prompt, 80)))
+	summary, _ := converter.GetDefaultDataConverter().ToPayload(text.Code(text.OneLine(c.Prompt, 80)))
 	id, _ := converter.GetDefaultDataConverter().ToPayload(c.ID)
 	fire := &workflow.NewWorkflowExecutionInfo{
 		WorkflowId:          string(c.ID) + ".fire",

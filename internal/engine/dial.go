@@ -26,8 +26,12 @@ var reconnect = grpc.ConnectParams{
 
 // Dial connects to a home's Temporal. locate is asked for its address at every connection, so a
 // client follows the engine through restarts, and may cause them.
-func Dial(h home.Home, logger *slog.Logger, locate func() (address string, err error)) (client.Client, error) {
-	always := []grpc.DialOption{grpc.WithConnectParams(reconnect), grpc.WithChainUnaryInterceptor(replayWholeForQueries)}
+func Dial(
+	h home.Home, logger *slog.Logger, locate func() (address string, err error), intercept ...grpc.UnaryClientInterceptor,
+) (client.Client, error) {
+	always := []grpc.DialOption{
+		grpc.WithConnectParams(reconnect), grpc.WithChainUnaryInterceptor(append(intercept, replayWholeForQueries)...),
+	}
 	if h.External() {
 		options, err := envconfig.LoadDefaultClientOptions()
 		if err != nil {
@@ -59,13 +63,14 @@ func Dial(h home.Home, logger *slog.Logger, locate func() (address string, err e
 }
 
 // DialPlain is a connection with none of the SDK's retries and errors, for the UI.
-func DialPlain(h home.Home, address string) (*grpc.ClientConn, error) {
+func DialPlain(h home.Home, address string, intercept grpc.UnaryClientInterceptor) (*grpc.ClientConn, error) {
+	first := grpc.WithChainUnaryInterceptor(intercept)
 	if !h.External() {
 		identity, err := clientTLS(h)
 		if err != nil {
 			return nil, err
 		}
-		return grpc.NewClient(address, grpc.WithTransportCredentials(credentials.NewTLS(identity)))
+		return grpc.NewClient(address, first, grpc.WithTransportCredentials(credentials.NewTLS(identity)))
 	}
 	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{})
 	options, optionsErr := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
@@ -82,7 +87,7 @@ func DialPlain(h home.Home, address string) (*grpc.ClientConn, error) {
 	if profile.APIKey != "" {
 		headers.Set("authorization", "Bearer "+profile.APIKey)
 	}
-	return grpc.NewClient(address, grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(
+	return grpc.NewClient(address, first, grpc.WithTransportCredentials(transport), grpc.WithChainUnaryInterceptor(
 		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker,
 			options ...grpc.CallOption) error {
 			return invoke(metadata.NewOutgoingContext(ctx, headers), method, request, reply, conn, options...)

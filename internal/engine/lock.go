@@ -15,6 +15,8 @@ import (
 
 // Lock is the right to be a home's engine. It lasts until it is released, or the process ends.
 type Lock struct {
+	hasServedUI bool
+
 	home home.Home
 	lock *flock.Flock
 }

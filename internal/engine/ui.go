@@ -9,7 +9,7 @@ import (
 	"github.com/skep/skep/internal/sys/proc"
 )
 
-// UI is where an engine serves the Temporal UI. It does so only once it has been asked.
+// UI is where an engine serves the Temporal UI. It does so once any engine of the home has been asked.
 type UI struct {
 	Process proc.Process `json:"process"`
 	Origin  string       `json:"origin"`
@@ -20,12 +20,18 @@ type UI struct {
 func uiFile(h home.Home) string        { return h.Engine("ui.json") }
 func uiRequestFile(h home.Home) string { return h.Engine("ui.wanted") }
 
+// LastUI is where the UI was last served. It is zero if it never was.
+func LastUI(h home.Home) UI {
+	served, _, _ := disk.ReadJSON[UI](uiFile(h)) // Without it, there is a new link.
+	return served
+}
+
 // UILink asks the running engine for the UI, and returns the link to a page of it.
 func UILink(ctx context.Context, h home.Home, page string) (string, error) {
 	var served UI
 	err := proc.Poll(ctx, func() (bool, error) {
 		state, running := Find(h)
-		served, _, _ = disk.ReadJSON[UI](uiFile(h))
+		served = LastUI(h)
 		if !running {
 			return false, context.DeadlineExceeded // This error makes the client start another engine.
 		}
@@ -40,12 +46,13 @@ func UILink(ctx context.Context, h home.Home, page string) (string, error) {
 	return served.Origin + page + "?token=" + served.Token, err
 }
 
-// ServeUIIfWanted calls serve, and tells clients of the result, if one has asked.
+// ServeUIIfWanted calls serve, and tells clients of the result, if one has asked or an earlier engine has served it.
 func (l *Lock) ServeUIIfWanted(serve func() UI) error {
-	if !disk.Exists(uiRequestFile(l.home)) {
+	if !disk.Exists(uiRequestFile(l.home)) && (l.hasServedUI || !disk.Exists(uiFile(l.home))) {
 		return nil
 	}
+	l.hasServedUI = true
 	served := serve()
 	served.Process = proc.Self()
-	return errors.Join(disk.WriteJSONUnsynced(uiFile(l.home), served), disk.Remove(uiRequestFile(l.home)))
+	return errors.Join(disk.WriteJSON(uiFile(l.home), served), disk.Remove(uiRequestFile(l.home)))
 }

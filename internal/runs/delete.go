@@ -30,6 +30,14 @@ func (c Client) Delete(ctx context.Context, id, session skeptype.ID) error {
 	return nil
 }
 
+// Forget has the history of id's last run deleted, if there is one. It does not wait for that.
+func (c Client) Forget(ctx context.Context, id skeptype.ID) error {
+	_, err := c.Temporal.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{
+		Namespace: c.Home.Namespace(), WorkflowExecution: &common.WorkflowExecution{WorkflowId: string(id)},
+	})
+	return IgnoreNotFound(err)
+}
+
 // deletedAtOnce keeps Temporal's queue of work short, so that a large removal holds up nothing else.
 const deletedAtOnce = 64
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/skep/skep/internal/sys/disk"
@@ -45,13 +46,16 @@ func (r Run) ClassifyError(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		if r.Attempt > 1 {
-			r.EndWait(skeptype.WaitError, skeptype.WaitConfig)
+			r.EndWait(skeptype.WaitError, skeptype.WaitConfig, skeptype.WaitOperator)
 		}
 		return nil
 	case classified:
 		return err
 	case runHasGone, temporal.IsCanceledError(context.Cause(ctx)):
 		return Expected(context.Canceled)
+	case errors.Is(context.Cause(ctx), activity.ErrActivityPaused):
+		r.ShowWait(skeptype.Wait{Cause: skeptype.WaitOperator, Text: "an operator to unpause its step in Temporal"})
+		return Expected(err)
 	case ctx.Err() != nil:
 		return err
 	case disk.IsDamage(err), r.Attempt >= triesUnderStop && r.isStopped(ctx):
@@ -59,6 +63,13 @@ func (r Run) ClassifyError(ctx context.Context, err error) error {
 	}
 	r.ShowError(err)
 	return err
+}
+
+// LogIfFailed is for the error of a chore that must hold no work up.
+func (r Run) LogIfFailed(ctx context.Context, chore string, err error) {
+	if err != nil && ctx.Err() == nil {
+		activity.GetLogger(ctx).Warn(chore+" failed", "error", err)
+	}
 }
 
 // isStopped is false if that cannot be known.

@@ -50,6 +50,17 @@ func (r Run) ShowWait(wait skeptype.Wait) {
 	r.Publish(skeptype.Event{Type: skeptype.EventWaiting, Text: wait.Text, WaitCause: wait.Cause})
 }
 
+// ShowAction tells viewers what the run is doing now.
+func (r Run) ShowAction(action string) {
+	file := ProgressFile(r.Home, r.ID)
+	progress, _ := file.Read()
+	progress.Action = action
+	if progress.Waiting == "" {
+		progress.Since = time.Now()
+	}
+	file.Write(progress)
+}
+
 // ShowError tells viewers of an error that is being retried.
 func (r Run) ShowError(err error) {
 	r.ShowWait(skeptype.Wait{

@@ -59,7 +59,7 @@ func (c Client) Closed(ctx context.Context, ids []skeptype.ID) (closed []skeptyp
 }
 
 func isOpen(status enums.WorkflowExecutionStatus) bool {
-	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
+	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_PAUSED ||
 		status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
 }
 

@@ -82,6 +82,17 @@ func Approvals(ctx context.Context, conn runs.Connection, id skeptype.ID) ([]ske
 	})
 }
 
+// ForgetApprovals removes those that a Terminate has left behind. Their sessions would seem to wait for them.
+func ForgetApprovals(h home.Home, hasClosed func(agent skeptype.ID) bool) error {
+	ids, err := ApprovalIDs(h, "")
+	for _, id := range ids {
+		if hasClosed(wire.Asker(id)) {
+			err = errors.Join(err, ApprovalFile(h, id).Remove())
+		}
+	}
+	return err
+}
+
 // signalPolicyChange has each call that waits in a session look at its policy again.
 func signalPolicyChange(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	waiting, err := ApprovalIDs(r.Home, id)

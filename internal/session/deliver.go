@@ -58,7 +58,8 @@ func send(ctx context.Context, conn runs.Connection, record Record, delivery wir
 		}
 		update, err := r.Temporal.UpdateWithStartWorkflow(ctx, sdk.UpdateWithStartWorkflowOptions{
 			StartWorkflowOperation: r.Temporal.NewWithStartWorkflowOperation(
-				startOptions(record), string(wire.KindSession), wire.SessionInput{}),
+				startOptions(record), string(wire.KindSession),
+				wire.SessionInput{Title: record.Title, Dir: record.Dir, Prompt: delivery.Prompt}),
 			UpdateOptions: sdk.UpdateWorkflowOptions{
 				UpdateID: string(delivery.ID), UpdateName: wire.UpdateSend, Args: []any{delivery},
 				WaitForStage: sdk.WorkflowUpdateStageCompleted,
@@ -85,24 +86,24 @@ func checkHostRuns(ctx context.Context, r runs.Client, record Record) error {
 	if record.isHostedBy(r.Home) {
 		return nil
 	}
-	served, err := r.AwaitServed(ctx, record.taskQueue())
+	served, err := r.AwaitServed(ctx, record.TaskQueue())
 	if served || err != nil {
 		return err
 	}
 	return wire.Invalidf(`session %s works on %s, whose engine is not running: run "skep engine start" there`,
-		wire.Root(record.ID), wire.HostOfQueue(record.taskQueue()))
+		wire.Root(record.ID), wire.HostOfQueue(record.TaskQueue()))
 }
 
 func startOptions(record Record) sdk.StartWorkflowOptions {
 	return sdk.StartWorkflowOptions{
 		ID:                       string(record.ID),
-		TaskQueue:                record.taskQueue(),
+		TaskQueue:                record.TaskQueue(),
 		WorkflowTaskTimeout:      wire.WorkflowTaskTimeout,
-		StaticSummary:            text.EscapeMarkdown(record.Title),
+		StaticSummary:            text.Code(record.Title),
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		TypedSearchAttributes: temporal.NewSearchAttributes(
 			wire.AttrSession.ValueSet(string(record.ID)),
-			wire.AttrHost.ValueSet(wire.HostOfQueue(record.taskQueue())),
+			wire.AttrHost.ValueSet(wire.HostOfQueue(record.TaskQueue())),
 			wire.AttrState.ValueSet(string(skeptype.Running)),
 		),
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
@@ -75,9 +76,9 @@ func startNotification(ctx context.Context, r runs.Client, session Record, id sk
 	// An id that has been used is no error here, and starts nothing.
 	_, err = r.Temporal.ExecuteWorkflow(ctx, sdk.StartWorkflowOptions{
 		ID:                    string(id),
-		TaskQueue:             session.taskQueue(),
+		TaskQueue:             session.TaskQueue(),
 		WorkflowTaskTimeout:   wire.WorkflowTaskTimeout,
-		StaticSummary:         string(pending.Message.Type),
+		StaticSummary:         text.Code(string(pending.Message.Type)),
 		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		TypedSearchAttributes: temporal.NewSearchAttributes(wire.AttrSession.ValueSet(string(session.ID))),
 	}, string(wire.KindNotify), wire.NotifyInput{Channel: pending.Channel})

@@ -47,10 +47,11 @@ func turnFile(h home.Home, id skeptype.ID, message skeptype.MessageID) store.Fil
 	return store.FileAt[wire.Outcome](store.Of(h, id).At("turns", string(message)))
 }
 
-func (r Record) taskQueue() string { return cmp.Or(r.Queue, wire.TaskQueue) }
+// TaskQueue is that of the host that has the session's directory.
+func (r Record) TaskQueue() string { return cmp.Or(r.Queue, wire.TaskQueue) }
 
 // isHostedBy reports whether the session's directory is on a home's machine.
-func (r Record) isHostedBy(h home.Home) bool { return r.taskQueue() == h.Queue() }
+func (r Record) isHostedBy(h home.Home) bool { return r.TaskQueue() == h.Queue() }
 
 // Relocate is where a path leads now, if it was in a directory that the session has since left.
 func (r Record) Relocate(path string) string {

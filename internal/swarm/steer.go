@@ -9,6 +9,7 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
@@ -79,6 +80,7 @@ func Survey(ctx context.Context, run runs.Run, request wire.SurveyRequest) (surv
 	}
 	stored.Input.Size = min(stored.Input.Size, request.Limit)
 	var superseded []skeptype.ID
+	var failures []subagent.Failure
 	for _, entry := range entries {
 		id := entry.Agent.ID
 		record, _, err := runs.RecordFile(run.Home, id).Read()
@@ -88,6 +90,9 @@ func Survey(ctx context.Context, run runs.Run, request wire.SurveyRequest) (surv
 		running := slices.Contains(request.Running, id)
 		if entry.Superseded && (running || record.Launches > 0 && record.Outcome == nil) {
 			superseded = append(superseded, id)
+		}
+		if !entry.Superseded && subagent.HasFailed(record) {
+			failures = append(failures, subagent.Failure{Agent: id, Launch: record.Launches})
 		}
 		isDueNext := entry.AwaitsRerun(record) || entry.WasStoppedInVain(record) || entry.CheckedUpTo >= max(record.Launches, 1)
 		if running && (!stored.Asks(entry) || isDueNext) {
@@ -101,6 +106,7 @@ func Survey(ctx context.Context, run runs.Run, request wire.SurveyRequest) (surv
 			wire.CountAgent(&survey.Summary, record.FinalOutcome().Status)
 		}
 	}
+	run.LogIfFailed(ctx, "listing the failures", subagent.SyncFailures(ctx, run.Client, run.ID, failures))
 	_, err = run.StopOpen(ctx, superseded...)
 	return survey, err
 }

@@ -40,6 +40,9 @@ func (d Dispatcher) Run(ctx context.Context, run runs.Run, request wire.ToolRequ
 			return wire.ToolResult{}, err
 		}
 		defer release()
+		if request.Call.Position > 0 { // The first is shown with the reply.
+			run.ShowAction(request.Call.Label())
+		}
 	}
 	if call := request.Call; !request.WasAsked {
 		run.Publish(skeptype.Event{

@@ -47,6 +47,7 @@ const (
 	KindTask     Kind = "Task"
 	KindCronRun  Kind = "CronRun"
 	KindNotify   Kind = "Notify"
+	KindFailure  Kind = "Failure"
 )
 
 // These name the updates, signals and queries that workflows take.
@@ -98,8 +99,20 @@ type Ending struct {
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 }
 
+// FailureInput starts the run that stands for an agent's failure in Temporal's list.
+type FailureInput struct {
+	Agent  skeptype.ID     `json:"agent"`
+	Status skeptype.Status `json:"status"`
+	Error  string          `json:"error"`
+}
+
 // SessionInput starts a run of a session.
 type SessionInput struct {
+	// These three are only for an operator to read. The prompt itself comes with the first delivery.
+	Title  string `json:"title,omitempty"`
+	Dir    string `json:"cwd,omitempty"`
+	Prompt Text   `json:"prompt,omitzero"`
+
 	Carried *Checkpoint `json:"carried,omitempty"` // only across continue-as-new
 	First   *Delivery   `json:"first,omitempty"`   // the first delivery of a parent, which cannot send an update
 	// IsFire is carried across continue-as-new by a run that a cron started.

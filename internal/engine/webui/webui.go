@@ -4,11 +4,10 @@ package webui
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
+	"errors"
 	"io/fs"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -19,24 +18,69 @@ import (
 	uiassets "github.com/temporalio/ui-server/v2/ui"
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
+
+	"github.com/skep/skep/skeptype"
 )
 
+// Options says what to serve.
+type Options struct {
+	Address, Namespace string // of Temporal
+	// Origin and Token are those of an earlier link, which goes on working if its port is free. They may be empty.
+	Origin, Token string
+	// OnUse is called at each request that gets in.
+	OnUse func()
+	// Expand puts into a JSON payload of a workflow's history the long texts that it points to.
+	Expand func(workflow skeptype.ID, payload []byte) []byte
+}
+
+// maxRequestHead is what Chromium allows a URL. The UI sends Markdown to itself in one.
+const maxRequestHead = 2 << 20
+
 // Serve starts the UI for a Temporal, until ctx ends, and returns where it is.
-// used is called at each request that gets in.
-func Serve(
-	ctx context.Context, conn *grpc.ClientConn, address, namespace string, used func(),
-) (origin, token string, err error) {
-	settings, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
-		TemporalGRPCAddress: address, EnableUI: true, DefaultNamespace: namespace, DisableNewsFetch: true,
-		// A reset would leave the store ahead of history, and a workflow started by hand has no session.
-		WorkflowResetDisabled: true, StartWorkflowDisabled: true,
-	})
+func Serve(ctx context.Context, conn *grpc.ClientConn, options Options) (origin, token string, err error) {
+	listener, token, err := listen(options)
 	if err != nil {
 		return "", "", err
+	}
+	origin = "http://" + listener.Addr().String()
+	routes, err := routesFor(conn, origin, options)
+	if err != nil {
+		return "", "", errors.Join(err, listener.Close())
+	}
+	guard := gate{host: listener.Addr().String(), token: token, inner: routes, used: options.OnUse}
+	server := &http.Server{Handler: guard, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: maxRequestHead}
+	go func() { _ = server.Serve(listener) }()
+	context.AfterFunc(ctx, func() { _, _ = server.Close(), conn.Close() })
+	return origin, token, nil
+}
+
+// listen makes a new token with a new port, since whoever has the old port may have been sent the old token.
+func listen(options Options) (_ net.Listener, token string, _ error) {
+	if port, isLoopback := strings.CutPrefix(options.Origin, "http://127.0.0.1:"); isLoopback && options.Token != "" {
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			return listener, options.Token, nil
+		}
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return listener, rand.Text(), err
+}
+
+func routesFor(conn *grpc.ClientConn, origin string, options Options) (*echo.Echo, error) {
+	settings, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
+		TemporalGRPCAddress: options.Address, EnableUI: true, DefaultNamespace: options.Namespace, DisableNewsFetch: true,
+		Codec: uiconfig.Codec{Endpoint: origin + codecPath},
+		// A workflow that is started by hand has no session.
+		StartWorkflowDisabled: true,
+	})
+	if err != nil {
+		return nil, err
 	}
 	assets, err := uiassets.Assets()
 	if err == nil {
 		assets, err = fs.Sub(assets, "local")
+	}
+	if err != nil {
+		return nil, err
 	}
 	routes := echo.New()
 	routes.GET("/api/v1/settings", uiapi.GetSettings(settings))
@@ -44,63 +88,7 @@ func Serve(
 	routes.GET("/api/v1"+uiapi.WorkflowRawHistoryUrl,
 		uiapi.WorkflowRawHistoryHandler(workflowservice.NewWorkflowServiceClient(conn)))
 	routes.Any("/api/v1/*", uiapi.TemporalAPIHandler(settings, nil, conn))
-	route.SetRenderRoute(routes, "/")
-	if err == nil {
-		err = route.SetUIRoutes(routes, "", assets, settings)
-	}
-	if err != nil {
-		return "", "", err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", "", err
-	}
-	guard := gate{host: listener.Addr().String(), token: rand.Text(), inner: routes, used: used}
-	server := &http.Server{Handler: guard, ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }()
-	context.AfterFunc(ctx, func() { _, _ = server.Close(), conn.Close() })
-	return "http://" + guard.host, guard.token, nil
-}
-
-// gate keeps out other local users, who lack the token, and web pages, whose requests carry the cookie.
-type gate struct {
-	host, token string
-	inner       http.Handler
-	used        func()
-}
-
-const ownContentOnly = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'; " +
-	"form-action 'self'"
-
-func (g gate) valid(token string) bool {
-	return subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 1
-}
-
-func (g gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// All the ports of a host share its cookies.
-	name := "skep-" + g.host[strings.LastIndexByte(g.host, ':')+1:]
-	query := r.URL.Query()
-	origin := r.Header.Get("Origin")
-	cookie, err := r.Cookie(name)
-	followedLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document"
-	w.Header().Set("Referrer-Policy", "same-origin")
-	switch site := r.Header.Get("Sec-Fetch-Site"); {
-	case !g.valid(query.Get("token")) && (err != nil || !g.valid(cookie.Value)):
-		http.Error(w, `Open the link that "skep ui" prints.`, http.StatusUnauthorized)
-	case r.Host != g.host, origin != "" && origin != "http://"+g.host,
-		strings.HasSuffix(site, "-site") && !followedLink:
-		http.Error(w, "This request comes from another site.", http.StatusForbidden)
-	case g.valid(query.Get("token")):
-		http.SetCookie(w, &http.Cookie{
-			Name: name, Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		})
-		query.Del("token")
-		http.Redirect(w, r,
-			(&url.URL{Scheme: "http", Host: g.host, Path: r.URL.Path, RawQuery: query.Encode()}).String(),
-			http.StatusFound)
-	default:
-		g.used()
-		w.Header().Set("Content-Security-Policy", ownContentOnly)
-		g.inner.ServeHTTP(w, r)
-	}
+	routes.POST(codecPath+"/*", echo.WrapHandler(codec(options.Expand)))
+	routes.GET("/render", echo.WrapHandler(renderer()))
+	return routes, route.SetUIRoutes(routes, "", assets, settings)
 }

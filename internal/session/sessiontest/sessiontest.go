@@ -111,6 +111,11 @@ func (f *Temporal) ListWorkflow(
 	return &workflowservice.ListWorkflowExecutionsResponse{}, nil
 }
 
+// ExecuteWorkflow starts nothing.
+func (f *Temporal) ExecuteWorkflow(context.Context, sdk.StartWorkflowOptions, any, ...any) (sdk.WorkflowRun, error) {
+	return nil, nil
+}
+
 // QueryWorkflow answers with a swarm's progress.
 func (f *Temporal) QueryWorkflow(_ context.Context, id, _, _ string, _ ...any) (converter.EncodedValue, error) {
 	f.mu.Lock()

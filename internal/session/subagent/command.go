@@ -84,6 +84,7 @@ func (c itemRunner) runCommand(
 	}
 	spec := SwarmCommand(scope, line, dir)
 	spec.Env = append(spec.Env, variables...)
+	c.ShowAction(strings.ToLower(what) + ": " + text.OneLine(scope.Caller.Redact(line), 120))
 	exit, err = c.commands.Run(ctx, command, spec)
 	if err != nil {
 		return exit, "", err

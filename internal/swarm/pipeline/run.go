@@ -58,6 +58,7 @@ func retire(ctx context.Context, run runs.Run, id skeptype.ID) error {
 		return err
 	}
 	_, err := former.Fill(ctx, swarm.Planner{}, swarm.Wanted{})
+	run.LogIfFailed(ctx, "listing the failures", subagent.SyncFailures(ctx, run.Client, id, nil))
 	return err
 }
 

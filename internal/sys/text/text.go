@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,11 +123,6 @@ func Redact(s string, secrets ...string) string {
 	return s
 }
 
-var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|!#~&]|\\b_|_\\b")
-
-// EscapeMarkdown makes a line stay text where Markdown is rendered, as in the Temporal UI.
-func EscapeMarkdown(line string) string { return markup.ReplaceAllString(line, `\$0`) }
-
 // WholeLines is as many of the first lines of s as fit in n bytes, or if none does, the first n characters.
 func WholeLines(s string, n int) string {
 	if len(s) <= n {
@@ -157,3 +151,6 @@ func Some[T ~string](names []T, most int) string {
 	}
 	return strings.Join(shown, ", ")
 }
+
+// ShellWord quotes s, so that a shell takes it for one word.
+func ShellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
