@@ -164,8 +164,11 @@ func (a adapter) registerCron() {
 	register(a, wire.BeginFire, func(ctx context.Context, run runs.Run, in wire.Occurrence) (wire.Fire, error) {
 		return crons.BeginFire(ctx, in, run.ID, run.RunID)
 	})
-	registerEffect(a, wire.TimeFire, func(ctx context.Context, run runs.Run, fire wire.Fire) error {
-		return cron.AwaitTimeout(ctx, run.Home, fire)
+	registerEffect(a, wire.TimeFire, func(ctx context.Context, _ runs.Run, fire wire.Fire) error {
+		return crons.AwaitTimeout(ctx, fire)
+	})
+	registerEffect(a, wire.PruneFires, func(ctx context.Context, _ runs.Run, fire wire.Fire) error {
+		return crons.Prune(ctx, fire)
 	})
 	register(a, wire.EndFire, func(ctx context.Context, _ runs.Run, end wire.FireEnd) (wire.Outcome, error) {
 		return crons.EndFire(ctx, end)

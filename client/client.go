@@ -65,18 +65,28 @@ func (c *Client) EnginePID() int { return c.conn.EnginePID() }
 // NewID makes up an id for a session or a swarm, for a caller that wants to [Client.Watch] it from its start.
 func NewID() ID { return ID(strings.ToLower(rand.Text()[:8])) }
 
-// UI has the engine serve the Temporal UI, and returns a link to it, or to id's workflow. The link is a secret.
+// UI has the engine serve the Temporal UI, and returns a link to it, or to id's workflow or cron. The link is a secret.
 func (c *Client) UI(ctx context.Context, id ID) (string, error) {
-	page := wire.WorkflowsPage(c.home.Namespace())
-	if id != "" {
-		if _, err := session.KindOf(c.home, id); err != nil {
-			return "", err
-		}
-		record, _, _ := runs.RecordFile(c.home, id).Read()
-		page += "/" + string(id)
-		if record.LastRun() != "" {
-			page += "/" + record.LastRun() + "/history"
-		}
+	page, err := c.pageOf(id)
+	if err != nil {
+		return "", err
 	}
 	return runs.Get(ctx, c.conn, func(runs.Client) (string, error) { return engine.UILink(ctx, c.home, page) })
+}
+
+func (c *Client) pageOf(id ID) (string, error) {
+	page := wire.WorkflowsPage(c.home.Namespace())
+	if id == "" {
+		return page, nil
+	}
+	if _, err := session.KindOf(c.home, id); err != nil && c.checkCron(CronID(id)) == nil {
+		return wire.SchedulePage(c.home.Namespace(), CronID(id)), nil
+	} else if err != nil {
+		return "", err
+	}
+	page += "/" + string(id)
+	if record, _, _ := runs.RecordFile(c.home, id).Read(); record.LastRun() != "" {
+		page += "/" + record.LastRun() + "/user-metadata"
+	}
+	return page, nil
 }

@@ -4,30 +4,24 @@ package e2e
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"flag"
-	"fmt"
+	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/skeptype"
 )
-
-var screenshots = flag.String("screenshots", "", "a `folder` in which to keep pictures of the Temporal UI")
 
 func (w *world) uiLink(id ...string) string {
 	return parse[struct{ URL string }](w, w.ok(append([]string{"ui", "--no-open", "--json"}, id...)...)).URL
@@ -67,116 +61,168 @@ func TestTheUILetsInOnlyItsOwnPages(t *testing.T) {
 	}
 }
 
-// browser is Chromium, with the address of every request that its pages have made.
-type browser struct {
-	w         *world
-	ctx       context.Context
-	requested sync.Map
-}
-
-func (w *world) browser() *browser {
-	program, err := exec.LookPath("chromium")
-	require.NoError(w, err, "this test needs Chromium")
-	ctx, closeProgram := chromedp.NewExecAllocator(w.ctx,
-		append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox,
-			chromedp.WindowSize(1400, 1100), chromedp.Flag("host-resolver-rules",
-				"MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	w.Cleanup(func() { closeTab(); closeProgram() })
-	b := &browser{w: w, ctx: ctx}
-	require.NoError(w, chromedp.Do(ctx, chromedp.Navigate("about:blank")))
-	require.NoError(w, chromedp.Listen(ctx, func(event any) {
-		if sent, ok := event.(*network.EventRequestWillBeSent); ok {
-			b.requested.Store(sent.Request.URL, true)
-		}
-	}))
-	return b
-}
-
-func (b *browser) open(link string) {
-	require.NoError(b.w, chromedp.Do(b.ctx, chromedp.Navigate(link)))
-}
-
-// until waits for the page, with the frames that hold its Markdown, to show all the texts.
-func (b *browser) until(texts ...string) (shown string) {
-	b.w.Helper()
-	const all = `[document, ...[...document.querySelectorAll("iframe")].map(f => f.contentDocument)].map(d => ` +
-		`d?.body?.innerText).join("\n")`
-	err := proc.Poll(b.w.ctx, func() (bool, error) {
-		if read, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](all)); err == nil {
-			shown = read
-		}
-		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(shown, text) }), nil
-	})
-	require.NoError(b.w, err, "waiting for %q on:\n%s", texts, shown)
-	b.w.waitsEnded.Add(1)
-	return shown
-}
-
-// click presses the last visible control with a label.
-func (b *browser) click(label string) {
-	b.w.Helper()
-	b.w.until(label+" can be clicked", func() bool {
-		clicked, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`(() => {
-			const all = [...document.querySelectorAll("button, a, [role=menuitem]")]
-				.filter(e => e.checkVisibility() && e.innerText.trim().startsWith(%q))
-			all.at(-1)?.click()
-			return all.length > 0
-		})()`, label)))
-		return clicked
-	})
-}
-
-func (b *browser) keep(name string) {
-	if *screenshots != "" {
-		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-		require.NoError(b.w, errors.Join(err, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644)))
+func TestTheLinkOutlastsARestartUnlessItsPortIsTaken(t *testing.T) {
+	w := newWorld(t, nil)
+	first := w.uiLink()
+	opens := func(link string) bool {
+		jar, _ := cookiejar.New(nil)
+		page, err := (&http.Client{Jar: jar}).Get(link)
+		return err == nil && page.Body.Close() == nil && page.StatusCode == http.StatusOK
 	}
+	w.killEngine()
+	w.ok("engine", "start")
+	w.until("the old link opens, though nobody has asked for the UI", func() bool { return opens(first) })
+
+	w.killEngine()
+	old, _ := url.Parse(first)
+	squatter, err := net.Listen("tcp", old.Host)
+	require.NoError(t, err)
+	defer squatter.Close()
+	second, _ := url.Parse(w.uiLink())
+	assert.True(t, opens(second.String()))
+	assert.NotEqual(t, old.RawQuery, second.RawQuery, "whoever has the port may have been sent the token")
 }
+
+const (
+	failuresLeft = "WorkflowType = 'Failure' AND SkepSwarm = 'review'"
+	// Markdown would change its dashes, dots and quotes, and the UI its placeholder.
+	longCommand = `touch "ran-$0" --no-create ./... && echo 'kubectl -n {namespace} get pods' *a* <b>` + " `date` " +
+		`this-goes-on-and-on-and-on and-on-and-on-and-on and-on-and-on-and-on` + "\n  rm -rf ./build"
+)
 
 func TestAnOperatorReadsAndEndsASwarmInTheBrowser(t *testing.T) {
+	var mended atomic.Bool
 	w := newWorldAlone(t, func(r *request) reply {
-		switch name := strings.TrimPrefix(r.Prompt(), "Review "); name {
-		case "auth":
-			return say("No faults. ![x](http://example.invalid/x.png)")
-		case "billing":
-			return fail(400, "the request was refused")
+		switch name := strings.TrimPrefix(r.Prompt(), "Review "); {
+		case name == "auth" || mended.Load():
+			return say("No faults -- none... ![x](http://example.invalid/x.png)")
+		case name == "billing":
+			return fail(400, `the request was refused, since the flag "--force" and much else that this long error `+
+				"goes on about are not allowed here")
+		case name == "deploy":
+			return sh(longCommand)
 		default:
-			return steps(sh("echo $$ > " + name + "; sleep 9999"))(r)
+			return steps(use("read_file", args{"path": "none"}).And("bash", args{"command": "./wait " + name, "timeout": 3600_000}))(r)
 		}
 	})
-	w.startWith("auth\nbilling\ncache\ndocs", "swarm", "--id", "review", "--template", "Review {{item}}", "--items",
-		"-", "--permission", "auto", "--detach").wait()
+	w.write("wait", "#!/bin/sh\necho $$ > $1; sleep 9999\n")
+	require.NoError(t, os.Chmod(filepath.Join(w.dir, "wait"), 0o700))
+	w.startWith("auth\ncache\ndocs\ndeploy\nbilling", "swarm", "--id", "review", "--template", "Review {{item}}", "--items",
+		"-", "--allow", "bash(./wait *)", "--detach").wait()
 	commands := []proc.Process{w.processIn("cache"), w.processIn("docs")}
-	w.runs("SkepSwarm = 'review' AND SkepState = 'failed' AND SkepHost = 'local'", 1)
-	b, link := w.browser(), w.uiLink()
+	w.untilAsked(1)
+	w.runs(failuresLeft, 1)
+	b := w.browser()
 
-	b.open(link + "&query=" + url.QueryEscape("SkepSwarm='review' AND SkepState='failed'"))
-	assert.NotContains(t, b.until("review.1"), "review.0")
-	b.open(w.uiLink("review.1"))
-	b.until("the request was refused", "skep resume review.1")
-	b.keep("failed")
-	b.open(w.uiLink("review"))
-	b.click("User Metadata")
-	b.until("1 of 4 completed", "billing", "No faults. ![x]")
+	shown := b.details("review", "1 of 5 completed, 1 failed, 0 aborted, 2 running, 1 waiting", "No faults -- none... ![x](http://")
+	assert.Regexp(t, `(?s)Failed\s+review.4 billing.*"--force" and much else .* not allowed here.*`+
+		`Waiting for approval\s+review.3 deploy.*Running\s+review.1 cache\s+↳ bash: ./wait cache.*Completed`, shown)
+	assert.Zero(t, b.hiddenWidth())
 	b.keep("swarm")
+	b.open(w.uiLink() + "&query=" + url.QueryEscape(failuresLeft))
+	assert.NotContains(t, b.until("review.4"), "review.0")
+	b.keep("failures")
+	b.details("review.4", "the request was refused", "skep resume review.4")
+	b.keep("failed")
+	b.details("review.3", longCommand, "skep approve review.3.q1")
+	assert.Zero(t, b.hiddenWidth())
+	b.keep("approval")
 
-	b.open(w.uiLink("review.2"))
-	b.until("Request Cancellation", "bash: echo $$ > cache; sleep")
-	b.keep("agent")
-	b.click("Request Cancellation")
-	b.click("Confirm")
-	require.NoError(t, commands[0].Wait(w.ctx))
-	b.open(w.uiLink("review.3"))
 	b.click("More Actions")
 	b.click("Terminate")
 	b.until("Terminate Workflow")
 	b.click("Terminate")
+	w.untilAsked(0)
+	assert.NotContains(t, b.details("review.3", "terminated in Temporal"), "skep approve")
+	b.details("review.1", "Request Cancellation", "Now: bash: ./wait cache")
+	b.click("Timeline")
+	b.until("read_file: none", "ask the model")
+	b.keep("timeline")
+	b.click("Event History")
+	b.keep("history")
+	b.click("Request Cancellation")
+	b.click("Confirm")
+	require.NoError(t, commands[0].Wait(w.ctx))
+	w.terminate("review.2")
 	require.NoError(t, commands[1].Wait(w.ctx))
-	assert.Equal(t, []client.Status{client.Completed, client.Failed, client.Aborted, client.Aborted},
+	assert.Equal(t, []client.Status{client.Completed, client.Aborted, client.Aborted, client.Aborted, client.Failed},
 		statuses(result[client.Swarm](w, w.start("wait", "review", "--json"), 3)))
+	w.runs("WorkflowId = 'review' AND ExecutionStatus = 'Failed' AND SkepState = 'partial_failure'", 1)
+
+	mended.Store(true)
+	w.ok("resume", "review.4")
+	b.details("review", "2 of 5 completed, 0 failed, 3 aborted", "skep resume review")
+	b.open(w.uiLink() + "&query=" + url.QueryEscape(failuresLeft))
+	b.until("Try adjusting or clearing filters")
+	w.ok("resume", "review")
+	b.details("review", "5 of 5 completed")
 
 	for address := range b.requested.Range {
 		assert.Regexp(t, `^(data:|blob:|http://127\.0\.0\.1:)`, address)
 	}
+}
+
+func TestAnOperatorReadsALongPromptWholeAndIsRefusedAReset(t *testing.T) {
+	w := newWorldAlone(t, steps(say("%sthe end of the answer", strings.Repeat("answer ", 1000))))
+	w.ok("run", "--session", "s", strings.Repeat("prompt ", 1000)+"the end of the prompt")
+	b := w.browser()
+	b.details("s", "Its last turn: completed", "the end of the answer")
+	b.keep("session")
+	b.click("Timeline")
+	b.until("the end of the prompt")
+	b.keep("input")
+	b.click("Reset")
+	b.until("Reset Workflow")
+	b.keep("reset")
+	b.click("Confirm")
+	b.until("skep does not follow a reset")
+}
+
+func TestAnOperatorRunsACronFromTheBrowser(t *testing.T) {
+	w := newWorldAlone(t, steps(say("done")))
+	w.cron("create", "Run the tests -- all of them", "--id", "nightly", "--crontab", "0 2 1 * *", "--tz", "Europe/Paris")
+	b := w.browser()
+	untilStatus := func(want skeptype.CronStatus) {
+		w.until("the cron is "+string(want), func() bool { return w.history("nightly").Status == want })
+	}
+	openPage := func() {
+		b.details("nightly", "FREQ=DAILY;BYMONTHDAY=1", "Europe/Paris", "Run the tests -- all of them")
+	}
+	openPage()
+	b.keep("cron")
+
+	b.click("Pause")
+	b.fill(inDialog, "the release is frozen")
+	b.click("Pause")
+	untilStatus(skeptype.CronPaused)
+	edited := w.cron("edit", "nightly", "--timeout", "2h")
+	assert.Equal(t, []string{"PAUSED", "the release is frozen"}, []string{string(edited.Status), edited.Note})
+	openPage()
+	b.click("Unpause")
+	b.fill(inDialog, "it is out")
+	b.click("Unpause")
+	untilStatus(skeptype.CronActive)
+
+	openPage()
+	b.choose("Trigger")
+	b.click("Trigger")
+	assert.Equal(t, "done", w.untilRuns("nightly", 1).Runs[0].Output)
+
+	openPage()
+	b.choose("Edit")
+	b.until("Jitter")
+	b.keep("edit")
+	b.fill(`input[name*="itter"], input[id*="itter"]`, "600")
+	b.click("Save")
+	w.until("the edit shows", func() bool { return w.history("nightly").ScheduleEdited })
+	w.ok("cron", "trigger", "nightly")
+	w.untilRuns("nightly", 2)
+
+	openPage()
+	b.choose("Delete")
+	b.click("Delete")
+	untilStatus(skeptype.CronUnscheduled)
+	assert.Contains(t, w.skep("cron", "list").stderr, `"skep cron restore nightly" brings it back`)
+	assert.Equal(t, skeptype.CronActive, w.cron("restore", "nightly").Status)
+	openPage()
 }

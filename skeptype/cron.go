@@ -1,6 +1,9 @@
 package skeptype
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // ScheduleType says whether a cron recurs.
 type ScheduleType string
@@ -24,6 +27,21 @@ const (
 	CronPaused CronStatus = "PAUSED"
 	// CronFinished is a cron whose times have all passed.
 	CronFinished CronStatus = "FINISHED"
+	// CronUnscheduled is a cron whose Schedule has been deleted in Temporal. It does not fire until it is restored.
+	CronUnscheduled CronStatus = "UNSCHEDULED"
+)
+
+// NotifyOn says which fires of a cron are sent to its channels.
+type NotifyOn string
+
+// These are the choices of fires to send.
+const (
+	// NotifyAlways sends every fire.
+	NotifyAlways NotifyOn = "always"
+	// NotifyFailure sends each fire that does not complete.
+	NotifyFailure NotifyOn = "failure"
+	// NotifyChange sends the first fire, and each whose status or result differs from that of the one before.
+	NotifyChange NotifyOn = "change"
 )
 
 // Missed is what becomes of the fires that passed while no engine ran.
@@ -43,8 +61,14 @@ const (
 type Cron struct {
 	// ID names the cron.
 	ID CronID `json:"id"`
-	// Prompt is what each fire's session is asked.
+	// Prompt is what each fire's session is asked. It is empty if the cron runs a pipeline.
 	Prompt string `json:"prompt"`
+	// Pipeline is the path that its pipeline was read from, if it runs one.
+	Pipeline string `json:"pipeline,omitempty"`
+	// Verify is the command that must pass for a fire to complete, if there is one.
+	Verify string `json:"verify,omitempty"`
+	// Schema is the JSON Schema that a fire's answer must fit, if there is one.
+	Schema json.RawMessage `json:"schema,omitempty"`
 	// ScheduleType says whether it recurs.
 	ScheduleType ScheduleType `json:"schedule_type"`
 	// ScheduledAt is the time of a cron that fires once.
@@ -59,8 +83,20 @@ type Cron struct {
 	Timezone string `json:"timezone"`
 	// Notify lists the channels that get each fire's result.
 	Notify []Channel `json:"notify"`
+	// NotifyOn says which fires are sent.
+	NotifyOn NotifyOn `json:"notify_on"`
+	// KeepRuns is how many of the newest fires keep their sessions. Zero means all.
+	KeepRuns int `json:"keep_runs,omitempty"`
 	// Status is its state.
 	Status CronStatus `json:"status"`
+	// Note is the reason that an operator has given for pausing it in Temporal.
+	Note string `json:"note,omitempty"`
+	// ScheduleEdited says that its Schedule has been edited in Temporal. Next then has the Schedule's times.
+	ScheduleEdited bool `json:"schedule_edited,omitempty"`
+	// Host names the machine that runs it, if that is another of the cluster.
+	Host string `json:"host,omitempty"`
+	// LastRun is its latest fire, if it has had one.
+	LastRun *CronRun `json:"last_run,omitempty"`
 	// Next lists up to five times at which it will fire, unless it is paused then.
 	Next []time.Time `json:"next"`
 	// Missed is its policy for missed fires.
@@ -83,7 +119,7 @@ type Cron struct {
 	CreatedAt time.Time `json:"created_at"`
 	// CreatedBy names the session whose model made it, if one did.
 	CreatedBy ID `json:"created_by,omitempty"`
-	// Warnings says what its maker should know. Only the result of creating it has any.
+	// Warnings says what its owner should know. The result of creating or changing it may have more.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -108,8 +144,16 @@ type CronRun struct {
 	Status Status `json:"status"`
 	// Output is up to 4,000 characters of its answer.
 	Output string `json:"output"`
+	// Data is its answer as JSON, if that fits the cron's schema.
+	Data json.RawMessage `json:"data,omitempty"`
 	// Error says why it did not complete.
 	Error string `json:"error"`
+	// Quiet says that it was not sent to the cron's channels, because of [Cron.NotifyOn].
+	Quiet bool `json:"quiet,omitempty"`
+	// Removed says that its session has been pruned or removed.
+	Removed bool `json:"removed,omitempty"`
+	// Warning says what else its reader should know.
+	Warning string `json:"warning,omitempty"`
 	// Notifications lists what was sent about it.
 	Notifications []Notification `json:"notifications,omitempty"`
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -56,7 +55,7 @@ func (e *runningEngine) keepHouse(ctx context.Context) {
 			return
 		}
 		if e.IdleExit > 0 && time.Since(lastWork) >= e.IdleExit {
-			if !e.hasActiveCron() {
+			if !(cron.Crons{Client: e.Runs}).AnyActive(ctx) {
 				return
 			}
 			lastWork = time.Now()
@@ -93,11 +92,6 @@ func (e *runningEngine) reviveAll(
 		clear(revived)
 	}
 	return err
-}
-
-func (e *runningEngine) hasActiveCron() bool {
-	all, _ := cron.Crons{Client: e.Runs}.All()
-	return slices.ContainsFunc(all, cron.Cron.Active)
 }
 
 // maintainCrons tries again soon after a failure: a Schedule that a crash caught at work answers only seconds later,

@@ -6,11 +6,13 @@ import (
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
 	service "go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/skep/skep/internal/engine/webui"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session/details"
 )
@@ -46,7 +48,11 @@ func (p *process) interceptUI(
 			return err
 		}
 	}
-	return invoke(ctx, method, request, reply, conn, options...)
+	err = invoke(ctx, method, request, reply, conn, options...)
+	if page, isHistory := reply.(interface{ GetHistory() *history.History }); isHistory {
+		webui.LabelSteps(page.GetHistory())
+	}
+	return err
 }
 
 // interceptTasks does the same for any other UI or program, which reaches a worker only by its tasks.

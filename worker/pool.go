@@ -74,7 +74,7 @@ func Join(ctx context.Context, options PoolOptions) error {
 	p.Tools.Commands.Queue = queue + "@" + cmp.Or(h.Name, "local")
 	metricsCtx, stopMetrics := context.WithCancel(context.WithoutCancel(ctx)) // The metrics stay up through the drain.
 	defer stopMetrics()
-	p.Steps.Metrics = metrics.New(p.Runs, &p.Steps.Limiters, queue, queue+wire.ModelSuffix)
+	p.Steps.Metrics = metrics.New(p.Runs, &p.Steps.Limiters, p.countApprovals, queue, queue+wire.ModelSuffix)
 	if options.Metrics != "" {
 		if _, err := p.Steps.Metrics.Serve(metricsCtx, options.Metrics); err != nil {
 			return err

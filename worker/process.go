@@ -17,6 +17,7 @@ import (
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/model/provider"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/task"
@@ -70,12 +71,17 @@ func checkCluster(ctx context.Context, r runs.Client) error {
 		return fmt.Errorf(`cannot use %v: %w. "skep doctor" says more`, r.Home.Cluster, err)
 	}
 	if len(missing) > 0 {
-		return runs.ErrAttributes(missing)
+		return r.ErrAttributes(missing)
 	}
 	return nil
 }
 
 func (p *process) noteBusy() { p.wasBusy.Store(true) }
+
+func (p *process) countApprovals() (int, error) {
+	ids, err := session.ApprovalIDs(p.Runs.Home, "")
+	return len(ids), err
+}
 
 // endHelpers ends the MCP servers, and lets the keeper exit once its commands have.
 func (p *process) endHelpers() {

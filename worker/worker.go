@@ -148,7 +148,7 @@ func (e *runningEngine) start(ctx context.Context) (err error) {
 	e.Tools.Hub.Marker = h.ServerMarker()
 	e.Tools.Commands.Queue = h.Queue()
 	e.Steps.Worker = cmp.Or(h.Name, "local")
-	e.Steps.Metrics = metrics.New(e.Runs, &e.Steps.Limiters, h.Queue())
+	e.Steps.Metrics = metrics.New(e.Runs, &e.Steps.Limiters, e.countApprovals, h.Queue())
 	if settings, _ := config.Load(h.Config()); settings.Metrics.Listen != "" {
 		// The work matters more than its metrics, so a failure here is only logged.
 		listening, err := e.Steps.Metrics.Serve(ctx, settings.Metrics.Listen)

@@ -58,7 +58,7 @@ func startChild(ctx workflow.Context, launch wire.Launch) child {
 	var input any
 	switch started.Kind {
 	case wire.KindSession:
-		input = wire.SessionInput{First: &launch.Fire.Delivery}
+		input = wire.SessionInput{Title: launch.Fire.Title, First: &launch.Fire.Delivery}
 		options.StaticSummary = launch.Fire.Title
 	case wire.KindTask:
 		input, options.StaticSummary = launch.Task, launch.Task.Name

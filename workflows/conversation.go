@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -21,7 +22,7 @@ type conversation struct {
 	model     string
 	dir       string        // the working directory, if it is not the session's
 	timeout   time.Duration // of working time in a turn; zero for none
-	// hasCheck reports whether each answer must pass the CheckAnswer activity. Nil means no.
+	// hasCheck reports whether each answer must pass the CheckAnswer activity.
 	hasCheck func(workflow.Context) bool
 
 	diffstat     string
@@ -42,11 +43,18 @@ const maxRejections = 2
 
 // runLoop is the loop that sessions and agents share. It returns nil when there is an answer that passes its check.
 func (c *conversation) runLoop(ctx workflow.Context) error {
+	var result wire.CheckResult
 	for ; ; c.Turn.Rejected++ {
-		if err := c.runUntilAnswer(ctx); err != nil || c.hasCheck == nil || !c.hasCheck(ctx) {
+		calls := c.Calls
+		err := c.runUntilAnswer(ctx)
+		if err != nil || !c.hasCheck(ctx) {
 			return err
 		}
-		result, err := c.checkAnswer(ctx, 0)
+		// A session's task may be only to report. If it has done nothing since its command failed, the verdict stands.
+		if c.hasTurnCheck(ctx) && result.IsInWork && c.Calls == calls {
+			return errors.New(result.Problem.Excerpt)
+		}
+		result, err = c.checkAnswer(ctx, 0)
 		if err != nil || result == (wire.CheckResult{}) {
 			return err
 		}
@@ -56,9 +64,11 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 	}
 }
 
+func (c *conversation) hasTurnCheck(workflow.Context) bool { return c.Turn.Check != wire.Check{} }
+
 // checkAnswer tells the model of any problem. It leaves no command behind, even if the check is cut off.
 func (c *conversation) checkAnswer(ctx workflow.Context, launch int) (wire.CheckResult, error) {
-	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer, Launch: launch}
+	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer, Launch: launch, Check: c.Turn.Check}
 	result, err := execute(ctx, wire.CheckAnswer, "check the answer", candidate)
 	if err != nil && stopCutOffCheck.applies(ctx) {
 		// If this fails too, the history shows it. The turn's outcome is still what cut the check off.
@@ -67,6 +77,10 @@ func (c *conversation) checkAnswer(ctx workflow.Context, launch int) (wire.Check
 	if result != (wire.CheckResult{}) {
 		problem := fromSkep(result.Problem)
 		problem.Note = "[Put that right, and give your whole answer again.]"
+		if c.hasTurnCheck(ctx) && result.IsInWork {
+			problem.Note = "[If your task was to make that pass, put it right. If it was only to look and report, " +
+				"change nothing. Either way, give your whole answer again.]"
+		}
 		c.Pending = append(c.Pending, problem)
 	}
 	return result, err
@@ -178,6 +192,7 @@ func (c *conversation) readInbox() {
 	for _, message := range c.Inbox {
 		if message.ID != "" {
 			c.Turn.Prompts, c.Turn.Repeats = append(c.Turn.Prompts, message.ID), 0
+			c.Turn.Check = cmp.Or(message.Check, c.Turn.Check)
 		}
 	}
 	c.Pending, c.Inbox = append(c.Pending, c.Inbox...), nil

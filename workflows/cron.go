@@ -8,6 +8,7 @@ import (
 
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 var scheduledTime = temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTime")
@@ -17,25 +18,42 @@ func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 	occurrence := wire.Occurrence{Cron: in.Cron}
 	occurrence.Time, _ = workflow.GetTypedSearchAttributes(ctx).GetTime(scheduledTime)
 	fire, err := executeLocal(ctx, wire.BeginFire, "make the session", occurrence)
-	if err != nil || fire.Session == "" {
+	if err != nil {
 		return wire.Ending{}, err
 	}
-	session := startChild(ctx, wire.Launch{Fire: &fire})
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as session `%s`. Past runs: `skep cron show %s`",
-		text.Code(fire.Title), fire.Session, fire.Cron))
-	work, stop := workflow.WithCancel(ctx)
+	if fire.Session == "" {
+		workflow.SetCurrentDetails(ctx, "Nothing was run: "+text.Code(fire.Skipped))
+		return wire.Ending{Outcome: wire.Outcome{Error: fire.Skipped}}, nil
+	}
+	root := wire.Root(fire.Session)
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as %s. Past fires: `skep cron show %s`",
+		text.Code(fire.Title), wire.PageLink(workflow.GetInfo(ctx).Namespace, root), fire.Cron))
 	end := wire.FireEnd{Fire: fire}
-	workflow.Go(work, func(ctx workflow.Context) {
-		if _, err := execute(ctx, wire.TimeFire, fire.Timeout.String(), fire); err == nil {
-			end.TimedOut = true
-			stop()
-		}
-	})
-	session.await(work)
-	stop()
+	var resumable skeptype.ID
+	if fire.Failure == "" {
+		end.TimedOut, resumable = awaitFire(ctx, fire), root
+	}
 	outcome, err := execute(detached(ctx), wire.EndFire, "record and send the result", end)
 	if err != nil {
 		return wire.Ending{}, err
 	}
-	return closeRun(ctx, wire.Ending{Outcome: outcome}, fire.Session)
+	if fire.KeepRuns > 0 { // No fire of formats 1 to 8 has any.
+		_, _ = execute(ctx, wire.PruneFires, "prune older fires", wire.Fire{Occurrence: occurrence, KeepRuns: fire.KeepRuns})
+	}
+	return closeRun(ctx, wire.Ending{Outcome: outcome}, resumable)
+}
+
+// awaitFire runs a fire's session, and stops it if it uses up its time.
+func awaitFire(ctx workflow.Context, fire wire.Fire) (timedOut bool) {
+	session := startChild(ctx, wire.Launch{Fire: &fire})
+	work, stop := workflow.WithCancel(ctx)
+	defer stop()
+	workflow.Go(work, func(ctx workflow.Context) {
+		if _, err := execute(ctx, wire.TimeFire, "allow it "+fire.Timeout.String(), fire); err == nil {
+			timedOut = true
+			stop()
+		}
+	})
+	session.await(work)
+	return timedOut
 }

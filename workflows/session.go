@@ -31,6 +31,7 @@ type session struct {
 
 func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error) {
 	s := &session{conversation: conversation{agentType: skeptype.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
+	s.hasCheck = s.hasTurnCheck
 	s.isFire = in.IsFire || in.First != nil
 	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{
 		Validator: s.validateDelivery,

@@ -3,15 +3,18 @@ package cron
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/wire/rule"
 	"github.com/skep/skep/schedules/recur"
 	"github.com/skep/skep/skeptype"
 )
@@ -40,6 +43,7 @@ func Draft(c Cron, creator session.Caller) (Cron, error) {
 
 func (c *Cron) check(creator session.Caller, mustFire bool) error {
 	c.Prompt = creator.Redact(c.Prompt)
+	c.Verify = creator.Redact(c.Verify)
 	c.Changed = time.Now()
 	c.ScheduleValidUntil = time.Time{}
 	if delay, relative := strings.CutPrefix(c.When.At, "+"); relative {
@@ -58,13 +62,43 @@ func (c *Cron) check(creator session.Caller, mustFire bool) error {
 			text.OneLine(string(c.Missed), 40))
 	case c.Timeout < 0:
 		return wire.Invalidf("the timeout cannot be negative")
+	case c.KeepRuns < 0:
+		return wire.Invalidf("the number of runs to keep cannot be negative")
+	case !slices.Contains([]skeptype.NotifyOn{"", skeptype.NotifyAlways, skeptype.NotifyFailure, skeptype.NotifyChange}, c.NotifyOn):
+		return wire.Invalidf("cannot notify on %q: use always, failure or change", text.OneLine(string(c.NotifyOn), 40))
 	}
 	series, err := recur.New(c.When)
-	err = cmp.Or(session.CheckPrompt(c.Prompt), err)
+	err = cmp.Or(c.checkWork(), err)
 	if err != nil || !mustFire {
 		return err
 	}
 	return cmp.Or(series.CheckFires(c.Changed), series.CheckRate(c.Changed))
+}
+
+// checkWork checks what each fire is to do, and what that is held to.
+func (c *Cron) checkWork() error {
+	switch isPipeline := c.Pipeline.Hash != ""; {
+	case isPipeline && c.Prompt != "":
+		return wire.Invalidf("a cron runs a prompt or a pipeline: give one")
+	case isPipeline && (c.Verify != "" || len(c.Schema) > 0):
+		return wire.Invalidf("a pipeline's checks are those of its stages: put verify and schema in its file. " +
+			`In an edit, "--verify none" and "--schema none" take the cron's own away`)
+	case isPipeline:
+		return nil
+	case len(c.Verify) > maxPromptBytes:
+		return wire.Invalidf("the command to verify with may be up to %d KB: put it in a script", maxPromptBytes>>10)
+	}
+	if _, err := rule.Parse(c.Verify); err != nil {
+		return wire.Invalidf("the command to verify with is not valid: %w", err)
+	}
+	if len(c.Schema) == 0 {
+		c.Schema = nil
+	} else {
+		if _, err := answer.Compile(c.Schema); err != nil {
+			return err
+		}
+	}
+	return session.CheckPrompt(c.Prompt)
 }
 
 // Create stores a draft, and schedules it. Doing so again with the same draft does no harm.
@@ -101,9 +135,8 @@ func (cs Crons) create(ctx context.Context, draft Cron, creator session.Caller) 
 		}
 		return cs.sync(ctx, stored)
 	}
-	if other, err := cs.describe(ctx, draft.ID); cs.Home.External() && (other != nil || err != nil) {
-		return cmp.Or(err, wire.Invalidf("another machine of the cluster has a cron %s: choose another id",
-			draft.ID))
+	if err := cs.claimID(ctx, draft); err != nil {
+		return err
 	}
 	if ids, err := disk.List(cs.Home.Crons()); err != nil || len(ids) >= maxCrons {
 		return cmp.Or(err, wire.Invalidf("there are %d crons, which is the limit: delete some", len(ids)))
@@ -115,4 +148,21 @@ func (cs Crons) create(ctx context.Context, draft Cron, creator session.Caller) 
 		return err
 	}
 	return cs.sync(ctx, draft)
+}
+
+// claimID refuses an id that another host's cron has, or another program's Schedule. It clears away the Schedule that
+// an interrupted deletion has left.
+func (cs Crons) claimID(ctx context.Context, draft Cron) error {
+	_, isElsewhere, _ := cs.readElsewhere(draft.ID)
+	other, err := cs.observe(ctx, listed{Cron: draft})
+	fire := other.found.GetSchedule().GetAction().GetStartWorkflow()
+	switch {
+	case err != nil, other.isMissing && !isElsewhere:
+		return err
+	case !isElsewhere && fire.GetWorkflowType().GetName() != string(wire.KindCronRun):
+		return wire.Invalidf("Temporal has a Schedule %s that is not skep's: choose another id", draft.ID)
+	case isElsewhere || fire.GetTaskQueue().GetName() != cs.Home.Queue():
+		return wire.Invalidf("another machine of the cluster has a cron %s: choose another id", draft.ID)
+	}
+	return cs.deleteSchedule(ctx, draft.ID)
 }

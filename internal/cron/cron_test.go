@@ -71,11 +71,3 @@ func TestThePolicyForMissedFiresShapesTheSchedule(t *testing.T) {
 	assert.Equal(t, enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL,
 		Cron{Missed: skeptype.MissedAll}.schedule("", nil).Policies.OverlapPolicy)
 }
-
-func TestAFiresApprovalLapsesFiveMinutesBeforeTheNextFire(t *testing.T) {
-	crons, c := stored(t)
-	report, err := c.Report()
-	require.NoError(t, err)
-	deadline := crons.ApprovalDeadline(session.Record{Cron: "c", Created: time.Now().Add(-time.Hour)})
-	assert.Equal(t, 5*time.Minute, report.Next[0].Sub(deadline))
-}

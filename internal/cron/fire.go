@@ -1,12 +1,14 @@
 package cron
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/extension/prompt"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
@@ -15,99 +17,118 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// fireRecord is the record of one fire. It outlasts the fire's session.
-type fireRecord struct {
-	Workflow skeptype.ID     `json:"workflow"`
-	Run      string          `json:"run"` // the id of the run that has taken the occurrence
-	Time     time.Time       `json:"time"`
-	Started  time.Time       `json:"started"`
-	Status   skeptype.Status `json:"status"`
-	Output   string          `json:"output,omitempty"`
-	Error    string          `json:"error,omitempty"`
-}
-
-const (
-	runsFolder  = "runs"
-	keptRuns    = 100
-	answerChars = 4000
-)
-
 // BeginFire makes an occurrence's session, unless the cron is gone or another run has the occurrence.
 func (cs Crons) BeginFire(
 	ctx context.Context, occurrence wire.Occurrence, workflow skeptype.ID, runID string,
-) (fire wire.Fire, err error) {
+) (wire.Fire, error) {
 	c, err := cs.Read(occurrence.Cron)
 	if errors.Is(err, wire.ErrInvalid) {
-		return fire, cs.locked(ctx, occurrence.Cron, func() error {
-			if disk.Exists(cs.file(occurrence.Cron, recordFile)) {
-				return nil
-			}
-			return cs.deleteSchedule(ctx, occurrence.Cron)
-		})
+		return wire.Fire{Skipped: err.Error()}, cs.dropStraySchedule(ctx, occurrence.Cron)
 	} else if err != nil {
-		return fire, err
+		return wire.Fire{}, err
 	}
-	sessionID := skeptype.ID(string(c.ID) + occurrence.Time.UTC().Format("-20060102-150405"))
-	path := cs.file(c.ID, runsFolder, string(sessionID))
+	id, path := sessionOf(c.ID, occurrence.Time), cs.fireFile(c.ID, occurrence.Time)
 	earlier, found, err := disk.ReadJSON[fireRecord](path)
-	if _, taken, _ := session.RecordFile(cs.Home, sessionID).Read(); err != nil ||
-		(found || taken) && earlier.Run != runID {
-		return fire, err
+	if _, taken, _ := session.RecordFile(cs.Home, id).Read(); err != nil || (found || taken) && earlier.Run != runID {
+		return wire.Fire{Skipped: fmt.Sprintf("this time has had its fire, %s, and skep runs none twice", id)}, err
 	}
 	if err := disk.WriteJSON(path, fireRecord{
-		Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), Status: skeptype.Running,
+		Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), result: result{Status: skeptype.Running},
 	}); err != nil {
-		return fire, err
+		return wire.Fire{}, err
 	}
-	fire = wire.Fire{
-		Occurrence: occurrence, Session: sessionID, Title: text.OneLine(c.Prompt, 80), Timeout: c.Timeout,
+	fire, err := cs.makeSession(ctx, c, occurrence)
+	return fire, cmp.Or(err, cs.shareAgain(ctx, c.ID))
+}
+
+// dropStraySchedule finishes a deletion that was cut off.
+func (cs Crons) dropStraySchedule(ctx context.Context, id skeptype.CronID) error {
+	return cs.locked(ctx, id, func() error {
+		if _, isElsewhere, _ := cs.readElsewhere(id); isElsewhere || disk.Exists(cs.file(id, recordFile)) {
+			return nil
+		}
+		return errors.Join(cs.deleteSchedule(ctx, id), cs.unshare(id))
+	})
+}
+
+func (cs Crons) makeSession(ctx context.Context, c Cron, occurrence wire.Occurrence) (wire.Fire, error) {
+	id := sessionOf(c.ID, occurrence.Time)
+	fire := wire.Fire{
+		Occurrence: occurrence, Title: c.title(), Timeout: c.Timeout, NotifyOn: c.NotifyOn, KeepRuns: c.KeepRuns,
 		Delivery: wire.Delivery{ID: wire.FireMessage, Change: c.Policy},
 	}
-	creator, err := session.LoadCallerFrom(cs.Home, cs.file(c.ID, callerFile))
+	creator, callerErr := session.LoadCallerFrom(cs.Home, cs.file(c.ID, callerFile))
+	last, lastErr := cs.fireBefore(occurrence)
+	if err := cmp.Or(callerErr, lastErr); err != nil {
+		return fire, err
+	}
+	creator.Env = append(creator.Env, c.variables(last)...)
+	record := session.Record{
+		ID: id, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(), ListsChildren: true,
+	}
+	var err error
+	if c.Pipeline.Hash == "" {
+		fire.Delivery.Note = c.briefing(occurrence.Time, last, creator.Env.Zone()).String()
+		fire.Delivery.Prompt, record.Check, err = c.storeTexts(store.Of(cs.Home, id))
+	} else {
+		record.ID = wire.HostSessionID(id)
+		fire.Delivery.Launch, err = cs.planPipeline(ctx, c, record, creator)
+	}
+	if errors.Is(err, wire.ErrInvalid) {
+		record.ID, fire.Failure = id, text.Clip(err.Error(), 2000)
+		err = cs.recordFailure(fire, id)
+	}
 	if err != nil {
 		return fire, err
 	}
-	creator.Env = append(creator.Env, "TZ="+c.When.Zone)
-	fire.Delivery.Prompt, err = store.Of(cs.Home, sessionID).SaveText(c.Prompt)
-	record := session.Record{
-		ID: sessionID, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(),
-		ListsChildren: true,
-	}
-	return fire, errors.Join(err, creator.Save(cs.Home, sessionID), record.Save(cs.Home))
+	fire.Session = record.ID
+	return fire, errors.Join(creator.Save(cs.Home, id), record.Save(cs.Home))
 }
 
-// recordEnd records how a fire ended, and forgets the oldest.
-func (cs Crons) recordEnd(fire wire.Fire, turn skeptype.Turn) error {
-	path := cs.file(fire.Cron, runsFolder, string(fire.Session))
-	ended, found, err := disk.ReadJSON[fireRecord](path)
-	if !found {
-		return err // The cron has been deleted.
+// variables are those that a fire's commands have beside its creator's. A pipeline can list what is new by them.
+func (c Cron) variables(last *fireRecord) []string {
+	var at, status string
+	if last != nil {
+		at, status = last.Time.UTC().Format(time.RFC3339), string(last.Status)
 	}
-	ended.Status = turn.Status
-	ended.Output = text.ClipMiddle(turn.Output, answerChars)
-	ended.Error = turn.Error
-	names, err := disk.List(cs.file(fire.Cron, runsFolder))
-	for _, old := range names[:max(len(names)-keptRuns, 0)] {
-		err = errors.Join(err, disk.Remove(cs.file(fire.Cron, runsFolder, old)))
-	}
-	return errors.Join(err, disk.WriteJSON(path, ended))
+	return []string{"TZ=" + c.When.Zone, "SKEP_LAST_FIRE=" + at, "SKEP_LAST_STATUS=" + status}
 }
 
-// EndFire tells the cron's channels how a fire has ended, and records that.
-func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, error) {
-	turn, err := session.TurnOf(cs.Home, end.Session, wire.FireMessage)
-	if err != nil {
-		return wire.Outcome{}, err
+func (c Cron) briefing(due time.Time, last *fireRecord, zone *time.Location) prompt.FireBriefing {
+	const longPast = 15 * time.Minute
+	past := func(fire *fireRecord) *prompt.PastFire {
+		if fire == nil {
+			return nil
+		}
+		return &prompt.PastFire{
+			Time: fire.Time.In(zone), Status: fire.Status, Answer: fire.Output, Error: text.ClipMiddle(fire.Error, 1000),
+		}
 	}
-	if end.TimedOut && turn.Status == skeptype.Aborted {
-		turn.Status = skeptype.TimedOut
-		turn.Error = fmt.Sprintf("timed out after %v", end.Timeout)
+	briefing := prompt.FireBriefing{Last: past(last), Schema: string(c.Schema), Verify: c.Verify}
+	if time.Since(due).Abs() > longPast {
+		briefing.StandsFor = due.In(zone)
 	}
-	message := notify.Message{
-		Type: notify.CronFired, Subject: end.Session, Status: turn.Status, Output: turn.Output, Error: turn.Error,
+	if last != nil {
+		briefing.LastNews = past(last.LastNews)
+		briefing.MayBeQuiet = c.NotifyOn == skeptype.NotifyChange && c.Schema == nil
 	}
-	if err := session.Notify(ctx, cs.Client, "fire", message); err != nil {
-		return wire.Outcome{}, err
+	return briefing
+}
+
+func (c Cron) storeTexts(texts store.Store) (task wire.Text, check wire.Check, _ error) {
+	var errs [3]error
+	task, errs[0] = texts.SaveText(c.Prompt)
+	if c.Schema != nil {
+		check.Schema, errs[1] = texts.Put(string(c.Schema))
 	}
-	return wire.Outcome{Status: turn.Status, Error: turn.Error}, cs.recordEnd(end.Fire, turn)
+	if c.Verify != "" {
+		check.Verify, errs[2] = texts.Put(c.Verify)
+	}
+	return task, check, cmp.Or(errs[:]...)
+}
+
+// recordFailure gives a session that will never run its cause, and its channels.
+func (cs Crons) recordFailure(fire wire.Fire, id skeptype.ID) error {
+	failed := runs.Record{Kind: wire.KindSession, Outcome: &wire.Outcome{Status: skeptype.Failed, Error: fire.Failure}}
+	return errors.Join(runs.RecordFile(cs.Home, id).Write(failed), session.PolicyFile(cs.Home, id).Write(fire.Delivery.Change))
 }

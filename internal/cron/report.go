@@ -1,7 +1,9 @@
 package cron
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,9 +16,9 @@ import (
 
 const nextTimes = 5
 
-// Report describes a cron, without its past.
-func (c Cron) Report() (skeptype.Cron, error) {
-	series, err := recur.New(c.When)
+// report describes a cron, without its past.
+func (o observed) report() (skeptype.Cron, error) {
+	series, err := recur.New(o.When)
 	if err != nil {
 		return skeptype.Cron{}, err
 	}
@@ -27,90 +29,146 @@ func (c Cron) Report() (skeptype.Cron, error) {
 		return new(t.In(series.Zone))
 	}
 	described := skeptype.Cron{
-		ID: c.ID, Prompt: c.Prompt, ScheduleType: skeptype.Recurring, ScheduledAt: inZone(series.At),
-		RRule:     c.When.Rule,
-		ValidFrom: inZone(series.ValidFrom), ValidUntil: inZone(series.ValidUntil), Timezone: c.When.Zone,
-		Notify: append([]skeptype.Channel{}, c.Policy.Notify...), Status: skeptype.CronActive,
-		Next:   series.Next(time.Now(), nextTimes),
-		Missed: c.Missed, TimeoutMS: c.Timeout.Milliseconds(), Cwd: c.Dir, Model: c.Policy.Model,
-		Permission: c.Policy.Mode, Effort: c.Policy.Effort, Tier: c.Policy.Tier,
-		Budget:    max(c.Policy.Budget.SessionMoney, 0),
-		CreatedAt: c.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: c.Creator,
+		ID: o.ID, Prompt: o.Prompt, Pipeline: o.Pipeline.Path, Verify: o.Verify, Schema: o.Schema,
+		ScheduleType: skeptype.Recurring, ScheduledAt: inZone(series.At), RRule: o.When.Rule,
+		ValidFrom: inZone(series.ValidFrom), ValidUntil: inZone(series.ValidUntil), Timezone: o.When.Zone,
+		Notify: append([]skeptype.Channel{}, o.Policy.Notify...), NotifyOn: cmp.Or(o.NotifyOn, skeptype.NotifyAlways),
+		KeepRuns: o.KeepRuns, Status: skeptype.CronActive, Note: o.pauseNote(), ScheduleEdited: o.isEdited(), Host: o.Host,
+		Next: series.Next(time.Now(), nextTimes), Missed: o.Missed, TimeoutMS: o.Timeout.Milliseconds(),
+		Cwd: o.Dir, Model: o.Policy.Model, Permission: o.Policy.Mode, Effort: o.Policy.Effort, Tier: o.Policy.Tier,
+		Budget:    max(o.Policy.Budget.SessionMoney, 0),
+		CreatedAt: o.When.Created.In(series.Zone).Truncate(time.Second), CreatedBy: o.Creator,
 	}
-	if c.When.Rule == "" {
+	if o.When.Rule == "" {
 		described.ScheduleType = skeptype.Once
 	}
-	if len(described.Next) == 0 {
+	if described.ScheduleEdited {
+		described.Next, described.Warnings = []time.Time{}, []string{o.editedWarning()}
+		for _, next := range o.nextOfSchedule() {
+			described.Next = append(described.Next, next.In(series.Zone))
+		}
+		described.Next = described.Next[:min(len(described.Next), nextTimes)]
+	}
+	switch {
+	case len(described.Next) == 0:
 		described.Status = skeptype.CronFinished
-	} else if c.Paused {
+	case o.isGone():
+		described.Status, described.Next, described.Warnings = skeptype.CronUnscheduled, []time.Time{}, []string{o.goneWarning()}
+	case o.Paused:
 		described.Status = skeptype.CronPaused
 	}
 	return described, nil
 }
 
-// List describes every cron, oldest first.
-func (cs Crons) List() ([]skeptype.Cron, error) {
-	all, unreadable := cs.All()
-	described := make([]skeptype.Cron, len(all))
-	for i, c := range all {
-		var err error
-		described[i], err = c.Report()
-		if err != nil {
-			return nil, err
-		}
+func (o observed) goneWarning() string {
+	return fmt.Sprintf(`The Schedule of cron %s is gone from Temporal, so it does not fire. %s brings it back.`,
+		o.ID, o.restoreCommand())
+}
+
+func (o observed) editedWarning() string {
+	return fmt.Sprintf("The Schedule of cron %s has been edited in Temporal. It fires by that Schedule's times and policies, "+
+		"and not by its own rule. A rule or a prompt that was changed in the Schedule's input is not followed. "+
+		"%s takes the edit back.", o.ID, o.restoreCommand())
+}
+
+func (o observed) restoreCommand() string {
+	command := fmt.Sprintf(`"skep cron restore %s"`, o.ID)
+	if o.Host != "" {
+		command += " on " + o.Host
+	}
+	return command
+}
+
+func (cs Crons) reportWithLastRun(ctx context.Context, seen observed) (skeptype.Cron, error) {
+	described, err := seen.report()
+	if err == nil && seen.Last != nil {
+		var last skeptype.CronRun
+		last, err = cs.reportRun(ctx, seen.listed, *seen.Last, described.CreatedAt.Location())
+		described.LastRun = &last
+	}
+	return described, err
+}
+
+// Report describes a cron of any host.
+func (cs Crons) Report(ctx context.Context, id skeptype.CronID) (skeptype.Cron, error) {
+	seen, err := cs.findAndObserve(ctx, id)
+	if err != nil {
+		return skeptype.Cron{}, err
+	}
+	return cs.reportWithLastRun(ctx, seen)
+}
+
+// List describes the crons of all hosts, oldest first.
+func (cs Crons) List(ctx context.Context) ([]skeptype.Cron, error) {
+	all, unreadable := cs.everywhere()
+	slices.SortFunc(all, func(a, b listed) int { return a.When.Created.Compare(b.When.Created) })
+	seen, err := cs.observeAll(ctx, all)
+	described := make([]skeptype.Cron, len(seen))
+	for i := 0; i < len(seen) && err == nil; i++ {
+		described[i], err = cs.reportWithLastRun(ctx, seen[i])
+	}
+	if err != nil {
+		return nil, err
 	}
 	return described, unreadable
 }
 
-// Show describes a cron with its past runs, newest first.
+// Show describes a cron with its past runs, newest first. Of another host's it has only the last.
 func (cs Crons) Show(ctx context.Context, id skeptype.CronID) (shown skeptype.CronHistory, err error) {
-	c, err := cs.Read(id)
+	seen, err := cs.findAndObserve(ctx, id)
+	if err == nil {
+		shown.Cron, err = cs.reportWithLastRun(ctx, seen)
+	}
 	if err != nil {
 		return shown, err
 	}
-	shown.Cron, err = c.Report()
-	if err != nil {
-		return shown, err
-	}
-	info, err := cs.describe(ctx, id)
-	if err != nil {
-		return shown, err
-	}
+	info := seen.found.GetInfo()
 	shown.Skipped = info.GetOverlapSkipped() + info.GetMissedCatchupWindow() + info.GetBufferDropped()
 	shown.Runs = []skeptype.CronRun{}
-	sessions, err := disk.List(cs.file(id, runsFolder))
-	for _, sessionID := range slices.Backward(sessions) {
-		past, err := cs.pastRun(ctx, id, skeptype.ID(sessionID), shown.CreatedAt.Location())
+	if seen.Host != "" && shown.LastRun != nil {
+		shown.Runs = append(shown.Runs, *shown.LastRun)
+		shown.Warnings = append(shown.Warnings, "Its earlier fires are listed only on "+seen.Host+".")
+	}
+	names, err := disk.List(cs.file(id, runsFolder))
+	for _, name := range slices.Backward(names) {
+		stored, found, err := disk.ReadJSON[fireRecord](cs.file(id, runsFolder, name))
+		if err == nil && found {
+			var past skeptype.CronRun
+			past, err = cs.reportRun(ctx, seen.listed, stored, shown.CreatedAt.Location())
+			shown.Runs = append(shown.Runs, past)
+		}
 		if err != nil {
 			return shown, err
 		}
-		shown.Runs = append(shown.Runs, past)
 	}
 	return shown, err
 }
 
-func (cs Crons) pastRun(
-	ctx context.Context, id skeptype.CronID, sessionID skeptype.ID, zone *time.Location,
-) (skeptype.CronRun, error) {
-	stored, _, err := disk.ReadJSON[fireRecord](cs.file(id, runsFolder, string(sessionID)))
-	past := skeptype.CronRun{
-		SessionID: sessionID, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone),
-		Status: stored.Status, Output: stored.Output, Error: stored.Error,
-	}
-	if err == nil && past.Status == skeptype.Running {
-		var open bool
-		open, err = cs.IsOpen(ctx, stored.Workflow)
-		if !open {
-			// It has ended since it was read, or else it was terminated.
-			stored, _, _ = disk.ReadJSON[fireRecord](cs.file(id, runsFolder, string(sessionID)))
-			past.Status = stored.Status
-			past.Output = stored.Output
-			past.Error = stored.Error
-			if past.Status == skeptype.Running {
-				past.Status, past.Error = skeptype.Aborted, runs.Terminated
-			}
+func (cs Crons) reportRun(ctx context.Context, c listed, stored fireRecord, zone *time.Location) (skeptype.CronRun, error) {
+	if stored.Status == skeptype.Running {
+		if open, err := cs.IsOpen(ctx, stored.Workflow); err != nil {
+			return skeptype.CronRun{}, err
+		} else if !open {
+			stored.result = cs.resultOfClosed(c, stored.Time)
 		}
 	}
-	past.Notifications, _ = session.Notifications(cs.Home, sessionID)
-	return past, err
+	id := sessionOf(c.ID, stored.Time)
+	notifications, _ := session.Notifications(cs.Home, id)
+	return skeptype.CronRun{
+		SessionID: id, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone), Status: stored.Status,
+		Output: stored.Output, Data: stored.Data, Error: stored.Error, Quiet: stored.Quiet, Warning: stored.Warning,
+		Removed: stored.Status.Ended() && !session.Exists(cs.Home, id), Notifications: notifications,
+	}, nil
+}
+
+// resultOfClosed is for a fire that was read as running. It has ended since, or else it was terminated.
+func (cs Crons) resultOfClosed(c listed, at time.Time) result {
+	again, _, _ := disk.ReadJSON[fireRecord](cs.fireFile(c.ID, at))
+	if shared, found, _ := cs.readElsewhere(c.ID); found && shared.Last != nil && shared.Last.Time.Equal(at) {
+		again = *shared.Last
+	}
+	if again.Status.Ended() {
+		return again.result
+	}
+	return result{Status: skeptype.Aborted, Error: runs.Terminated}
 }

@@ -2,13 +2,14 @@ package cron
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/heartbeat"
 	"github.com/skep/skep/internal/session"
-	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -16,8 +17,11 @@ import (
 
 // AwaitTimeout returns when a fire has used up its time. A workflow's timer would also count downtime,
 // and waits that are no fault of the fire's.
-func AwaitTimeout(ctx context.Context, h home.Home, fire wire.Fire) error {
-	const tick = 500 * time.Millisecond
+func (cs Crons) AwaitTimeout(ctx context.Context, fire wire.Fire) error {
+	tick := 500 * time.Millisecond
+	if fire.Delivery.Launch != nil { // Its agents are costlier to look at.
+		tick = min(max(fire.Timeout/100, tick), 10*time.Second)
+	}
 	var spent atomic.Int64
 	spent.Store(int64(heartbeat.LastDetails[time.Duration](ctx)))
 	heartbeat.SetDetails(ctx, func() time.Duration { return time.Duration(spent.Load()) })
@@ -25,24 +29,33 @@ func AwaitTimeout(ctx context.Context, h home.Home, fire wire.Fire) error {
 		if proc.Sleep(ctx, tick) != nil {
 			return ctx.Err()
 		}
-		approvals, _ := session.StoredApprovals(h, fire.Session)
-		progress, _ := runs.ProgressFile(h, fire.Session).Read()
-		if len(approvals) == 0 && !progress.IsHeldUp() {
+		if !cs.isHeldUp(ctx, fire) {
 			spent.Add(int64(tick))
 		}
 	}
 	return nil
 }
 
+func (cs Crons) isHeldUp(ctx context.Context, fire wire.Fire) bool {
+	if fire.Delivery.Launch != nil {
+		report, _ := pipeline.Status(ctx, cs.Client, wire.Root(fire.Session))
+		return report.WaitingFor != "" && !slices.ContainsFunc(report.Stages, func(s skeptype.Stage) bool { return s.Running > 0 })
+	}
+	approvals, _ := session.StoredApprovals(cs.Home, fire.Session)
+	progress, _ := runs.ProgressFile(cs.Home, fire.Session).Read()
+	return len(approvals) > 0 || progress.IsHeldUp()
+}
+
 // ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next.
 // Zero is never.
-func (cs Crons) ApprovalDeadline(fire session.Record) time.Time {
+func (cs Crons) ApprovalDeadline(ctx context.Context, fire session.Record) time.Time {
 	const margin = 5 * time.Minute
 	c, err := cs.Read(fire.Cron)
 	if err != nil {
 		return time.Time{}
 	}
-	described, _ := c.Report()
+	seen, _ := cs.observe(ctx, listed{Cron: c}) // If Temporal does not answer, the record does.
+	described, _ := seen.report()
 	if described.Status != skeptype.CronActive {
 		return time.Time{}
 	}

@@ -4,6 +4,7 @@ package notify
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -40,6 +41,7 @@ type Message struct {
 	Title    string              `json:"title"`
 	Status   skeptype.Status     `json:"status"`
 	Output   string              `json:"output"`
+	Data     json.RawMessage     `json:"data,omitempty"` // of a fire whose answer fits a schema
 	Error    string              `json:"error"`
 }
 

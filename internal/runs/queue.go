@@ -77,9 +77,21 @@ func (c Client) MissingAttributes(ctx context.Context) (missing []string, err er
 }
 
 // ErrAttributes is the error of a namespace that lacks search attributes.
-func ErrAttributes(missing []string) error {
-	return fmt.Errorf(`the namespace lacks the Keyword search attributes %s: "skep doctor --fix" adds them`,
-		strings.Join(missing, ", "))
+func (c Client) ErrAttributes(missing []string) error {
+	remedy := `"skep doctor --fix" adds them`
+	if c.Home.Cluster.IsCloud() {
+		remedy = c.CloudStepForAttributes(missing)
+	}
+	return fmt.Errorf("the namespace lacks the Keyword search attributes %s: %s", strings.Join(missing, ", "), remedy)
+}
+
+// CloudStepForAttributes says how to add search attributes in Temporal Cloud, which lets no client do so.
+func (c Client) CloudStepForAttributes(missing []string) string {
+	command := "tcld namespace search-attributes add --namespace " + c.Home.Namespace()
+	for _, name := range missing {
+		command += " --search-attribute " + name + "=Keyword"
+	}
+	return "in Temporal Cloud, add them on the namespace's page, or with: " + command
 }
 
 // QueryPooled selects the open runs of all pools.

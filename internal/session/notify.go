@@ -132,6 +132,9 @@ func NotifyOfLaunch(ctx context.Context, r runs.Client, id skeptype.ID, compose 
 	if err != nil {
 		return err
 	}
+	if owner, _, _ := RecordFile(r.Home, id).Read(); owner.Cron != "" && id == wire.Root(id) && record.Launches <= 1 {
+		return nil // The cron reports its own pipeline, and only if that is wanted.
+	}
 	message, err := compose()
 	if err != nil {
 		return err

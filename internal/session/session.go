@@ -26,6 +26,8 @@ type Record struct {
 	Created time.Time       `json:"created"`
 	Cron    skeptype.CronID `json:"cron,omitempty"`  // the cron that started it
 	Queue   string          `json:"queue,omitempty"` // of the host that has its directory
+	// Check is that of its cron. It holds for the fire, and for whatever goes on with a fire that did not complete.
+	Check wire.Check `json:"check,omitzero"`
 	// FormerDirs lists where its project was before, since its system prompts may name those paths.
 	FormerDirs []string `json:"former_cwds,omitempty"`
 	// ListsChildren says that each of its swarms and agents has been through AddChild. None had in formats 1 to 6.

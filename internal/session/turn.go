@@ -77,6 +77,9 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 		Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, ID: delivery.ID, Text: delivery.Prompt,
 		Images: delivery.Images, Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,
 	}
+	if scope.Session.Check != (wire.Check{}) && !hasCompleted(run) {
+		message.Check = scope.Session.Check
+	}
 	if err := PolicyFile(run.Home, run.ID).Write(scope.Policy); err != nil {
 		return message, err
 	}
@@ -91,9 +94,19 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	return message, signalPolicyChange(ctx, run.Client, run.ID)
 }
 
+// hasCompleted reports whether the session's last turn did.
+func hasCompleted(run runs.Run) bool {
+	record, _, _ := runs.RecordFile(run.Home, run.ID).Read()
+	return record.FinalOutcome().Status == skeptype.Completed
+}
+
 // noteFor is what skep adds to a prompt, about the modes that are on and the date.
 func noteFor(scope Scope, delivery wire.Delivery, now time.Time) string {
 	var notes []string
+	zone := scope.Caller.Env.Zone()
+	if delivery.ID == wire.FireMessage && scope.Session.Cron != "" {
+		notes = append(notes, prompt.Fire(now.In(zone)))
+	}
 	if delivery.Note != "" {
 		notes = append(notes, "["+delivery.Note+"]")
 	}
@@ -102,10 +115,6 @@ func noteFor(scope Scope, delivery wire.Delivery, now time.Time) string {
 	}
 	if scope.Policy.Mode == skeptype.ModePlan {
 		notes = append(notes, prompt.PlanMode())
-	}
-	zone := scope.Caller.Env.Zone()
-	if delivery.ID == wire.FireMessage && scope.Session.Cron != "" {
-		notes = append(notes, prompt.Fire(now.In(zone)))
 	}
 	// The system prompt keeps its first date, so that the provider's cache stays valid.
 	if today := prompt.Today(now.In(zone)); today != prompt.Today(scope.Session.Created.In(zone)) {

@@ -28,6 +28,8 @@ type cronArgs struct {
 	Rule   string                `json:"rrule,omitempty"`
 	Status skeptype.CronStatus   `json:"status,omitempty" jsonschema:"ACTIVE by default."`
 	Notify nameList              `json:"notify,omitempty"`
+
+	NotifyOn skeptype.NotifyOn `json:"notify_on,omitempty" jsonschema:"Which fires are sent; always by default."`
 }
 
 var cronCreate = tool[cronArgs]{
@@ -51,7 +53,7 @@ var cronCreate = tool[cronArgs]{
 		if created, err := in.crons().ConcludeCall(ctx, in.cronID(), in.cutOff()); !created || err != nil {
 			return Result{}, cmp.Or(err, errInterrupted)
 		}
-		return in.cronResult()
+		return in.cronResult(ctx)
 	},
 }
 
@@ -63,6 +65,7 @@ func customizeCron(parameters fields, scope session.Scope) (offered bool) {
 	}
 	if len(names) == 0 {
 		delete(parameters, "notify")
+		delete(parameters, "notify_on")
 	}
 	return scope.Session.Cron == ""
 }
@@ -96,11 +99,11 @@ func runCronCreate(ctx context.Context, in *Invocation, a cronArgs) (Result, err
 	if err := in.crons().CreateForCall(ctx, draft, session.Caller{Env: in.Caller.Env}, in.cutOff()); err != nil {
 		return Result{}, err
 	}
-	return in.cronResult()
+	return in.cronResult(ctx)
 }
 
-func (in *Invocation) cronResult() (Result, error) {
-	created, err := in.crons().ReportCreated(in.cronID())
+func (in *Invocation) cronResult(ctx context.Context) (Result, error) {
+	created, err := in.crons().ReportCreated(ctx, in.cronID())
 	created.Prompt = text.Clip(created.Prompt, shownPromptChars)
 	return Result{Text: text.JSON(created, "")}, err
 }
@@ -118,7 +121,7 @@ func (a cronArgs) cron(scope session.Scope) (cron.Cron, error) {
 		return cron.Cron{}, wire.Invalidf("the status must be ACTIVE or PAUSED")
 	}
 	draft := cron.Cron{
-		Prompt: a.Prompt, Paused: status == skeptype.CronPaused,
+		Prompt: a.Prompt, Paused: status == skeptype.CronPaused, NotifyOn: a.NotifyOn,
 		When:   recur.Definition{Rule: a.Rule, At: a.At, From: a.From, Until: a.Until, Zone: a.Zone},
 		Policy: scope.Policy.ForCron(),
 	}

@@ -12,8 +12,8 @@ const shownPromptChars = 2000
 var cronList = tool[wire.None]{
 	definition: definition{name: "cron_list", audience: leadOnly, parameters: schemaOf[wire.None](nil)},
 	traits:     func(wire.None) callTraits { return callTraits{readOnly: true} },
-	run: func(_ context.Context, in *Invocation, _ wire.None) (Result, error) {
-		crons, err := in.crons().List()
+	run: func(ctx context.Context, in *Invocation, _ wire.None) (Result, error) {
+		crons, err := in.crons().List(ctx)
 		if err != nil {
 			return Result{}, err
 		}

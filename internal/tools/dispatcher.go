@@ -79,7 +79,7 @@ func (d Dispatcher) runOrAsk(ctx context.Context, run runs.Run, request wire.Too
 			return in.settle(run, request.Call, result)
 		}
 		asked := append([]session.Approval{*result.Approval}, d.approvalsAhead(ctx, run, scope, request)...)
-		lapses := in.crons().ApprovalDeadline(in.Session)
+		lapses := in.crons().ApprovalDeadline(ctx, in.Session)
 		for i := range asked {
 			asked[i].LapsesAt = lapses
 		}

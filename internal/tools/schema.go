@@ -48,6 +48,7 @@ var typeSchemas = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[skeptype.OnError]():      enumOf(skeptype.Continue, skeptype.AbortAll),
 	reflect.TypeFor[skeptype.ScheduleType](): enumOf(skeptype.Once, skeptype.Recurring),
 	reflect.TypeFor[skeptype.CronStatus]():   enumOf(skeptype.CronActive, skeptype.CronPaused),
+	reflect.TypeFor[skeptype.NotifyOn]():     enumOf(skeptype.NotifyAlways, skeptype.NotifyFailure, skeptype.NotifyChange),
 	reflect.TypeFor[skeptype.Status]():       enumOf(taskStates...),
 	reflect.TypeFor[todoStatus]():            enumOf(todoPending, todoInProgress, todoDone),
 }

@@ -30,6 +30,7 @@ var (
 	BeginFire     = Activity[Occurrence, Fire]{"BeginFire"}
 	TimeFire      = Activity[Fire, None]{"TimeFire"}
 	EndFire       = Activity[FireEnd, Outcome]{"EndFire"}
+	PruneFires    = Activity[Fire, None]{"PruneFires"}
 	Announce      = Activity[Child, Message]{"Announce"}
 	Deliver       = Activity[None, None]{"Deliver"}
 	EndDelivery   = Activity[Outcome, None]{"EndDelivery"}
@@ -159,11 +160,21 @@ type Candidate struct {
 	Answer Text `json:"answer"`
 	// Launch tells a second check of one reply from the first, for which it is zero.
 	Launch int `json:"launch,omitempty"`
+	// Check is that of a session's turn. An agent's is in its spec.
+	Check Check `json:"check,omitzero"`
+}
+
+// Check is what the answer of a session's turn is held to. Either part may be empty.
+type Check struct {
+	Schema Hash `json:"schema,omitempty"`
+	Verify Hash `json:"verify,omitempty"`
 }
 
 // CheckResult says what is wrong with an answer. It is zero if the answer has passed.
 type CheckResult struct {
 	Problem Text `json:"problem,omitzero"`
+	// IsInWork says that the problem is in the files, so that other words alone cannot mend it.
+	IsInWork bool `json:"in_work,omitempty"`
 }
 
 // ErrorResult is the result of a call that failed. A model knows a failure by its first word, and skep by IsError.

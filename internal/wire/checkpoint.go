@@ -38,6 +38,7 @@ type Turn struct {
 	LastFingerprint Hash                 `json:"last,omitempty"`     // fingerprint of the latest reply's calls
 	Repeats         int                  `json:"repeats,omitempty"`  // replies in a row with that fingerprint
 	Rejected        int                  `json:"rejected,omitempty"` // answers that failed their check
+	Check           Check                `json:"check,omitzero"`     // of a session's answer
 }
 
 // TurnID tells the turns of one conversation apart.
@@ -63,6 +64,7 @@ type Message struct {
 	Swarm  bool               `json:"swarm,omitempty"` // the prompt turned swarm mode on for its turn
 	Task   skeptype.ID        `json:"task,omitempty"`  // the task that a notice is about
 	Quiet  bool               `json:"quiet,omitempty"` // The notice starts no turn, and waits for the next.
+	Check  Check              `json:"check,omitzero"`  // what the answer to a prompt is held to
 
 	// The rest is for a tool's result.
 	Position int    `json:"position,omitempty"` // of the call, in the reply before it

@@ -10,6 +10,19 @@ import (
 // effect.
 type CronRunInput struct {
 	Cron skeptype.CronID `json:"cron"`
+
+	// These are only for an operator to read.
+	Rule     string `json:"rrule,omitempty"`
+	At       string `json:"at,omitempty"`
+	From     string `json:"from,omitempty"`
+	Until    string `json:"until,omitempty"`
+	Zone     string `json:"zone,omitempty"`
+	Prompt   string `json:"prompt,omitempty"`
+	Pipeline string `json:"pipeline,omitempty"`
+
+	// Written is when skep wrote the Schedule, and Stamp a hash of what it wrote, by which it notices an edit.
+	Written time.Time `json:"written,omitzero"`
+	Stamp   Hash      `json:"stamp,omitempty"`
 }
 
 // FireMessage is the id of the prompt that a fire sends its session.
@@ -28,6 +41,12 @@ type Fire struct {
 	Title    string        `json:"title,omitempty"`
 	Delivery Delivery      `json:"delivery,omitzero"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
+
+	NotifyOn skeptype.NotifyOn `json:"notify_on,omitempty"`
+	KeepRuns int               `json:"keep_runs,omitempty"`
+	// Skipped says why it must not run. Failure says why it cannot, though it has a session.
+	Skipped string `json:"skipped,omitempty"`
+	Failure string `json:"failure,omitempty"`
 }
 
 // FireEnd asks for a fire's result to be recorded and sent.

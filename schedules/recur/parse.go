@@ -68,7 +68,7 @@ func parseRule(written string, zone *time.Location) (*rule, error) {
 		return nil, wire.Invalidf("the rule is over %d KB: split it into several crons", maxRuleBytes>>10)
 	}
 	if crontabPattern.MatchString(written) {
-		return nil, wire.Invalidf(`%q is a crontab line: write an RRULE. `+
+		return nil, wire.Invalidf(`%q is a crontab line: write an RRULE, or give it to --crontab. `+
 			`"0 9 * * 1-5" is %s, and "*/15 * * * *" is FREQ=MINUTELY;BYMINUTE=0,15,30,45`,
 			text.OneLine(written, 60), example)
 	}

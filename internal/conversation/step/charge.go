@@ -31,6 +31,7 @@ func (a *attempt) meteredCall(
 	a.lostTokens().Write(earlier)
 	var lost session.Spending
 	observer.OnLost = func(partial model.Reply) {
+		a.Metrics.Abandoned()
 		lost.Usage = lost.Usage.Plus(endpoint.WithCost(partial.Usage, partial.Tier))
 		if partial.Usage.Total() == 0 {
 			lost.CutOff += estimate(request, partial).Total()
@@ -49,6 +50,7 @@ func (a *attempt) meteredCall(
 		}
 	}
 	spent := lost.Plus(session.Spending{Usage: reply.Usage})
+	a.Metrics.Spent(endpoint.Name(), spent.Usage)
 	return reply, cmp.Or(a.charge(spent, earlier.AfterCall(lost, a.turn())), err)
 }
 
@@ -58,6 +60,7 @@ func (a *attempt) chargeOrphanedCall() error {
 	if earlier.InFlight == 0 {
 		return nil
 	}
+	a.Metrics.Abandoned()
 	lost := session.Spending{CutOff: earlier.InFlight}
 	return a.charge(lost, earlier.AfterCall(lost, a.turn()))
 }

@@ -21,14 +21,22 @@ import (
 
 // Metrics is one worker's. The gauges are read only when they are asked for.
 type Metrics struct {
-	tokens, limited *prometheus.CounterVec
-	latency         *prometheus.HistogramVec
-	registry        *prometheus.Registry
+	tokens, cost, cacheHits, limited *prometheus.CounterVec
+	abandoned                        prometheus.Counter
+	latency                          *prometheus.HistogramVec
+	registry                         *prometheus.Registry
 }
 
 // New counts for a worker, whose workflows are on the first of the queues.
-func New(client runs.Client, limiters *limiter.Set, queues ...string) *Metrics {
+// approvals counts the calls that wait for a person.
+func New(client runs.Client, limiters *limiter.Set, approvals func() (int, error), queues ...string) *Metrics {
 	m := &Metrics{
+		cost: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_cost_total",
+			Help: "Money spent: in USD by the catalogue's prices, or in the currency of the config's."}, []string{"model", "currency"}),
+		cacheHits: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_cache_hits_total",
+			Help: "Answered calls of whose input the provider's cache served some."}, []string{"model"}),
+		abandoned: prometheus.NewCounter(prometheus.CounterOpts{Name: "skep_model_abandoned_total",
+			Help: "Calls that may have been billed and gave no reply, as after a stop, a timeout or a crash."}),
 		tokens: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_tokens_total",
 			Help: "Tokens used; the cached ones are also input."}, []string{"model", "kind"}),
 		limited: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "skep_model_rate_limited_total",
@@ -39,18 +47,32 @@ func New(client runs.Client, limiters *limiter.Set, queues ...string) *Metrics {
 		}, []string{"model"}),
 		registry: prometheus.NewRegistry(),
 	}
-	m.registry.MustRegister(m.tokens, m.limited, m.latency, gauges{client, limiters, queues})
+	m.registry.MustRegister(m.tokens, m.cost, m.cacheHits, m.abandoned, m.limited, m.latency,
+		gauges{client, limiters, approvals, queues})
 	return m
 }
 
-// Replied counts a call that was answered.
-func (m *Metrics) Replied(model string, usage wire.Usage, took time.Duration) {
+// Spent counts what a call has used, whether it gave a reply or not.
+func (m *Metrics) Spent(model string, usage wire.Usage) {
 	for kind, tokens := range map[string]int{
 		"input": usage.Input, "cached": usage.Cached, "cache_write": usage.CacheWrite, "output": usage.Output,
 	} {
 		m.tokens.WithLabelValues(model, kind).Add(float64(max(tokens, 0)))
 	}
+	m.cost.WithLabelValues(model, string(skeptype.USD)).Add(max(usage.Dollars, 0))
+	if usage.Cost > 0 {
+		m.cost.WithLabelValues(model, "configured").Add(usage.Cost)
+	}
+}
+
+// Abandoned counts a call that may have been billed, and gave no reply.
+func (m *Metrics) Abandoned() { m.abandoned.Inc() }
+
+// Replied counts a call that was answered.
+func (m *Metrics) Replied(model string, usage wire.Usage, took time.Duration) {
+	// These show as zero until they first count, so that a rate sees their first rise.
 	m.limited.WithLabelValues(model).Add(0)
+	m.cacheHits.WithLabelValues(model).Add(float64(min(max(usage.Cached, 0), 1)))
 	m.latency.WithLabelValues(model).Observe(took.Seconds())
 }
 
@@ -77,16 +99,18 @@ var (
 	width   = prometheus.NewDesc("skep_limiter_width", "Calls that may be in flight; 0 for no limit.",
 		[]string{"endpoint"}, nil)
 	queued = prometheus.NewDesc("skep_limiter_queued", "Calls that wait for their turn.", []string{"endpoint"}, nil)
+	asking = prometheus.NewDesc("skep_approvals_open", "Calls that wait for a person, in all the home or cluster.", nil, nil)
 )
 
 type gauges struct {
-	runs     runs.Client
-	limiters *limiter.Set
-	queues   []string
+	runs      runs.Client
+	limiters  *limiter.Set
+	approvals func() (int, error)
+	queues    []string
 }
 
 func (gauges) Describe(all chan<- *prometheus.Desc) {
-	for _, gauge := range []*prometheus.Desc{agents, backlog, width, queued} {
+	for _, gauge := range []*prometheus.Desc{agents, backlog, width, queued, asking} {
 		all <- gauge
 	}
 }
@@ -96,6 +120,9 @@ func (g gauges) Collect(all chan<- prometheus.Metric) {
 	defer cancel()
 	set := func(gauge *prometheus.Desc, label string, value int64) {
 		all <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, float64(value), label)
+	}
+	if open, err := g.approvals(); err == nil {
+		all <- prometheus.MustNewConstMetric(asking, prometheus.GaugeValue, float64(open))
 	}
 	for endpoint, state := range g.limiters.All {
 		set(width, endpoint, int64(state.Width))

@@ -37,7 +37,7 @@ func (e expander) Decode(payloads []*common.Payload) ([]*common.Payload, error) 
 	payloads = slices.Clone(payloads)
 	for i, payload := range payloads {
 		if string(payload.GetMetadata()[converter.MetadataEncoding]) == converter.MetadataEncodingJSON {
-			payloads[i] = &common.Payload{Metadata: payload.GetMetadata(), Data: e.expand(e.workflow, payload.GetData())}
+			payloads[i] = &common.Payload{Metadata: payload.GetMetadata(), Data: e.expand(e.workflow, withLabel(payload))}
 		}
 	}
 	return payloads, nil

@@ -12,7 +12,7 @@ import (
 const ownStyle = `
 pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 body:not(.compact) main { white-space: normal; }
-body:not(.compact) :is(p, pre, h3) { margin-bottom: 0.6rem; }
+body:not(.compact) :is(p, pre) { margin-bottom: 0.6rem; }
 body:not(.compact) p { white-space: pre-line; }
 body:not(.compact) code { white-space: pre-wrap; }
 </style>`

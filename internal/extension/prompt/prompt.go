@@ -67,9 +67,6 @@ func GatheredNotes(items int) string { return fmt.Sprintf(page("gathered-notes")
 // Missing is added to the prompt of a gathering agent, with what it has not been given.
 func Missing(lacks string) string { return fmt.Sprintf(page("missing"), lacks) }
 
-// Fire is added to the prompt of a cron.
-func Fire(now time.Time) string { return fmt.Sprintf(page("fire"), now.Format("15:04 MST")) }
-
 // Today is the line that gives the date.
 func Today(now time.Time) string { return "Today is " + now.Format("Monday, 2006-01-02") + "." }
 

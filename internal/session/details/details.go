@@ -102,7 +102,7 @@ func (p *page) addFact(label, line string) {
 
 // addCommand offers a command that can be pasted as it is.
 func (p *page) addCommand(label string, words ...string) {
-	p.add("%s: %s", label, text.Code("skep "+strings.Join(words, " ")))
+	p.add("%s:\n%s", label, text.Code("skep "+strings.Join(words, " ")))
 }
 
 func (p *page) addWarnings(warnings ...string) {

@@ -69,7 +69,7 @@ func (p *page) addSwarm(report skeptype.Swarm) {
 	for i, heading := range headings {
 		agents := sections[i][:min(len(sections[i]), mostInSection)]
 		if len(agents) > 0 {
-			p.add("### %s", heading)
+			p.add("**%s**", heading)
 		}
 		for _, agent := range agents {
 			p.addMember(agent)
@@ -80,7 +80,9 @@ func (p *page) addSwarm(report skeptype.Swarm) {
 		p.add("[List the failures that are left](%s?query=%s)", wire.WorkflowsPage(p.Home.Namespace()),
 			url.PathEscape(subagent.FailuresQuery(report.SwarmID)))
 	}
-	p.addCommand(fmt.Sprintf("This names %d of its %s. All of them", shown, text.Plural(report.Total(), "agent")), "status", id)
+	if left := report.Total() - shown; left > 0 {
+		p.addCommand("For the other "+text.Plural(left, "agent"), "status", id)
+	}
 }
 
 func (p *page) addMember(agent skeptype.SwarmAgent) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/wire"
 )
@@ -33,17 +34,18 @@ func checkTemporal(ctx context.Context, r runs.Client, options Options, report r
 	usable = true
 	if r.Home.External() {
 		usable = report("store", r.Home.Store(), store.Check(r.Home))
-		retention, err := namespace(ctx, r, options.Fix)
+		// Temporal Cloud is set up only through its own site and tools.
+		fix := options.Fix && !r.Home.Cluster.IsCloud()
+		retention, err := namespace(ctx, r, fix)
 		if !report("temporal", fmt.Sprintf("namespace %s at %s", r.Home.Namespace(), r.Home.Cluster.Address), err) {
 			return false
 		}
 		if retention < leastRetention {
-			err = fmt.Errorf(
-				"closed runs are kept for %v, and after that they are gone from the Temporal UI. To keep them a year: "+
-					"temporal operator namespace update --namespace %s --retention 365d", retention, r.Home.Namespace())
+			err = fmt.Errorf("closed runs are kept for %v, and after that they are gone from the Temporal UI. %s",
+				retention, retentionStep(r.Home))
 		}
 		report("retention", fmt.Sprintf("%d days", retention/(24*time.Hour)), err)
-		usable = report("attributes", "the search attributes are there", attributes(ctx, r, options.Fix)) && usable
+		usable = report("attributes", "the search attributes are there", attributes(ctx, r, fix)) && usable
 	}
 	for _, pool := range pools(ctx, r, options.Pools) {
 		served, err := r.Served(ctx, wire.PoolPrefix+pool)
@@ -53,6 +55,14 @@ func checkTemporal(ctx context.Context, r runs.Client, options Options, report r
 		report("pool", pool+" has a worker", err)
 	}
 	return usable
+}
+
+func retentionStep(h home.Home) string {
+	if h.Cluster.IsCloud() {
+		return "To keep them 90 days, which is the most in Temporal Cloud: " +
+			"tcld namespace retention set --namespace " + h.Namespace() + " --retention-days 90"
+	}
+	return "To keep them a year: temporal operator namespace update --namespace " + h.Namespace() + " --retention 365d"
 }
 
 func namespace(ctx context.Context, r runs.Client, fix bool) (time.Duration, error) {
@@ -66,6 +76,11 @@ func namespace(ctx context.Context, r runs.Client, fix bool) (time.Duration, err
 			Namespace: r.Home.Namespace(), WorkflowExecutionRetentionPeriod: durationpb.New(year),
 		})
 		return year, err
+	} else if err != nil && r.Home.Cluster.IsCloud() { // It refuses a namespace that is missing as it does a wrong key.
+		err = fmt.Errorf("cannot use namespace %s at %s: %w. In Temporal Cloud, create the namespace on its site or with "+
+			`"tcld namespace create". Set TEMPORAL_NAMESPACE to its full id, NAME.ACCOUNT, and TEMPORAL_ADDRESS to the endpoint `+
+			"on its page. Give TEMPORAL_API_KEY, or TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH, "+
+			"with the permission to write to it", r.Home.Namespace(), r.Home.Cluster.Address, err)
 	} else if missing {
 		err = fmt.Errorf(`there is no namespace %s: "skep doctor --fix" creates it`, r.Home.Namespace())
 	} else if err != nil {
@@ -80,7 +95,7 @@ func attributes(ctx context.Context, r runs.Client, fix bool) error {
 		return err
 	}
 	if !fix {
-		return runs.ErrAttributes(missing)
+		return r.ErrAttributes(missing)
 	}
 	// Temporal takes some seconds to know of a new namespace, and as long to know of its attributes.
 	return proc.Poll(ctx, func() (bool, error) {
@@ -97,6 +112,9 @@ func attributes(ctx context.Context, r runs.Client, fix bool) error {
 		_, err := r.Temporal.OperatorService().AddSearchAttributes(ctx, request)
 		if _, added := errors.AsType[*serviceerror.AlreadyExists](err); added {
 			return false, nil
+		} else if _, denied := errors.AsType[*serviceerror.PermissionDenied](err); denied { // as behind a private link
+			err = fmt.Errorf("the server lets skep add no search attributes (%w). Have its administrator add %s as Keywords; %s",
+				err, strings.Join(missing, ", "), r.CloudStepForAttributes(missing))
 		}
 		return false, err
 	})

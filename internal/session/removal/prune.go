@@ -60,6 +60,21 @@ func Prune(
 	return removed, spared, failures
 }
 
+// PruneIfDone removes one session, unless it is at work, has a notification on its way, or would be spared by Prune.
+func PruneIfDone(ctx context.Context, r runs.Client, id skeptype.ID) (removed bool, _ error) {
+	report, err := session.Status(ctx, r, id)
+	if err != nil || slices.ContainsFunc(report.Notifications, func(n skeptype.Notification) bool { return !n.Status.Ended() }) {
+		return false, err
+	}
+	if since, err := idleSince(ctx, r, report); since.IsZero() || err != nil {
+		return false, err
+	}
+	if unfinished, err := isUnfinished(ctx, r.Connection(), report); unfinished || err != nil {
+		return false, err
+	}
+	return true, Remove(ctx, r.Connection(), id)
+}
+
 // idleSince is zero for a session that is at work, or that has a service running.
 func idleSince(ctx context.Context, r runs.Client, report skeptype.Session) (time.Time, error) {
 	closed, err := r.ClosedAt(ctx, report.SessionID)

@@ -28,10 +28,14 @@ func CheckAnswer(
 	if err != nil {
 		return result, err
 	}
+	if run.Kind == wire.KindSession {
+		entry.Agent.Schema, entry.Agent.Verify = candidate.Check.Schema, candidate.Check.Verify
+	}
 	c := checker{itemRunner: itemRunner{Run: run, commands: runner, entry: entry}, candidate: candidate}
 	problem, err := c.checkSchema()
 	if err == nil && problem == "" {
 		problem, err = c.checkWork(ctx)
+		result.IsInWork = problem != ""
 	}
 	if err == nil && problem != "" {
 		result.Problem, err = c.texts().SaveText(problem)

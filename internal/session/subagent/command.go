@@ -98,6 +98,9 @@ var notInAName = regexp.MustCompile(`[^A-Z0-9]+`)
 // itemVariables gives a command its item, and each cell of its row, where no shell reads them as code.
 // SKEP_CUT names those that were too long to be passed whole.
 func (c itemRunner) itemVariables() ([]string, error) {
+	if c.Kind == wire.KindSession {
+		return nil, nil
+	}
 	const longest = 30_000 // The kernel refuses a variable with many more characters.
 	item, itemErr := c.texts().LoadText(c.entry.Item)
 	swarm, _, err := plan.File(c.Home, wire.Parent(c.ID)).Read()

@@ -128,13 +128,18 @@ func End(run runs.Run, outcome wire.Outcome) error {
 func NotifyOfEnd(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	return session.NotifyOfLaunch(ctx, r, id, func() (notify.Message, error) {
 		report, err := Status(ctx, r, id)
-		var lines []string
-		for _, stage := range report.Stages {
-			count := stage.Summary
-			lines = append(lines, fmt.Sprintf("%s: %d completed, %d failed, %d aborted.", stage.Name, count.Completed,
-				count.Failed, count.Aborted))
-		}
-		output := strings.TrimSpace(strings.Join(lines, "\n") + "\n\n" + report.Output)
+		output := strings.TrimSpace(Counts(report) + "\n\n" + report.Output)
 		return notify.Message{Type: notify.PipelineEnded, Status: report.Status, Error: report.Error, Output: output}, err
 	})
+}
+
+// Counts says how the agents of each stage have ended, on a line each.
+func Counts(report skeptype.Pipeline) string {
+	var lines []string
+	for _, stage := range report.Stages {
+		count := stage.Summary
+		lines = append(lines, fmt.Sprintf("%s: %d completed, %d failed, %d aborted.", stage.Name, count.Completed,
+			count.Failed, count.Aborted))
+	}
+	return strings.Join(lines, "\n")
 }

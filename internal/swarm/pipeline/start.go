@@ -97,13 +97,17 @@ func (s start) load(path string, request Request) (definition.Pipeline, error) {
 	if err != nil {
 		return file, err
 	}
+	return file, s.permitNeeds(file, request)
+}
+
+func (s start) permitNeeds(file definition.Pipeline, request Request) error {
 	needs, err := s.Needs(file)
 	for _, need := range needs {
 		if err := s.permit(request, need.Action); err != nil {
-			return file, file.ErrorAt(need.Line, err)
+			return file.ErrorAt(need.Line, err)
 		}
 	}
-	return file, err
+	return err
 }
 
 // permit takes a person's start for their approval. What the session refuses outright, no file may do.

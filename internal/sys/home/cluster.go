@@ -49,6 +49,12 @@ func (h Home) findCluster() (Cluster, error) {
 // External reports whether Temporal is a cluster, and not the engine's own.
 func (h Home) External() bool { return h.Cluster != Cluster{} }
 
+// IsCloud reports whether the cluster is Temporal Cloud, by its endpoints for namespaces and for regions.
+func (c Cluster) IsCloud() bool {
+	host, _, _ := strings.Cut(strings.ToLower(c.Address), ":")
+	return strings.HasSuffix(host, ".tmprl.cloud") || strings.HasSuffix(host, ".api.temporal.io")
+}
+
 // Namespace is Temporal's.
 func (h Home) Namespace() string { return cmp.Or(h.Cluster.Namespace, wire.Namespace) }
 

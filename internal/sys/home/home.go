@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of everything that a home stores.
-const Format = 8
+const Format = 9
 
 // Home is an opened home.
 type Home struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -17,7 +19,7 @@ func (a *app) cronCommand() *cobra.Command {
 			return a.showCron(c.PauseCron(ctx, id, paused))
 		}
 	}
-	return commandGroup("cron", "Run prompts on a schedule, with no session open",
+	return commandGroup("cron", "Run prompts and pipelines on a schedule, with no session open",
 		a.cronCreateCommand(), a.cronEditCommand(),
 		&cobra.Command{
 			Use: "list", Aliases: []string{"ls"}, Short: "List the crons", Args: cobra.NoArgs,
@@ -26,6 +28,7 @@ func (a *app) cronCommand() *cobra.Command {
 		onCron("show", "Show a cron's next times and past runs", a.showCronHistory),
 		onCron("pause", "Keep a cron from firing", pause(true)),
 		onCron("resume", "Let a paused cron fire again, from its next time on", pause(false)),
+		onCron("restore", "Make a cron's Schedule anew, after it was edited or deleted in Temporal", a.restoreCron),
 		onCron("trigger", "Fire a cron now", a.triggerCron),
 		onCron("delete", "Delete a cron; the sessions of its past runs stay", a.deleteCron),
 		a.cronNextCommand(),
@@ -43,70 +46,61 @@ func onCron(name, short string, action cronAction) *cobra.Command {
 	}
 }
 
-func addTimingFlags(command *cobra.Command, request *client.CronRequest) {
-	flags := command.Flags()
-	flags.StringVar(&request.RRule, "rrule", "", "an RFC 5545 `RULE`, such as FREQ=DAILY;BYHOUR=9")
-	flags.StringVar(&request.From, "from", "",
-		"the `TIME` that the rule starts from, and takes what it leaves out from (default now)")
-	flags.StringVar(&request.Until, "until", "", "the last `TIME`; a date includes that day")
-	flags.StringVar(&request.Timezone, "tz", "", "the `ZONE`, such as Europe/Paris (default yours)")
-}
-
-func addCronFlags(command *cobra.Command, request *client.CronRequest) {
-	addTimingFlags(command, request)
-	flags := command.Flags()
-	flags.StringVar(&request.At, "at", "", "fire once, at a `TIME` such as \"2026-08-01 09:00\" or +20m")
-	flags.StringVar(&request.Missed, "missed", "",
-		"the `POLICY` for fires missed in downtime: once (the default), skip or all")
-	flags.Var((*durationFlag)(&request.Timeout), "timeout", "for each fire (default 1h)")
-	addSettingsFlags(command, &request.Settings)
-	command.MarkFlagsMutuallyExclusive("rrule", "at")
-}
-
 func (a *app) cronCreateCommand() *cobra.Command {
-	var request client.CronRequest
+	var o cronOptions
 	command := &cobra.Command{
-		Use: "create PROMPT", Short: "Schedule a prompt; each fire is a new session", Args: cobra.MinimumNArgs(1),
+		Use: "create [PROMPT]", Short: "Schedule a prompt or a pipeline; each fire is a new session",
 		Example: `  skep cron create "Run the build, and say what broke" --rrule "FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR;BYHOUR=9" --notify team
+  skep cron create "Say which tests fail" --crontab "0 2 * * *" --verify "make test" --notify team --notify-on change
+  skep cron create --pipeline audit.yaml --crontab @weekly --permission auto --keep-runs 10
   skep cron create "Check that the release went out" --at "2027-08-01 09:00"`,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
-			request.Prompt, err = a.promptFrom(args)
-			if err != nil {
+			if len(args) == 0 && o.Pipeline == "" {
+				return wire.Invalidf("give the PROMPT that each fire is to run, or --pipeline FILE")
+			}
+			o.Prompt, err = a.promptFrom(args)
+			if err := cmp.Or(err, a.readSchema(&o)); err != nil {
 				return err
 			}
-			a.noteUnreadInput(args, inputWait)
-			return a.showCron(c.CreateCron(ctx, request))
+			if o.schemaFile != "-" {
+				a.noteUnreadInput(args, inputWait)
+			}
+			o.KeepRuns = max(o.KeepRuns, 0)
+			return a.showCron(c.CreateCron(ctx, o.CronRequest))
 		}),
 	}
-	addCronFlags(command, &request)
-	command.Flags().StringVar((*string)(&request.ID), "id", "", "the cron's `ID`")
-	command.Flags().BoolVar(&request.Paused, "paused", false, "create it paused")
-	command.MarkFlagsOneRequired("rrule", "at")
+	addCronFlags(command, &o)
+	command.Flags().StringVar((*string)(&o.ID), "id", "", "the cron's `ID`")
+	command.Flags().BoolVar(&o.Paused, "paused", false, "create it paused")
+	command.MarkFlagsOneRequired("rrule", "crontab", "at")
 	return command
 }
 
 func (a *app) cronEditCommand() *cobra.Command {
-	var request client.CronRequest
+	var o cronOptions
 	command := &cobra.Command{
 		Use: "edit ID [PROMPT]", Short: "Change what is given, and keep the rest", Args: cobra.MinimumNArgs(1),
-		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until or --notify.\n\nThe cron " +
-			"takes this shell's variables, so an edit also gives it a new key.",
+		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until, --notify, --verify or --schema, " +
+			"and \"--keep-runs all\" ends the pruning.\n\nThe cron takes this shell's variables, so an edit also gives it a new key.",
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
-			request.ID = client.CronID(args[0])
+			o.ID = client.CronID(args[0])
 			if len(args) > 1 {
-				if request.Prompt != "" {
+				if o.Prompt != "" {
 					a.notef("Warning: --prompt has no effect beside a PROMPT.")
 				}
-				request.Prompt, err = a.promptFrom(args[1:])
-				if err != nil {
-					return err
-				}
+				o.Prompt, err = a.promptFrom(args[1:])
 			}
-			return a.showCron(c.EditCron(ctx, request))
+			if o.schemaFile == "none" {
+				o.Schema, o.schemaFile = []byte("none"), ""
+			}
+			if err := cmp.Or(err, a.readSchema(&o)); err != nil {
+				return err
+			}
+			return a.showCron(c.EditCron(ctx, o.CronRequest))
 		}),
 	}
-	addCronFlags(command, &request)
-	command.Flags().StringVar(&request.Prompt, "prompt", "", "the new `PROMPT`")
+	addCronFlags(command, &o)
+	command.Flags().StringVar(&o.Prompt, "prompt", "", "the new `PROMPT`")
 	return command
 }
 
@@ -130,7 +124,7 @@ func (a *app) cronNextCommand() *cobra.Command {
 	}
 	addTimingFlags(command, &request)
 	command.Flags().IntVarP(&count, "count", "n", 10, "how many")
-	_ = command.MarkFlagRequired("rrule")
+	command.MarkFlagsOneRequired("rrule", "crontab")
 	return command
 }
 
@@ -151,6 +145,10 @@ func (a *app) triggerCron(ctx context.Context, c *client.Client, id client.CronI
 		return printJSON(a.console, before.Cron)
 	}
 	return nil
+}
+
+func (a *app) restoreCron(ctx context.Context, c *client.Client, id client.CronID) error {
+	return a.showCron(c.RestoreCron(ctx, id))
 }
 
 func (a *app) deleteCron(ctx context.Context, c *client.Client, id client.CronID) error {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/crons"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -19,27 +22,37 @@ func timeOrNothing(t *time.Time) string {
 }
 
 func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error {
-	crons, err := c.Crons(ctx)
+	all, err := c.Crons(ctx)
 	switch {
-	case err != nil && len(crons) == 0:
+	case err != nil && len(all) == 0:
 		return err
 	case a.json:
-		return cmp.Or(printJSON(a.console, crons), err)
-	case len(crons) == 0:
+		return cmp.Or(printJSON(a.console, all), err)
+	case len(all) == 0:
 		a.notef(`There are no crons. "skep cron create" makes one.`)
 		return nil
 	}
-	rows := [][]string{{"ID", "STATUS", "NEXT", "PROMPT", "WHEN"}}
-	for _, cron := range crons {
-		next := ""
+	rows := [][]string{{"ID", "STATUS", "NEXT", "LAST", "PROMPT", "WHEN"}}
+	var warnings []string
+	for _, cron := range all {
+		var next, last string
 		if cron.Status == skeptype.CronActive {
 			next = timeOrNothing(&cron.Next[0])
 		}
+		if run := cron.LastRun; run != nil {
+			last = strings.TrimSuffix(string(run.Status)+": "+text.OneLine(cmp.Or(run.Error, run.Output), 30), ": ")
+		}
+		when := ruleOf(cron)
+		if cron.Host != "" {
+			when += ", on " + cron.Host
+		}
 		rows = append(rows, []string{
-			string(cron.ID), string(cron.Status), next, text.OneLine(cron.Prompt, 40), ruleOf(cron),
+			string(cron.ID), string(cron.Status), next, last, text.OneLine(crons.Work(cron), 40), when,
 		})
+		warnings = append(warnings, cron.Warnings...)
 	}
 	a.table(rows)
+	a.warn(warnings)
 	return err
 }
 
@@ -58,13 +71,21 @@ func (a *app) showCron(cron client.Cron, err error) error {
 
 func cronFields(c client.Cron) []string {
 	facts := []string{
-		"cron", string(c.ID), "status", string(c.Status), "prompt", c.Prompt, "when", ruleOf(c), "zone", c.Timezone,
+		"cron", string(c.ID), "status", string(c.Status), "note", c.Note, "host", c.Host, "prompt", c.Prompt,
+		"pipeline", c.Pipeline, "verify", c.Verify, "schema", text.OneLine(string(c.Schema), 100),
+		"when", ruleOf(c), "zone", c.Timezone,
 		"from", timeOrNothing(c.ValidFrom), "until", timeOrNothing(c.ValidUntil), "directory", c.Cwd, "model", c.Model,
 		"effort", string(c.Effort), "tier", string(c.Tier), "budget", formatBudget(c.Budget),
 		"permission", string(c.Permission), "missed", string(c.Missed), "timeout", formatDuration(c.TimeoutMS),
 	}
 	for _, channel := range c.Notify {
 		facts = append(facts, "notify", string(channel))
+	}
+	if len(c.Notify) > 0 {
+		facts = append(facts, "notify on", string(c.NotifyOn))
+	}
+	if c.KeepRuns > 0 {
+		facts = append(facts, "keeps", "the sessions of "+text.Plural(c.KeepRuns, "fire"))
 	}
 	label := "next"
 	for _, next := range c.Next {
@@ -91,8 +112,11 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 	rows := [][]string{{"SESSION", "SCHEDULED", "STATUS", "ANSWER"}}
 	var undelivered []client.Notification
 	for _, run := range history.Runs {
+		if run.Warning != "" && !slices.Contains(history.Warnings, run.Warning) {
+			history.Warnings = append(history.Warnings, run.Warning)
+		}
 		rows = append(rows, []string{
-			string(run.SessionID), timeOrNothing(&run.ScheduledAt), string(run.Status),
+			string(run.SessionID), timeOrNothing(&run.ScheduledAt), crons.Outcome(run),
 			text.OneLine(cmp.Or(run.Error, run.Output), 120),
 		})
 		undelivered = append(undelivered, run.Notifications...)
@@ -101,6 +125,7 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 		a.printf("")
 		a.table(rows)
 	}
+	a.warn(history.Warnings)
 	a.warnOfUndelivered(undelivered)
 	return nil
 }

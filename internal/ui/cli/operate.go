@@ -21,7 +21,7 @@ import (
 func (a *app) uiCommand() *cobra.Command {
 	var noOpen bool
 	command := &cobra.Command{
-		Use: "ui [ID]", Short: "Open the Temporal UI, at a session, swarm, agent or task if one is named",
+		Use: "ui [ID]", Short: "Open the Temporal UI, at a session, pipeline, swarm, agent, task or cron if one is named",
 		Args: cobra.MaximumNArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			link, err := c.UI(ctx, client.ID(append(args, "")[0]))

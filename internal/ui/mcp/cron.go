@@ -18,7 +18,7 @@ func (s *server) createCron(ctx context.Context, call *mcpsdk.CallToolRequest) (
 	when := asked.When
 	request := client.CronRequest{
 		Settings: s.settings, Prompt: asked.Prompt, Paused: asked.Paused, RRule: when.Rule, At: when.At,
-		From: when.From, Until: when.Until, Timezone: when.Zone,
+		From: when.From, Until: when.Until, Timezone: when.Zone, NotifyOn: asked.NotifyOn,
 	}
 	for _, channel := range asked.Policy.Notify {
 		request.Notify = append(slices.Clip(request.Notify), string(channel))

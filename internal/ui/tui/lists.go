@@ -87,33 +87,6 @@ func conversationPage(backend Backend, agent client.Agent) screen {
 	}
 }
 
-func cronList(backend Backend) screen {
-	crons := &list[client.Cron]{
-		title: "Crons", keys: "p pause or resume",
-		empty: "There are no crons. Ask for one, such as: run the tests every weekday at 9.",
-		// The next times move on by themselves.
-		source: source{isStale: func(*model) bool { return true }},
-		row: func(_ *model, cron client.Cron, width int) string {
-			next := ""
-			if cron.Status == skeptype.CronActive {
-				next = cron.Next[0].Format("Mon 2 Jan 15:04 MST ")
-			}
-			return spread(cell(string(cron.Status), 9)+cell(string(cron.ID), 12)+" "+text.OneLine(cron.Prompt, 200),
-				faint.Render(next), width)
-		},
-		act: func(m *model, key string, cron client.Cron) tea.Cmd {
-			if key != "p" {
-				return nil
-			}
-			return m.act(func(ctx context.Context) error {
-				_, err := m.backend.PauseCron(ctx, cron.ID, cron.Status == skeptype.CronActive)
-				return err
-			}, func(error) {})
-		},
-	}
-	return crons.readWith(backend.Crons)
-}
-
 // sessionList is read only as it opens.
 func sessionList(backend Backend) screen {
 	sessions := &list[client.Session]{

@@ -20,6 +20,7 @@ type Backend interface {
 	Status(context.Context, client.ID) (client.Report, error)
 	TaskOutput(context.Context, client.ID) (client.TaskOutput, error)
 	Crons(context.Context) ([]client.Cron, error)
+	CronHistory(context.Context, client.CronID) (client.CronHistory, error)
 	List(context.Context) ([]client.Session, error)
 	Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription
 	Diff(context.Context, client.ID) ([]skeptype.Diff, error)

@@ -1,0 +1,69 @@
+package cron
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
+)
+
+// EndFire tells the cron's channels how a fire has ended, if they want to know, and records that.
+func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, error) {
+	ended, resultErr := cs.resultOf(ctx, end)
+	last, lastErr := cs.fireBefore(end.Occurrence)
+	if err := cmp.Or(resultErr, lastErr); err != nil {
+		return wire.Outcome{}, err
+	}
+	lastNews, isSent := judge(end.NotifyOn, ended, last)
+	if isSent {
+		if err := session.Notify(ctx, cs.Client, "fire", notify.Message{
+			Type: notify.CronFired, Subject: wire.Root(end.Session), Status: ended.Status, Output: ended.Output,
+			Data: ended.Data, Error: ended.Error,
+		}); err != nil {
+			return wire.Outcome{}, err
+		}
+	}
+	ended.Output = text.ClipMiddle(ended.Output, answerChars)
+	err := cs.changeFire(end.Occurrence, func(record *fireRecord) {
+		record.result, record.LastNews, record.Quiet = ended, lastNews, !isSent
+	})
+	outcome := wire.Outcome{Status: ended.Status, Output: wire.InlineText(ended.Output), Error: ended.Error}
+	return outcome, errors.Join(err, cs.forgetOldestFires(end.Cron), cs.shareAgain(ctx, end.Cron))
+}
+
+func (cs Crons) resultOf(ctx context.Context, end wire.FireEnd) (ended result, err error) {
+	switch {
+	case end.Failure != "":
+		ended = result{Status: skeptype.Failed, Error: end.Failure}
+	case end.Delivery.Launch != nil:
+		ended, err = cs.pipelineResult(ctx, wire.Root(end.Session))
+	default:
+		ended, err = cs.turnResult(end.Session)
+	}
+	if end.TimedOut && ended.Status == skeptype.Aborted {
+		ended.Status, ended.Error = skeptype.TimedOut, fmt.Sprintf("timed out after %v", end.Timeout)
+	}
+	return ended, err
+}
+
+// turnResult has the data even of a fire whose command failed, since that is what says how.
+func (cs Crons) turnResult(id skeptype.ID) (result, error) {
+	turn, err := session.TurnOf(cs.Home, id, wire.FireMessage)
+	ended := result{Status: turn.Status, Output: turn.Output, Error: turn.Error}
+	if record, _, _ := session.RecordFile(cs.Home, id).Read(); record.Check.Schema != "" {
+		written, _ := store.Of(cs.Home, id).Get(record.Check.Schema) // Its damage has failed the turn already.
+		if schema, err := answer.Compile([]byte(written)); err == nil && schema.Check(turn.Output) == nil {
+			ended.Data = answer.Data(turn.Output)
+		}
+	}
+	ended.Digest = digestOf(ended.Output, ended.Data)
+	return ended, err
+}
