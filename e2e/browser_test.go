@@ -100,8 +100,7 @@ func (b *browser) details(id string, texts ...string) (shown string) {
 // choose picks from the menu beside a Schedule's main button.
 func (b *browser) choose(label string) {
 	b.w.Helper()
-	_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!document.querySelector("[aria-controls^=schedule-actions]").click()`))
-	require.NoError(b.w, err)
+	b.press("[aria-controls^=schedule-actions]")
 	b.click(label)
 }
 
@@ -127,4 +126,13 @@ func (b *browser) hiddenWidth() int {
 		.flatMap(f => [...f.contentDocument.querySelectorAll("html, pre")]).map(e => e.scrollWidth - e.clientWidth))`))
 	require.NoError(b.w, err)
 	return hidden
+}
+
+// press clicks what a selector finds first.
+func (b *browser) press(selector string) {
+	b.w.Helper()
+	b.w.until(selector+" can be pressed", func() bool {
+		pressed, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`!document.querySelector(%q).click()`, selector)))
+		return pressed
+	})
 }

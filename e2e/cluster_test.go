@@ -39,6 +39,7 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/skeptype"
 )
 
 // daemon runs a server until the test ends, or until the function that it returns kills it.
@@ -255,6 +256,36 @@ func TestClusterWorktreesOutliveTheWorkerThatMadeThem(t *testing.T) {
 	host.ok("rm", "s")
 	assert.False(t, w.exists(".skep-worktrees"))
 	assert.NotContains(t, w.git("worktree", "list"), "skep/")
+}
+
+func TestClusterCronsAreListedAndSteeredFromAnyMachine(t *testing.T) {
+	w := newWorld(t, steps(say("done")))
+	settings, startServer := w.temporal()
+	w.env = slices.Concat(w.env, settings, w.s3())
+	startServer()
+	host, visitor := w.machine("host"), w.machine("visitor")
+	host.ok("doctor", "--fix")
+	host.cronByHand("theirs", "go")
+	visitor.cronByHand("mine", "go")
+	assert.Contains(t, visitor.skep("cron", "create", "go", "--id", "theirs", "--at", "+1h").stderr, "another machine")
+
+	visitor.ok("cron", "trigger", "theirs")
+	fire := visitor.untilRuns("theirs", 1).Runs[0]
+	listed := parse[[]client.Cron](t, visitor.ok("cron", "list", "--json"))
+	require.Len(t, listed, 2)
+	assert.Equal(t, "done", listed[0].LastRun.Output)
+	assert.Empty(t, listed[1].Host)
+	assert.Contains(t, visitor.skep("cron", "edit", "theirs", "new").stderr, "runs on "+listed[0].Host+", which")
+
+	visitor.ok("cron", "pause", "theirs")
+	assert.Equal(t, skeptype.CronPaused, host.cron("edit", "theirs", "new").Status)
+	visitor.ok("cron", "delete", "theirs")
+	assert.Equal(t, skeptype.CronUnscheduled, host.history("theirs").Status)
+	host.ok("cron", "delete", "theirs")
+	assert.Len(t, parse[[]client.Cron](t, host.ok("cron", "list", "--json")), 1)
+
+	spent := status[client.Session](host, fire.SessionID)
+	w.books.note(spent.SessionID, spent.CreatedAt, spent.Usage) // The audit cannot read the bucket.
 }
 
 func TestClusterComposeFileIsValid(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"go.temporal.io/server/common/testing/freeport"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/standin"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/proc"
 )
@@ -77,6 +79,39 @@ func TestAPoolHasItsOwnKeyACeilingAndMetricsAndDrains(t *testing.T) {
 	w.start("worker", "--pool", "p")
 	assert.Equal(t, "whole\n", result[client.Swarm](w, w.start("wait", "s", "--json"), 0).Agents[0].Output)
 	assert.Len(t, w.model.Requests(), 3)
+}
+
+func TestTheMetricsAgreeWithTheBill(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if r.Prompt() == "hang" {
+			return reply{Text: "A reply that never ends", Until: t.Context()}
+		}
+		return steps(use("glob", args{"pattern": "*"}), sh("touch m"))(r)
+	})
+	w.mayCut(1)
+	address := fmt.Sprint("127.0.0.1:", freePort())
+	w.configure(fmt.Sprintf("[metrics]\nlisten = %q", address))
+	w.env = append(w.env, "SKEP_MODEL=gpt-6.2-sol")
+	w.model.Behave(standin.Provider{CachesPrefixes: true})
+	metric := func(name string) (value float64) {
+		line := regexp.MustCompile(`(?m)^` + name + `\S* (\S+)$`).FindStringSubmatch(get("http://" + address + "/metrics"))
+		require.NotNil(t, line, name)
+		return parse[float64](t, line[1])
+	}
+	w.ok("run", "--session", "s", "--detach", "go")
+	asked := w.untilAsked(1)
+	assert.EqualValues(t, 1, metric("skep_approvals_open"))
+	w.ok("approve", string(asked[0].ApprovalID))
+	w.ok("wait", "s")
+	assert.Zero(t, metric("skep_approvals_open"))
+	assert.InEpsilon(t, w.model.Bill().Cost(listPrice), metric("skep_cost_total"), 1e-9)
+	assert.EqualValues(t, 2, metric("skep_model_cache_hits_total"))
+
+	assert.Zero(t, metric("skep_model_abandoned_total"))
+	w.ok("run", "--session", "cut", "--detach", "hang")
+	w.untilRequests(4)
+	w.ok("stop", "cut")
+	w.until("the call is counted", func() bool { return metric("skep_model_abandoned_total") == 1 })
 }
 
 func BenchmarkWorkers(b *testing.B) {

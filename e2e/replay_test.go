@@ -256,6 +256,25 @@ func TestAnApprovedEditAndASkippedOneReplay(t *testing.T) {
 	w.untilAsked(0)
 }
 
+func TestFiresThatAreCheckedRunAPipelineAndPruneReplay(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if jobOf(r) == "find item1" {
+			return fail(400, "no")
+		}
+		return staged(r)
+	})
+	w.cronByHand("checked", "go", "--verify", "test -e green", "--keep-runs", "1", "--permission", "yolo")
+	assert.Equal(t, client.Failed, w.fire("checked").Status)
+	w.write("green", "")
+	assert.Equal(t, client.Completed, w.fire("checked").Status)
+	w.write("p.yaml", "items: {command: cat list}"+threeStages)
+	w.cronByHand("staged", "--pipeline", "p.yaml", "--permission", "yolo")
+	assert.Equal(t, client.Failed, w.fire("staged").Status)
+	w.write("list", "item0\nitem1")
+	assert.Equal(t, client.PartialFailure, w.fire("staged").Status)
+	w.replay("fires", w.runs("WorkflowType != 'Agent'", 14))
+}
+
 func TestHistoryGrowsByTheSameAtEveryStep(t *testing.T) {
 	sizes := historyPerStep(t)
 	assert.InEpsilon(t, sizes[9], sizes[99], 0.15)

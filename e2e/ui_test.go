@@ -173,6 +173,8 @@ func TestAnOperatorReadsALongPromptWholeAndIsRefusedAReset(t *testing.T) {
 	b.keep("input")
 	b.click("Reset")
 	b.until("Reset Workflow")
+	b.press("dialog[open] [aria-controls^=reset-event-id]")
+	b.press("dialog[open] [role=option], dialog[open] [role=menuitem]")
 	b.keep("reset")
 	b.click("Confirm")
 	b.until("skep does not follow a reset")
@@ -207,6 +209,11 @@ func TestAnOperatorRunsACronFromTheBrowser(t *testing.T) {
 	b.choose("Trigger")
 	b.click("Trigger")
 	assert.Equal(t, "done", w.untilRuns("nightly", 1).Runs[0].Output)
+
+	openPage()
+	b.choose("Backfill")
+	b.press("dialog[open] [data-testid=confirm-modal-button]")
+	b.until("this Schedule holds no time before")
 
 	openPage()
 	b.choose("Edit")

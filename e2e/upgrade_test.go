@@ -23,6 +23,7 @@ import (
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/engine"
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/skeptype"
 )
 
 var fixture = flag.String("fixture", "", "a new `file` in which to keep a home that later builds must open")
@@ -126,7 +127,13 @@ func TestRecordingAHome(t *testing.T) {
 	_, cronErr := skep.CreateCron(w.ctx, client.CronRequest{
 		Settings: settings, ID: "cron", Prompt: "fire", RRule: "FREQ=YEARLY", From: "2099-01-01",
 	})
-	require.NoError(t, errors.Join(waitErr, sendErr, cronErr))
+	w.write("watch.yaml", "items: [item0]\nstages: [{name: look, template: 'look at {{item}}'}]")
+	_, watchErr := skep.CreateCron(w.ctx, client.CronRequest{
+		Settings: settings, ID: "watch", Pipeline: w.dir + "/watch.yaml", RRule: "FREQ=YEARLY", From: "2099-01-01",
+		NotifyOn: skeptype.NotifyChange, KeepRuns: 5,
+	})
+	require.NoError(t, errors.Join(waitErr, sendErr, cronErr, watchErr))
+	w.fire("watch")
 	w.untilAsked(1)
 	archive := filepath.Join(t.TempDir(), "home.tar")
 	w.ok("backup", archive)
@@ -155,6 +162,7 @@ func finishHome(t *testing.T, archive string) {
 	assert.Equal(t, 1, w.model.Requests()[0].Step(), "it kept its conversation")
 	w.ok("approve", string(w.untilAsked(1)[0].ApprovalID))
 	assert.Equal(t, "approved\n", w.ok("wait", "asking"))
+	assert.Empty(t, w.history("cron").Warnings, "its Schedule is neither edited nor gone")
 	w.ok("cron", "trigger", "cron")
 	assert.Equal(t, "done", w.untilRuns("cron", 1).Runs[0].Output)
 
@@ -172,6 +180,9 @@ func finishHome(t *testing.T, archive string) {
 		assert.Equal(t, calls, w.model.Count(), "each result is still found by its key")
 		assert.Equal(t, "find completed 3+0, report completed 1+0", outline(result[client.Pipeline](w, w.start("resume", "pipeline", "--all", "--json"), 0)))
 		assert.Equal(t, calls+2*2, w.model.Count())
+	}
+	if !slices.Contains(append(beforeAmending, "sixth", "seventh", "eighth"), name) {
+		assert.True(t, w.fire("watch").Quiet, "it has its pipeline, and knows its last result")
 	}
 }
 

@@ -12,9 +12,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/skep/skep/internal/cron"
 	"github.com/skep/skep/internal/engine/webui"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session/details"
+	"github.com/skep/skep/skeptype"
 )
 
 // This file has what an operator asks of Temporal, and skep answers or refuses before any workflow hears of it.
@@ -42,6 +44,13 @@ func (p *process) interceptUI(
 	case *service.PauseWorkflowExecutionRequest, *service.PauseActivityRequest, *service.ResetActivityRequest,
 		*service.UpdateActivityOptionsRequest:
 		return status.Error(codes.FailedPrecondition, noPause)
+	case *service.PatchScheduleRequest:
+		for _, backfill := range asked.GetPatch().GetBackfillRequest() {
+			id, start := skeptype.CronID(asked.GetScheduleId()), backfill.GetStartTime().AsTime()
+			if err := (cron.Crons{Client: p.Runs}).CheckBackfill(ctx, id, start); err != nil {
+				return status.Error(codes.FailedPrecondition, err.Error())
+			}
+		}
 	case *service.QueryWorkflowRequest:
 		if details.Answers(p.Runs.Home, asked.GetQuery().GetQueryType(), asked.GetExecution()) {
 			reply.(*service.QueryWorkflowResponse).QueryResult, err = details.Answer(ctx, p.Runs, asked.GetExecution())

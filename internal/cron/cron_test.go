@@ -10,6 +10,7 @@ import (
 
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/sessiontest"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/schedules/recur"
 	"github.com/skep/skep/skeptype"
@@ -40,6 +41,10 @@ func TestABadDraftIsRefused(t *testing.T) {
 		"once a minute":         {When: recur.Definition{Rule: "FREQ=SECONDLY"}},
 		"use once, skip or all": {When: daily, Missed: "some"},
 		"cannot be negative":    {When: daily, Timeout: -1},
+		"failure or change":     {When: daily, NotifyOn: "changes"},
+		"is not valid":          {When: daily, Verify: "make 'test"},
+		"schema":                {When: daily, Schema: []byte(" ")},
+		"give one":              {When: daily, Pipeline: Pipeline{Hash: "stored"}},
 	} {
 		c.ID, c.Prompt = "c", "go"
 		_, err := Draft(c, session.Caller{})
@@ -67,7 +72,39 @@ func TestAnOccurrenceBelongsToTheFirstRunThatTakesIt(t *testing.T) {
 }
 
 func TestThePolicyForMissedFiresShapesTheSchedule(t *testing.T) {
-	assert.Equal(t, lateness, Cron{Missed: skeptype.MissedSkip}.schedule("", nil).Policies.CatchupWindow.AsDuration())
+	assert.Equal(t, lateness, Cron{Missed: skeptype.MissedSkip}.schedule("", timetable{}).Policies.CatchupWindow.AsDuration())
 	assert.Equal(t, enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL,
-		Cron{Missed: skeptype.MissedAll}.schedule("", nil).Policies.OverlapPolicy)
+		Cron{Missed: skeptype.MissedAll}.schedule("", timetable{}).Policies.OverlapPolicy)
+}
+
+func TestAFiresApprovalLapsesFiveMinutesBeforeTheNextFire(t *testing.T) {
+	seen, fire := asScheduled(t), time.Now().Add(-time.Hour)
+	assert.Equal(t, 5*time.Minute, seen.nextOfSchedule()[0].Sub(seen.approvalDeadline(fire)))
+	seen.Paused = true
+	assert.Zero(t, seen.approvalDeadline(fire), "a paused cron has no next fire")
+}
+
+func TestAFireIsToldOfTheLastThatHasAResult(t *testing.T) {
+	crons, c := stored(t)
+	day := func(n int) time.Time { return time.Date(2031, 1, n, 8, 0, 0, 0, time.UTC) }
+	for n, ended := range map[int]result{1: answered("first"), 2: failedWith("red"), 3: {Status: skeptype.Running}, 5: answered("later")} {
+		require.NoError(t, disk.WriteJSON(crons.fireFile("c", day(n)), fireRecord{Time: day(n), result: ended}))
+	}
+	last, err := crons.fireBefore(wire.Occurrence{Cron: "c", Time: day(4)})
+	require.NoError(t, err)
+	assert.Contains(t, c.briefing(day(4), last, time.UTC).String(),
+		"The last fire was on Thursday 2031-01-02 08:00 UTC, and its status is failed.\n<error>\nred\n</error>")
+	assert.Subset(t, c.variables(last), []string{"SKEP_LAST_FIRE=2031-01-02T08:00:00Z", "SKEP_LAST_STATUS=failed"})
+}
+
+func TestAFirstFireThatIsNearlyAYearAwayIsDoubted(t *testing.T) {
+	now := time.Date(2031, 3, 5, 10, 0, 0, 0, time.UTC)
+	doubted := func(from *time.Time, next ...time.Time) []string {
+		return doubts(skeptype.Cron{RRule: "a rule", ValidFrom: from, Next: next, NotifyOn: skeptype.NotifyAlways}, true, now)
+	}
+	justPassed := now.AddDate(1, 0, 0).Add(-time.Hour)
+	assert.Contains(t, doubted(nil, justPassed)[0], "Its only fire is not until 2032-03-05 09:00 UTC, 366 days from now")
+	assert.Contains(t, doubted(nil, justPassed, justPassed.AddDate(1, 0, 0))[0], "Its first fire")
+	assert.Empty(t, doubted(nil, now.AddDate(0, 6, 0)))
+	assert.Empty(t, doubted(new(now.AddDate(0, 11, 20)), justPassed), "its start was chosen")
 }

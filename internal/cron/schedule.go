@@ -15,7 +15,6 @@ import (
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/wire"
-	"github.com/skep/skep/schedules"
 	"github.com/skep/skep/schedules/recur"
 	"github.com/skep/skep/skeptype"
 )
@@ -35,31 +34,33 @@ func (cs Crons) sync(ctx context.Context, c Cron) error {
 	if c.isPending() {
 		from = c.Changed
 	}
-	spec, horizon := schedules.Spec(series, from)
-	seen, isWritten, err := cs.put(ctx, c, spec)
+	times := timetableOf(series, from)
+	seen, isWritten, err := cs.put(ctx, c, times)
 	if err == nil && isWritten && c.isPending() && !seen.Paused && !seen.isEdited() {
 		err = cs.catchUp(ctx, seen, series)
 	}
 	if err != nil {
 		return err
 	}
-	c.Paused, c.IsStamped, c.ScheduleValidUntil = seen.Paused, true, now.Add(refreshEvery)
-	if !horizon.IsZero() {
-		c.ScheduleValidUntil = now.Add(min(refreshEvery, horizon.Sub(now)/2))
+	// The record takes no pause from an operator, since it would not hear of that one's end.
+	c.Paused = c.Paused && seen.Paused
+	c.IsStamped, c.ScheduleValidUntil = true, now.Add(refreshEvery)
+	if !times.horizon.IsZero() {
+		c.ScheduleValidUntil = now.Add(min(refreshEvery, times.horizon.Sub(now)/2))
 	}
 	return cs.write(c)
 }
 
 // put returns the Schedule once that has dealt with the change. Temporal drops an update without a word if an operator
 // has got in before it, so it is then made again.
-func (cs Crons) put(ctx context.Context, c Cron, spec *schedule.ScheduleSpec) (_ observed, isWritten bool, _ error) {
+func (cs Crons) put(ctx context.Context, c Cron, times timetable) (_ observed, isWritten bool, _ error) {
 	var wanted *schedule.Schedule
 	for {
 		seen, err := cs.observe(ctx, listed{Cron: c})
 		if err != nil || wanted != nil && inputOf(seen.found.GetSchedule()).Written.Equal(inputOf(wanted).Written) {
 			return seen, err == nil, err
 		}
-		wanted = seen.withChange(c.schedule(cs.Home.Queue(), spec))
+		wanted = seen.withChange(c.schedule(cs.Home.Queue(), times))
 		switch {
 		case wanted == nil:
 			return seen, false, nil

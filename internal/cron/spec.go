@@ -42,13 +42,13 @@ func (c Cron) policies() *schedule.SchedulePolicies {
 func (c Cron) note() string { return c.When.Rule + c.When.At + " in " + c.When.Zone }
 
 // schedule is the Schedule that the record asks for.
-func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Schedule {
+func (c Cron) schedule(queue string, times timetable) *schedule.Schedule {
 	encode := converter.GetDefaultDataConverter()
 	summary, _ := encode.ToPayload(text.Code(c.title()))
 	id, _ := encode.ToPayload(c.ID)
 	input := wire.CronRunInput{
 		Cron: c.ID, Rule: c.When.Rule, At: c.When.At, From: c.When.From, Until: c.When.Until, Zone: c.When.Zone,
-		Prompt: c.Prompt, Pipeline: c.Pipeline.Path,
+		Prompt: c.Prompt, Pipeline: c.Pipeline.Path, BackfillFrom: times.first,
 	}
 	fire := &workflow.NewWorkflowExecutionInfo{
 		WorkflowId:          fireWorkflow(c.ID),
@@ -61,7 +61,7 @@ func (c Cron) schedule(queue string, spec *schedule.ScheduleSpec) *schedule.Sche
 		},
 	}
 	made := &schedule.Schedule{
-		Spec: spec, Policies: c.policies(), State: &schedule.ScheduleState{Paused: c.Paused, Notes: c.note()},
+		Spec: times.spec, Policies: c.policies(), State: &schedule.ScheduleState{Paused: c.Paused, Notes: c.note()},
 		Action: &schedule.ScheduleAction{Action: &schedule.ScheduleAction_StartWorkflow{StartWorkflow: fire}},
 	}
 	input.Written, input.Stamp = time.Now().UTC(), stampOf(made, input)

@@ -58,5 +58,5 @@ func (o observed) isEdited() bool {
 	// A Schedule of formats 1 to 8 has no stamp, so it is judged by what it would do.
 	next := o.nextOfSchedule()
 	hasOtherTimes := len(next) > 0 && !slices.EqualFunc(next, o.nextOfRule(next[0].Add(-time.Second), len(next)), time.Time.Equal)
-	return !o.isPending() && (hasOtherTimes || settingsOf(found) != settingsOf(o.schedule("", nil)))
+	return !o.isPending() && (hasOtherTimes || settingsOf(found) != settingsOf(o.schedule("", timetable{})))
 }

@@ -49,15 +49,19 @@ func (cs Crons) isHeldUp(ctx context.Context, fire wire.Fire) bool {
 // ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next.
 // Zero is never.
 func (cs Crons) ApprovalDeadline(ctx context.Context, fire session.Record) time.Time {
-	const margin = 5 * time.Minute
 	c, err := cs.Read(fire.Cron)
 	if err != nil {
 		return time.Time{}
 	}
 	seen, _ := cs.observe(ctx, listed{Cron: c}) // If Temporal does not answer, the record does.
-	described, _ := seen.report()
+	return seen.approvalDeadline(fire.Created)
+}
+
+func (o observed) approvalDeadline(fired time.Time) time.Time {
+	const margin = 5 * time.Minute
+	described, _ := o.report()
 	if described.Status != skeptype.CronActive {
 		return time.Time{}
 	}
-	return described.Next[0].Add(-min(margin, described.Next[0].Sub(fire.Created)/4))
+	return described.Next[0].Add(-min(margin, described.Next[0].Sub(fired)/4))
 }

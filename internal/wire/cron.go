@@ -19,6 +19,8 @@ type CronRunInput struct {
 	Zone     string `json:"zone,omitempty"`
 	Prompt   string `json:"prompt,omitempty"`
 	Pipeline string `json:"pipeline,omitempty"`
+	// BackfillFrom is the first time that the Schedule holds.
+	BackfillFrom time.Time `json:"backfill_from,omitzero"`
 
 	// Written is when skep wrote the Schedule, and Stamp a hash of what it wrote, by which it notices an edit.
 	Written time.Time `json:"written,omitzero"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/conversation"
+	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/heartbeat"
@@ -32,7 +33,8 @@ var thousandTokens = model.Request{System: strings.Repeat("x", 4000)}
 
 func newAttempt(t *testing.T, answer modelFunc) *attempt {
 	s := sessiontest.New(t)
-	return &attempt{Runner: &Runner{Worker: "w", Models: answer}, run: runs.Run{Client: s.Runs, ID: "s"}}
+	runner := &Runner{Worker: "w", Models: answer, Metrics: metrics.New(s.Runs, nil, nil)}
+	return &attempt{Runner: runner, run: runs.Run{Client: s.Runs, ID: "s"}}
 }
 
 func spentOnOneCall(t *testing.T, answer modelFunc) session.Spending {

@@ -54,8 +54,8 @@ func cronHistory(backend Backend, cron client.Cron) screen {
 		source: source{isStale: alwaysStale},
 		header: func(m *model) []string { return wrapAll(cron.Warnings, m.width) },
 		row: func(_ *model, run skeptype.CronRun, width int) string {
-			return cell(run.ScheduledAt.Format("Mon 2 Jan 15:04"), 17) + cell(crons.Outcome(run), 20) + " " +
-				text.OneLine(cmp.Or(run.Error, run.Output), max(width-38, 1))
+			return cell(run.ScheduledAt.Format("Mon 2 Jan 15:04"), 17) + cell(crons.Outcome(run), 29) +
+				text.OneLine(cmp.Or(run.Error, run.Output), max(width-46, 1))
 		},
 		act: func(m *model, key string, run skeptype.CronRun) tea.Cmd {
 			if key != "enter" {

@@ -1,0 +1,51 @@
+package cron
+
+import (
+	"context"
+	"time"
+
+	"go.temporal.io/api/schedule/v1"
+
+	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/schedules"
+	"github.com/skep/skep/schedules/recur"
+	"github.com/skep/skep/skeptype"
+)
+
+// backfillReach is how far into the past a spec goes. Temporal fires none of those times by itself.
+const backfillReach = 31 * 24 * time.Hour
+
+// timetable is the times that a Schedule holds.
+type timetable struct {
+	spec  *schedule.ScheduleSpec
+	first time.Time // zero if it has none
+	// horizon is the last, if the rule has more than a spec can hold.
+	horizon time.Time
+}
+
+// timetableOf leaves out the past if that would take up most of a spec.
+func timetableOf(series *recur.Series, now time.Time) timetable {
+	beginningAt := func(from time.Time) (times timetable) {
+		times.spec, times.horizon = schedules.Spec(series, from)
+		for _, first := range series.Next(from, 1) {
+			times.first = first
+		}
+		return times
+	}
+	if times := beginningAt(now.Add(-backfillReach)); times.horizon.IsZero() || times.horizon.Sub(now) > backfillReach {
+		return times
+	}
+	return beginningAt(now)
+}
+
+// CheckBackfill refuses a backfill that begins before the times of a cron's Schedule, since Temporal would pass over
+// that part without a word.
+func (cs Crons) CheckBackfill(ctx context.Context, id skeptype.CronID, start time.Time) error {
+	seen, err := cs.observe(ctx, listed{Cron: Cron{ID: id}})
+	first := inputOf(seen.found.GetSchedule()).BackfillFrom
+	if err != nil || !start.Before(first) || seen.isEdited() {
+		return err
+	}
+	return wire.Invalidf("skep cannot backfill from so early, since this Schedule holds no time before %s. "+
+		"Start there or later, or use Trigger.", first.UTC().Format("2006-01-02 15:04:05 MST"))
+}
