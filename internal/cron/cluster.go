@@ -45,7 +45,7 @@ func (cs Crons) unshare(id skeptype.CronID) error {
 }
 
 func (cs Crons) readElsewhere(id skeptype.CronID) (_ listed, found bool, _ error) {
-	if !cs.Home.External() || checkID(id) != nil {
+	if isID := checkID(id) == nil; !isID || !cs.Home.External() {
 		return listed{}, false, nil
 	}
 	shared, found, err := cs.sharedFile(id).Read()
