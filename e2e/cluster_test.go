@@ -284,6 +284,15 @@ func TestClusterCronsAreListedAndSteeredFromAnyMachine(t *testing.T) {
 	host.ok("cron", "delete", "theirs")
 	assert.Len(t, parse[[]client.Cron](t, host.ok("cron", "list", "--json")), 1)
 
+	visitor.killEngine()
+	host.ok("cron", "delete", "mine")
+	host.cronByHand("mine", "its successor")
+	assert.Contains(t, visitor.cron("restore", "mine").Warnings[0], "its id has since gone to a new cron")
+	visitor.ok("cron", "delete", "mine")
+	successor := visitor.history("mine")
+	assert.Equal(t, "ACTIVE: its successor", string(successor.Status)+": "+successor.Prompt)
+	assert.Empty(t, host.history("mine").Warnings)
+
 	spent := status[client.Session](host, fire.SessionID)
 	w.books.note(spent.SessionID, spent.CreatedAt, spent.Usage) // The audit cannot read the bucket.
 }

@@ -3,12 +3,12 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
 	temporal "go.temporal.io/sdk/client"
 
 	"github.com/skep/skep/client"
@@ -79,26 +79,39 @@ func TestWhatAnOperatorDoesToAScheduleOutlastsEditsAndRefreshes(t *testing.T) {
 
 func TestABackfillRunsEachTimeOnceAndSaysWhichItStandsFor(t *testing.T) {
 	w := newWorld(t, steps(say("done")))
-	w.cron("create", "go", "--id", "c", "--crontab", "0 2 * * *", "--from", "2020-01-01", "--tz", "UTC", "--missed", "all", "--paused")
+	w.maySpendElsewhere(3) // The audit cannot read what has been pruned.
+	w.cron("create", "go", "--id", "c", "--crontab", "0 2 * * *", "--from", "2020-01-01", "--tz", "UTC", "--keep-runs", "1", "--paused")
+	w.fire("c")
 	now := time.Now().UTC()
 	backfill := func(days int) {
 		require.NoError(t, w.schedule("c").Backfill(w.ctx, temporal.ScheduleBackfillOptions{Backfill: []temporal.ScheduleBackfill{{
-			Start: now.AddDate(0, 0, -5), End: now.AddDate(0, 0, days-5),
+			Start: now.AddDate(0, 0, -5), End: now.AddDate(0, 0, days-5), Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL,
 		}}}))
 	}
 	backfill(2)
-	w.untilFired("c", 2)
+	w.until("two have run, and the first is pruned", func() bool { runs := w.history("c").Runs; return len(runs) == 3 && runs[2].Removed })
 	backfill(3)
-	last := w.untilFired("c", 3)
-	assert.Equal(t, 3, w.model.Count())
+	w.until("a third has run", func() bool { runs := w.history("c").Runs; return len(runs) == 4 && runs[2].Removed })
+	last := w.history("c").Runs[1]
+	assert.False(t, last.Removed, "it has run last")
+	assert.Equal(t, 1+3, w.model.Count())
 	assert.Contains(t, w.lastRequest().Prompt(), "This fire was due on "+last.ScheduledAt.Format("Monday 2006-01-02")+" 02:00 UTC.")
-	repeated := 0
-	for _, fire := range w.runs("WorkflowType = 'CronRun' AND ExecutionStatus = 'Completed'", 5) {
-		if events := fire.history.GetEvents(); strings.Contains(events[len(events)-1].String(), "has had its fire") {
-			repeated++
-		}
-	}
-	assert.Equal(t, 2, repeated)
+	repeated := w.runs("WorkflowId = 'c.fire-"+w.history("c").Runs[3].ScheduledAt.Format(time.RFC3339)+"'", 1)[0].history.GetEvents()
+	assert.Contains(t, repeated[len(repeated)-1].String(), "has had its fire")
+}
+
+func TestAScheduleWhoseInputIsSpoiledStillFiresItsCron(t *testing.T) {
+	w := newWorld(t, steps(say("done")))
+	w.cronByHand("c", "go")
+	require.NoError(t, w.schedule("c").Update(w.ctx, temporal.ScheduleUpdateOptions{
+		DoUpdate: func(in temporal.ScheduleUpdateInput) (*temporal.ScheduleUpdate, error) {
+			in.Description.Schedule.Action.(*temporal.ScheduleWorkflowAction).Args = []any{args{"prompt": "new"}}
+			return &temporal.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
+		},
+	}))
+	w.until("the edit shows", func() bool { return w.history("c").ScheduleEdited })
+	w.fire("c")
+	assert.True(t, fired(w.lastRequest(), "go"))
 }
 
 func TestALongListOfCronsShowsWhatAnOperatorHasDone(t *testing.T) {

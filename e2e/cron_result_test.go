@@ -148,6 +148,18 @@ func TestACronsPipelineTimesOutAndCanBeResumed(t *testing.T) {
 	assert.Equal(t, client.Completed, result[client.Pipeline](w, w.start("resume", string(ended.SessionID), "--json"), 0).Status)
 }
 
+func TestAFireThatAPersonHasSteeredIsNotPruned(t *testing.T) {
+	w := newWorld(t, steps(sh(gate("go")), say("done")))
+	w.cronByHand("c", "go", "--keep-runs", "1", "--permission", "yolo")
+	w.ok("cron", "trigger", "c")
+	w.untilRequests(1)
+	w.ok("run", "--session", string(w.history("c").Runs[0].SessionID), "--detach", "Also look at the docs")
+	w.write("go", "")
+	w.untilFired("c", 1)
+	w.fire("c")
+	assert.False(t, w.history("c").Runs[1].Removed)
+}
+
 func TestOlderFiresArePrunedButNoneThatCanBeResumed(t *testing.T) {
 	var isDown atomic.Bool
 	w := newWorld(t, func(*request) reply {
@@ -181,8 +193,8 @@ func TestOlderFiresArePrunedButNoneThatCanBeResumed(t *testing.T) {
 	assert.Equal(t, 2, w.skep("status", string(first)).code)
 	assert.Equal(t, "done", w.history("c").Runs[4].Output, "its result outlasts its session")
 
-	assert.Equal(t, "done\n", w.ok("resume", string(failed)))
+	assert.Equal(t, "done\n", w.ok("run", "--session", string(failed), "Put it right"))
 	fire()
-	assert.Equal(t, "..K..K", kept())
+	assert.Equal(t, ".KK..K", kept())
 	w.ok("status", string(other.SessionID))
 }

@@ -214,6 +214,11 @@ func TestAnOperatorRunsACronFromTheBrowser(t *testing.T) {
 	b.choose("Backfill")
 	b.press("dialog[open] [data-testid=confirm-modal-button]")
 	b.until("this Schedule holds no time before")
+	w.cron("edit", "nightly", "--from", "2020-01-01")
+	openPage()
+	b.choose("Backfill")
+	b.press("dialog[open] [data-testid=confirm-modal-button]")
+	b.until("Choose Buffer All")
 
 	openPage()
 	b.choose("Edit")

@@ -46,8 +46,7 @@ func (p *process) interceptUI(
 		return status.Error(codes.FailedPrecondition, noPause)
 	case *service.PatchScheduleRequest:
 		for _, backfill := range asked.GetPatch().GetBackfillRequest() {
-			id, start := skeptype.CronID(asked.GetScheduleId()), backfill.GetStartTime().AsTime()
-			if err := (cron.Crons{Client: p.Runs}).CheckBackfill(ctx, id, start); err != nil {
+			if err := (cron.Crons{Client: p.Runs}).CheckBackfill(ctx, skeptype.CronID(asked.GetScheduleId()), backfill); err != nil {
 				return status.Error(codes.FailedPrecondition, err.Error())
 			}
 		}

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.temporal.io/sdk/temporal"
@@ -11,12 +12,17 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-var scheduledTime = temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTime")
+var (
+	scheduledTime = temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTime")
+	scheduledBy   = temporal.NewSearchAttributeKeyKeyword("TemporalScheduledById")
+)
 
 // runCron is one fire of a cron: a new session, under a timeout.
 func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
-	occurrence := wire.Occurrence{Cron: in.Cron}
-	occurrence.Time, _ = workflow.GetTypedSearchAttributes(ctx).GetTime(scheduledTime)
+	attributes := workflow.GetTypedSearchAttributes(ctx)
+	schedule, _ := attributes.GetKeyword(scheduledBy) // An operator may have edited the input.
+	occurrence := wire.Occurrence{Cron: cmp.Or(skeptype.CronID(schedule), in.Cron)}
+	occurrence.Time, _ = attributes.GetTime(scheduledTime)
 	fire, err := executeLocal(ctx, wire.BeginFire, "make the session", occurrence)
 	if err != nil {
 		return wire.Ending{}, err

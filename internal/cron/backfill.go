@@ -1,9 +1,11 @@
 package cron
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/schedule/v1"
 
 	"github.com/skep/skep/internal/wire"
@@ -38,14 +40,19 @@ func timetableOf(series *recur.Series, now time.Time) timetable {
 	return beginningAt(now)
 }
 
-// CheckBackfill refuses a backfill that begins before the times of a cron's Schedule, since Temporal would pass over
-// that part without a word.
-func (cs Crons) CheckBackfill(ctx context.Context, id skeptype.CronID, start time.Time) error {
-	seen, err := cs.observe(ctx, listed{Cron: Cron{ID: id}})
-	first := inputOf(seen.found.GetSchedule()).BackfillFrom
-	if err != nil || !start.Before(first) || seen.isEdited() {
+// CheckBackfill refuses a backfill of a cron of which Temporal would pass over a part without a word.
+func (cs Crons) CheckBackfill(ctx context.Context, id skeptype.CronID, asked *schedule.BackfillRequest) error {
+	seen, err := cs.describe(ctx, listed{Cron: Cron{ID: id}})
+	found := seen.found.GetSchedule()
+	first := inputOf(found).BackfillFrom
+	switch {
+	case err != nil || first.IsZero():
 		return err
+	case asked.GetStartTime().AsTime().Before(first) && !seen.isEdited():
+		return wire.Invalidf("skep cannot backfill from so early, since this Schedule holds no time before %s. "+
+			"Start there or later, or use Trigger.", first.UTC().Format("2006-01-02 15:04:05 MST"))
+	case cmp.Or(asked.GetOverlapPolicy(), found.GetPolicies().GetOverlapPolicy()) == enums.SCHEDULE_OVERLAP_POLICY_SKIP:
+		return wire.Invalidf("With Skip, only the first of these times would fire. Choose Buffer All.")
 	}
-	return wire.Invalidf("skep cannot backfill from so early, since this Schedule holds no time before %s. "+
-		"Start there or later, or use Trigger.", first.UTC().Format("2006-01-02 15:04:05 MST"))
+	return nil
 }

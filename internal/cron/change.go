@@ -43,7 +43,6 @@ func Draft(c Cron, creator session.Caller) (Cron, error) {
 
 func (c *Cron) check(creator session.Caller, mustFire bool) error {
 	c.Prompt = creator.Redact(c.Prompt)
-	c.Verify = creator.Redact(c.Verify)
 	c.Changed = time.Now()
 	c.ScheduleValidUntil = time.Time{}
 	if delay, relative := strings.CutPrefix(c.When.At, "+"); relative {
@@ -60,6 +59,8 @@ func (c *Cron) check(creator session.Caller, mustFire bool) error {
 	case c.Missed != skeptype.MissedOnce && c.Missed != skeptype.MissedSkip && c.Missed != skeptype.MissedAll:
 		return wire.Invalidf("unknown policy %q for missed fires: use once, skip or all",
 			text.OneLine(string(c.Missed), 40))
+	case creator.Redact(c.Verify) != c.Verify:
+		return wire.Invalidf("the command to verify with holds a key, which no session may store: have it read a file")
 	case c.Timeout < 0:
 		return wire.Invalidf("the timeout cannot be negative")
 	case c.KeepRuns < 0:
@@ -154,7 +155,7 @@ func (cs Crons) create(ctx context.Context, draft Cron, creator session.Caller) 
 // an interrupted deletion has left.
 func (cs Crons) claimID(ctx context.Context, draft Cron) error {
 	_, isElsewhere, _ := cs.readElsewhere(draft.ID)
-	other, err := cs.observe(ctx, listed{Cron: draft})
+	other, err := cs.describe(ctx, listed{Cron: draft})
 	fire := other.found.GetSchedule().GetAction().GetStartWorkflow()
 	switch {
 	case err != nil, other.isMissing && !isElsewhere:

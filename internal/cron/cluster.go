@@ -28,8 +28,9 @@ func (cs Crons) withLastFire(c Cron) listed {
 	return listed{Cron: c, Last: last}
 }
 
+// share never replaces the copy of another host's cron.
 func (cs Crons) share(c Cron) error {
-	if !cs.Home.External() {
+	if _, isElsewhere, _ := cs.readElsewhere(c.ID); isElsewhere || !cs.Home.External() {
 		return nil
 	}
 	shared := cs.withLastFire(c)

@@ -136,6 +136,9 @@ func (cs Crons) Delete(ctx context.Context, id skeptype.CronID) error {
 				os.RemoveAll(cs.file(id))); err != nil {
 				return err
 			}
+			if seen, err := cs.observe(ctx, listed{Cron: Cron{ID: id}}); seen.isTaken || err != nil {
+				return err
+			}
 		}
 		return errors.Join(cs.deleteSchedule(ctx, id), cs.unshare(id))
 	})

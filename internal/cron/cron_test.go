@@ -44,10 +44,11 @@ func TestABadDraftIsRefused(t *testing.T) {
 		"failure or change":     {When: daily, NotifyOn: "changes"},
 		"is not valid":          {When: daily, Verify: "make 'test"},
 		"schema":                {When: daily, Schema: []byte(" ")},
+		"holds a key":           {When: daily, Verify: "curl -H sk-a-long-secret-key"},
 		"give one":              {When: daily, Pipeline: Pipeline{Hash: "stored"}},
 	} {
 		c.ID, c.Prompt = "c", "go"
-		_, err := Draft(c, session.Caller{})
+		_, err := Draft(c, session.Caller{Env: []string{"SKEP_API_KEY=sk-a-long-secret-key"}})
 		require.ErrorIs(t, err, wire.ErrInvalid, want)
 		assert.ErrorContains(t, err, want)
 	}
@@ -107,4 +108,38 @@ func TestAFirstFireThatIsNearlyAYearAwayIsDoubted(t *testing.T) {
 	assert.Contains(t, doubted(nil, justPassed, justPassed.AddDate(1, 0, 0))[0], "Its first fire")
 	assert.Empty(t, doubted(nil, now.AddDate(0, 6, 0)))
 	assert.Empty(t, doubted(new(now.AddDate(0, 11, 20)), justPassed), "its start was chosen")
+}
+
+func TestTheLastCompletedFireIsKnownThroughAnyNumberOfFailures(t *testing.T) {
+	crons, c := stored(t)
+	first := time.Date(2031, 1, 1, 8, 0, 0, 0, time.UTC)
+	for day, ended := range []result{answered("green"), failedWith("red"), {Status: skeptype.TimedOut}} {
+		occurrence := wire.Occurrence{Cron: "c", Time: first.AddDate(0, 0, day)}
+		_, err := crons.BeginFire(t.Context(), occurrence, "c.fire", "run")
+		require.NoError(t, err)
+		require.NoError(t, crons.changeFire(occurrence, func(record *fireRecord) { record.result = ended }))
+	}
+	last, err := crons.lastFire("c")
+	require.NoError(t, err)
+	assert.Contains(t, c.variables(last), "SKEP_LAST_COMPLETED=2031-01-01T08:00:00Z")
+	assert.Contains(t, c.variables(nil), "SKEP_LAST_COMPLETED=")
+}
+
+func TestAFireWhoseRecordAndSessionHaveGoneIsNotRunAgain(t *testing.T) {
+	crons, _ := stored(t)
+	hour := func(n int) time.Time { return time.Date(2031, 1, 1, n, 0, 0, 0, time.UTC) }
+	for n := 2; n < 2+keptRuns; n++ {
+		require.NoError(t, disk.WriteJSONUnsynced(crons.fireFile("c", hour(n)), fireRecord{Time: hour(n), Started: hour(n)}))
+	}
+	backfilled := fireRecord{Time: hour(0), Started: hour(200)}
+	require.NoError(t, disk.WriteJSON(crons.fireFile("c", hour(0)), backfilled))
+	require.NoError(t, crons.forgetOldestFires(t.Context(), "c"))
+	assert.FileExists(t, crons.fireFile("c", hour(0)), "it has only just run")
+	assert.NoFileExists(t, crons.fireFile("c", hour(2)))
+
+	for n, runs := range map[int]bool{1: true, 2: false} {
+		fire, err := crons.BeginFire(t.Context(), wire.Occurrence{Cron: "c", Time: hour(n)}, "c.fire", "run")
+		require.NoError(t, err)
+		assert.Equal(t, runs, fire.Skipped == "", fire)
+	}
 }

@@ -21,6 +21,9 @@ import (
 func (cs Crons) BeginFire(
 	ctx context.Context, occurrence wire.Occurrence, workflow skeptype.ID, runID string,
 ) (wire.Fire, error) {
+	if occurrence.Time.IsZero() {
+		return wire.Fire{Skipped: "only its Schedule can fire a cron: use Trigger there"}, nil
+	}
 	c, err := cs.Read(occurrence.Cron)
 	if errors.Is(err, wire.ErrInvalid) {
 		return wire.Fire{Skipped: err.Error()}, cs.dropStraySchedule(ctx, occurrence.Cron)
@@ -29,44 +32,52 @@ func (cs Crons) BeginFire(
 	}
 	id, path := sessionOf(c.ID, occurrence.Time), cs.fireFile(c.ID, occurrence.Time)
 	earlier, found, err := disk.ReadJSON[fireRecord](path)
-	if _, taken, _ := session.RecordFile(cs.Home, id).Read(); err != nil || (found || taken) && earlier.Run != runID {
-		return wire.Fire{Skipped: fmt.Sprintf("this time has had its fire, %s, and skep runs none twice", id)}, err
+	forgotten, forgottenErr := cs.wasForgotten(occurrence)
+	last, lastErr := cs.fireBefore(occurrence)
+	if err := cmp.Or(err, forgottenErr, lastErr); err != nil {
+		return wire.Fire{}, err
+	}
+	if _, taken, _ := session.RecordFile(cs.Home, id).Read(); (found || taken || forgotten) && earlier.Run != runID {
+		return wire.Fire{Skipped: fmt.Sprintf("this time has had its fire, %s, and skep runs none twice", id)}, nil
 	}
 	if err := disk.WriteJSON(path, fireRecord{
 		Workflow: workflow, Run: runID, Time: occurrence.Time, Started: time.Now(), result: result{Status: skeptype.Running},
+		CompletedBefore: last.lastCompleted(),
 	}); err != nil {
 		return wire.Fire{}, err
 	}
-	fire, err := cs.makeSession(ctx, c, occurrence)
+	fire, err := cs.makeSession(ctx, c, occurrence, last)
 	return fire, cmp.Or(err, cs.shareAgain(ctx, c.ID))
 }
 
-// dropStraySchedule finishes a deletion that was cut off.
+// dropStraySchedule finishes a deletion that was cut off. A Schedule that skep did not write stays.
 func (cs Crons) dropStraySchedule(ctx context.Context, id skeptype.CronID) error {
 	return cs.locked(ctx, id, func() error {
 		if _, isElsewhere, _ := cs.readElsewhere(id); isElsewhere || disk.Exists(cs.file(id, recordFile)) {
 			return nil
 		}
+		seen, err := cs.observe(ctx, listed{Cron: Cron{ID: id}})
+		if err != nil || inputOf(seen.found.GetSchedule()).Cron != id {
+			return err
+		}
 		return errors.Join(cs.deleteSchedule(ctx, id), cs.unshare(id))
 	})
 }
 
-func (cs Crons) makeSession(ctx context.Context, c Cron, occurrence wire.Occurrence) (wire.Fire, error) {
+func (cs Crons) makeSession(ctx context.Context, c Cron, occurrence wire.Occurrence, last *fireRecord) (wire.Fire, error) {
 	id := sessionOf(c.ID, occurrence.Time)
 	fire := wire.Fire{
 		Occurrence: occurrence, Title: c.title(), Timeout: c.Timeout, NotifyOn: c.NotifyOn, KeepRuns: c.KeepRuns,
 		Delivery: wire.Delivery{ID: wire.FireMessage, Change: c.Policy},
 	}
-	creator, callerErr := session.LoadCallerFrom(cs.Home, cs.file(c.ID, callerFile))
-	last, lastErr := cs.fireBefore(occurrence)
-	if err := cmp.Or(callerErr, lastErr); err != nil {
+	creator, err := session.LoadCallerFrom(cs.Home, cs.file(c.ID, callerFile))
+	if err != nil {
 		return fire, err
 	}
 	creator.Env = append(creator.Env, c.variables(last)...)
 	record := session.Record{
 		ID: id, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(), ListsChildren: true,
 	}
-	var err error
 	if c.Pipeline.Hash == "" {
 		fire.Delivery.Note = c.briefing(occurrence.Time, last, creator.Env.Zone()).String()
 		fire.Delivery.Prompt, record.Check, err = c.storeTexts(store.Of(cs.Home, id))
@@ -87,11 +98,14 @@ func (cs Crons) makeSession(ctx context.Context, c Cron, occurrence wire.Occurre
 
 // variables are those that a fire's commands have beside its creator's. A pipeline can list what is new by them.
 func (c Cron) variables(last *fireRecord) []string {
-	var at, status string
+	var at, status, completed string
+	if since := last.lastCompleted(); !since.IsZero() {
+		completed = since.UTC().Format(time.RFC3339)
+	}
 	if last != nil {
 		at, status = last.Time.UTC().Format(time.RFC3339), string(last.Status)
 	}
-	return []string{"TZ=" + c.When.Zone, "SKEP_LAST_FIRE=" + at, "SKEP_LAST_STATUS=" + status}
+	return []string{"TZ=" + c.When.Zone, "SKEP_LAST_FIRE=" + at, "SKEP_LAST_STATUS=" + status, "SKEP_LAST_COMPLETED=" + completed}
 }
 
 func (c Cron) briefing(due time.Time, last *fireRecord, zone *time.Location) prompt.FireBriefing {

@@ -36,7 +36,7 @@ func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, er
 		record.result, record.LastNews, record.Quiet = ended, lastNews, !isSent
 	})
 	outcome := wire.Outcome{Status: ended.Status, Output: wire.InlineText(ended.Output), Error: ended.Error}
-	return outcome, errors.Join(err, cs.forgetOldestFires(end.Cron), cs.shareAgain(ctx, end.Cron))
+	return outcome, errors.Join(err, cs.forgetOldestFires(ctx, end.Cron), cs.shareAgain(ctx, end.Cron))
 }
 
 func (cs Crons) resultOf(ctx context.Context, end wire.FireEnd) (ended result, err error) {

@@ -2,7 +2,6 @@ package cron
 
 import (
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -32,13 +31,26 @@ type fireRecord struct {
 
 	// LastNews is set if the model has declared this fire to be nothing new. It is the last that was not.
 	LastNews *fireRecord `json:"last_news,omitempty"`
-	Quiet    bool        `json:"quiet,omitempty"`
-	Warning  string      `json:"warning,omitempty"`
+	// CompletedBefore is the time of the last earlier fire that completed.
+	CompletedBefore time.Time `json:"completed_before,omitzero"`
+
+	Quiet   bool   `json:"quiet,omitempty"`
+	Warning string `json:"warning,omitempty"`
+}
+
+// lastCompleted is the time of the last fire that completed, up to this one. It is zero if none has.
+func (f *fireRecord) lastCompleted() time.Time {
+	switch {
+	case f == nil:
+		return time.Time{}
+	case f.Status == skeptype.Completed:
+		return f.Time
+	}
+	return f.CompletedBefore
 }
 
 const (
 	runsFolder  = "runs"
-	keptRuns    = 100
 	answerChars = 4000
 	sessionTime = "-20060102-150405"
 )
@@ -91,12 +103,4 @@ func (cs Crons) changeFire(occurrence wire.Occurrence, change func(*fireRecord))
 	}
 	change(&record)
 	return disk.WriteJSON(path, record)
-}
-
-func (cs Crons) forgetOldestFires(id skeptype.CronID) error {
-	names, err := disk.List(cs.file(id, runsFolder))
-	for _, old := range names[:max(len(names)-keptRuns, 0)] {
-		err = errors.Join(err, disk.Remove(cs.file(id, runsFolder, old)))
-	}
-	return err
 }

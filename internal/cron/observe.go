@@ -21,9 +21,21 @@ type observed struct {
 	// found is nil if there is no Schedule, or if that has only been seen in Temporal's list.
 	found     *service.DescribeScheduleResponse
 	isMissing bool
+	// isTaken says that it is missing since another host has made a cron with the same id.
+	isTaken bool
 }
 
 func (cs Crons) observe(ctx context.Context, c listed) (observed, error) {
+	seen, err := cs.describe(ctx, c)
+	queue := seen.found.GetSchedule().GetAction().GetStartWorkflow().GetTaskQueue().GetName()
+	if c.Host == "" && queue != cs.Home.Queue() && inputOf(seen.found.GetSchedule()).Stamp != "" && !seen.isEdited() {
+		return observed{listed: c, isMissing: true, isTaken: true}, nil
+	}
+	return seen, err
+}
+
+// describe has the Schedule with the cron's id, whoever made it.
+func (cs Crons) describe(ctx context.Context, c listed) (observed, error) {
 	found, err := cs.Temporal.WorkflowService().DescribeSchedule(ctx, &service.DescribeScheduleRequest{
 		Namespace: cs.Home.Namespace(), ScheduleId: string(c.ID),
 	})
@@ -43,7 +55,9 @@ func (cs Crons) findAndObserve(ctx context.Context, id skeptype.CronID) (observe
 }
 
 // isGone reports whether the Schedule has been deleted. One that has run out vanishes by itself.
-func (o observed) isGone() bool { return o.isMissing && !o.replacesSchedule() && o.hasTimesLeft() }
+func (o observed) isGone() bool {
+	return o.isTaken || o.isMissing && !o.replacesSchedule() && o.hasTimesLeft()
+}
 
 // replacesSchedule reports whether a change of its times has yet to reach Temporal.
 func (c Cron) replacesSchedule() bool { return c.isPending() && !c.KeepsTimes }

@@ -113,7 +113,7 @@ func TestTheStampOfAScheduleNeverChanges(t *testing.T) {
 func TestAScheduleHoldsThePastMonthUnlessItsRuleIsTooIrregular(t *testing.T) {
 	now := time.Date(2031, 3, 5, 0, 0, 0, 0, time.UTC)
 	timesOf := func(rule string) timetable {
-		series, err := recur.New(recur.Definition{Rule: rule, From: "2030-01-01", Zone: "Europe/Paris"})
+		series, err := recur.New(recur.Definition{Rule: rule, From: "2030-01-01", Until: "2031-06-01", Zone: "Europe/Paris"})
 		require.NoError(t, err)
 		return timetableOf(series, now)
 	}

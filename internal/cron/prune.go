@@ -36,43 +36,58 @@ func (cs Crons) prune(ctx context.Context, id skeptype.CronID, kept int) error {
 	if errors.Is(err, wire.ErrInvalid) {
 		return nil // A deleted cron's sessions stay.
 	}
-	isOther := func(root skeptype.ID) bool { _, isFire := timeOf(id, root); return !isFire }
 	interrupted, removalsErr := session.Removals(cs.Home)
-	roots, rootsErr := store.Roots(cs.Home)
-	if err = errors.Join(err, removalsErr, rootsErr); err != nil {
+	fires, firesErr := cs.sessionsOf(c)
+	if err = errors.Join(err, removalsErr, firesErr); err != nil {
 		return err
 	}
 	for _, begun := range interrupted {
-		if !isOther(begun.ID) {
+		if _, isFire := timeOf(id, begun.ID); isFire {
 			err = errors.Join(err, removal.Remove(ctx, cs.Connection(), begun.ID))
 		}
 	}
-	roots = slices.DeleteFunc(roots, isOther)
-	for _, root := range slices.Backward(roots[:max(len(roots)-kept, 0)]) {
-		if time.Since(began) < longestPruning && cs.mayPrune(c, root) {
+	for _, fire := range fires[min(kept, len(fires)):] {
+		if root := wire.Root(fire.ID); time.Since(began) < longestPruning && cs.mayPrune(root) {
 			err = errors.Join(err, cs.pruneFire(ctx, id, root))
 		}
 	}
 	return err
 }
 
-// mayPrune asks Temporal nothing, since the fires that stay are looked at again and again.
-func (cs Crons) mayPrune(c Cron, root skeptype.ID) bool {
-	owner, _, _ := session.RecordFile(cs.Home, root).Read()
-	record, _, _ := runs.RecordFile(cs.Home, root).Read()
-	if owner.Cron != c.ID || owner.Created.Before(c.When.Created) || record.FinalOutcome().Status != skeptype.Completed {
-		return false
+// sessionsOf lists those of a cron's fires, with the one that ran last first. A backfill's are among the newest.
+func (cs Crons) sessionsOf(c Cron) (fires []session.Record, _ error) {
+	roots, err := store.Roots(cs.Home)
+	for _, root := range roots {
+		if _, isFire := timeOf(c.ID, root); !isFire {
+			continue
+		}
+		// An earlier cron may have had the same id.
+		if fire, _, _ := session.RecordFile(cs.Home, root).Read(); fire.Cron == c.ID && !fire.Created.Before(c.When.Created) {
+			fires = append(fires, fire)
+		}
 	}
-	// A person who has gone on with a fire that had completed has made its conversation their own.
-	first, _ := session.TurnOf(cs.Home, root, wire.FireMessage)
-	return record.Launches <= 1 || first.Status != skeptype.Completed
+	slices.SortFunc(fires, func(a, b session.Record) int { return b.Created.Compare(a.Created) })
+	return fires, err
+}
+
+// mayPrune asks Temporal nothing, since the fires that stay are looked at again and again.
+// A person who has resumed a fire, or written to it, has made it their own.
+func (cs Crons) mayPrune(root skeptype.ID) bool {
+	record, _, _ := runs.RecordFile(cs.Home, root).Read()
+	answered, err := session.CountAnswered(cs.Home, root)
+	return err == nil && answered <= 1 && record.Launches <= 1 && record.FinalOutcome().Status == skeptype.Completed
 }
 
 func (cs Crons) pruneFire(ctx context.Context, id skeptype.CronID, root skeptype.ID) error {
+	at, _ := timeOf(id, root)
+	workflow := skeptype.ID(fireWorkflow(id) + "-" + at.Format(time.RFC3339)) // So Temporal names a Schedule's runs.
+	// An open one has yet to read its session's result.
+	if open, err := cs.IsOpen(ctx, workflow); open || err != nil {
+		return err
+	}
 	removed, err := removal.PruneIfDone(ctx, cs.Client, root)
 	if !removed || err != nil {
 		return err
 	}
-	at, _ := timeOf(id, root)
-	return cs.Forget(ctx, skeptype.ID(fireWorkflow(id)+"-"+at.Format(time.RFC3339))) // So Temporal names a Schedule's runs.
+	return cs.Forget(ctx, workflow)
 }

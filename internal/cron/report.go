@@ -61,6 +61,10 @@ func (o observed) report() (skeptype.Cron, error) {
 }
 
 func (o observed) goneWarning() string {
+	if o.isTaken {
+		return fmt.Sprintf("Cron %s was deleted from another machine, and its id has since gone to a new cron. "+
+			"This one does not fire: delete it here, and create it under another id.", o.ID)
+	}
 	return fmt.Sprintf(`The Schedule of cron %s is gone from Temporal, so it does not fire. %s brings it back.`,
 		o.ID, o.restoreCommand())
 }

@@ -85,6 +85,8 @@ func (o observed) withChange(own *schedule.Schedule) *schedule.Schedule {
 	found := o.found.GetSchedule()
 	own.State.Paused, own.State.Notes = o.Paused, cmp.Or(o.pauseNote(), own.State.Notes)
 	switch {
+	case o.isTaken:
+		return nil
 	case o.replacesSchedule(), !o.isMissing && !o.isEdited():
 		return own
 	case o.isMissing, !o.isPending():

@@ -45,8 +45,10 @@ func PolicyFile(h home.Home, id skeptype.ID) store.File[wire.Policy] {
 }
 
 // turnFile has the outcome of the turn that read a message.
+func turnFolder(h home.Home, id skeptype.ID) store.Blob { return store.Of(h, id).At("turns") }
+
 func turnFile(h home.Home, id skeptype.ID, message skeptype.MessageID) store.File[wire.Outcome] {
-	return store.FileAt[wire.Outcome](store.Of(h, id).At("turns", string(message)))
+	return store.FileAt[wire.Outcome](turnFolder(h, id).At(string(message)))
 }
 
 // TaskQueue is that of the host that has the session's directory.

@@ -34,6 +34,12 @@ func HasAnswered(h home.Home, id skeptype.ID, message skeptype.MessageID) (bool,
 	return turnFile(h, id, message).Exists()
 }
 
+// CountAnswered counts the prompts whose turns have ended.
+func CountAnswered(h home.Home, id skeptype.ID) (int, error) {
+	names, err := turnFolder(h, id).List()
+	return len(names), err
+}
+
 // TurnOf reports on the turn that read a message. With no outcome on record, it was terminated.
 func TurnOf(h home.Home, id skeptype.ID, message skeptype.MessageID) (skeptype.Turn, error) {
 	outcome, found, err := turnFile(h, id, message).Read()
