@@ -75,18 +75,14 @@ func (c *Client) UI(ctx context.Context, id ID) (string, error) {
 }
 
 func (c *Client) pageOf(id ID) (string, error) {
-	page := wire.WorkflowsPage(c.home.Namespace())
 	if id == "" {
-		return page, nil
+		return wire.WorkflowsPage(c.home.Namespace()), nil
 	}
 	if _, err := session.KindOf(c.home, id); err != nil && c.checkCron(CronID(id)) == nil {
 		return wire.SchedulePage(c.home.Namespace(), CronID(id)), nil
 	} else if err != nil {
 		return "", err
 	}
-	page += "/" + string(id)
-	if record, _, _ := runs.RecordFile(c.home, id).Read(); record.LastRun() != "" {
-		page += "/" + record.LastRun() + "/user-metadata"
-	}
-	return page, nil
+	record, _, _ := runs.RecordFile(c.home, id).Read()
+	return wire.RunPage(c.home.Namespace(), id, record.LastRun()), nil
 }

@@ -21,7 +21,7 @@ func (w *world) schedule(id string) temporal.ScheduleHandle {
 	return w.operator().Temporal.ScheduleClient().GetHandle(w.ctx, id)
 }
 
-// refresh does now what the engine does to a cron's Schedule every week.
+// refresh does now what the engine does to a cron every minute, and to its Schedule every week.
 func (w *world) refresh(id string) {
 	path := filepath.Join(w.home.Crons(), id, "cron.json")
 	record, _, err := disk.ReadJSON[cron.Cron](path)
@@ -98,6 +98,30 @@ func TestABackfillRunsEachTimeOnceAndSaysWhichItStandsFor(t *testing.T) {
 	assert.Contains(t, w.lastRequest().Prompt(), "This fire was due on "+last.ScheduledAt.Format("Monday 2006-01-02")+" 02:00 UTC.")
 	repeated := w.runs("WorkflowId = 'c.fire-"+w.history("c").Runs[3].ScheduledAt.Format(time.RFC3339)+"'", 1)[0].history.GetEvents()
 	assert.Contains(t, repeated[len(repeated)-1].String(), "has had its fire")
+}
+
+func TestABackfillOfTheFutureUsesUpNoFire(t *testing.T) {
+	w := newWorld(t, nil)
+	next := w.cronByHand("c", "go").Next[0]
+	require.NoError(t, w.schedule("c").Backfill(w.ctx, temporal.ScheduleBackfillOptions{
+		Backfill: []temporal.ScheduleBackfill{{Start: next.Add(-time.Hour), End: next.Add(time.Hour)}},
+	}))
+	assert.Contains(t, w.runs("WorkflowType = 'CronRun' AND ExecutionStatus = 'Completed'", 1)[0].history.String(), "has not come yet")
+	assert.Empty(t, w.history("c").Runs)
+}
+
+func TestAFireThatIsTerminatedIsSentAsAFailure(t *testing.T) {
+	w := newWorld(t, steps(sh("echo $$ > pid; sleep 9999")))
+	h := w.hook()
+	w.cronByHand("c", "go", "--permission", "yolo", "--notify", h.url, "--notify-on", "failure")
+	w.ok("cron", "trigger", "c")
+	command := w.processIn("pid")
+	w.terminate(w.runs("WorkflowType = 'CronRun'", 1)[0].id)
+	require.NoError(t, command.Wait(w.ctx))
+	w.refresh("c")
+	sent := receive(w, h.posts)
+	assert.Equal(t, "aborted: terminated in Temporal", string(sent.Status)+": "+sent.Error)
+	assert.Len(t, w.history("c").Runs[0].Notifications, 1)
 }
 
 func TestAScheduleWhoseInputIsSpoiledStillFiresItsCron(t *testing.T) {

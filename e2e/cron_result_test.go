@@ -99,16 +99,22 @@ func TestRedTestsFailAFireAndOnlyNewDataIsSent(t *testing.T) {
 	assert.Equal(t, client.Completed, w.fire("tests").Status)
 	assert.Equal(t, "All is well.", receive(w, h.posts).Output)
 	assert.Empty(t, h.posts)
+
+	data.Store(`{"red":[]}`)
+	w.ok("resume", string(red.SessionID))
+	assert.Regexp(t, string(red.SessionID)+` .* failed, since completed `, w.ok("cron", "show", "tests"))
 }
 
 func TestACronsPipelineListsItsItemsAfreshAndOutlivesAKill(t *testing.T) {
 	w := newWorld(t, func(r *request) reply {
-		if jobOf(r) == "find item2" {
+		if jobOf(r) == "find item3" {
+			return fail(400, "too long")
+		} else if jobOf(r) == "find item2" {
 			return steps(sh("echo $$ > pid; "+gate("go")), staged(r))(r)
 		}
 		return staged(r)
 	})
-	w.mayRepeat(3 + 2)
+	w.mayRepeat(3 + 2 + 2)
 	w.mayCut(3)
 	h := w.hook()
 	w.write("p.yaml", "items: {command: 'echo $SKEP_LAST_STATUS >> last; cat list'}"+threeStages)
@@ -133,6 +139,11 @@ func TestACronsPipelineListsItsItemsAfreshAndOutlivesAKill(t *testing.T) {
 	assert.Empty(t, h.posts)
 	assert.Equal(t, "\nfailed\ncompleted\ncompleted\n", w.read("last"))
 	assert.Equal(t, "find completed 1+0, confirm completed 1+0, report completed 1+0", outline(status[client.Pipeline](w, first.SessionID)))
+
+	w.write("list", "")
+	assert.Equal(t, "There were no items.", w.fire("audit").Output)
+	w.write("list", "item0\nitem3\n")
+	assert.Regexp(t, `\.find\.1: .*too long.*\nTo go on: skep resume audit-`, w.fire("audit").Error)
 }
 
 func TestACronsPipelineTimesOutAndCanBeResumed(t *testing.T) {

@@ -69,3 +69,7 @@ func (w *world) historyOf(operator runs.Client, execution *common.WorkflowExecut
 	}
 	return whole
 }
+
+func ofType(kind enums.EventType) func(*history.HistoryEvent) bool {
+	return func(event *history.HistoryEvent) bool { return event.GetEventType() == kind }
+}

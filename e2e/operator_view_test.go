@@ -55,6 +55,7 @@ func TestOneFilterListsTheFailuresThatAreLeft(t *testing.T) {
 	})
 	result[client.Swarm](w, w.swarm(4), 3)
 	w.untilFailures("s", "s.1.failure1", "s.2.failure1", "s.3.failure1")
+	assert.Contains(t, w.skep("resume", "s.1.failure1").stderr, "use the id of its agent, s.1")
 	result[client.Agent](w, w.start("resume", "s.1", "--json"), 1)
 	w.untilFailures("s", "s.1.failure2", "s.2.failure1", "s.3.failure1")
 	result[client.Swarm](w, w.swarmOf("item0 item1 item2", "--amend"), 3)
@@ -78,6 +79,22 @@ func TestAPageSaysWhatItsAgentWaitsFor(t *testing.T) {
 	w.terminate("s")
 	w.untilDetails("s", "**aborted**")
 	w.untilDetails("s.0", "**aborted**")
+}
+
+func TestAPipelinesPageNamesItsFailuresAndApprovals(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if jobOf(r) == "confirm fault0" {
+			return fail(400, "too long")
+		} else if jobOf(r) == "find item1" {
+			return sh("touch m")
+		}
+		return staged(r)
+	})
+	w.pipeline(2, threeStages, "--detach").wait()
+	w.untilDetails("p", "↳ `bash: touch m`")
+	w.untilDetails("p", "HTTP 400: too long")
+	w.untilDetails("p", "/user-metadata)")
+	w.untilFailures("p.confirm", "p.confirm.0.failure1")
 }
 
 func TestAResetFromAnotherUIRepeatsNothingAndSaysWhy(t *testing.T) {

@@ -123,10 +123,6 @@ func (w *world) having(runs []run, what string, matches func(*history.HistoryEve
 	return picked
 }
 
-func ofType(kind enums.EventType) func(*history.HistoryEvent) bool {
-	return func(event *history.HistoryEvent) bool { return event.GetEventType() == kind }
-}
-
 func awaitsAChild(event *history.HistoryEvent) bool {
 	return event.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() == wire.AwaitChild.Name
 }

@@ -212,13 +212,8 @@ func TestAnOperatorRunsACronFromTheBrowser(t *testing.T) {
 
 	openPage()
 	b.choose("Backfill")
-	b.press("dialog[open] [data-testid=confirm-modal-button]")
-	b.until("this Schedule holds no time before")
-	w.cron("edit", "nightly", "--from", "2020-01-01")
-	openPage()
-	b.choose("Backfill")
-	b.press("dialog[open] [data-testid=confirm-modal-button]")
-	b.until("Choose Buffer All")
+	b.press("dialog[open] [data-testid=confirm-modal-button]") // It offers the coming hour.
+	b.until("skep backfills only the past")
 
 	openPage()
 	b.choose("Edit")

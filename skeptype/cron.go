@@ -148,6 +148,8 @@ type CronRun struct {
 	Data json.RawMessage `json:"data,omitempty"`
 	// Error says why it did not complete.
 	Error string `json:"error"`
+	// CompletedSince says that it did not complete, and has since been resumed until it did.
+	CompletedSince bool `json:"completed_since,omitempty"`
 	// Quiet says that it was not sent to the cron's channels, because of [Cron.NotifyOn].
 	Quiet bool `json:"quiet,omitempty"`
 	// Removed says that its session has been pruned or removed.

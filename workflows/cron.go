@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -23,6 +24,8 @@ func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 	schedule, _ := attributes.GetKeyword(scheduledBy) // An operator may have edited the input.
 	occurrence := wire.Occurrence{Cron: cmp.Or(skeptype.CronID(schedule), in.Cron)}
 	occurrence.Time, _ = attributes.GetTime(scheduledTime)
+	// The margin is for a trigger, whose time is by another clock.
+	occurrence.IsEarly = occurrence.Time.Sub(workflow.GetInfo(ctx).WorkflowStartTime) > time.Minute
 	fire, err := executeLocal(ctx, wire.BeginFire, "make the session", occurrence)
 	if err != nil {
 		return wire.Ending{}, err
@@ -32,8 +35,8 @@ func runCron(ctx workflow.Context, in wire.CronRunInput) (wire.Ending, error) {
 		return wire.Ending{Outcome: wire.Outcome{Error: fire.Skipped}}, nil
 	}
 	root := wire.Root(fire.Session)
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt runs as %s. Past fires: `skep cron show %s`",
-		text.Code(fire.Title), wire.PageLink(workflow.GetInfo(ctx).Namespace, root), fire.Cron))
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\nIt was started as %s, whose page has its state. Past fires: `skep cron show %s`",
+		text.Code(fire.Title), wire.PageLink(workflow.GetInfo(ctx).Namespace, root, ""), fire.Cron))
 	end := wire.FireEnd{Fire: fire}
 	var resumable skeptype.ID
 	if fire.Failure == "" {

@@ -43,12 +43,20 @@ func timetableOf(series *recur.Series, now time.Time) timetable {
 // CheckBackfill refuses a backfill of a cron of which Temporal would pass over a part without a word.
 func (cs Crons) CheckBackfill(ctx context.Context, id skeptype.CronID, asked *schedule.BackfillRequest) error {
 	seen, err := cs.describe(ctx, listed{Cron: Cron{ID: id}})
-	found := seen.found.GetSchedule()
+	return cmp.Or(err, seen.checkBackfill(asked))
+}
+
+func (o observed) checkBackfill(asked *schedule.BackfillRequest) error {
+	found := o.found.GetSchedule()
 	first := inputOf(found).BackfillFrom
 	switch {
-	case err != nil || first.IsZero():
-		return err
-	case asked.GetStartTime().AsTime().Before(first) && !seen.isEdited():
+	case first.IsZero():
+		return nil
+	case asked.GetEndTime().AsTime().After(time.Now()):
+		return wire.Invalidf("skep backfills only the past, since a later time will have its own fire. End it earlier, or use Trigger.")
+	case first.After(time.Now()) && !o.isEdited():
+		return wire.Invalidf("skep cannot backfill this cron, since its Schedule holds no past time. Use Trigger.")
+	case asked.GetStartTime().AsTime().Before(first) && !o.isEdited():
 		return wire.Invalidf("skep cannot backfill from so early, since this Schedule holds no time before %s. "+
 			"Start there or later, or use Trigger.", first.UTC().Format("2006-01-02 15:04:05 MST"))
 	case cmp.Or(asked.GetOverlapPolicy(), found.GetPolicies().GetOverlapPolicy()) == enums.SCHEDULE_OVERLAP_POLICY_SKIP:

@@ -21,8 +21,11 @@ import (
 func (cs Crons) BeginFire(
 	ctx context.Context, occurrence wire.Occurrence, workflow skeptype.ID, runID string,
 ) (wire.Fire, error) {
-	if occurrence.Time.IsZero() {
+	switch {
+	case occurrence.Time.IsZero():
 		return wire.Fire{Skipped: "only its Schedule can fire a cron: use Trigger there"}, nil
+	case occurrence.IsEarly:
+		return wire.Fire{Skipped: "this time has not come yet, and will have its fire then"}, nil
 	}
 	c, err := cs.Read(occurrence.Cron)
 	if errors.Is(err, wire.ErrInvalid) {
@@ -124,7 +127,7 @@ func (c Cron) briefing(due time.Time, last *fireRecord, zone *time.Location) pro
 	}
 	if last != nil {
 		briefing.LastNews = past(last.LastNews)
-		briefing.MayBeQuiet = c.NotifyOn == skeptype.NotifyChange && c.Schema == nil
+		briefing.MayBeQuiet = c.NotifyOn == skeptype.NotifyChange && c.Schema == nil && last.Output != ""
 	}
 	return briefing
 }

@@ -1,15 +1,16 @@
 package cron
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/skep/skep/internal/notify"
+	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/answer"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -17,9 +18,42 @@ import (
 
 // EndFire tells the cron's channels how a fire has ended, if they want to know, and records that.
 func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, error) {
-	ended, resultErr := cs.resultOf(ctx, end)
-	last, lastErr := cs.fireBefore(end.Occurrence)
-	if err := cmp.Or(resultErr, lastErr); err != nil {
+	ended, err := cs.resultOf(ctx, end)
+	if err != nil {
+		return wire.Outcome{}, err
+	}
+	return cs.conclude(ctx, end.Fire, ended)
+}
+
+// concludeTerminated stands in for the workflows of a cron's last fires, if an operator has terminated them.
+func (cs Crons) concludeTerminated(ctx context.Context, c Cron) error {
+	const lookedAt = 3 // No more begin between two rounds of maintenance.
+	names, err := disk.List(cs.file(c.ID, runsFolder))
+	for _, name := range names[max(len(names)-lookedAt, 0):] {
+		read := func() fireRecord {
+			fire, _, _ := disk.ReadJSON[fireRecord](cs.file(c.ID, runsFolder, name))
+			return fire
+		}
+		fire := read()
+		if fire.Status != skeptype.Running {
+			continue
+		}
+		open, stepErr := cs.IsOpen(ctx, fire.Workflow)
+		if stepErr == nil && !open && read().Status == skeptype.Running { // It may have just ended by itself.
+			_, stepErr = cs.conclude(ctx, wire.Fire{
+				Occurrence: wire.Occurrence{Cron: c.ID, Time: fire.Time}, Session: skeptype.ID(name), NotifyOn: c.NotifyOn,
+			}, terminated)
+		}
+		err = errors.Join(err, stepErr)
+	}
+	return err
+}
+
+var terminated = result{Status: skeptype.Aborted, Error: runs.Terminated}
+
+func (cs Crons) conclude(ctx context.Context, end wire.Fire, ended result) (wire.Outcome, error) {
+	last, err := cs.fireBefore(end.Occurrence)
+	if err != nil {
 		return wire.Outcome{}, err
 	}
 	lastNews, isSent := judge(end.NotifyOn, ended, last)
@@ -32,7 +66,7 @@ func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, er
 		}
 	}
 	ended.Output = text.ClipMiddle(ended.Output, answerChars)
-	err := cs.changeFire(end.Occurrence, func(record *fireRecord) {
+	err = cs.changeFire(end.Occurrence, func(record *fireRecord) {
 		record.result, record.LastNews, record.Quiet = ended, lastNews, !isSent
 	})
 	outcome := wire.Outcome{Status: ended.Status, Output: wire.InlineText(ended.Output), Error: ended.Error}

@@ -50,5 +50,24 @@ func digestOf(output string, data json.RawMessage) wire.Hash {
 	if decoder.Decode(&value) != nil {
 		return wire.HashOf(strings.TrimSpace(output))
 	}
-	return wire.HashOf(text.JSON(value, ""))
+	return wire.HashOf(text.JSON(withPlainNumbers(value), ""))
+}
+
+// withPlainNumbers spells 2.0 and 2.50 as 2 and 2.5.
+func withPlainNumbers(value any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		for key, member := range typed {
+			typed[key] = withPlainNumbers(member)
+		}
+	case []any:
+		for i, member := range typed {
+			typed[i] = withPlainNumbers(member)
+		}
+	case json.Number:
+		if written := string(typed); strings.Contains(written, ".") && !strings.ContainsAny(written, "eE") {
+			return json.Number(strings.TrimSuffix(strings.TrimRight(written, "0"), "."))
+		}
+	}
+	return value
 }

@@ -44,7 +44,7 @@ func TestOnlyAChangeIsSent(t *testing.T) {
 		"the words in a sentence":  {[]result{same, answered("Nothing new in lib, but the build is red.")}, "YY"},
 		"declared by the first":    {[]result{answered("NOTHING NEW")}, "Y"},
 		"declared by a recovery":   {[]result{same, down, answered("NOTHING NEW")}, "YYY"},
-		"data in another layout":   {[]result{found(`{"a":1,"b":[2]}`), found(`{ "b": [2], "a": 1 }`), found(`{"a":1,"b":[3]}`)}, "Y.Y"},
+		"data in another layout":   {[]result{found(`{"a":1,"b":[2]}`), found(`{ "b": [2.00], "a": 1.0 }`), found(`{"a":1,"b":[3]}`)}, "Y.Y"},
 		"a long number":            {[]result{found(`9007199254740992`), found(`9007199254740993`)}, "YY"},
 		"data that declares":       {[]result{found(`"a"`), found(`"NOTHING NEW"`)}, "YY"},
 	} {

@@ -122,3 +122,21 @@ func TestAScheduleHoldsThePastMonthUnlessItsRuleIsTooIrregular(t *testing.T) {
 	assert.WithinRange(t, irregular.first, now, now.Add(67*time.Second))
 	assert.Greater(t, irregular.horizon.Sub(now), 16*time.Hour)
 }
+
+func TestABackfillThatWouldPassOverTimesIsRefused(t *testing.T) {
+	seen := asScheduled(t)
+	ask := func(from, to int, overlap enums.ScheduleOverlapPolicy) error {
+		return seen.checkBackfill(&schedule.BackfillRequest{
+			StartTime: timestamppb.New(time.Now().AddDate(0, 0, from)), EndTime: timestamppb.New(time.Now().AddDate(0, 0, to)),
+			OverlapPolicy: overlap,
+		})
+	}
+	const all = enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL
+	assert.ErrorContains(t, ask(-7, -1, all), "holds no past time")
+	seen.When.From = "2020-01-01"
+	seen.found.Schedule = scheduleOf(t, seen.Cron)
+	assert.NoError(t, ask(-30, -1, all))
+	assert.ErrorContains(t, ask(-40, -1, all), "holds no time before")
+	assert.ErrorContains(t, ask(-7, 1, all), "only the past")
+	assert.ErrorContains(t, ask(-7, -1, enums.SCHEDULE_OVERLAP_POLICY_UNSPECIFIED), "Choose Buffer All")
+}

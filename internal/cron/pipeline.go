@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/swarm/pipeline/definition"
 	"github.com/skep/skep/internal/sys/disk"
@@ -96,8 +97,31 @@ func (cs Crons) pipelineResult(ctx context.Context, id skeptype.ID) (result, err
 	if err == nil && report.Output == "" && report.Status != skeptype.Aborted {
 		ended.Output, ended.Digest, err = cs.lastStage(ctx, id)
 	}
-	ended.Output = strings.TrimSpace(ended.Output + "\n\n" + pipeline.Counts(report))
+	counts := pipeline.Counts(report)
+	if report.Status == skeptype.Completed && report.Stages[0].Items == 0 {
+		counts = "There were no items."
+	}
+	ended.Output = strings.TrimSpace(ended.Output + "\n\n" + counts)
+	if report.Status == skeptype.PartialFailure && ended.Error == "" {
+		ended.Error = fmt.Sprintf("%s\nTo go on: skep resume %s", cs.firstFailure(ctx, report), id)
+	}
 	return ended, disk.IgnoreDamage(err) // Damage is the report's error already.
+}
+
+// firstFailure is that of the earliest stage, since the others may follow from it.
+func (cs Crons) firstFailure(ctx context.Context, report skeptype.Pipeline) string {
+	for _, stage := range report.Stages {
+		if stage.Summary.Failed+stage.Summary.Aborted > 0 {
+			agents, _ := swarm.Overview(ctx, cs.Client, stage.SwarmID, swarm.MostListed)
+			if i := slices.IndexFunc(agents.Agents, func(a skeptype.SwarmAgent) bool { return a.Error != "" }); i >= 0 {
+				return fmt.Sprintf("%s: %s", agents.Agents[i].AgentID, text.OneLine(agents.Agents[i].Error, 500))
+			}
+		}
+		if len(stage.Failures) > 0 {
+			return fmt.Sprintf("%s: %s", stage.SwarmID, text.OneLine(stage.Failures[0].Error, 500))
+		}
+	}
+	return "Not every item has completed."
 }
 
 // lastStage lists the first results. Its digest covers them all, in whatever order the items were listed.

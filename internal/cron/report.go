@@ -158,7 +158,10 @@ func (cs Crons) reportRun(ctx context.Context, c listed, stored fireRecord, zone
 	}
 	id := sessionOf(c.ID, stored.Time)
 	notifications, _ := session.Notifications(cs.Home, id)
+	record, _, _ := runs.RecordFile(cs.Home, id).Read()
 	return skeptype.CronRun{
+		CompletedSince: stored.Status.Ended() && stored.Status != skeptype.Completed && record.Launches > 1 &&
+			record.FinalOutcome().Status == skeptype.Completed,
 		SessionID: id, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone), Status: stored.Status,
 		Output: stored.Output, Data: stored.Data, Error: stored.Error, Quiet: stored.Quiet, Warning: stored.Warning,
 		Removed: stored.Status.Ended() && !session.Exists(cs.Home, id), Notifications: notifications,
@@ -174,5 +177,5 @@ func (cs Crons) resultOfClosed(c listed, at time.Time) result {
 	if again.Status.Ended() {
 		return again.result
 	}
-	return result{Status: skeptype.Aborted, Error: runs.Terminated}
+	return terminated
 }

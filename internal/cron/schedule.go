@@ -143,7 +143,7 @@ func (cs Crons) deleteSchedule(ctx context.Context, id skeptype.CronID) error {
 }
 
 // Maintain brings each Schedule up to date that needs it: after a crash half way through a change, or as its spec grows
-// old. In a cluster, it also shares the crons that the store lacks.
+// old. It also reports fires that were terminated, and in a cluster shares the crons that the store lacks.
 func (cs Crons) Maintain(ctx context.Context) error {
 	all, err := cs.All()
 	var shared []string
@@ -154,6 +154,7 @@ func (cs Crons) Maintain(ctx context.Context) error {
 		if !slices.Contains(shared, string(each.ID)) {
 			err = errors.Join(err, cs.shareAgain(ctx, each.ID))
 		}
+		err = errors.Join(err, cs.concludeTerminated(ctx, each))
 		if !each.needsSync() {
 			continue
 		}

@@ -3,16 +3,21 @@ package session
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/plan"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
 func errUnknown(id skeptype.ID) error {
+	if agent, launch, _ := strings.Cut(string(id), wire.FailureInfix); launch != "" && strings.Trim(launch, "0123456789") == "" {
+		return wire.Invalidf("%q only lists a failure in Temporal: use the id of its agent, %s", id, text.OneLine(agent, 100))
+	}
 	return wire.Invalidf(`nothing has the id %q: "skep ls" lists the sessions, and "skep status ID" what is in one`, id)
 }
 

@@ -34,6 +34,8 @@ const FireMessage skeptype.MessageID = "fire"
 type Occurrence struct {
 	Cron skeptype.CronID `json:"cron"`
 	Time time.Time       `json:"time"`
+	// IsEarly says that a backfill has offered it before its time.
+	IsEarly bool `json:"early,omitempty"`
 }
 
 // Fire is an occurrence that is ready to run. If it must not run, its Session is empty.

@@ -17,7 +17,16 @@ func SchedulePage(namespace string, id skeptype.CronID) string {
 
 func namespacePage(namespace string) string { return "/namespaces/" + url.PathEscape(namespace) }
 
-// PageLink is a Markdown link to the latest run of id.
-func PageLink(namespace string, id skeptype.ID) string {
-	return "[" + text.Code(string(id)) + "](" + WorkflowsPage(namespace) + "/" + string(id) + ")"
+// RunPage is the path of a run's details. Without the run's id, it is that of the latest run's timeline.
+func RunPage(namespace string, id skeptype.ID, run string) string {
+	page := WorkflowsPage(namespace) + "/" + string(id)
+	if run != "" {
+		page += "/" + run + "/user-metadata"
+	}
+	return page
+}
+
+// PageLink is a Markdown link to that page.
+func PageLink(namespace string, id skeptype.ID, run string) string {
+	return "[" + text.Code(string(id)) + "](" + RunPage(namespace, id, run) + ")"
 }

@@ -99,6 +99,9 @@ type Ending struct {
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 }
 
+// FailureInfix joins an agent's id and the number of a launch into the id of that launch's failure.
+const FailureInfix = ".failure"
+
 // FailureInput starts the run that stands for an agent's failure in Temporal's list.
 type FailureInput struct {
 	Agent  skeptype.ID     `json:"agent"`

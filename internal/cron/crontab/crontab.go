@@ -93,7 +93,7 @@ func (f field) parse(written string) (values []int, _ error) {
 		more, isValid := f.parseRange(piece)
 		if !isValid {
 			return nil, wire.Invalidf("%q is no %s in a crontab line: use *, a value from %d to %d, a rising range such as 1-5, "+
-				"* or a range with a step such as */2, or a list of those", text.OneLine(piece, 40), f.name, f.first, f.last)
+				"* or a range with a step such as */2 or 1-5/2, or a list of those", text.OneLine(piece, 40), f.name, f.first, f.last)
 		}
 		values = append(values, more...)
 	}

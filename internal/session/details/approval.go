@@ -38,14 +38,21 @@ func (p *page) addApprovals(ctx context.Context, id skeptype.ID) (asks bool, _ e
 
 func (p *page) addApproval(approval skeptype.Approval) {
 	id := string(approval.ApprovalID)
-	p.add("**Waiting for approval** of %s, in %s", text.Code(approval.Tool), text.Code(approval.Cwd))
+	if approval.Kind == skeptype.AskQuestion {
+		p.add("**Waiting for an answer**")
+	} else {
+		p.add("**Waiting for approval** of %s, in %s", text.Code(approval.Tool), text.Code(approval.Cwd))
+	}
 	p.add("%s", text.CodeBlock(approval.Detail))
 	switch approval.Kind {
 	case skeptype.AskQuestion:
 		for i, option := range approval.Options {
 			p.addCommand("To answer "+text.Code(text.OneLine(option, 600)), "approve", id, strconv.Itoa(i+1))
 		}
-		p.addCommand("To answer yes, or with your own words in its place", "approve", id, "yes")
+		if len(approval.Options) == 0 {
+			p.addCommand("To answer yes", "approve", id, "yes")
+		}
+		p.add("Words of your own can take the place of the last.")
 	case skeptype.AskPlan:
 		p.addCommand("To carry it out, asking before each change", "approve", id)
 		p.addCommand("To carry it out in the sandbox, unasked", "approve", id, "--permission", string(skeptype.ModeAuto))

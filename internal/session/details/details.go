@@ -56,7 +56,7 @@ func Markdown(ctx context.Context, r runs.Client, id skeptype.ID, run string) st
 	case report.Swarm != nil:
 		p.addSwarm(*report.Swarm)
 	case report.Pipeline != nil:
-		p.addPipeline(*report.Pipeline)
+		err = p.addPipeline(ctx, *report.Pipeline)
 	case report.Agent != nil:
 		err = p.addAgent(ctx, *report.Agent)
 	case report.Task != nil:
@@ -80,7 +80,10 @@ func (p *page) add(format string, args ...any) {
 	p.blocks = append(p.blocks, fmt.Sprintf(format, args...))
 }
 
-func (p *page) link(id skeptype.ID) string { return wire.PageLink(p.Home.Namespace(), id) }
+func (p *page) link(id skeptype.ID) string {
+	record, _, _ := runs.RecordFile(p.Home, id).Read()
+	return wire.PageLink(p.Home.Namespace(), id, record.LastRun())
+}
 
 // mostTextChars keeps a page short enough for the URL in which the UI sends it to itself.
 const mostTextChars = 10_000

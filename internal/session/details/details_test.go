@@ -19,8 +19,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-func swarmPage(report skeptype.Swarm) string {
-	p := &page{}
+func swarmPage(t *testing.T, report skeptype.Swarm) string {
+	p := &page{Client: sessiontest.New(t).Runs}
 	report.SwarmID = "s"
 	p.addSwarm(report)
 	return strings.Join(p.blocks, "\n\n")
@@ -39,7 +39,7 @@ func TestASwarmsPageHasWhatNeedsAPersonFirst(t *testing.T) {
 	agents[1].Action, agents[4].Error = "bash: go test ./...", "out of time"
 	agents[2].WaitCause, agents[2].WaitingFor = skeptype.WaitRateLimit, "a rate limit"
 	agents[3].WaitCause, agents[3].Wait.Call = skeptype.WaitApproval, "bash: rm -rf build"
-	shown := swarmPage(skeptype.Swarm{
+	shown := swarmPage(t, skeptype.Swarm{
 		Status: skeptype.Running, Agents: agents, Summary: skeptype.Summary{Completed: 1, Failed: 1}, Running: 1, Waiting: 2, Queued: 1,
 	})
 	assert.Regexp(t, "(?s)1 of 6 completed, 1 failed, 0 aborted, 1 running, 2 waiting, 1 queued.*"+
@@ -55,7 +55,7 @@ func TestManyFailuresHideNoApproval(t *testing.T) {
 	asks := member(500, skeptype.Waiting)
 	asks.WaitCause = skeptype.WaitApproval
 	report.Agents = append(report.Agents, asks)
-	assert.Regexp(t, "(?s)item19`.*Waiting for approval.*item500.*For the other 480 agents", swarmPage(report))
+	assert.Regexp(t, "(?s)item19`.*Waiting for approval.*item500.*For the other 480 agents", swarmPage(t, report))
 }
 
 // askingPage is that of a session which waits for an approval.

@@ -2,10 +2,12 @@ package details
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 
 	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -61,12 +63,18 @@ func (p *page) addSwarm(report skeptype.Swarm) {
 	} else if report.Status.Ended() && report.Status != skeptype.Completed {
 		p.addCommand("To go on", "resume", id)
 	}
+	if left := report.Total() - p.addMembers(report, completed); left > 0 {
+		p.addCommand("For the other "+text.Plural(left, "agent"), "status", id)
+	}
+}
+
+// addMembers adds a swarm's sections up to the last that is wanted, and counts the agents that it has shown.
+func (p *page) addMembers(report skeptype.Swarm, last section) (shown int) {
 	var sections [unstarted + 1][]skeptype.SwarmAgent
 	for _, agent := range report.Agents {
 		sections[sectionOf(agent)] = append(sections[sectionOf(agent)], agent)
 	}
-	shown := 0
-	for i, heading := range headings {
+	for i, heading := range headings[:last+1] {
 		agents := sections[i][:min(len(sections[i]), mostInSection)]
 		if len(agents) > 0 {
 			p.add("**%s**", heading)
@@ -80,9 +88,7 @@ func (p *page) addSwarm(report skeptype.Swarm) {
 		p.add("[List the failures that are left](%s?query=%s)", wire.WorkflowsPage(p.Home.Namespace()),
 			url.PathEscape(subagent.FailuresQuery(report.SwarmID)))
 	}
-	if left := report.Total() - shown; left > 0 {
-		p.addCommand("For the other "+text.Plural(left, "agent"), "status", id)
-	}
+	return shown
 }
 
 func (p *page) addMember(agent skeptype.SwarmAgent) {
@@ -103,7 +109,7 @@ func counts(report skeptype.Swarm) string {
 	return said
 }
 
-func (p *page) addPipeline(report skeptype.Pipeline) {
+func (p *page) addPipeline(ctx context.Context, report skeptype.Pipeline) (err error) {
 	id := string(report.PipelineID)
 	p.add("**%s** · %s", report.Status, spent(report.Usage))
 	p.addText("Error", report.Error)
@@ -116,12 +122,18 @@ func (p *page) addPipeline(report skeptype.Pipeline) {
 		for _, failure := range stage.Failures[:min(len(stage.Failures), mostInSection)] {
 			p.addFact("Item "+text.Code(text.OneLine(failure.Item, 60))+" failed:", failure.Error)
 		}
+		if stage.Summary.Failed+stage.Waiting > 0 && err == nil {
+			var agents skeptype.Swarm
+			agents, err = swarm.Overview(ctx, p.Client, stage.SwarmID, mostInSection)
+			p.addMembers(agents, heldUp)
+		}
 	}
 	if report.Status.Ended() && report.Status != skeptype.Completed {
 		p.addCommand("To go on", "resume", id)
 	}
 	p.addText("Answer", report.Output)
 	p.addCommand("More", "status", id)
+	return err
 }
 
 func andMore(count int) string {

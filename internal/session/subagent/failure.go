@@ -24,10 +24,8 @@ type Failure struct {
 	Launch int
 }
 
-const failureInfix = ".failure"
-
 func (f Failure) id() skeptype.ID {
-	return f.Agent + failureInfix + skeptype.ID(strconv.Itoa(f.Launch))
+	return f.Agent + wire.FailureInfix + skeptype.ID(strconv.Itoa(f.Launch))
 }
 
 // HasFailed reports whether an agent's latest launch has failed or timed out.
@@ -61,7 +59,7 @@ func SyncFailures(ctx context.Context, r runs.Client, swarm skeptype.ID, left []
 	}
 	differs := map[Failure]bool{}
 	for _, id := range runs.IDs(listed) {
-		launch, _ := strconv.Atoi(strings.TrimPrefix(string(id), string(wire.Parent(id))+failureInfix))
+		launch, _ := strconv.Atoi(strings.TrimPrefix(string(id), string(wire.Parent(id))+wire.FailureInfix))
 		differs[Failure{wire.Parent(id), launch}] = true
 	}
 	for _, failure := range left {

@@ -81,7 +81,8 @@ func (a *app) cronEditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "edit ID [PROMPT]", Short: "Change what is given, and keep the rest", Args: cobra.MinimumNArgs(1),
 		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until, --notify, --verify or --schema, " +
-			"and \"--keep-runs all\" ends the pruning.\n\nThe cron takes this shell's variables, so an edit also gives it a new key.",
+			"and \"--keep-runs all\" ends the pruning. A prompt takes the place of a pipeline, and the other way round.\n\n" +
+			"The cron takes this shell's variables, so an edit also gives it a new key.",
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			o.ID = client.CronID(args[0])
 			if len(args) > 1 {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,10 @@ func (k keptRunsFlag) Set(written string) error {
 		*k.countFlag = -1
 		return nil
 	}
-	return k.countFlag.Set(written)
+	if err := k.countFlag.Set(written); err != nil {
+		return fmt.Errorf("%w, or all", err)
+	}
+	return nil
 }
 
 func (a *app) readSchema(o *cronOptions) error {

@@ -40,7 +40,7 @@ func (a *app) listCrons(ctx context.Context, c *client.Client, _ []string) error
 			next = timeOrNothing(&cron.Next[0])
 		}
 		if run := cron.LastRun; run != nil {
-			last = strings.TrimSuffix(string(run.Status)+": "+text.OneLine(cmp.Or(run.Error, run.Output), 30), ": ")
+			last = strings.TrimSuffix(crons.Status(*run)+": "+text.OneLine(cmp.Or(run.Error, run.Output), 30), ": ")
 		}
 		when := ruleOf(cron)
 		if cron.Host != "" {

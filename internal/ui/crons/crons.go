@@ -13,9 +13,17 @@ func Work(cron skeptype.Cron) string {
 	return cmp.Or(cron.Prompt, "pipeline "+filepath.Base(cron.Pipeline))
 }
 
+// Status is how a fire ended, and whether that has been mended.
+func Status(run skeptype.CronRun) string {
+	if run.CompletedSince {
+		return string(run.Status) + ", since completed"
+	}
+	return string(run.Status)
+}
+
 // Outcome is a fire's status, and what has become of it.
 func Outcome(run skeptype.CronRun) string {
-	said := string(run.Status)
+	said := Status(run)
 	if run.Quiet {
 		said += ", not sent"
 	}

@@ -27,9 +27,9 @@ func cronList(backend Backend) screen {
 				next = cron.Next[0].Format("Mon 2 Jan 15:04 MST ")
 			}
 			if cron.LastRun != nil {
-				last = string(cron.LastRun.Status)
+				last = crons.Status(*cron.LastRun)
 			}
-			return spread(cell(string(cron.Status), 12)+cell(string(cron.ID), 12)+" "+cell(last, 10)+" "+
+			return spread(cell(string(cron.Status), 12)+cell(string(cron.ID), 12)+" "+cell(last, max(len(last), 10))+" "+
 				text.OneLine(crons.Work(cron), 200), faint.Render(next), width)
 		},
 		act: func(m *model, key string, cron client.Cron) tea.Cmd {
