@@ -16,6 +16,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/wire"
 )
 
 // untilFailures waits for the manual's filter to list just these runs.
@@ -95,6 +96,26 @@ func TestAPipelinesPageNamesItsFailuresAndApprovals(t *testing.T) {
 	w.untilDetails("p", "HTTP 400: too long")
 	w.untilDetails("p", "/user-metadata)")
 	w.untilFailures("p.confirm", "p.confirm.0.failure1")
+}
+
+func TestAStepThatAnotherUIPausesIsShownAsAWait(t *testing.T) {
+	w := newWorld(t, steps(sh("echo $$ >> pid; "+gate("go")+"; echo whole")))
+	w.mayLog("activity paused")
+	w.detach()
+	w.processIn("pid")
+	server, run := w.operator().Temporal.WorkflowService(), &common.WorkflowExecution{WorkflowId: "s"}
+	_, err := server.PauseActivity(w.ctx, &workflowservice.PauseActivityRequest{
+		Namespace: w.home.Namespace(), Execution: run, Activity: &workflowservice.PauseActivityRequest_Type{Type: wire.RunTool.Name},
+	})
+	require.NoError(t, err)
+	w.untilDetails("s", "an operator to unpause its step")
+	w.write("go", "")
+	_, err = server.UnpauseActivity(w.ctx, &workflowservice.UnpauseActivityRequest{
+		Namespace: w.home.Namespace(), Execution: run, Activity: &workflowservice.UnpauseActivityRequest_Type{Type: wire.RunTool.Name},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "whole\n", w.ok("wait", "s"))
+	assert.Equal(t, 1, strings.Count(w.read("pid"), "\n"))
 }
 
 func TestAResetFromAnotherUIRepeatsNothingAndSaysWhy(t *testing.T) {
