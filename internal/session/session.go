@@ -44,9 +44,9 @@ func PolicyFile(h home.Home, id skeptype.ID) store.File[wire.Policy] {
 	return store.FileAt[wire.Policy](store.Of(h, id).At("policy.json"))
 }
 
-// turnFile has the outcome of the turn that read a message.
 func turnFolder(h home.Home, id skeptype.ID) store.Blob { return store.Of(h, id).At("turns") }
 
+// turnFile has the outcome of the turn that read a message.
 func turnFile(h home.Home, id skeptype.ID, message skeptype.MessageID) store.File[wire.Outcome] {
 	return store.FileAt[wire.Outcome](turnFolder(h, id).At(string(message)))
 }
