@@ -13,12 +13,10 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// byHand is the timing of a cron that only a trigger fires.
-var byHand = []string{"--rrule", "FREQ=YEARLY", "--from", "2099-01-01"}
-
+// cronByHand makes a cron that only a trigger fires.
 func (w *world) cronByHand(id string, arguments ...string) client.Cron {
 	w.Helper()
-	return w.cron(append(append([]string{"create", "--id", id}, byHand...), arguments...)...)
+	return w.cron(append([]string{"create", "--id", id, "--rrule", "FREQ=YEARLY", "--from", "2099-01-01"}, arguments...)...)
 }
 
 // fire triggers a cron, and waits until it could fire again.

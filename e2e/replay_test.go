@@ -186,7 +186,7 @@ func TestTimersAndAChildThatHadStartedReplay(t *testing.T) {
 	close(release)
 	w.ok("wait", "s")
 
-	w.cron("create", "answered", "--id", "answered", "--rrule", "FREQ=YEARLY", "--from", "2099-01-01")
+	w.cronByHand("answered", "answered")
 	w.ok("cron", "trigger", "answered")
 	w.ok("approve", string(w.untilAsked(1)[0].ApprovalID))
 	w.untilRuns("answered", 1)

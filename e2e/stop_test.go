@@ -108,7 +108,7 @@ func TestStopAllLeavesCronsScheduled(t *testing.T) {
 	w.ok("run", "--session", "idle", "over")
 	w.ok("run", "--session", "chat", "--detach", "go")
 	w.swarm(2, "--detach").wait()
-	w.cron("create", "fire", "--id", "c", "--rrule", "FREQ=YEARLY", "--from", "2099-01-01")
+	w.cronByHand("c", "fire")
 	w.ok("cron", "trigger", "c")
 	w.untilRequests(5)
 
