@@ -10,7 +10,6 @@ import (
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/swarm/answer"
-	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -28,24 +27,27 @@ func (cs Crons) EndFire(ctx context.Context, end wire.FireEnd) (wire.Outcome, er
 // concludeTerminated stands in for the workflows of a cron's last fires, if an operator has terminated them.
 func (cs Crons) concludeTerminated(ctx context.Context, c Cron) error {
 	const lookedAt = 3 // No more begin between two rounds of maintenance.
-	names, err := disk.List(cs.file(c.ID, runsFolder))
+	names, err := cs.fireNames(c.ID)
 	for _, name := range names[max(len(names)-lookedAt, 0):] {
-		read := func() fireRecord {
-			fire, _, _ := disk.ReadJSON[fireRecord](cs.file(c.ID, runsFolder, name))
-			return fire
-		}
-		fire := read()
-		if fire.Status != skeptype.Running {
-			continue
-		}
-		open, stepErr := cs.IsOpen(ctx, fire.Workflow)
-		if stepErr == nil && !open && read().Status == skeptype.Running { // It may have just ended by itself.
-			_, stepErr = cs.conclude(ctx, wire.Fire{
-				Occurrence: wire.Occurrence{Cron: c.ID, Time: fire.Time}, Session: skeptype.ID(name), NotifyOn: c.NotifyOn,
-			}, terminated)
-		}
-		err = errors.Join(err, stepErr)
+		err = errors.Join(err, cs.concludeIfTerminated(ctx, c, name))
 	}
+	return err
+}
+
+func (cs Crons) concludeIfTerminated(ctx context.Context, c Cron, name string) error {
+	fire, _, _ := cs.readFire(c.ID, name)
+	if fire.Status != skeptype.Running {
+		return nil
+	}
+	if open, err := cs.IsOpen(ctx, fire.Workflow); open || err != nil {
+		return err
+	}
+	if again, _, _ := cs.readFire(c.ID, name); again.Status != skeptype.Running {
+		return nil // It has just ended by itself.
+	}
+	_, err := cs.conclude(ctx, wire.Fire{
+		Occurrence: wire.Occurrence{Cron: c.ID, Time: fire.Time}, Session: skeptype.ID(name), NotifyOn: c.NotifyOn,
+	}, terminated)
 	return err
 }
 

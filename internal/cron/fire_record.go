@@ -71,9 +71,18 @@ func (cs Crons) fireFile(id skeptype.CronID, at time.Time) string {
 	return cs.file(id, runsFolder, string(sessionOf(id, at)))
 }
 
+// fireNames lists the records of a cron's fires, earliest first. Each is named as its session is.
+func (cs Crons) fireNames(id skeptype.CronID) ([]string, error) {
+	return disk.List(cs.file(id, runsFolder))
+}
+
+func (cs Crons) readFire(id skeptype.CronID, name string) (_ fireRecord, found bool, _ error) {
+	return disk.ReadJSON[fireRecord](cs.file(id, runsFolder, name))
+}
+
 // lastFire is nil if there has been none.
 func (cs Crons) lastFire(id skeptype.CronID) (*fireRecord, error) {
-	names, err := disk.List(cs.file(id, runsFolder))
+	names, err := cs.fireNames(id)
 	if len(names) == 0 {
 		return nil, err
 	}
@@ -83,11 +92,11 @@ func (cs Crons) lastFire(id skeptype.CronID) (*fireRecord, error) {
 
 // fireBefore is the latest that was due before an occurrence, and that has a result. It is nil if there is none.
 func (cs Crons) fireBefore(occurrence wire.Occurrence) (*fireRecord, error) {
-	names, err := disk.List(cs.file(occurrence.Cron, runsFolder))
+	names, err := cs.fireNames(occurrence.Cron)
 	earlier, _ := slices.BinarySearch(names, string(sessionOf(occurrence.Cron, occurrence.Time)))
 	for _, name := range slices.Backward(names[:earlier]) {
 		// A damaged record must not keep a cron from firing. Show names it.
-		if past, found, _ := disk.ReadJSON[fireRecord](cs.file(occurrence.Cron, runsFolder, name)); found && past.Status.Ended() {
+		if past, found, _ := cs.readFire(occurrence.Cron, name); found && past.Status.Ended() {
 			return &past, nil
 		}
 	}

@@ -28,13 +28,13 @@ func (cs Crons) wasForgotten(occurrence wire.Occurrence) (bool, error) {
 // forgetOldestFires goes by when they ran, so that a backfill's results stay. So does the latest, which the next is told of.
 func (cs Crons) forgetOldestFires(ctx context.Context, id skeptype.CronID) error {
 	return cs.locked(ctx, id, func() error {
-		names, err := disk.List(cs.file(id, runsFolder))
+		names, err := cs.fireNames(id)
 		if len(names) <= keptRuns {
 			return err
 		}
 		var fires []fireRecord
 		for _, name := range names[:len(names)-1] {
-			fire, _, _ := disk.ReadJSON[fireRecord](cs.file(id, runsFolder, name)) // A damaged one goes first.
+			fire, _, _ := cs.readFire(id, name) // A damaged one goes first.
 			if at, isFire := timeOf(id, skeptype.ID(name)); isFire {
 				fires = append(fires, fireRecord{Time: at, Started: fire.Started})
 			}

@@ -74,8 +74,11 @@ func (cs Crons) sessionsOf(c Cron) (fires []session.Record, _ error) {
 // A person who has resumed a fire, or written to it, has made it their own.
 func (cs Crons) mayPrune(root skeptype.ID) bool {
 	record, _, _ := runs.RecordFile(cs.Home, root).Read()
+	if record.Launches > 1 || record.FinalOutcome().Status != skeptype.Completed {
+		return false
+	}
 	answered, err := session.CountAnswered(cs.Home, root)
-	return err == nil && answered <= 1 && record.Launches <= 1 && record.FinalOutcome().Status == skeptype.Completed
+	return err == nil && answered <= 1
 }
 
 func (cs Crons) pruneFire(ctx context.Context, id skeptype.CronID, root skeptype.ID) error {

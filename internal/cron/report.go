@@ -133,9 +133,9 @@ func (cs Crons) Show(ctx context.Context, id skeptype.CronID) (shown skeptype.Cr
 		shown.Runs = append(shown.Runs, *shown.LastRun)
 		shown.Warnings = append(shown.Warnings, "Its earlier fires are listed only on "+seen.Host+".")
 	}
-	names, err := disk.List(cs.file(id, runsFolder))
+	names, err := cs.fireNames(id)
 	for _, name := range slices.Backward(names) {
-		stored, found, err := disk.ReadJSON[fireRecord](cs.file(id, runsFolder, name))
+		stored, found, err := cs.readFire(id, name)
 		if err == nil && found {
 			var past skeptype.CronRun
 			past, err = cs.reportRun(ctx, seen.listed, stored, shown.CreatedAt.Location())
@@ -158,14 +158,21 @@ func (cs Crons) reportRun(ctx context.Context, c listed, stored fireRecord, zone
 	}
 	id := sessionOf(c.ID, stored.Time)
 	notifications, _ := session.Notifications(cs.Home, id)
-	record, _, _ := runs.RecordFile(cs.Home, id).Read()
 	return skeptype.CronRun{
-		CompletedSince: stored.Status.Ended() && stored.Status != skeptype.Completed && record.Launches > 1 &&
-			record.FinalOutcome().Status == skeptype.Completed,
 		SessionID: id, ScheduledAt: stored.Time.In(zone), StartedAt: stored.Started.In(zone), Status: stored.Status,
 		Output: stored.Output, Data: stored.Data, Error: stored.Error, Quiet: stored.Quiet, Warning: stored.Warning,
 		Removed: stored.Status.Ended() && !session.Exists(cs.Home, id), Notifications: notifications,
+		CompletedSince: cs.hasCompletedSince(id, stored.Status),
 	}, nil
+}
+
+// hasCompletedSince reports whether a fire that ended badly has been resumed until it completed.
+func (cs Crons) hasCompletedSince(id skeptype.ID, status skeptype.Status) bool {
+	if !status.Ended() || status == skeptype.Completed {
+		return false
+	}
+	record, _, _ := runs.RecordFile(cs.Home, id).Read()
+	return record.Launches > 1 && record.FinalOutcome().Status == skeptype.Completed
 }
 
 // resultOfClosed is for a fire that was read as running. It has ended since, or else it was terminated.
