@@ -34,6 +34,11 @@ func WriteJSONUnsynced[T any](path string, value T) error {
 	if err != nil {
 		return err
 	}
+	return WriteUnsynced(path, data)
+}
+
+// WriteUnsynced is Write without the flush.
+func WriteUnsynced(path string, data []byte) error {
 	return replace(path, data, func(*os.File) error { return nil })
 }
 

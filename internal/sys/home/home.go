@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of everything that a home stores.
-const Format = 9
+const Format = 10
 
 // Home is an opened home.
 type Home struct {
@@ -85,7 +85,7 @@ func (h Home) prepare() error {
 
 // foreignFolder finds a folder that skep did not make, in a place where "skep rm" would delete files.
 func (h Home) foreignFolder() string {
-	for _, name := range []string{"files", "host", "store", "crons"} {
+	for _, name := range []string{"files", "host", "store", "crons", "snapshots"} {
 		folder := filepath.Join(h.Dir, name)
 		if inside, _ := disk.List(folder); len(inside) > 0 && !disk.Exists(h.Engine("")) &&
 			!disk.Exists(h.stampFile()) {
@@ -130,6 +130,9 @@ func (h Home) Commands(id skeptype.ID) string {
 func (h Home) Results(id skeptype.ID) string {
 	return filepath.Join(h.Files(id), "results", string(id))
 }
+
+// Snapshots holds a git directory for each project, with what calls have changed there.
+func (h Home) Snapshots() string { return filepath.Join(h.Dir, "snapshots") }
 
 // Crons holds a folder for each cron.
 func (h Home) Crons() string { return filepath.Join(h.Dir, "crons") }

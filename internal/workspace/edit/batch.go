@@ -152,7 +152,7 @@ func (b Batch) removeTemps(paths []string) {
 }
 
 func (b Batch) tempBeside(target string) string {
-	return filepath.Join(filepath.Dir(target), fmt.Sprintf(".skep-%s-%.8s", b.key, wire.HashOf(filepath.Base(target))))
+	return filepath.Join(filepath.Dir(target), fmt.Sprintf("%s%s-%.8s", TempPrefix, b.key, wire.HashOf(filepath.Base(target))))
 }
 
 // stage writes a temporary file for each step. That of a deletion is empty.

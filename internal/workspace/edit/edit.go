@@ -118,7 +118,7 @@ func (e Effect) Apply(path string, change Transform) (Intent, error) {
 }
 
 func (e Effect) tempBeside(target string) string {
-	return filepath.Join(filepath.Dir(target), ".skep-"+string(e.Key))
+	return filepath.Join(filepath.Dir(target), TempPrefix+string(e.Key))
 }
 
 // Conclude reports whether an edit that was cut off was made. If it was not, no attempt makes it from now on.

@@ -97,7 +97,11 @@ func (g Git) do(dir string, args ...string) error {
 // list runs a command that ends each of its entries with a zero byte.
 func (g Git) list(dir string, args ...string) ([]string, error) {
 	printed, err := g.output(dir, nil, args...)
-	return strings.FieldsFunc(printed, func(r rune) bool { return r == 0 }), err
+	return splitAtZeros(printed), err
+}
+
+func splitAtZeros(printed string) []string {
+	return slices.DeleteFunc(strings.Split(printed, "\x00"), func(entry string) bool { return entry == "" })
 }
 
 func (g Git) withInput(input string) Git {
