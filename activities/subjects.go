@@ -11,6 +11,7 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/session/undo"
 	"github.com/skep/skep/internal/swarm"
 	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/task"
@@ -34,6 +35,13 @@ func (a adapter) registerConversation() {
 	register(a, wire.ConcludeTool, a.Tools.Conclude)
 	register(a, wire.Recheck, a.Tools.Recheck)
 	register(a, wire.EndTurn, endTurn)
+	register(a, wire.Undo, undo.CarryOut)
+	registerEffect(a, wire.TimeTurn, session.AwaitTimeout)
+	register(a, wire.JudgeGoal, func(ctx context.Context, run runs.Run, in wire.GoalTurn) (wire.GoalVerdict, error) {
+		return session.JudgeGoal(run, in, func() (wire.CheckResult, error) {
+			return subagent.CheckAnswer(ctx, run, a.Tools.Commands, in.Candidate)
+		})
+	})
 	register(a, wire.ListEnded, func(ctx context.Context, run runs.Run, ids []skeptype.ID) ([]skeptype.ID, error) {
 		return run.Closed(ctx, ids)
 	})
@@ -63,7 +71,7 @@ func beginRun(ctx context.Context, run runs.Run, start wire.RunStart) (wire.Resu
 // admit gives the lead of a swarm's or a pipeline's own session the results, with the prompt.
 func admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Message, error) {
 	message, err := session.Admit(ctx, run, delivery)
-	if err != nil || delivery.Prompt == (wire.Text{}) || run.ID == wire.Root(run.ID) {
+	if err != nil || delivery.Prompt == (wire.Text{}) || delivery.IsCommand || run.ID == wire.Root(run.ID) {
 		return message, err
 	}
 	briefing, err := tools.Briefing(ctx, run, delivery.ID)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/engine"
@@ -26,8 +25,10 @@ type ResumeRequest struct {
 	ID ID
 	// Instruction is a further prompt, and may be empty.
 	Instruction string
-	// Timeout is each agent's working time. Zero keeps what it had.
+	// Timeout is each agent's working time, or that of a session's turn. Zero keeps what it had.
 	Timeout time.Duration
+	// Goal has a session take up its latest goal, even if other prompts have come since.
+	Goal bool
 
 	// All also runs the items that a swarm's pilot has left.
 	All bool
@@ -43,6 +44,7 @@ type ResumeRequest struct {
 // Resume has an agent or a session go on, or a swarm rerun its agents that did not complete, or had calls refused.
 // They keep their ids and conversations. If their swarm is running, they wait for their turn in it.
 // A pipeline does the same for each of its stages, and carries the results on.
+// A session whose last turn did not complete is again held to that turn's goal, schema, command and timeout.
 func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, error) {
 	id, kind, err := inspect.Resolve(c.home, request.ID)
 	if err != nil {
@@ -73,17 +75,16 @@ func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Receipt, er
 			wire.Invalidf("%s is a command, which is never run twice: ask its session, %s, to start it anew",
 				id, wire.Root(id))
 	}
-	instruction := cmp.Or(request.Instruction, "Continue: go on from where you stopped.")
-	receipt, err := c.Send(ctx, Prompt{Settings: request.Settings, Session: id, Text: instruction})
-	if request.Timeout != 0 {
-		const noEffect = "the timeout has no effect on a session: it is for an agent or a swarm"
-		receipt.Warning = strings.TrimPrefix(receipt.Warning+"; "+noEffect, "; ")
-	}
-	return receipt, err
+	return session.SendPrompt(ctx, c.conn, id, session.Prompt{
+		Text: cmp.Or(request.Instruction, "Continue: go on from where you stopped."), Resumes: true,
+		Terms: session.Terms{Timeout: request.Timeout, IsGoal: request.Goal},
+	}, request.Settings)
 }
 
 func (r ResumeRequest) checkFlags(id ID, kind wire.Kind, isInPipeline bool) error {
 	switch {
+	case r.Goal && kind != wire.KindSession:
+		return wire.Invalidf("only a session has a goal, and %s is none", id)
 	case kind == wire.KindPipeline || kind == wire.KindSwarm && isInPipeline:
 	case r.MaxItems != 0:
 		return wire.Invalidf("--max-items is for a pipeline or one of its stages, and %s is neither", id)

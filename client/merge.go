@@ -12,20 +12,26 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Diff reads what an agent, or each agent of a swarm, has changed in its worktree.
+// Diff reads what an agent, or each agent of a swarm, has changed in its worktree. For a session, and for work that had
+// no worktree, there is one diff: what it has changed in the session's directory, and has not been undone.
 func (c *Client) Diff(ctx context.Context, id ID) ([]skeptype.Diff, error) {
 	found, err := c.WithMostAgents(math.MaxInt).Status(ctx, id)
+	var agents []SwarmAgent
 	switch {
 	case err != nil:
 		return nil, err
-	case found.Swarm != nil:
-		return swarm.Diffs(c.home, id, found.Swarm.Agents)
 	case found.Pipeline != nil:
 		return nil, pipeline.ErrIsPipeline(c.home, id)
+	case found.Swarm != nil:
+		agents = found.Swarm.Agents
 	case found.Agent != nil:
-		return swarm.Diffs(c.home, id, []SwarmAgent{{Agent: *found.Agent}})
+		agents = []SwarmAgent{{Agent: *found.Agent}}
 	}
-	return nil, wire.Invalidf(`%s is no swarm or agent: "skep status %[1]s" lists those of a session`, id)
+	diffs, hasWorktrees, err := swarm.Diffs(c.home, id, agents)
+	if hasWorktrees || err != nil {
+		return diffs, err
+	}
+	return c.diffInPlace(ctx, id, 0)
 }
 
 // Review accepts or rejects the work on an agent's branch. A merge leaves out what is rejected.

@@ -3,10 +3,13 @@ package client
 import (
 	"cmp"
 	"context"
+	"strings"
+	"time"
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 // Prompt is a message to a session.
@@ -17,21 +20,45 @@ type Prompt struct {
 	Text    string
 	// Images has the content of up to 20 PNG, JPEG, GIF or WebP files, which the model sees after the text.
 	Images [][]byte
+	// Files has up to 100 text files, which the model sees after the text too.
+	Files []skeptype.Attachment
 	// Note is told to the model after the text, as skep's own words. It may have up to 1,000 characters.
 	Note string
 	// Swarm has the model favour swarms until it has answered.
 	Swarm bool
 	// MessageID makes sending again safe: a session reads a message once. Empty means a new id.
 	MessageID MessageID
+
+	// Schema is a JSON Schema that the answer must fit. The turn's Data then has its value.
+	Schema []byte
+	// Verify is a command that must pass after the answer. The model is shown how it fails, and has two more tries.
+	Verify string
+	// Timeout is the working time that the turn may take. Zero means no limit.
+	Timeout time.Duration
+	// Goal has turn follow turn until Verify passes, or with no Verify, until the model says that it is met or blocked.
+	Goal bool
 }
 
 // Send gives a session a prompt, and returns once it cannot be lost. A busy session reads it at its next step.
 func (c *Client) Send(ctx context.Context, prompt Prompt) (Receipt, error) {
 	message := session.Prompt{
-		ID: prompt.MessageID, Text: prompt.Text, Images: prompt.Images, Note: prompt.Note, Swarm: prompt.Swarm,
+		ID: prompt.MessageID, Text: prompt.Text, Images: prompt.Images, Files: prompt.Files, Note: prompt.Note,
+		Swarm: prompt.Swarm,
+		Terms: session.Terms{Schema: prompt.Schema, Verify: prompt.Verify, Timeout: prompt.Timeout, IsGoal: prompt.Goal},
 	}
 	return session.SendPrompt(ctx, c.conn, cmp.Or(prompt.Session, NewID()), message, prompt.Settings)
 }
+
+// ShowCommand adds a command that a person has run, with its output, to a session's conversation. It starts no turn:
+// the model reads it at its next step.
+func (c *Client) ShowCommand(ctx context.Context, id ID, line, output string, settings Settings) error {
+	shown := session.Prompt{Text: strings.TrimRight("$ "+line+"\n"+output, "\n"), IsCommand: true}
+	_, err := session.SendPrompt(ctx, c.conn, id, shown, settings)
+	return err
+}
+
+// Rename gives a session another title.
+func (c *Client) Rename(id ID, title string) error { return session.Rename(c.home, id, title) }
 
 // Configure changes a session's settings, and creates it if need be. It gives it no work.
 func (c *Client) Configure(ctx context.Context, id ID, settings Settings) error {

@@ -38,6 +38,10 @@ type ListOptions struct {
 	Dir string
 	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm or a pipeline, newest first.
 	WithSwarms bool
+	// OnlyChats leaves out those that have never had [Settings.Chat]. Sessions from before that existed count as chats.
+	OnlyChats bool
+	// Search picks those that have some text in their title, prompts or replies, whatever its case. It reads them all.
+	Search string
 }
 
 // ListWith is [Client.List] for some sessions. Its cost does not follow the number of the others.

@@ -27,6 +27,8 @@ const (
 	EventWarning EventType = "warning"
 	// EventCompacted says that a conversation has been summarised to fit the model's window.
 	EventCompacted EventType = "compacted"
+	// EventGoal says in Text how a goal stands after one of its turns.
+	EventGoal EventType = "goal"
 	// EventTurnEnded has the turn's Status, and its error in Text.
 	EventTurnEnded EventType = "turn_ended"
 	// EventAgentStarted says that a subagent has started or been resumed.

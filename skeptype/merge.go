@@ -15,7 +15,7 @@ const (
 
 // Diff is what one agent has changed in its worktree.
 type Diff struct {
-	// AgentID names the agent.
+	// AgentID names the agent. Work that had no worktree has one diff, under the id that was asked for, with no Branch.
 	AgentID ID `json:"agent_id"`
 	// Item is what the agent worked on.
 	Item string `json:"item"`

@@ -26,6 +26,8 @@ const (
 	OriginTask Origin = "task"
 	// OriginSkep is skep's own words, such as a tool's result or the report of a failed check.
 	OriginSkep Origin = "skep"
+	// OriginCommand is a command that a person ran themselves, with its output.
+	OriginCommand Origin = "command"
 	// OriginModel is a model's reply.
 	OriginModel Origin = "model"
 )
@@ -42,6 +44,10 @@ type Message struct {
 	Content string `json:"content"`
 	// Images counts the pictures that came with the text.
 	Images int `json:"images,omitempty"`
+	// Files names the files that were attached to a prompt.
+	Files []string `json:"files,omitempty"`
+	// Interrupted marks as much of a reply as had arrived when its turn was stopped.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Reasoning is what the model thought before a reply, if the provider shows that.
 	Reasoning string `json:"reasoning,omitempty"`
 	// ToolCalls lists a reply's calls. Their results follow it, in the same order.
@@ -80,4 +86,12 @@ type Conversation struct {
 	Context int
 	// Cursor marks how far the conversation has been read. Its form is skep's own.
 	Cursor string
+}
+
+// Attachment is a text file that comes with a prompt.
+type Attachment struct {
+	// Name is its path, as the model should know it.
+	Name string
+	// Content is its text.
+	Content string
 }

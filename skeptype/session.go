@@ -1,6 +1,9 @@
 package skeptype
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Session is a session's state.
 type Session struct {
@@ -14,7 +17,7 @@ type Session struct {
 	Wait Wait `json:"wait,omitzero"`
 	// Damage says why the session cannot go on, if one of its files is damaged or it is half removed.
 	Damage string `json:"damage,omitempty"`
-	// Title is the start of the first prompt.
+	// Title is the start of the first prompt, unless the session has been renamed.
 	Title string `json:"title"`
 	// Host names the machine of a cluster that has the session's directory.
 	Host string `json:"host,omitempty"`
@@ -56,6 +59,10 @@ type Session struct {
 	Agents []ID `json:"agents"`
 	// CronID names the cron that started it, if one did.
 	CronID CronID `json:"cron_id,omitempty"`
+	// ForkOf names the session that it was forked from, if it was.
+	ForkOf ID `json:"fork_of,omitempty"`
+	// Goal is its latest goal, if it has had one.
+	Goal *Goal `json:"goal,omitempty"`
 	// Notifications lists what has been sent about it, oldest first.
 	Notifications []Notification `json:"notifications,omitempty"`
 	// Outcome says how an idle session's latest turn ended, or its swarm or pipeline if it has no lead. Only a list has it.
@@ -78,6 +85,10 @@ type Turn struct {
 	Status Status `json:"status"`
 	// Output is the model's answer.
 	Output string `json:"output"`
+	// Data is the JSON in the answer, if the prompt had a schema and the turn completed.
+	Data *json.RawMessage `json:"data,omitempty"`
+	// GoalStatus says how the turn left its goal, if it had one.
+	GoalStatus GoalStatus `json:"goal_status,omitempty"`
 	// Error says why the turn did not complete.
 	Error string `json:"error"`
 	// TokensUsed is the input and output tokens of Usage.

@@ -35,6 +35,8 @@ type Settings struct {
 	MaxWait time.Duration
 	// Notify has the result sent to each of these URLs, or channels of config.toml. It lasts until the session is idle.
 	Notify []string
+	// Chat says that a person is typing to the session. It then counts as a chat, and not as a script's run.
+	Chat bool
 	// Env is the environment of commands, and names the model and its key. Nil means this program's.
 	Env []string
 }

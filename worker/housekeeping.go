@@ -17,6 +17,7 @@ import (
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/details"
 	"github.com/skep/skep/internal/sys/proc"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -26,6 +27,7 @@ const (
 	// The list of open runs can take a few rounds to catch up with what the last engine started.
 	revivalRounds = 10
 	cronsEvery    = time.Minute
+	tidyEvery     = 5 * time.Minute
 )
 
 // keepHouse revives and reaps until the engine should stop.
@@ -33,6 +35,7 @@ func (e *runningEngine) keepHouse(ctx context.Context) {
 	revived, lastWork := map[string]bool{}, time.Now()
 	go maintainCrons(ctx, cron.Crons{Client: e.Runs}.Maintain, e.logger)
 	go e.serveRequests(ctx)
+	go e.tidySnapshots(ctx)
 	go func() { _ = session.CompleteIndex(e.home) }() // Whoever needs the index tries again, and reports any error.
 	for round := 0; e.lock.Held() && ctx.Err() == nil; round++ {
 		began := time.Now()
@@ -105,6 +108,15 @@ func maintainCrons(ctx context.Context, maintain func(context.Context) error, lo
 			logger.Warn("maintaining the crons failed", "error", err)
 			_ = proc.Sleep(ctx, retry)
 			retry = min(2*retry, cronsEvery)
+		}
+	}
+}
+
+// tidySnapshots holds them to their bound. It begins soon, since an engine may not live long.
+func (e *runningEngine) tidySnapshots(ctx context.Context) {
+	for pause := tidyEvery / 10; proc.Sleep(ctx, pause) == nil; pause = tidyEvery {
+		if err := snapshot.Tidy(ctx, e.home); err != nil && ctx.Err() == nil {
+			e.logger.Warn("tidying the snapshots failed", "error", err)
 		}
 	}
 }

@@ -50,8 +50,8 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 		if err != nil || !c.hasCheck(ctx) {
 			return err
 		}
-		// A session's task may be only to report. If it has done nothing since its command failed, the verdict stands.
-		if c.hasTurnCheck(ctx) && result.IsInWork && c.Calls == calls {
+		// A fire's task may be only to report. If it has done nothing since its command failed, the verdict stands.
+		if c.mayOnlyReport() && result.IsInWork && c.Calls == calls {
 			return errors.New(result.Problem.Excerpt)
 		}
 		result, err = c.checkAnswer(ctx, 0)
@@ -64,20 +64,30 @@ func (c *conversation) runLoop(ctx workflow.Context) error {
 	}
 }
 
-func (c *conversation) hasTurnCheck(workflow.Context) bool { return c.Turn.Check != wire.Check{} }
+func (c *conversation) mayOnlyReport() bool {
+	return c.Turn.Check != wire.Check{} && !c.Turn.Check.MustPass
+}
+
+func (c *conversation) candidate(launch int) wire.Candidate {
+	return wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer, Launch: launch, Check: c.Turn.Check}
+}
+
+// stopCheck ends the command of a check that was cut off. If it fails too, the history shows that.
+func stopCheck(ctx workflow.Context, candidate wire.Candidate) {
+	_, _ = execute(detached(ctx), wire.StopCheck, "stop the check", candidate)
+}
 
 // checkAnswer tells the model of any problem. It leaves no command behind, even if the check is cut off.
 func (c *conversation) checkAnswer(ctx workflow.Context, launch int) (wire.CheckResult, error) {
-	candidate := wire.Candidate{Reply: c.Head, Answer: c.Turn.Answer, Launch: launch, Check: c.Turn.Check}
+	candidate := c.candidate(launch)
 	result, err := execute(ctx, wire.CheckAnswer, "check the answer", candidate)
 	if err != nil && stopCutOffCheck.applies(ctx) {
-		// If this fails too, the history shows it. The turn's outcome is still what cut the check off.
-		_, _ = execute(detached(ctx), wire.StopCheck, "stop the check", candidate)
+		stopCheck(ctx, candidate)
 	}
 	if result != (wire.CheckResult{}) {
 		problem := fromSkep(result.Problem)
 		problem.Note = "[Put that right, and give your whole answer again.]"
-		if c.hasTurnCheck(ctx) && result.IsInWork {
+		if c.mayOnlyReport() && result.IsInWork {
 			problem.Note = "[If your task was to make that pass, put it right. If it was only to look and report, " +
 				"change nothing. Either way, give your whole answer again.]"
 		}
@@ -190,12 +200,25 @@ func (c *conversation) openTurn(ctx workflow.Context) {
 
 func (c *conversation) readInbox() {
 	for _, message := range c.Inbox {
-		if message.ID != "" {
-			c.Turn.Prompts, c.Turn.Repeats = append(c.Turn.Prompts, message.ID), 0
-			c.Turn.Check = cmp.Or(message.Check, c.Turn.Check)
+		if message.ID != "" && !message.Quiet {
+			c.takePrompt(message)
 		}
 	}
 	c.Pending, c.Inbox = append(c.Pending, c.Inbox...), nil
+}
+
+// takePrompt makes a prompt and its terms a part of the turn. A person's word also gives a goal a fresh start.
+func (c *conversation) takePrompt(prompt wire.Message) {
+	turn := c.Turn
+	turn.Prompts, turn.Repeats = append(turn.Prompts, prompt.ID), 0
+	turn.Check = cmp.Or(prompt.Check, turn.Check)
+	turn.Timeout = cmp.Or(turn.Timeout, prompt.Timeout)
+	if prompt.Goal != nil {
+		turn.Goal, turn.Check = new(*prompt.Goal), prompt.Check
+		turn.Goal.Calls = c.Calls
+	} else if turn.Goal != nil {
+		turn.Goal.IdleTurns = 0
+	}
 }
 
 // endTurn stores how the turn ended, given what runLoop returned.
@@ -217,7 +240,7 @@ func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome,
 		outcome.StoppedBy = skeptype.ID(reason)
 	case fault == wire.FaultTimeout:
 		outcome.Status = skeptype.TimedOut
-		outcome.Error = fmt.Sprintf("timed out after %v of working time", c.timeout)
+		outcome.Error = fmt.Sprintf("timed out after %v of working time", cmp.Or(c.timeout, c.Turn.Timeout))
 	default:
 		outcome.Status, outcome.Error = skeptype.Failed, reason
 		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace

@@ -31,7 +31,7 @@ type session struct {
 
 func runSession(ctx workflow.Context, in wire.SessionInput) (wire.Ending, error) {
 	s := &session{conversation: conversation{agentType: skeptype.TypeLead}, ctx: ctx, policy: workflow.NewMutex(ctx)}
-	s.hasCheck = s.hasTurnCheck
+	s.hasCheck = s.checksOnce
 	s.isFire = in.IsFire || in.First != nil
 	if err := workflow.SetUpdateHandlerWithOptions(ctx, wire.UpdateSend, s.receive, workflow.UpdateHandlerOptions{
 		Validator: s.validateDelivery,
@@ -84,12 +84,16 @@ func (s *session) takeTurn(ctx workflow.Context) (err error) {
 	turn, interrupt := workflow.WithCancel(ctx)
 	defer interrupt()
 	s.interrupt = interrupt
-	cause := s.runLoop(turn)
-	if errors.Is(cause, errContinueAsNew) {
+	isOutOfTime := s.startClock(turn, interrupt)
+	cause := s.work(turn)
+	switch {
+	case errors.Is(cause, errContinueAsNew):
 		return nil
-	}
-	if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		s.endTasks(ctx)
+	case cause != nil && isOutOfTime():
+		cause = errOutOfTime
+		s.endAwaitedTasks(ctx)
 	}
 	_ = s.policy.Lock(detached(ctx))
 	defer s.policy.Unlock()
@@ -101,7 +105,11 @@ func (s *session) hasTurn() bool { return s.Turn != nil || countToAnswer(s.Inbox
 
 // mayRest reports whether only services keep the run open, and that has yet to be noted.
 func (s *session) mayRest() bool {
-	return !s.resting && !s.hasTurn() && !slices.ContainsFunc(s.Children, func(c wire.Child) bool { return !c.Service })
+	return !s.resting && !s.hasTurn() && !s.hasWorkingChild()
+}
+
+func (s *session) hasWorkingChild() bool {
+	return slices.ContainsFunc(s.Children, func(c wire.Child) bool { return !c.Service })
 }
 
 // rest makes the session idle for all who ask, though its run stays open as the parent of its services.
@@ -163,6 +171,9 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 	if slices.Contains(s.Seen, delivery.ID) {
 		return wire.Message{}, nil
 	}
+	if delivery.Undo != nil {
+		return wire.Message{}, s.undo(ctx, delivery)
+	}
 	if s.resting {
 		s.resting = false
 		setState(ctx, skeptype.Running)
@@ -171,7 +182,7 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 	if err != nil {
 		return wire.Message{}, err
 	}
-	s.Seen = append(s.Seen[max(len(s.Seen)-seenWindow+1, 0):], delivery.ID)
+	s.Seen = s.seenWith(delivery.ID)
 	s.Compact = s.Compact || delivery.Compact
 	if delivery.Prompt != (wire.Text{}) {
 		s.Inbox = append(s.Inbox, message)
@@ -182,4 +193,25 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 		awaitUncancelled(ctx, s.children.allStarted)
 	}
 	return wire.Message{}, nil
+}
+
+func (s *session) seenWith(id skeptype.MessageID) []skeptype.MessageID {
+	return append(slices.Clone(s.Seen[max(len(s.Seen)-seenWindow+1, 0):]), id)
+}
+
+// undo runs under the policy's lock, so no prompt is taken until the files and the head have both moved.
+// It is finished even if the session is stopped meanwhile.
+func (s *session) undo(ctx workflow.Context, delivery wire.Delivery) error {
+	if s.hasTurn() || s.hasWorkingChild() {
+		return temporal.NewApplicationError(wire.SessionBusy, string(wire.FaultInvalid))
+	}
+	s.Pending, s.Inbox = append(s.Pending, s.Inbox...), nil
+	start := wire.UndoStart{ID: delivery.ID, Request: *delivery.Undo, At: s.Checkpoint}
+	moved, err := execute(detached(ctx), wire.Undo, "undo or redo", start)
+	if fault, reason := faultOf(err); err != nil {
+		return temporal.NewApplicationError(reason, string(fault))
+	}
+	s.Head, s.Pending, s.Mode, s.Epoch = moved.Head, moved.Pending, moved.Mode, moved.Epoch
+	s.Seen = s.seenWith(delivery.ID)
+	return nil
 }

@@ -49,6 +49,7 @@ type Config struct {
 	Channels     map[string]Channel   `toml:"channels"`
 	MCP          map[string]MCPServer `toml:"mcp"`
 	Metrics      Metrics              `toml:"metrics"`
+	Snapshots    bool                 `toml:"snapshots"` // of the files, for undo and diff
 
 	path  string
 	saved Env // The set-up form saved these variables.
@@ -121,6 +122,7 @@ func Load(path string) (Config, error) {
 		Sandbox:      Sandbox{Network: true},
 		Swarm:        Swarm{Concurrency: 16, MaxItems: 128},
 		Tasks:        Tasks{Concurrency: 5, Timeout: Duration{10 * time.Minute}, OutputBytes: 1 << 20},
+		Snapshots:    true,
 		path:         path,
 		saved:        readSaved(path),
 	}

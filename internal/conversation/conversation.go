@@ -23,6 +23,10 @@ type Node struct {
 	Reply    *model.Reply   `json:"response,omitempty"` // nil where a turn ended before the model answered
 	Summary  *Summary       `json:"summary,omitempty"`  // only in a node of its own
 	Time     time.Time      `json:"time,omitzero"`
+
+	// The rest is for a session's reply, so that it can be undone. Formats 1 to 9 have neither.
+	Mode      skeptype.Mode `json:"mode,omitempty"`      // the permission mode that the model knew of
+	Snapshots bool          `json:"snapshots,omitempty"` // What its calls change in the files is recorded.
 }
 
 // usage is the tokens that the node cost.
@@ -132,11 +136,23 @@ func (c Conversation) expand(said wire.Message) (model.Message, error) {
 	return message, nil
 }
 
-// expandWithImages also reads the message's images, which only a model needs. They follow its text.
-func (c Conversation) expandWithImages(said wire.Message) (model.Message, error) {
+// expandForModel also reads the message's images and files, which follow its text.
+func (c Conversation) expandForModel(said wire.Message) (model.Message, error) {
 	message, err := c.expand(said)
 	if err != nil {
 		return message, err
+	}
+	if said.Role == skeptype.RoleAssistant { // Not every provider takes back a reply that lacks its end and its reasoning.
+		const heading = "[You were interrupted while you wrote this reply, which the person has seen:]\n"
+		return model.UserMessage(skeptype.OriginSkep, heading+message.Text()), nil
+	}
+	for i, file := range said.Files {
+		content, err := c.text(wire.Text{Hash: file.Hash})
+		if err != nil {
+			return message, err
+		}
+		attached := model.Part{Text: fmt.Sprintf("<file path=%q>\n%s\n</file>", file.Name, content)}
+		message.Parts = slices.Insert(message.Parts, 1+i, attached)
 	}
 	for i, stored := range said.Images {
 		data, err := c.text(wire.Text{Hash: stored.Hash})

@@ -34,6 +34,9 @@ func FindResumePoint(
 				return wire.ResumePoint{}, nil, fmt.Errorf("reading the history of %s: %w", id, err)
 			}
 			if scan.checkpoint != nil {
+				if record.Head != nil && record.Head.Epoch > scan.checkpoint.Epoch {
+					scan.checkpoint, scan.unanswered = new(*record.Head), nil // It has been undone since.
+				}
 				return scan.result(), record.Runs[i:], nil
 			}
 		}

@@ -3,6 +3,7 @@ package conversation
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skep/skep/internal/model"
@@ -40,7 +41,11 @@ func (c Conversation) Transcript(
 		}
 	}
 	for _, unread := range at.Inbox {
-		t.Unread = append(t.Unread, unread.Text.Excerpt)
+		if unread.Origin != skeptype.OriginCommand {
+			t.Unread = append(t.Unread, unread.Text.Excerpt)
+		} else if err := t.add(Node{Messages: []wire.Message{unread}}); err != nil {
+			return last, 0, err
+		}
 	}
 	return t.Conversation, kept, nil
 }
@@ -59,7 +64,10 @@ func (t *transcript) add(node Node) error {
 		}
 		first := expanded.Parts[0] // The later parts, such as skep's note, are for the model alone.
 		message := skeptype.Message{ID: t.source.id, Role: said.Role, Origin: expanded.Origin.Kind, Content: first.Text}
-		message.Images = len(said.Images)
+		message.Images, message.Interrupted = len(said.Images), said.Role == skeptype.RoleAssistant
+		for _, file := range said.Files {
+			message.Files = append(message.Files, file.Name)
+		}
 		if result := first.Result; result != nil {
 			call := t.lastCalls()[result.Position]
 			message.Content, message.IsError = result.Text, result.IsError
@@ -98,4 +106,24 @@ func (t *transcript) lastCalls() []skeptype.ToolCall {
 		}
 	}
 	return nil
+}
+
+// Mentions reports whether a prompt or a reply up to a checkpoint has some text, which is in lower case.
+func (c Conversation) Mentions(at wire.Checkpoint, wanted string) (bool, error) {
+	nodes, err := c.Nodes(at)
+	has := func(said string) bool { return strings.Contains(strings.ToLower(said), wanted) }
+	for _, node := range nodes {
+		if node.Reply != nil && has(node.Reply.Text()) {
+			return true, nil
+		}
+		for _, said := range node.Messages {
+			if !isPrompt(said) {
+				continue
+			}
+			if prompt, err := c.text(said.Text); has(prompt) || err != nil {
+				return err == nil, err
+			}
+		}
+	}
+	return false, err
 }

@@ -154,7 +154,7 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 		return kept
 	}
 	for _, said := range node.Messages {
-		message, err := c.expandWithImages(said)
+		message, err := c.expandForModel(said)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/runs/heartbeat"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/swarm/pipeline"
@@ -41,9 +40,7 @@ func (cs Crons) isHeldUp(ctx context.Context, fire wire.Fire) bool {
 		report, _ := pipeline.Status(ctx, cs.Client, wire.Root(fire.Session))
 		return report.WaitingFor != "" && !slices.ContainsFunc(report.Stages, func(s skeptype.Stage) bool { return s.Running > 0 })
 	}
-	approvals, _ := session.StoredApprovals(cs.Home, fire.Session)
-	progress, _ := runs.ProgressFile(cs.Home, fire.Session).Read()
-	return len(approvals) > 0 || progress.IsHeldUp()
+	return session.IsHeldUp(cs.Home, fire.Session)
 }
 
 // ApprovalDeadline is when an approval that a fire asks for now is denied, so that the fire can end before the next.

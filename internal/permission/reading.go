@@ -26,8 +26,13 @@ func (g Guard) OnlyReads(c RunCommand) bool {
 	if g.readOnly || !g.mayReadUnasked(c) {
 		return false
 	}
+	return (!g.inMode(skeptype.ModeManual) || !g.allowedByRule(c)) && g.IsListedReader(c)
+}
+
+// IsListedReader is OnlyReads in any mode. It says what a command is for, and is no bound on what it can do.
+func (g Guard) IsListedReader(c RunCommand) bool {
 	script, err := rule.Parse(c.Line)
-	if err != nil || script.Dynamic || g.inMode(skeptype.ModeManual) && g.allowedByRule(c) {
+	if err != nil || script.Dynamic {
 		return false
 	}
 	dirs, reads := g.foldersOf(script, c.Dir), false

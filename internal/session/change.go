@@ -16,6 +16,8 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
+const titleChars = 80
+
 // Prepared is a checked change to a session, new or old. None of it is stored until Deliver is called.
 type Prepared struct {
 	// Scope is the session as the change will leave it. Its Policy is the stored one, with the new model.
@@ -99,8 +101,11 @@ func Prepare(h home.Home, request Request) (*Prepared, error) {
 		return nil, err
 	}
 	if c.Scope.Session.Title == "" {
-		c.Scope.Session.Title = text.OneLine(c.Scope.Caller.Redact(request.Title), 80)
+		c.Scope.Session.Title = text.OneLine(c.Scope.Caller.Redact(request.Title), titleChars)
 		c.recordChanged = true
+	}
+	if asked.Chat && c.Scope.Session.IsScript {
+		c.Scope.Session.IsScript, c.recordChanged = false, true
 	}
 	c.Scope = c.Scope.ForAgent(skeptype.TypeLead, wire.Toolset{}, "")
 	return c, nil
@@ -146,7 +151,7 @@ func (c *Prepared) findRecord(id skeptype.ID, askedDir string) (err error) {
 	h, record := c.Scope.Home, &c.Scope.Session
 	c.IsNew = !Exists(h, wire.Root(id))
 	if c.IsNew {
-		*record = Record{ID: id, Created: time.Now(), Queue: h.Queue(), ListsChildren: true}
+		*record = Record{ID: id, Created: time.Now(), Queue: h.Queue(), ListsChildren: true, IsScript: true}
 		record.Dir, err = FindDir(askedDir)
 		return err
 	}

@@ -5,16 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"unicode/utf8"
 
 	"go.temporal.io/api/enums/v1"
 	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/skep/skep/internal/model/picture"
 	"github.com/skep/skep/internal/runs"
-	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -107,74 +103,4 @@ func startOptions(record Record) sdk.StartWorkflowOptions {
 			wire.AttrState.ValueSet(string(skeptype.Running)),
 		),
 	}
-}
-
-// Prompt is a message for a session's model.
-type Prompt struct {
-	ID   skeptype.MessageID
-	Text string
-	// Images has the content of image files.
-	Images [][]byte
-	// Note is skep's own words, which the model reads after the text.
-	Note string
-	// Swarm turns swarm mode on for this turn.
-	Swarm bool
-}
-
-const maxNoteChars = 1000
-
-// SendPrompt gives a session a prompt, and creates the session if need be. It returns once the prompt cannot be lost.
-func SendPrompt(
-	ctx context.Context, conn runs.Connection, id skeptype.ID, prompt Prompt, settings skeptype.Settings,
-) (skeptype.Receipt, error) {
-	prompt.ID = cmp.Or(prompt.ID, NewMessageID())
-	if err := cmp.Or(CheckPrompt(prompt.Text), wire.CheckName(string(prompt.ID))); err != nil {
-		return skeptype.Receipt{}, err
-	}
-	if utf8.RuneCountInString(prompt.Note) > maxNoteChars {
-		return skeptype.Receipt{}, wire.Invalidf("the note is over %d characters: put the rest in the text",
-			maxNoteChars)
-	}
-	pictures, err := fitAll(prompt.Images)
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	change, err := PrepareOwn(conn.Home, Request{ID: id, Settings: settings, Title: prompt.Text})
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	if prompt.Swarm {
-		change.Policy.Swarm = skeptype.SwarmTask
-	}
-	redact := change.Scope.Caller.Redact
-	saved, err := store.Of(conn.Home, id).SaveText(redact(prompt.Text))
-	if err != nil {
-		return skeptype.Receipt{}, err
-	}
-	delivery := wire.Delivery{ID: prompt.ID, Prompt: saved, Note: redact(prompt.Note)}
-	for _, each := range pictures {
-		image, err := each.Save(store.Of(conn.Home, id))
-		if err != nil {
-			return skeptype.Receipt{}, err
-		}
-		delivery.Images = append(delivery.Images, image)
-	}
-	receipt := change.Receipt(id)
-	receipt.Message = prompt.ID
-	return receipt, change.Deliver(ctx, conn, delivery)
-}
-
-func fitAll(images [][]byte) (pictures []picture.Picture, _ error) {
-	if len(images) > picture.MaxInMessage {
-		return nil, wire.Invalidf("a prompt may have %d images: name the others, for the model to read",
-			picture.MaxInMessage)
-	}
-	for i, data := range images {
-		fitted, err := picture.Fit(data)
-		if err != nil {
-			return nil, fmt.Errorf("image %d of %d: %w", i+1, len(images), err)
-		}
-		pictures = append(pictures, fitted)
-	}
-	return pictures, nil
 }

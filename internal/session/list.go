@@ -22,14 +22,23 @@ type Selection struct {
 	Dir string
 	// WithSwarms, with Dir, picks instead all those of the directory that have a swarm or a pipeline, newest first.
 	WithSwarms bool
+	// OnlyChats leaves out those that only scripts have used.
+	OnlyChats bool
+	// Search picks those that have some text in their title, prompts or replies, whatever its case.
+	Search string
 }
 
 // List reports on sessions, newest first. It reads no others. One that is half removed is listed as damaged.
 func List(ctx context.Context, conn runs.Connection, selection Selection) ([]skeptype.Session, error) {
-	listed := []skeptype.Session{}
+	listed, filter := []skeptype.Session{}, newFilter(conn, selection)
 	for root, err := range selection.candidates(conn.Home) {
 		if err != nil {
 			return nil, err
+		}
+		if wanted, err := filter.passes(ctx, root); err != nil {
+			return nil, err
+		} else if !wanted {
+			continue
 		}
 		report, err := runs.Get(ctx, conn, func(r runs.Client) (skeptype.Session, error) { return Status(ctx, r, root) })
 		if errors.Is(err, wire.ErrInvalid) && !Exists(conn.Home, root) {
@@ -50,10 +59,17 @@ func List(ctx context.Context, conn runs.Connection, selection Selection) ([]ske
 		return listed, nil
 	}
 	slices.SortStableFunc(listed, func(a, b skeptype.Session) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	removals, err := Removals(conn.Home)
+	return selection.withHalfRemoved(conn.Home, listed)
+}
+
+func (s Selection) withHalfRemoved(h home.Home, listed []skeptype.Session) ([]skeptype.Session, error) {
+	if s.OnlyChats || s.Search != "" {
+		return listed, nil
+	}
+	removals, err := Removals(h)
 	for _, removal := range removals {
-		if !Exists(conn.Home, removal.Session) && (selection.Limit == 0 || len(listed) < selection.Limit) {
-			damage := fmt.Sprint(CheckNotRemoved(conn.Home, removal.ID))
+		if !Exists(h, removal.Session) && (s.Limit == 0 || len(listed) < s.Limit) {
+			damage := fmt.Sprint(CheckNotRemoved(h, removal.ID))
 			listed = append(listed, skeptype.Session{SessionID: removal.Session, Status: skeptype.Idle, Damage: damage})
 		}
 	}

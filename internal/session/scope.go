@@ -28,6 +28,7 @@ type Scope struct {
 	Policy wire.Policy
 	// StoredPolicy is as the session wrote it.
 	StoredPolicy wire.Policy
+	isOnPool     bool
 
 	// ForAgent sets the rest.
 	Type       skeptype.AgentType
@@ -115,7 +116,7 @@ func (s Scope) onPool(ceiling skeptype.Mode) Scope {
 	own.Permissions.Allow = nil
 	own.Permissions.Deny = slices.Concat(own.Permissions.Deny, s.Policy.Host.Deny)
 	own.Sandbox.Network = own.Sandbox.Network && !s.Policy.Host.Offline
-	s.Policy = s.Policy.LimitedTo(ceiling)
+	s.Policy, s.isOnPool = s.Policy.LimitedTo(ceiling), true
 	s.Caller = Caller{Config: own, Env: os.Environ()}
 	return s
 }

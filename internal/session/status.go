@@ -42,7 +42,7 @@ func Brief(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Session
 	endpoint, _ := caller.Endpoint(policy.Model)
 	spent := Spent(r.Home, id)
 	report := skeptype.Session{
-		SessionID: id, Status: skeptype.Idle, Title: record.Title, Cwd: record.Dir, CronID: record.Cron,
+		SessionID: id, Status: skeptype.Idle, Title: record.Title, Cwd: record.Dir, CronID: record.Cron, ForkOf: record.ForkOf,
 		Model: cmp.Or(endpoint.Name(), policy.Model), ContextWindow: Catalogue(r.Home).Complete(endpoint).Window,
 		Effort: policy.Effort, Tier: policy.Tier, Budget: policy.Budget.SessionMoney,
 		Permission: policy.Mode, Allow: policy.Allow, BeforePlan: policy.BeforePlan, SwarmMode: skeptype.SwarmOff,
@@ -55,6 +55,7 @@ func Brief(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Session
 	}
 	open, err := r.IsOpen(ctx, id)
 	open = open && !run.Resting
+	report.Goal = reportGoal(r.Home, id, open)
 	if open || policy.Swarm == skeptype.SwarmManual {
 		report.SwarmMode = policy.Swarm
 	}

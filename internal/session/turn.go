@@ -14,6 +14,7 @@ import (
 	"github.com/skep/skep/internal/extension/prompt"
 	"github.com/skep/skep/internal/notify"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/runs/feed"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -76,9 +77,16 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	message := wire.Message{
 		Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, ID: delivery.ID, Text: delivery.Prompt,
 		Images: delivery.Images, Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,
+		Files: delivery.Files,
 	}
 	if scope.Session.Check != (wire.Check{}) && !hasCompleted(run) {
 		message.Check = scope.Session.Check
+	}
+	if delivery.IsCommand {
+		message = commandMessage(delivery)
+	}
+	if err := admitTerms(run, delivery, &message); err != nil {
+		return message, err
 	}
 	if err := PolicyFile(run.Home, run.ID).Write(scope.Policy); err != nil {
 		return message, err
@@ -93,6 +101,16 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	}
 	return message, signalPolicyChange(ctx, run.Client, run.ID)
 }
+
+// commandMessage waits for the next step, and starts none.
+func commandMessage(delivery wire.Delivery) wire.Message {
+	return wire.Message{
+		Role: skeptype.RoleUser, Origin: skeptype.OriginCommand, ID: delivery.ID, Text: delivery.Prompt, Quiet: true,
+		Note: "[The person ran that command themselves. It asks nothing of you.]",
+	}
+}
+
+func joinNotes(first, second string) string { return strings.TrimSpace(first + "\n" + second) }
 
 // hasCompleted reports whether the session's last turn did.
 func hasCompleted(run runs.Run) bool {
@@ -125,11 +143,17 @@ func noteFor(scope Scope, delivery wire.Delivery, now time.Time) string {
 
 // EndTurn stores a turn's last messages and its outcome, tells whoever should know, and returns the new head.
 func EndTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, error) {
+	if err := keepUnfinishedReply(run, &end); err != nil {
+		return "", err
+	}
 	between, err := conversation.Open(run.Home, run.ID).EndTurn(end.Checkpoint)
 	if err != nil {
 		return "", err
 	}
 	outcome, _ := AddLostTokens(run, end)
+	if err := settleTerms(run, end.Checkpoint, &outcome); err != nil {
+		return "", err
+	}
 	defer run.Publish(skeptype.Event{Type: skeptype.EventTurnEnded, Status: outcome.Status, Text: outcome.Error})
 	if err := reportToSenders(ctx, run, end.Checkpoint.Turn, outcome); err != nil {
 		return "", err
@@ -140,6 +164,30 @@ func EndTurn(ctx context.Context, run runs.Run, end wire.TurnEnd) (wire.Hash, er
 		}
 	}
 	return between.Head, run.RecordOutcome(outcome, runs.Work{}, &between)
+}
+
+// keepUnfinishedReply adds as much of a reply as had been shown when its turn was stopped.
+func keepUnfinishedReply(run runs.Run, end *wire.TurnEnd) error {
+	if end.Outcome.Status != skeptype.Aborted && end.Outcome.Status != skeptype.TimedOut {
+		return nil
+	}
+	tail := feed.Of(run.Home, run.ID).Tail()
+	defer tail.Close()
+	var shown strings.Builder
+	for _, event := range tail.Unfinished() {
+		// A call that is being cancelled may publish a few more words after its own turn has ended.
+		if event.Type == skeptype.EventText && event.Time.After(end.Checkpoint.Turn.Started) {
+			shown.WriteString(event.Text)
+		}
+	}
+	if strings.TrimSpace(shown.String()) == "" {
+		return nil
+	}
+	caller, _ := LoadCaller(run.Home, run.ID) // It knows the keys even if the config is broken.
+	saved, err := store.Of(run.Home, run.ID).SaveText(caller.Redact(shown.String()))
+	unfinished := wire.Message{Role: skeptype.RoleAssistant, Origin: skeptype.OriginModel, Text: saved}
+	end.Checkpoint.Pending = append(end.Checkpoint.Pending, unfinished)
+	return err
 }
 
 // AddLostTokens completes a turn's outcome with the calls that were paid for and gave no reply, of which the

@@ -3,11 +3,13 @@ package session
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"go.temporal.io/api/enums/v1"
 
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
+	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
@@ -67,8 +69,12 @@ func lastTurn(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Turn
 
 func reportTurn(h home.Home, id skeptype.ID, outcome wire.Outcome) (skeptype.Turn, error) {
 	output, err := store.Of(h, id).LoadText(outcome.Output)
+	var data *json.RawMessage
+	if outcome.HasData {
+		data = new(answer.Data(output))
+	}
 	return skeptype.Turn{
-		SessionID: id, Status: outcome.Status, Output: output, Error: outcome.Error,
+		SessionID: id, Status: outcome.Status, Output: output, Error: outcome.Error, Data: data, GoalStatus: outcome.Goal,
 		TokensUsed: outcome.Tally.Usage.Total(), Usage: wire.ReportUsage(outcome.Tally.Usage),
 		DurationMS: outcome.Duration.Milliseconds(), RefusedCalls: outcome.Tally.Refused,
 	}, err

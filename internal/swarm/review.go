@@ -19,19 +19,19 @@ import (
 
 // Diffs reads what some agents of one session have committed in their worktrees. It leaves out those that have
 // changed nothing.
-func Diffs(h home.Home, id skeptype.ID, agents []skeptype.SwarmAgent) ([]skeptype.Diff, error) {
+func Diffs(h home.Home, id skeptype.ID, agents []skeptype.SwarmAgent) (_ []skeptype.Diff, hasWorktrees bool, _ error) {
 	record, err := session.RecordFile(h, id).Require()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if !disk.Exists(record.Dir) {
-		return nil, record.ErrDirGone()
+		return nil, false, record.ErrDirGone()
 	}
-	diffs, hasWorktrees := []skeptype.Diff{}, len(agents) == 0
+	diffs := []skeptype.Diff{}
 	for _, agent := range agents {
 		entry, _, err := subagent.Find(h, agent.AgentID)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if entry.Agent.Worktree == nil {
 			continue
@@ -39,17 +39,13 @@ func Diffs(h home.Home, id skeptype.ID, agents []skeptype.SwarmAgent) ([]skeptyp
 		hasWorktrees = true
 		diff, err := diffOf(h, record.Dir, entry, agent)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if diff.Patch != "" || diff.Note != "" {
 			diffs = append(diffs, diff)
 		}
 	}
-	if !hasWorktrees {
-		return nil, wire.Invalidf(`%s has no worktrees, so what it changed is in %s itself: "git diff" shows that`, id,
-			record.Dir)
-	}
-	return diffs, nil
+	return diffs, hasWorktrees, nil
 }
 
 func diffOf(h home.Home, repository string, entry plan.Entry, agent skeptype.SwarmAgent) (diff skeptype.Diff, err error) {

@@ -59,6 +59,9 @@ func End(ctx context.Context, run runs.Run, outcome wire.Outcome) (wire.Outcome,
 	if err != nil {
 		return outcome, err
 	}
+	if err := session.EndSwarmSpan(ctx, run); err != nil {
+		return outcome, err
+	}
 	all := counted.sums()
 	outcome.Status = all.finalStatus(planned, outcome.Error != "")
 	defer run.Publish(skeptype.Event{

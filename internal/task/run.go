@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
@@ -12,6 +13,7 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -43,12 +45,22 @@ func Run(ctx context.Context, run runs.Run, runner commands.Runner) (wire.Outcom
 		return wire.Outcome{}, err
 	}
 	scope = scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, spec.Workspace)
-	command := scope.CommandSpec(permission.RunCommand{
-		Line: spec.Line, Dir: spec.Dir, Unsandboxed: spec.Unsandboxed, ReadOnly: spec.ReadOnly,
-	})
+	action := permission.RunCommand{Line: spec.Line, Dir: spec.Dir, Unsandboxed: spec.Unsandboxed, ReadOnly: spec.ReadOnly}
+	command := scope.CommandSpec(action)
 	command.Timeout, command.SeparateStderr = spec.Timeout, true
 	command.OutputCap = int64(scope.Caller.Config.Tasks.OutputBytes)
-	if _, err := runner.Run(ctx, spec.command(run.Home), command); err != nil {
+	footprint := scope.FootprintOf(action)
+	if spec.Service { // It may run for days, and all that the person changed meanwhile would count as its doing.
+		footprint = snapshot.Footprint{Lasting: []string{fmt.Sprintf("the service %s, and what it has written", spec.ID)}}
+	}
+	if err := scope.BeginSpan(ctx, spec.span(), footprint); err != nil {
+		return wire.Outcome{}, err
+	}
+	exit, err := runner.Run(ctx, spec.command(run.Home), command)
+	if err == nil {
+		err = scope.EndSpan(ctx, spec.span(), exit.Ended)
+	}
+	if err != nil {
 		return wire.Outcome{}, err
 	}
 	return outcome(ctx, run)
@@ -64,10 +76,18 @@ func WindDown(ctx context.Context, run runs.Run, runner commands.Runner) (wire.O
 
 func endCommand(ctx context.Context, h home.Home, runner commands.Runner, id skeptype.ID) error {
 	spec, err := Find(h, id)
-	if err == nil && !spec.IsAgent() {
-		_, err = runner.Stop(ctx, spec.command(h), "stopped with its owner, or by an operator")
+	if err != nil || spec.IsAgent() {
+		return err
 	}
-	return err
+	exit, err := runner.Stop(ctx, spec.command(h), "stopped with its owner, or by an operator")
+	if err != nil {
+		return err
+	}
+	scope, err := session.ScopeForCleanup(runs.Run{Client: runs.Client{Home: h}, ID: id})
+	if err != nil {
+		return err
+	}
+	return scope.EndSpan(ctx, spec.span(), exit.Ended)
 }
 
 func outcome(ctx context.Context, run runs.Run) (wire.Outcome, error) {

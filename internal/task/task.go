@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -42,6 +43,11 @@ func (s Spec) IsAgent() bool { return s.Key == "" }
 // command names the keeper's command of a task that is no agent.
 func (s Spec) command(h home.Home) keeper.Command {
 	return keeper.Command{Home: h, Owner: s.ID, Key: s.Key}
+}
+
+// span has a key of its own, since that of the call which started the task ends at once.
+func (s Spec) span() snapshot.Call {
+	return snapshot.Call{Owner: s.ID, Key: s.Key + "-task", Label: "task " + string(s.ID)}
 }
 
 // Find reads how a task was made. An id that names no task is wire.ErrInvalid.

@@ -16,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/edit"
+	"github.com/skep/skep/internal/workspace/snapshot"
 )
 
 type patchArgs struct {
@@ -47,7 +48,7 @@ var applyPatch = tool[patchArgs]{
 		}
 		p, err := newPatch(in, a)
 		diff := func() (string, error) { return edit.PreviewPlan(p.plan(ctx), in.realName) }
-		return need{action: permission.WritePaths(p.paths()), detail: diff}, err
+		return need{action: permission.WritePaths(p.paths()), detail: diff, footprint: snapshot.Footprint{Paths: p.paths()}}, err
 	},
 	run: func(ctx context.Context, in *Invocation, a patchArgs) (Result, error) {
 		p, _ := newPatch(in, a)

@@ -154,7 +154,11 @@ func bashNeeds(ctx context.Context, in *Invocation, a bashArgs) (need, error) {
 		return need{}, err
 	}
 	in.onlyReads = in.Guard().OnlyReads(a.action(in))
-	return permissionTo(a.action(in), detail), nil
+	needed := permissionTo(a.action(in), detail)
+	if a.isTask() {
+		return needed, nil // The task takes its own snapshots.
+	}
+	return needed.changing(in.FootprintOf(a.action(in))), nil
 }
 
 func (a bashArgs) check(ctx context.Context, in *Invocation) error {
@@ -186,6 +190,7 @@ func (in *Invocation) commandResult(exit keeper.Exit) (Result, error) {
 	if exit.Cause == keeper.Exited && exit.Reason != "" {
 		result.Text += "\n[Note: " + exit.Reason + ".]"
 	}
+	result.stopped = exit.Ended
 	return result, err
 }
 

@@ -21,6 +21,7 @@ const briefingChars = 12_000
 type briefed struct {
 	Results wire.Hash          `json:"results"`
 	Prompt  skeptype.MessageID `json:"prompt"`
+	Epoch   int                `json:"epoch,omitempty"` // An undo may have taken that prompt back.
 }
 
 // Briefing tells the lead of a swarm's or a pipeline's own session how that stands, since it did not start it.
@@ -35,9 +36,12 @@ func Briefing(ctx context.Context, run runs.Run, prompt skeptype.MessageID) (str
 		return "", err
 	}
 	now := briefed{Results: work.results, Prompt: prompt}
+	if record, _, _ := runs.RecordFile(run.Home, run.ID).Read(); record.Head != nil {
+		now.Epoch = record.Head.Epoch
+	}
 	file := store.BestEffortAt[briefed](store.Work(run.Home, run.ID).At("briefed.json"))
 	// An attempt that is repeated must give the briefing again.
-	if last, _ := file.Read(); last.Results == now.Results && last.Prompt != prompt {
+	if last, _ := file.Read(); last.Results == now.Results && last.Epoch == now.Epoch && last.Prompt != prompt {
 		return "", nil
 	}
 	in := &Invocation{Scope: scope, Agent: run.ID, Runs: run.Client, Room: briefingChars, Key: wire.EffectKey(now.Results)}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/workspace/edit"
+	"github.com/skep/skep/internal/workspace/snapshot"
 )
 
 func (in *Invocation) edit() edit.Effect { return edit.EffectOf(in.Home, in.Agent, in.Key) }
@@ -16,7 +17,7 @@ func (in *Invocation) changeNeeds(path string, change edit.Transform) (need, err
 	}
 	path = in.abs(path)
 	diff := func() (string, error) { return edit.Preview(path, in.realName(path), change) }
-	return need{action: permission.WritePath(path), detail: diff}, nil
+	return need{action: permission.WritePath(path), detail: diff, footprint: snapshot.Footprint{Paths: []string{path}}}, nil
 }
 
 // change makes an edit, unless an earlier attempt did, and notes what the agent then knows of the file.

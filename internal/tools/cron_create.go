@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/schedules/recur"
 	"github.com/skep/skep/skeptype"
 )
@@ -46,7 +48,8 @@ var cronCreate = tool[cronArgs]{
 		if stored {
 			return need{}, nil // What an earlier attempt stored is finished, whatever has changed since.
 		}
-		return permissionTo(permission.CreateCron{}, a.Rule+a.At+"\n"+a.Prompt), err
+		made := snapshot.Footprint{Lasting: []string{fmt.Sprintf(`the cron %s, which "skep cron delete" removes`, in.cronID())}}
+		return permissionTo(permission.CreateCron{}, a.Rule+a.At+"\n"+a.Prompt).changing(made), err
 	},
 	run: runCronCreate,
 	conclude: func(ctx context.Context, in *Invocation, _ cronArgs) (Result, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -20,7 +21,8 @@ var cronDelete = tool[cronDeleteArgs]{
 		if err != nil && in.IsRetry {
 			return need{}, nil // An earlier attempt got as far as deleting the record.
 		}
-		return permissionTo(permission.DeleteCron(a.ID), string(a.ID)+"\n"+found.Prompt), err
+		deleted := snapshot.Footprint{Lasting: []string{"the deletion of the cron " + string(a.ID)}}
+		return permissionTo(permission.DeleteCron(a.ID), string(a.ID)+"\n"+found.Prompt).changing(deleted), err
 	},
 	run: func(ctx context.Context, in *Invocation, a cronDeleteArgs) (Result, error) {
 		return Result{Text: text.JSON(skeptype.CronDeletion{ID: a.ID, Deleted: true}, "")}, in.crons().Delete(ctx, a.ID)

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/skeptype"
 )
 
 const (
@@ -55,9 +56,14 @@ func (in *Invocation) saveWhole(whole, extension string) (string, error) {
 	return path, disk.Write(path, []byte(whole))
 }
 
-// localCopy is this worker's copy of a result that another worker saved. Any other path stays as it is.
+// localCopy is the agent's own copy of a result that another worker saved, or the session that this one was forked
+// from. Any other path stays as it is.
 func (in *Invocation) localCopy(path string) string {
 	own := filepath.Join(in.Home.Results(in.Agent), filepath.Base(path))
+	if writer := skeptype.ID(filepath.Base(filepath.Dir(path))); in.Session.ForkOf != "" &&
+		filepath.Dir(path) == in.Home.Results(writer) && disk.Exists(own) {
+		return own
+	}
 	if !in.Home.External() || !strings.HasSuffix(filepath.Dir(path), "/results/"+string(in.Agent)) {
 		return path
 	}

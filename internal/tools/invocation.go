@@ -3,6 +3,7 @@ package tools
 import (
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/skep/skep/internal/extension/mcphub"
 	"github.com/skep/skep/internal/model"
@@ -55,7 +56,8 @@ type Result struct {
 	ReportedTask skeptype.ID // the task whose end the answer shows, and which then needs no notice
 	Approval     *session.Approval
 
-	fitted bool // The text is already as short as it can be made.
+	fitted  bool      // The text is already as short as it can be made.
+	stopped time.Time // when its command ended, which may be long before the engine came back
 }
 
 // failure is the result of a call that failed.

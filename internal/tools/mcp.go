@@ -20,6 +20,7 @@ import (
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 )
 
 // mcpTool is any tool of an MCP server. Which there are is known only once the servers have been asked.
@@ -60,7 +61,11 @@ func mcpNeeds(ctx context.Context, in *Invocation, arguments json.RawMessage) (n
 		return need{}, err
 	}
 	t, err := in.Hub.Find(ctx, in.MCPWorkspace(), in.Name)
-	return permissionTo(permission.CallMCP{Tool: t.Name, ReadOnly: t.ReadOnly}, text.JSON(arguments, "  ")), err
+	needed := permissionTo(permission.CallMCP{Tool: t.Name, ReadOnly: t.ReadOnly}, text.JSON(arguments, "  "))
+	if t.ReadOnly {
+		return needed, err
+	}
+	return needed.changing(snapshot.Footprint{AnyFile: true, Lasting: []string{"what " + t.Name + " did outside the project"}}), err
 }
 
 func runMCP(ctx context.Context, in *Invocation, arguments json.RawMessage) (Result, error) {

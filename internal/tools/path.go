@@ -1,16 +1,18 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 )
 
-// dispatch is the one path of every tool call: decode the arguments, get permission, and run. Its result then goes
-// through finish. A tool only says what it needs. It asks the guard itself just for what turns up as it runs, such as
-// a redirect or a search's results.
+// dispatch is the one path of every tool call: decode the arguments, get permission, and run between two snapshots.
+// Its result then goes through finish. A tool only says what it needs. It asks the guard itself just for what turns up
+// as it runs, such as a redirect or a search's results.
 func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if in.Decision.Denies() {
 		return denial(*in.Decision), nil
@@ -29,7 +31,36 @@ func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if err := in.Withdraw(); err != nil {
 		return Result{}, err
 	}
-	return call.run(ctx, in)
+	if call.traits.readOnly {
+		return call.run(ctx, in)
+	}
+	return in.runInSpan(ctx, call)
+}
+
+// runInSpan leaves the span open after a fault of the machine, for the next attempt or for conclude.
+func (in *Invocation) runInSpan(ctx context.Context, call decodedCall) (Result, error) {
+	unlock, err := snapshot.LockFiles(ctx, call.footprint.Paths)
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
+	if err := in.BeginSpan(ctx, in.span(call), call.footprint); err != nil {
+		return Result{}, err
+	}
+	result, err := call.run(ctx, in)
+	if isMachineFault(err) {
+		return result, err
+	}
+	return result, cmp.Or(in.EndSpan(ctx, in.span(call), result.stopped), err)
+}
+
+func (in *Invocation) span(call decodedCall) snapshot.Call {
+	return snapshot.Call{Owner: in.Agent, Key: in.Key, Label: in.Name + ": " + call.traits.summary}
+}
+
+func isMachineFault(err error) bool {
+	_, refused := errors.AsType[*permission.Refusal](err)
+	return err != nil && !refused && !errors.Is(err, wire.ErrInvalid)
 }
 
 // prepare goes as far as a call can with no effect. It returns the question that must be answered first, if any.
@@ -42,6 +73,7 @@ func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, erro
 	if err != nil {
 		return call, nil, err
 	}
+	call.footprint = needed.footprint
 	asked, err := in.permit(needed)
 	return call, asked, err
 }
@@ -55,16 +87,20 @@ func (in *Invocation) conclude(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return call.conclude(ctx, in)
+	result, err := call.conclude(ctx, in)
+	if call.traits.readOnly || isMachineFault(err) {
+		return result, err
+	}
+	return result, cmp.Or(in.CloseSpan(ctx, in.span(call), result.stopped), err)
 }
 
 // finish turns a model's mistake or a refusal into a result, takes secrets out, and makes the result fit.
 // An error that is left is a fault of the machine.
 func (in *Invocation) finish(result Result, err error) (Result, error) {
-	if _, refused := errors.AsType[*permission.Refusal](err); refused || errors.Is(err, wire.ErrInvalid) {
-		result = failure(err.Error())
-	} else if err != nil {
+	if isMachineFault(err) {
 		return Result{}, err
+	} else if err != nil {
+		result = failure(err.Error())
 	}
 	result.Text = in.Caller.Redact(result.Text)
 	if result.fitted || result.IsPage {

@@ -8,6 +8,7 @@ import (
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -20,6 +21,13 @@ type need struct {
 	detail func() (string, error)
 	// question goes to the person whatever the permissions are.
 	question *question
+	// footprint is what the call may change, and so what is snapshotted around it.
+	footprint snapshot.Footprint
+}
+
+func (n need) changing(footprint snapshot.Footprint) need {
+	n.footprint = footprint
+	return n
 }
 
 // permissionTo needs an action to be allowed, and shows a fixed text if a person is asked.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/edit"
@@ -22,8 +22,7 @@ type fileSeen struct {
 }
 
 func (in *Invocation) seenFile(path string) store.BestEffort[fileSeen] {
-	name := "sight-" + string(wire.HashOf(sandbox.Resolve(in.abs(path))))
-	return store.BestEffortAt[fileSeen](store.Work(in.Home, in.Agent).At(name))
+	return store.BestEffortAt[fileSeen](session.Sight(in.Home, in.Agent, in.abs(path)))
 }
 
 // noteRead adds a page to what the agent has seen of a file that had some content.

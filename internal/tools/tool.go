@@ -18,6 +18,7 @@ import (
 	"github.com/skep/skep/internal/tools/nearmiss"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -89,6 +90,8 @@ type decodedCall struct {
 	needs    func(context.Context, *Invocation) (need, error)
 	run      func(context.Context, *Invocation) (Result, error)
 	conclude func(context.Context, *Invocation) (Result, error)
+	// footprint is known once its needs are.
+	footprint snapshot.Footprint
 }
 
 var errInterrupted = wire.Invalidf("this call was interrupted before it finished")

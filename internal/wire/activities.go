@@ -51,6 +51,9 @@ var (
 	OpenStages    = Activity[None, Stages]{"OpenStages"}
 	ListItems     = Activity[None, None]{"ListItems"}
 	FeedStages    = Activity[FeedRequest, FeedEnd]{"FeedStages"}
+	Undo          = Activity[UndoStart, Checkpoint]{"Undo"}
+	JudgeGoal     = Activity[GoalTurn, GoalVerdict]{"JudgeGoal"}
+	TimeTurn      = Activity[TurnLimit, None]{"TimeTurn"}
 	EndPipeline   = Activity[Outcome, None]{"EndPipeline"}
 )
 
@@ -168,6 +171,8 @@ type Candidate struct {
 type Check struct {
 	Schema Hash `json:"schema,omitempty"`
 	Verify Hash `json:"verify,omitempty"`
+	// MustPass says that the task is to pass the command. Without it, as for a cron, the task may be only to report.
+	MustPass bool `json:"must_pass,omitempty"`
 }
 
 // CheckResult says what is wrong with an answer. It is zero if the answer has passed.

@@ -26,6 +26,8 @@ type Checkpoint struct {
 	Compact            bool                 `json:"compact,omitempty"`  // A person has asked for a compaction.
 	CompactionAttempts int                  `json:"squeezes,omitempty"` // compactions since the last reply
 	Mode               skeptype.Mode        `json:"mode,omitempty"`     // the permission mode as of the last reply
+	// Epoch counts the undos that have moved the head. History does not show them, so the higher epoch is the newer.
+	Epoch int `json:"epoch,omitempty"`
 }
 
 // Turn is the stretch from a prompt to its answer.
@@ -39,6 +41,8 @@ type Turn struct {
 	Repeats         int                  `json:"repeats,omitempty"`  // replies in a row with that fingerprint
 	Rejected        int                  `json:"rejected,omitempty"` // answers that failed their check
 	Check           Check                `json:"check,omitzero"`     // of a session's answer
+	Timeout         time.Duration        `json:"timeout,omitempty"`  // of a session's working time
+	Goal            *Goal                `json:"goal,omitempty"`
 }
 
 // TurnID tells the turns of one conversation apart.
@@ -66,6 +70,11 @@ type Message struct {
 	Quiet  bool               `json:"quiet,omitempty"` // The notice starts no turn, and waits for the next.
 	Check  Check              `json:"check,omitzero"`  // what the answer to a prompt is held to
 
+	// These are for a prompt to a session.
+	Files   []Attachment  `json:"files,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Goal    *Goal         `json:"goal,omitempty"`
+
 	// The rest is for a tool's result.
 	Position int    `json:"position,omitempty"` // of the call, in the reply before it
 	Changed  string `json:"changed,omitempty"`  // the file that the call changed
@@ -74,6 +83,12 @@ type Message struct {
 	AlsoChanged []string `json:"also_changed,omitempty"`
 	// IsPage marks a part of a file or of a search, which may be cut only at its end.
 	IsPage bool `json:"page,omitempty"`
+}
+
+// Attachment names a text file in the store, as it was when a person attached it.
+type Attachment struct {
+	Name string `json:"name"`
+	Hash Hash   `json:"hash"`
 }
 
 // Image names a picture in the store.

@@ -89,6 +89,9 @@ type Outcome struct {
 	Tally    Tally           `json:"tally,omitzero"`
 	Duration time.Duration   `json:"duration,omitempty"`
 
+	HasData bool                `json:"has_data,omitempty"` // A session's answer has fitted a schema.
+	Goal    skeptype.GoalStatus `json:"goal,omitempty"`
+
 	// It met this id's stop on record before any cancellation reached it.
 	StoppedBy skeptype.ID `json:"stopped_by,omitempty"`
 }
@@ -131,6 +134,14 @@ type Delivery struct {
 	Note    string             `json:"note,omitempty"` // skep's words to the model about the prompt
 	Compact bool               `json:"compact,omitempty"`
 	Change  Policy             `json:"settings,omitzero"`
+
+	Files []Attachment `json:"files,omitempty"`
+	Terms Terms        `json:"terms,omitzero"`
+	// Resumes has the prompt take up the terms of the last one, if that did not get as far as meeting them.
+	Resumes bool `json:"resumes,omitempty"`
+	// IsCommand says that the text is a person's own command with its output, which starts no turn.
+	IsCommand bool         `json:"command,omitempty"`
+	Undo      *UndoRequest `json:"undo,omitempty"`
 }
 
 // Launch starts a child. Exactly one of its inputs is set.

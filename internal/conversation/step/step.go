@@ -221,6 +221,9 @@ func (a *attempt) storeReply(reply model.Reply) (wire.ModelReply, error) {
 			return err
 		}
 		node := conversation.Node{Parent: at.Head, Messages: at.Pending, Reply: &reply, Time: time.Now()}
+		if a.request.Type == skeptype.TypeLead {
+			node.Mode, node.Snapshots = stored.Mode, a.scope.TakesSnapshots()
+		}
 		stored.Head, err = a.conversation.Append(node)
 		return err
 	})

@@ -42,6 +42,7 @@ func (p *page) addSession(ctx context.Context, report skeptype.Session) error {
 	}
 	err := p.addActivity(ctx, id, report.Wait, progress.Action)
 	p.addText("Damage", report.Damage)
+	p.addGoal(report.Goal)
 	if last := report.LastTurn; last != nil {
 		p.add("Its last turn: **%s**", last.Status)
 		p.addText("Error", last.Error)
@@ -63,6 +64,18 @@ func (p *page) addSession(ctx context.Context, report skeptype.Session) error {
 		p.addCommand("Its whole conversation", "log", string(id))
 	}
 	return err
+}
+
+func (p *page) addGoal(goal *skeptype.Goal) {
+	if goal == nil {
+		return
+	}
+	p.add("Its goal is **%s**, after %s.", goal.Status, text.Plural(goal.Turns, "turn"))
+	p.addText("Goal", goal.Text)
+	p.addText("Checked with", goal.Verify)
+	if goal.LastCheck != nil {
+		p.addText("The last check", cmp.Or(goal.LastCheck.Output, "It passed."))
+	}
 }
 
 // addActivity says what a conversation is doing or waiting for.

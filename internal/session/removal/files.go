@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -31,8 +32,8 @@ func deleteFiles(h home.Home, id skeptype.ID) error {
 			err = errors.Join(err, other.End(h))
 		}
 	}
-	return errors.Join(err, session.LeaveIndex(h, id), disk.RemoveAll(h.Host(id)), disk.RemoveAll(h.Files(id)),
-		session.RecordFile(h, id).Remove(), store.Of(h, id).RemoveAll())
+	return errors.Join(err, session.LeaveIndex(h, id), snapshot.Forget(h, id), disk.RemoveAll(h.Host(id)),
+		disk.RemoveAll(h.Files(id)), session.RecordFile(h, id).Remove(), store.Of(h, id).RemoveAll())
 }
 
 // deletePart deletes the files of a swarm, agent or task, and leaves the rest of its session.

@@ -11,6 +11,7 @@ import (
 	"github.com/skep/skep/internal/session/inspect"
 	"github.com/skep/skep/internal/swarm/pipeline"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -22,7 +23,7 @@ func Prune(
 ) (removed, spared []skeptype.ID, err error) {
 	var failures error // One session's failure holds up no other.
 	remove := func(id skeptype.ID) {
-		if err := Remove(ctx, conn, id); err != nil {
+		if err := removeUntidily(ctx, conn, id); err != nil {
 			failures = errors.Join(failures, err)
 		} else {
 			removed = append(removed, id)
@@ -57,7 +58,7 @@ func Prune(
 			remove(id)
 		}
 	}
-	return removed, spared, failures
+	return removed, spared, errors.Join(failures, snapshot.Tidy(ctx, conn.Home))
 }
 
 // PruneIfDone removes one session, unless it is at work, has a notification on its way, or would be spared by Prune.
@@ -72,7 +73,7 @@ func PruneIfDone(ctx context.Context, r runs.Client, id skeptype.ID) (removed bo
 	if unfinished, err := isUnfinished(ctx, r.Connection(), report); unfinished || err != nil {
 		return false, err
 	}
-	return true, Remove(ctx, r.Connection(), id)
+	return true, removeUntidily(ctx, r.Connection(), id)
 }
 
 // idleSince is zero for a session that is at work, or that has a service running.

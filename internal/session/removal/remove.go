@@ -14,6 +14,7 @@ import (
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/internal/workspace/worktree"
 	"github.com/skep/skep/skeptype"
 )
@@ -21,6 +22,14 @@ import (
 // Remove stops a session, swarm or agent, and deletes it with all that it started. Its worktrees' work stays on
 // their branches. If it is interrupted, what is left is refused until a second call has finished the removal.
 func Remove(ctx context.Context, conn runs.Connection, id skeptype.ID) error {
+	if err := removeUntidily(ctx, conn, id); err != nil {
+		return err
+	}
+	return snapshot.Tidy(ctx, conn.Home)
+}
+
+// removeUntidily leaves the content of the snapshots, since finding what no other session needs reads them all.
+func removeUntidily(ctx context.Context, conn runs.Connection, id skeptype.ID) error {
 	h := conn.Home
 	removal, err := findOrMake(h, id)
 	if err != nil {

@@ -7,10 +7,12 @@ import (
 
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/runs"
+	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/swarm/answer"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/internal/workspace/worktree"
 )
 
@@ -47,11 +49,16 @@ func CheckAnswer(
 // If the keeper has not read the request yet, the command never starts.
 func StopCheck(ctx context.Context, run runs.Run, runner commands.Runner, candidate wire.Candidate) error {
 	command := checkCommand(run, candidate)
-	if _, err := runner.Stop(ctx, command, "its agent has ended"); err != nil {
+	exit, err := runner.Stop(ctx, command, "its agent has ended")
+	if err != nil {
 		return err
 	}
-	entry, _, err := Find(run.Home, run.ID)
-	if err != nil {
+	entry, _, entryErr := Find(run.Home, run.ID)
+	scope, scopeErr := session.ScopeForCleanup(run)
+	if err := cmp.Or(entryErr, scopeErr); err != nil {
+		return err
+	}
+	if err := scope.CloseSpan(ctx, snapshot.Call{Owner: run.ID, Key: command.Key}, exit.Ended); err != nil {
 		return err
 	}
 	return restore(ctx, run, entry.Agent.Worktree, command.Key)

@@ -17,6 +17,7 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -85,7 +86,15 @@ func (c itemRunner) runCommand(
 	spec := SwarmCommand(scope, line, dir)
 	spec.Env = append(spec.Env, variables...)
 	c.ShowAction(strings.ToLower(what) + ": " + text.OneLine(scope.Caller.Redact(line), 120))
+	span := snapshot.Call{Owner: c.ID, Key: command.Key, Label: strings.ToLower(what) + ": " + line}
+	scope = scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, dir)
+	if err := scope.BeginSpan(ctx, span, scope.FootprintOf(permission.RunCommand{Line: line, Dir: scope.Dir})); err != nil {
+		return exit, "", err
+	}
 	exit, err = c.commands.Run(ctx, command, spec)
+	if err == nil {
+		err = scope.EndSpan(ctx, span, exit.Ended)
+	}
 	if err != nil {
 		return exit, "", err
 	}
