@@ -22,23 +22,20 @@ func (a *app) chatCommands(root *cobra.Command) *cobra.Command {
 	)
 	root.Use, root.Args = "skep [PROMPT]", cobra.ArbitraryArgs
 	root.RunE = withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
-		if len(args) > 0 && !strings.Contains(args[0], " ") {
-			root.SuggestionsMinimumDistance = 2
-			if like := root.SuggestionsFor(args[0]); !a.outTerm || len(like) > 0 && len(args[0]) > 3 && len(args) < 3 {
-				return wire.Invalidf(`unknown command %q: see "skep %s". A prompt goes in quotes`, args[0],
-					append(like, "--help")[0])
-			}
+		meant := meantCommand(root, args, a.outTerm)
+		if meant != "" || len(args) > 0 && !strings.Contains(args[0], " ") && !a.outTerm {
+			return errUnknownCommand(root, args[0], meant)
 		}
 		options.Prompt = strings.Join(args, " ")
 		if latest {
-			options.Session, err = latestSession(ctx, c, options.Settings.Dir)
+			options.Session, err = latestChat(ctx, c, options.Settings.Dir)
 			if err != nil {
 				return err
 			}
 		}
 		return a.chat(ctx, c, options)
 	})
-	root.Flags().BoolVarP(&latest, "continue", "c", false, "open this directory's latest session")
+	root.Flags().BoolVarP(&latest, "continue", "c", false, "open this directory's latest chat, or else its latest session")
 	addSettingsFlags(root, &options.Settings)
 
 	attach := &cobra.Command{
@@ -56,10 +53,19 @@ func (a *app) chatCommands(root *cobra.Command) *cobra.Command {
 	return attach
 }
 
+// latestChat prefers a chat, since a script may have run in the same directory since the person left it.
+func latestChat(ctx context.Context, c *client.Client, dir string) (client.ID, error) {
+	chats, err := c.ListWith(ctx, client.ListOptions{Limit: 1, Dir: cmp.Or(dir, "."), OnlyChats: true})
+	if err != nil || len(chats) == 0 {
+		return latestSession(ctx, c, dir)
+	}
+	return chats[0].SessionID, nil
+}
+
 func latestSession(ctx context.Context, c *client.Client, dir string) (client.ID, error) {
 	sessions, err := c.ListWith(ctx, client.ListOptions{Limit: 1, Dir: cmp.Or(dir, ".")})
 	if err != nil || len(sessions) == 0 {
-		return "", cmp.Or(err, wire.Invalidf(`this directory has no session yet: "skep" starts one`))
+		return "", cmp.Or(err, wire.Invalidf(`this directory has no session yet: leave out -c to start one`))
 	}
 	return sessions[0].SessionID, nil
 }

@@ -40,6 +40,8 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the command at once.
 	a := &app{console: newConsole()}
+	out := &watchedWriter{Writer: a.out}
+	a.out = out
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -50,14 +52,21 @@ func Main(args []string) int {
 	if ctx.Err() != nil {
 		return int(exitInterrupted)
 	}
+	// A mistyped command makes its flags unknown too, and cobra would complain of those.
+	words := command.Flags().Args()
+	if meant := meantCommand(command, words, false); meant != "" && !a.flagsAreValid {
+		err = errUnknownCommand(command, words[0], meant)
+	}
 	a.notef("skep: %v", err)
 	if !a.flagsAreValid {
 		a.notef("Run \"%s --help\" for usage.", command.CommandPath())
+	} else if !errors.Is(err, client.ErrInvalid) {
+		return int(exitFailed)
 	}
-	if !a.flagsAreValid || errors.Is(err, client.ErrInvalid) {
-		return int(exitUsage)
+	if asksForJSON(args) && !out.used.Load() {
+		_ = printJSON(a.console, usageError{Error: err.Error(), ExitCode: exitUsage})
 	}
-	return int(exitFailed)
+	return int(exitUsage)
 }
 
 func (a *app) root() *cobra.Command {
@@ -87,10 +96,10 @@ func (a *app) root() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	group("Start work:", a.runCommand(), a.chatCommands(root), a.swarmCommand(), a.pipelineCommand(), a.resumeCommand(),
-		a.cronCommand())
+		a.forkCommand(), a.cronCommand())
 	group("Follow and end it:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.waitCommand(), a.stopCommand(),
 		a.rmCommand(), a.pruneCommand(), a.taskCommand())
-	group("Review and land it:", a.diffCommand(), a.reviewCommand(), a.mergeCommand())
+	group("Review and land it:", a.diffCommand(), a.undoCommand(), a.redoCommand(), a.reviewCommand(), a.mergeCommand())
 	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand())
 	group("Operate it:", a.uiCommand(), a.workerCommand(), a.backupCommand())
 	group("Set up:", a.demoCommand(), a.doctorCommand(), a.modelsCommand(), a.mcpCommand(),

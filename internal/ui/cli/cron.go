@@ -59,7 +59,7 @@ func (a *app) cronCreateCommand() *cobra.Command {
 				return wire.Invalidf("give the PROMPT that each fire is to run, or --pipeline FILE")
 			}
 			o.Prompt, err = a.promptFrom(args)
-			if err := cmp.Or(err, a.readSchema(&o)); err != nil {
+			if err := cmp.Or(err, a.readCronSchema(&o)); err != nil {
 				return err
 			}
 			if o.schemaFile != "-" {
@@ -94,7 +94,7 @@ func (a *app) cronEditCommand() *cobra.Command {
 			if o.schemaFile == "none" {
 				o.Schema, o.schemaFile = []byte("none"), ""
 			}
-			if err := cmp.Or(err, a.readSchema(&o)); err != nil {
+			if err := cmp.Or(err, a.readCronSchema(&o)); err != nil {
 				return err
 			}
 			return a.showCron(c.EditCron(ctx, o.CronRequest))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -39,12 +38,8 @@ func (k keptRunsFlag) Set(written string) error {
 	return nil
 }
 
-func (a *app) readSchema(o *cronOptions) error {
-	if o.schemaFile == "" {
-		return nil
-	}
-	schema, err := a.read(o.schemaFile, 1<<20)
-	o.Schema = []byte(cmp.Or(schema, " ")) // An empty file is no schema, and must not pass for none.
+func (a *app) readCronSchema(o *cronOptions) (err error) {
+	o.Schema, err = a.readSchema(o.schemaFile)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -24,6 +25,15 @@ func (c console) source(path string) input.Source {
 		return input.Stream("standard input", c.in)
 	}
 	return input.File(path)
+}
+
+// readSchema is nil for no file. An empty file gives a schema that is refused, and not none.
+func (c console) readSchema(path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	schema, err := c.read(path, 1<<20)
+	return []byte(cmp.Or(schema, " ")), err
 }
 
 // promptFrom joins the words of a prompt. A last word of "-" stands for standard input.

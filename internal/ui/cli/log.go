@@ -132,12 +132,15 @@ func (p *logPrinter) print(message client.Message) {
 	}
 	switch message.Role {
 	case skeptype.RoleUser:
-		p.printf("%s\n", indented("> ", message.Content+imageNote(message)))
+		p.printf("%s\n", indented("> ", message.Content+attachmentNote(message)))
 	case skeptype.RoleTool:
 		p.printf("%s\n", indented("  │ ", message.Content))
 	default:
 		if strings.TrimSpace(message.Content) != "" {
 			p.printf("%s\n", strings.TrimSpace(message.Content))
+		}
+		if message.Interrupted {
+			p.printf("[interrupted]\n")
 		}
 		for _, call := range message.ToolCalls {
 			p.printf("● %s %s", call.Name, call.Summary)
@@ -149,9 +152,12 @@ func indented(prefix, lines string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(lines, "\n"), "\n", "\n"+prefix)
 }
 
-func imageNote(message client.Message) string {
-	if message.Images == 0 {
-		return ""
+func attachmentNote(message client.Message) (note string) {
+	for _, name := range message.Files {
+		note += "\n[file " + name + "]"
 	}
-	return "\n[" + text.Plural(message.Images, "image") + "]"
+	if message.Images > 0 {
+		note += "\n[" + text.Plural(message.Images, "image") + "]"
+	}
+	return note
 }

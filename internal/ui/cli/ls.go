@@ -17,7 +17,10 @@ import (
 const shownSessions = 50
 
 func (a *app) lsCommand() *cobra.Command {
-	var limit int
+	var (
+		limit  int
+		search string
+	)
 	command := &cobra.Command{
 		Use: "ls", Short: "List the sessions, swarms and pipelines, newest first, and how each ended", Args: cobra.NoArgs,
 	}
@@ -28,12 +31,14 @@ func (a *app) lsCommand() *cobra.Command {
 		} else if limit < 0 {
 			return wire.Invalidf("--limit cannot be negative: give 0 for all")
 		}
-		sessions, err := c.ListWith(ctx, client.ListOptions{Limit: limit})
+		sessions, err := c.ListWith(ctx, client.ListOptions{Limit: limit, Search: search})
 		switch {
 		case err != nil:
 			return err
 		case a.json:
 			return printJSON(a.console, sessions)
+		case len(sessions) == 0 && search != "":
+			a.notef("No title, prompt or reply has %q.", search)
 		case len(sessions) == 0:
 			a.notef(`Nothing yet. "skep run PROMPT" starts a session.`)
 		case isOwnLimit && len(sessions) > shownSessions:
@@ -45,6 +50,7 @@ func (a *app) lsCommand() *cobra.Command {
 		return nil
 	})
 	command.Flags().IntVar(&limit, "limit", 0, "list only the newest `N`, or with 0 all (default 50 on a terminal, or else all)")
+	command.Flags().StringVar(&search, "search", "", "list only those with `TEXT` in their title, prompts or replies")
 	return command
 }
 

@@ -76,6 +76,8 @@ func (p *progress) render(event client.Event) {
 			p.lastWait = ""
 			p.line(fmt.Sprintf("● task %s (%s) %s", event.ID, event.Text, event.Status))
 		}
+	case skeptype.EventGoal:
+		p.line("◆ " + event.Text)
 	case skeptype.EventCompacted:
 		if event.ID == p.subject {
 			p.line("● the conversation was compacted")

@@ -16,12 +16,22 @@ import (
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	var stat bool
+	var (
+		stat  bool
+		turns int
+	)
 	command := &cobra.Command{
-		Use: "diff ID", Short: "Show what an agent, or each agent of a swarm, changed in its worktree",
+		Use: "diff ID", Short: "Show what a session, a swarm or an agent has changed, as a unified diff",
+		Long: "Show what a session, a swarm or an agent has changed, as a unified diff.\n\n" +
+			"Each agent that has a worktree has a diff of its own. Other work has one diff, which leaves out what has " +
+			"been undone, and what people and other sessions changed between its calls.",
 		Args: cobra.ExactArgs(1),
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			diffs, err := c.Diff(ctx, client.ID(args[0]))
+			read := c.Diff
+			if turns > 0 {
+				read = func(ctx context.Context, id client.ID) ([]skeptype.Diff, error) { return c.DiffTurns(ctx, id, turns) }
+			}
+			diffs, err := read(ctx, client.ID(args[0]))
 			if err != nil {
 				return err
 			}
@@ -29,6 +39,7 @@ func (a *app) diffCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&stat, "stat", false, "show only the files, and how many lines of each")
+	command.Flags().Var((*countFlag)(&turns), "turns", "show only the work of so many of a session's last prompts")
 	return command
 }
 
@@ -46,10 +57,12 @@ func (a *app) printDiffs(diffs []skeptype.Diff, statOnly bool) error {
 		a.notef("Nothing has been changed.")
 	}
 	for _, diff := range diffs {
-		state := strings.TrimSuffix(fmt.Sprintf("%s, %s", diff.Status, diff.Review), ", ")
-		a.printf("# %s (%s): %s", diff.AgentID, text.OneLine(diff.Item, 80), state)
-		if diff.Note != "" {
-			a.printf("# %s", text.OneLine(diff.Note, 500))
+		if diff.Branch != "" {
+			state := strings.TrimSuffix(fmt.Sprintf("%s, %s", diff.Status, diff.Review), ", ")
+			a.printf("# %s (%s): %s", diff.AgentID, text.OneLine(diff.Item, 80), state)
+		}
+		for note := range strings.Lines(diff.Note) {
+			a.printf("# %s", text.OneLine(note, 500))
 		}
 		if statOnly {
 			a.answer(diff.Stat)

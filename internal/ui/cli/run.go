@@ -12,12 +12,16 @@ import (
 	"github.com/skep/skep/internal/wire"
 )
 
+type runOptions struct {
+	workOptions
+	prompt     client.Prompt
+	images     []string
+	schemaFile string
+	latest     bool
+}
+
 func (a *app) runCommand() *cobra.Command {
-	var (
-		options workOptions
-		prompt  client.Prompt
-		images  []string
-	)
+	var o runOptions
 	command := &cobra.Command{
 		Use:   "run PROMPT [-]",
 		Short: "Give a session one prompt, and print the answer",
@@ -27,35 +31,69 @@ func (a *app) runCommand() *cobra.Command {
 		Example: `  skep run "Why does TestLogin fail?"
   skep run --session fix --permission yolo "Fix it, and run the tests"
   git diff | skep run "Review this" -
+  skep run -c --verify "go test ./..." "Now do the same for the parser"
+  skep run --goal --verify "npm test" --budget 20 --permission auto --detach "Port the tests to Vitest"
   skep run --swarm "Review each package, then summarise"`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			prompt.Text, err = a.promptFrom(args)
-			if err != nil {
-				return err
-			}
-			prompt.Images, err = readImages(images)
-			if err != nil {
-				return err
-			}
-			prompt.Note = a.noteUnreadInput(args, inputWait)
-			if prompt.Note == "" {
-				defer a.noteUnreadInput(args, 0) // A slow program may have printed by then.
-			}
-			prompt.Settings = a.settings(options)
-			prompt.Session = cmp.Or(prompt.Session, client.NewID())
-			return a.work(command.Context(), options, prompt.Session,
-				func(ctx context.Context, c *client.Client) (client.Receipt, error) {
-					return c.Send(ctx, prompt)
-				})
-		},
+		RunE: func(command *cobra.Command, args []string) error { return a.run(command.Context(), o, args) },
 	}
-	command.Flags().StringVar((*string)(&prompt.Session), "session", "",
-		"create or continue the session with this `ID`")
-	command.Flags().BoolVar(&prompt.Swarm, "swarm", false, "have the model favour a swarm for this prompt")
-	command.Flags().StringArrayVar(&images, "image", nil, "show the model an image `FILE`; may be repeated")
-	options.addFlags(command, true)
+	flags := command.Flags()
+	flags.StringVar((*string)(&o.prompt.Session), "session", "", "create or continue the session with this `ID`")
+	flags.BoolVarP(&o.latest, "continue", "c", false, "continue this directory's latest session")
+	flags.BoolVar(&o.prompt.Swarm, "swarm", false, "have the model favour a swarm for this prompt")
+	flags.StringArrayVar(&o.images, "image", nil, "show the model an image `FILE`; may be repeated")
+	flags.StringVar(&o.schemaFile, "schema", "", "a JSON Schema `FILE` that the answer must fit")
+	flags.StringVar(&o.prompt.Verify, "verify", "", "a `COMMAND` that must pass after the answer")
+	flags.Var((*durationFlag)(&o.prompt.Timeout), "timeout", "the working time that the prompt may take (default: no limit)")
+	flags.BoolVar(&o.prompt.Goal, "goal", false,
+		"go on, turn after turn, until --verify passes, or without it until the model says that the goal is met or blocked")
+	o.addFlags(command, true)
+	command.MarkFlagsMutuallyExclusive("continue", "session")
+	command.MarkFlagsMutuallyExclusive("continue", "ephemeral")
 	return command
+}
+
+func (a *app) run(ctx context.Context, o runOptions, words []string) error {
+	prompt, err := a.readPrompt(o, words)
+	if err != nil {
+		return err
+	}
+	if o.schemaFile != "-" {
+		if prompt.Note = a.noteUnreadInput(words, inputWait); prompt.Note == "" {
+			defer a.noteUnreadInput(words, 0) // A slow program may have printed by then.
+		}
+	}
+	prompt.Settings = a.settings(o.workOptions)
+	prompt.Session = cmp.Or(prompt.Session, client.NewID())
+	if o.latest {
+		c, err := newClient("")
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		if prompt.Session, err = latestSession(ctx, c, o.Dir); err != nil {
+			return err
+		}
+	}
+	return a.work(ctx, o.workOptions, prompt.Session, func(ctx context.Context, c *client.Client) (client.Receipt, error) {
+		return c.Send(ctx, prompt)
+	})
+}
+
+// readPrompt reads all that the command line names for the model.
+func (a *app) readPrompt(o runOptions, words []string) (prompt client.Prompt, err error) {
+	prompt = o.prompt
+	if o.schemaFile == "-" && endsWithDash(words) {
+		return prompt, wire.Invalidf("standard input cannot be both the prompt and the schema: put one in a file")
+	}
+	if prompt.Schema, err = a.readSchema(o.schemaFile); err != nil {
+		return prompt, err
+	}
+	if prompt.Text, err = a.promptFrom(words); err != nil {
+		return prompt, err
+	}
+	prompt.Images, err = readImages(o.images)
+	return prompt, err
 }
 
 func readImages(paths []string) (images [][]byte, _ error) {
@@ -102,7 +140,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.Var((*durationFlag)(&request.Timeout), "timeout", "each agent's working time (default: what it had)")
+	flags.Var((*durationFlag)(&request.Timeout), "timeout", "each agent's working time, or a session's (default: what it had)")
+	flags.BoolVar(&request.Goal, "goal", false, "take up a session's latest goal, even if other prompts have come since")
 	flags.BoolVar(&request.All, "all", false, "also run the items that a pilot left")
 	flags.Var((*countFlag)(&request.Concurrency), "concurrency", "a swarm's agents at once, also while it runs")
 	flags.StringVar(&request.Redo, "redo", "", "also rerun the completed agents for which a jq `EXPRESSION` is true")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/sys/jq"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/skeptype"
 )
 
 type statusOptions struct {
@@ -137,12 +139,13 @@ func (a *app) printFields(pairs ...string) {
 
 func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Session) error {
 	last := cmp.Or(s.LastTurn, &client.Turn{})
-	a.printFields("session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor, "title",
-		s.Title, "directory", s.Cwd,
+	a.printFields(append([]string{"session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor,
+		"title", s.Title, "fork of", string(s.ForkOf), "directory", s.Cwd,
 		"model", s.Model, "effort", string(s.Effort), "tier", string(s.Tier), "budget", formatBudget(s.Budget),
 		"permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"),
 		"swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
-		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage)
+		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage,
+	}, goalFields(s.Goal)...)...)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range slices.Concat(s.Agents, s.Swarms, s.Pipelines) {
 		child, err := c.WithMostAgents(client.ViewedAgents).Status(ctx, id)
@@ -169,6 +172,21 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		a.printTasks(tasks)
 	}
 	return err
+}
+
+func goalFields(goal *skeptype.Goal) []string {
+	if goal == nil {
+		return nil
+	}
+	state := fmt.Sprintf("%s, after %s", goal.Status, text.Plural(goal.Turns, "turn"))
+	if goal.Reason != "" {
+		state += ": " + goal.Reason
+	}
+	lastCheck := ""
+	if check := goal.LastCheck; check != nil {
+		lastCheck = check.Time.Local().Format(time.DateTime) + ": " + cmp.Or(text.ClipMiddle(check.Output, 600), "passed")
+	}
+	return []string{"goal", goal.Text, "goal status", state, "check", goal.Verify, "last check", lastCheck}
 }
 
 func (a *app) printSwarmFields(s *client.Swarm) {

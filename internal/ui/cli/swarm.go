@@ -152,12 +152,8 @@ func (a *app) swarmRequest(ctx context.Context, o swarmOptions) (request client.
 		}
 		request.Template = strings.TrimSpace(request.Template)
 	}
-	if o.schemaFile != "" {
-		schema, err := a.read(o.schemaFile, 1<<20)
-		request.Schema = []byte(cmp.Or(schema, " "))
-		if err != nil {
-			return request, err
-		}
+	if request.Schema, err = a.readSchema(o.schemaFile); err != nil {
+		return request, err
 	}
 	if o.from != "" {
 		err = selectItems(ctx, &request, o)
