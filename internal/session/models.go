@@ -31,8 +31,8 @@ func ListModels(ctx context.Context, h home.Home, env config.Env) (all []skeptyp
 		warning = err.Error()
 	}
 	if hasCurrent {
-		if err := known.AskNow(ctx, current); err != nil {
-			warning = fmt.Sprintf("%s did not list its models: %s", current.Address(), current.Redact(err.Error()))
+		if err := askForModels(ctx, known, current); err != nil {
+			warning = err.Error()
 		}
 		endpoints = slices.DeleteFunc(endpoints, func(other config.Endpoint) bool {
 			return other.Provider == current.Provider
@@ -44,13 +44,42 @@ func ListModels(ctx context.Context, h home.Home, env config.Env) (all []skeptyp
 		if i == 0 && hasCurrent && isChosen && !slices.Contains(names, current.Model) {
 			names = slices.Insert(names, 0, current.Model)
 		}
-		for _, name := range names {
-			endpoint.Model = name
-			endpoint.Price = settings.PriceOf(endpoint)
-			all = append(all, reportModel(h, known.Complete(endpoint)))
-		}
+		all = append(all, reportModels(h, settings, known, endpoint, names)...)
 	}
 	return all, warning, nil
+}
+
+// ListOwnModels is ListModels for the shell's own endpoint alone. With an error, it may still know some.
+func ListOwnModels(ctx context.Context, h home.Home, env config.Env) ([]skeptype.Model, error) {
+	settings, err := config.Load(h.Config())
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := settings.Endpoint(env)
+	if err != nil {
+		return nil, err
+	}
+	known := Catalogue(h)
+	err = askForModels(ctx, known, endpoint)
+	return reportModels(h, settings, known, endpoint, known.Names(endpoint)), err
+}
+
+func askForModels(ctx context.Context, known catalogue.Catalogue, endpoint config.Endpoint) error {
+	if err := known.AskNow(ctx, endpoint); err != nil {
+		return fmt.Errorf("%s did not list its models: %s", endpoint.Address(), endpoint.Redact(err.Error()))
+	}
+	return nil
+}
+
+func reportModels(
+	h home.Home, settings config.Config, known catalogue.Catalogue, endpoint config.Endpoint, names []string,
+) (all []skeptype.Model) {
+	for _, name := range names {
+		endpoint.Model = name
+		endpoint.Price = settings.PriceOf(endpoint)
+		all = append(all, reportModel(h, known.Complete(endpoint)))
+	}
+	return all
 }
 
 func reportModel(h home.Home, endpoint config.Endpoint) skeptype.Model {

@@ -1,18 +1,17 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine/webui"
-	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/bill"
 )
 
 // slashCommand is a slash command.
@@ -22,27 +21,33 @@ type slashCommand struct {
 }
 
 func slashCommands() []slashCommand {
+	sessions := func(m *model, query string) tea.Cmd { return m.push(m.sessionPicker(query)) }
+	newSession := func(m *model, _ string) tea.Cmd { return m.switchSession("") }
 	return []slashCommand{
+		{"/diff", "what the last prompt changed; or with session, all of them", (*model).diffCommand},
+		{"/undo", "take back the last prompt and its changes, or the last N", (*model).undoCommand},
+		{"/redo", "take back the last undo", (*model).redoCommand},
+		{"/fork", "go on in a copy of this session, less its last N prompts", (*model).forkCommand},
+		{"/goal", `work until TEXT is met; first --verify "CMD", --budget N`, (*model).goalCommand},
 		{"/swarm", "toggle swarm mode; or on, off, or a PROMPT to fan out", (*model).swarmCommand},
 		{"/agents", "the swarm's agents, or with an ID those of an earlier one", (*model).showAgents},
 		{"/stages", "the pipeline's stages", (*model).stagesCommand},
 		{"/review", "accept, reject or send back a swarm's diffs", (*model).showReview},
 		{"/tasks", "background tasks", func(m *model, _ string) tea.Cmd { return m.push(taskList()) }},
 		{"/crons", "crons", func(m *model, _ string) tea.Cmd { return m.push(cronList(m.backend)) }},
-		{
-			"/sessions", "open another session", func(m *model, _ string) tea.Cmd {
-				return m.push(sessionList(m.backend))
-			},
-		},
 		{"/permission", "set the mode: plan, manual, auto or yolo", (*model).permissionCommand},
 		{"/plan", "toggle plan mode; or a PROMPT to plan", (*model).planCommand},
-		{"/model", "change the model: /model provider/NAME", (*model).modelCommand},
+		{"/model", "pick a model by its price, or give its NAME", (*model).modelCommand},
+		{"/cost", "the tokens and the money that this session has used", (*model).costCommand},
 		{"/compact", "summarise the conversation, to free the model's context", (*model).compactCommand},
-		{
-			"/new", "start a new session; this one goes on", func(m *model, _ string) tea.Cmd {
-				return m.switchSession("")
-			},
-		},
+		{"/copy", "copy the last answer", (*model).copyCommand},
+		{"/export", "save the conversation as Markdown, in a FILE", (*model).exportCommand},
+		{"/init", "have the model write this project's AGENTS.md", (*model).initCommand},
+		{"/sessions", "search, open and rename sessions", sessions},
+		{"/resume", "another name for /sessions", sessions},
+		{"/rename", "give this session a TITLE", (*model).renameCommand},
+		{"/new", "start a new session; this one goes on", newSession},
+		{"/clear", "another name for /new", newSession},
 		{"/ui", "open this session in the Temporal UI", (*model).uiCommand},
 		{"/help", "keys and commands", func(m *model, _ string) tea.Cmd { return m.push(helpPage()) }},
 		{"/exit", "detach", func(*model, string) tea.Cmd { return tea.Quit }},
@@ -76,66 +81,44 @@ func (m *model) swarmCommand(argument string) tea.Cmd {
 		}
 		return m.send(client.Prompt{Text: argument, Swarm: true, Settings: client.Settings{Permission: mode}}, typed)
 	}
-	if m.Session.Permission != client.ModeManual {
-		return start("")
-	}
-	m.dialog = &dialog{
-		title:   "Swarm in manual mode?",
-		body:    "In manual mode, each agent waits for you before it edits a file or runs a command.",
-		choices: modeChoices(start, client.ModeManual, client.ModeAuto, client.ModeYolo),
-		cancel:  func() { m.input.restore(typed) },
-	}
-	return nil
+	return m.askModeFor("Swarm in manual mode?",
+		"In manual mode, each agent waits for you before it edits a file or runs a command.", typed, start)
 }
 
-func modeChoices(pick func(client.Mode) tea.Cmd, modes ...client.Mode) (choices []choice) {
-	about := map[client.Mode]string{
-		client.ModePlan: "only read, until I approve a plan", client.ModeManual: "ask before each edit and command",
-		client.ModeAuto: "edit here, and run commands in the sandbox",
-		client.ModeYolo: "do anything that no rule denies",
-	}
-	for _, mode := range modes {
-		key := string(mode[:1])
-		if mode == client.ModeYolo {
-			key = "!" // In the other dialogs y means "once", so people press it from habit.
-		}
-		label := fmt.Sprintf("%-6s  %s", mode, about[mode])
-		choices = append(choices, choice{key: key, label: label, pick: func(string) tea.Cmd { return pick(mode) }})
-	}
-	return choices
+const initPrompt = `Write this project's AGENTS.md, which coding agents read before they start work here. ` +
+	`If there is one, improve it, and keep what is still true.
+
+First read the README, the build and CI files, any other agents' instructions, and enough code to be sure. ` +
+	`Then give the exact commands to build, lint and test, with how to run one test; where the main parts are; ` +
+	`and the conventions and traps that a newcomer could not guess. ` +
+	`Leave out general advice, and all that a listing of the files shows. Aim for under 60 lines.`
+
+func (m *model) initCommand(more string) tea.Cmd {
+	return m.send(client.Prompt{Text: strings.TrimSpace(initPrompt + "\n\n" + more)}, strings.TrimSpace("/init "+more))
 }
 
-func (m *model) setMode(mode client.Mode) tea.Cmd {
-	return m.configure(client.Settings{Permission: mode}, "The permission mode is "+string(mode)+".")
-}
-
-func (m *model) permissionCommand(mode string) tea.Cmd {
-	if mode != "" {
-		return m.setMode(client.Mode(strings.ToLower(mode)))
-	}
-	m.dialog = &dialog{
-		title: "Permission mode", choices: modeChoices(m.setMode, wire.Modes...),
-		chosen: max(slices.Index(wire.Modes, m.Session.Permission), 0),
-	}
-	return nil
-}
-
-func (m *model) planCommand(prompt string) tea.Cmd {
-	switch {
-	case prompt == "off" || prompt == "" && m.Session.Permission == client.ModePlan:
-		return m.setMode(cmp.Or(m.Session.BeforePlan, client.ModeManual))
-	case prompt == "on" || prompt == "":
-		return m.setMode(client.ModePlan)
-	}
-	return m.send(client.Prompt{Text: prompt, Settings: client.Settings{Permission: client.ModePlan}}, "/plan "+prompt)
-}
-
-func (m *model) modelCommand(name string) tea.Cmd {
-	if name == "" {
-		m.notice = notice{text: "The model is " + m.Session.Model + ". /model provider/NAME changes it."}
+func (m *model) costCommand(string) tea.Cmd {
+	s := m.Session
+	if s.Usage.InputTokens+s.Usage.OutputTokens == 0 {
+		m.notice = notice{text: "This session has used no tokens yet."}
 		return nil
 	}
-	return m.configure(client.Settings{Model: name}, "The model is "+name+" from the next step on.")
+	said := fmt.Sprintf("This session and its agents: %s. %s tokens in (%s), %s out.", bill.Cost(s.Usage),
+		formatTokens(s.Usage.InputTokens), bill.HitRate(s.Usage), formatTokens(s.Usage.OutputTokens))
+	if s.CutOffTokens > 0 {
+		said += fmt.Sprintf(" About %s more went to calls that were cut off.", formatTokens(s.CutOffTokens))
+	}
+	if s.LastTurn != nil && s.LastTurn.Usage.PricedTokens > 0 {
+		said += " The last prompt: " + bill.Cost(s.LastTurn.Usage) + "."
+	}
+	if s.Budget > 0 {
+		said += " Its budget is " + text.Money(s.Budget, string(s.Usage.Currency)) + "."
+	}
+	if s.BudgetTokens > 0 {
+		said += " Its budget is " + formatTokens(s.BudgetTokens) + " tokens."
+	}
+	m.notice = notice{text: said}
+	return nil
 }
 
 func (m *model) compactCommand(string) tea.Cmd {
@@ -172,10 +155,14 @@ func helpPage() screen {
 	lines := []string{
 		"enter        send; during a turn, the model reads it at its next step",
 		"ctrl+j       a new line (also shift+enter, alt+enter)",
+		"!COMMAND     run it yourself; the model sees the output",
+		"@FILE        attach a file or an image",
 		"esc          interrupt the turn; tasks go on",
+		"shift+tab    the next mode: manual, auto or plan",
 		"ctrl+d       detach; everything goes on",
 		"tab          complete; or show the agents, or an approval that was put off",
-		"↑ ↓          earlier prompts",
+		"↑ ↓ ctrl+r   earlier prompts; search them",
+		"ctrl+g       write the prompt in $EDITOR",
 		"pgup pgdown  scroll",
 		"ctrl+o       unfold reasoning and results",
 		"",

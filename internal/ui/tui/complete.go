@@ -47,7 +47,7 @@ func (in *input) complete() {
 	if part, isFile := strings.CutPrefix(strings.ToLower(in.word), "@"); isFile {
 		for _, path := range in.files {
 			if strings.Contains(strings.ToLower(path), part) {
-				in.matches = append(in.matches, match{text: "@" + path})
+				in.matches = append(in.matches, match{text: mentionOf(path)})
 			}
 		}
 		slices.SortStableFunc(in.matches, func(a, b match) int { return len(a.text) - len(b.text) })

@@ -35,6 +35,15 @@ type choice struct {
 	pick       func(written string) tea.Cmd
 }
 
+// offer opens a dialog that took time to prepare. If the person has begun to type since, it waits for a pause, so that
+// it catches no key that was meant for the prompt.
+func (m *model) offer(d *dialog) {
+	m.offered = d
+	if d != nil && m.dialog == nil && (m.input.empty() || m.now.Sub(m.input.typedAt) >= typingPause) {
+		m.dialog, m.offered = d, nil
+	}
+}
+
 func (d *dialog) paste(pasted string) {
 	if d.writing {
 		d.written += pasted

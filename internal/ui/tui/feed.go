@@ -21,11 +21,14 @@ func Connect(c *client.Client) Backend { return clientBackend{c.WithMostAgents(c
 
 type clientBackend struct{ *client.Client }
 
-// listedSessions is how many the list of sessions shows.
-const listedSessions = 200
+func (b clientBackend) Send(ctx context.Context, prompt client.Prompt) (client.Receipt, error) {
+	prompt.Chat = true
+	return b.Client.Send(ctx, prompt)
+}
 
-func (b clientBackend) List(ctx context.Context) ([]client.Session, error) {
-	return b.ListWith(ctx, client.ListOptions{Limit: listedSessions})
+func (b clientBackend) ShowCommand(ctx context.Context, id client.ID, line, output string, settings client.Settings) error {
+	settings.Chat = true
+	return b.Client.ShowCommand(ctx, id, line, output, settings)
 }
 
 func (b clientBackend) Subscribe(id client.ID, handle func(client.Event), topics ...skeptype.Topic) Subscription {
@@ -82,6 +85,7 @@ func (m *model) takeEvents() {
 		switch {
 		case event.Type == skeptype.EventSnapshot || event.Type == skeptype.EventChange:
 			m.accept(m.Apply(event))
+			m.isLoading = false
 		case event.Type == skeptype.EventError:
 			m.notice = notice{text: event.Text, failed: true}
 		case event.Type == skeptype.EventWarning:

@@ -17,6 +17,8 @@ import (
 type input struct {
 	area    textarea.Model
 	pastes  []string // the texts that labels in the field stand for
+	foreign []string // all that was pasted from outside, in which no ! or @ is meant for skep
+	sent    []string // all that was entered here
 	typedAt time.Time
 
 	recalled int // how far back in the history; 0 is the draft
@@ -53,11 +55,14 @@ func pasteLabel(number int, pasted string) string {
 		text.Plural(strings.Count(strings.TrimSuffix(pasted, "\n"), "\n")+1, "line"))
 }
 
+const mostPastedLines, mostPastedBytes = 8, 2000
+
+var lineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // paste sets aside what is long, or what the field would alter, such as a Makefile's tabs.
 func (in *input) paste(pasted string, now time.Time) {
-	const mostLines, mostBytes = 8, 2000
-	pasted = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted)
-	if strings.Count(pasted, "\n") > mostLines || len(pasted) > mostBytes || strings.Contains(pasted, "\t") ||
+	pasted = lineFeeds.Replace(pasted)
+	if strings.Count(pasted, "\n") > mostPastedLines || len(pasted) > mostPastedBytes || strings.Contains(pasted, "\t") ||
 		text.Printable(pasted) != pasted {
 		in.pastes = append(in.pastes, pasted)
 		pasted = pasteLabel(len(in.pastes), pasted)
@@ -66,13 +71,37 @@ func (in *input) paste(pasted string, now time.Time) {
 	in.area.InsertString(pasted)
 }
 
-// take empties the field, and returns its text with what was pasted.
-func (in *input) take() string {
+// pasteFromOutside takes one line for the person's own words, and anything more for someone else's.
+func (in *input) pasteFromOutside(pasted string, now time.Time) {
+	if lines := strings.TrimSpace(lineFeeds.Replace(pasted)); strings.Contains(lines, "\n") || len(lines) > mostPastedBytes {
+		in.foreign = append(in.foreign, lines)
+	}
+	in.paste(pasted, now)
+}
+
+func (in *input) startsWithPaste(typed string) bool {
+	return slices.ContainsFunc(in.foreign, func(pasted string) bool { return strings.HasPrefix(typed, pasted) })
+}
+
+func (in *input) withoutPastes(typed string) string {
+	for _, pasted := range in.foreign {
+		typed = strings.ReplaceAll(typed, pasted, " ")
+	}
+	return typed
+}
+
+// whole is the field's text, with what was pasted in place of its labels.
+func (in *input) whole() string {
 	var labels []string
 	for i, pasted := range in.pastes {
 		labels = append(labels, pasteLabel(i+1, pasted), pasted)
 	}
-	typed := strings.NewReplacer(labels...).Replace(strings.TrimSpace(in.area.Value()))
+	return strings.NewReplacer(labels...).Replace(strings.TrimSpace(in.area.Value()))
+}
+
+// take empties the field, and returns its whole text.
+func (in *input) take() string {
+	typed := in.whole()
 	in.area.Reset()
 	in.recalled, in.matches = 0, nil
 	return typed

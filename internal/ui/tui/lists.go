@@ -3,8 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +11,6 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
-	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -85,29 +82,4 @@ func conversationPage(backend Backend, agent client.Agent) screen {
 			}}
 		},
 	}
-}
-
-// sessionList is read only as it opens.
-func sessionList(backend Backend) screen {
-	sessions := &list[client.Session]{
-		title: "Sessions", keys: "enter open", empty: "There are no sessions yet.",
-		row: func(_ *model, s client.Session, width int) string {
-			where := text.OneLine(filepath.Base(s.Cwd), 20) + s.CreatedAt.Local().Format("  2 Jan 15:04 ")
-			return spread(cell(string(wire.Root(s.SessionID)), 12)+" "+cell(string(cmp.Or(s.Outcome, s.Status)), 16)+
-				text.OneLine(s.Title, 200), faint.Render(where), width)
-		},
-		act: func(m *model, key string, s client.Session) tea.Cmd {
-			if key != "enter" {
-				return nil
-			}
-			return m.switchSession(s.SessionID)
-		},
-	}
-	sessions.header = func(m *model) []string {
-		if rows, _ := sessions.items(m); len(rows) < listedSessions {
-			return nil
-		}
-		return []string{faint.Render(fmt.Sprintf(` The newest %d. "skep ls --limit 0" lists all.`, listedSessions))}
-	}
-	return sessions.readWith(backend.List)
 }

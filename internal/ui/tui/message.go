@@ -19,6 +19,7 @@ import (
 
 const (
 	foldedLines   = 3
+	foldedFailure = 6
 	foldedDiff    = 12
 	unfoldedChars = 20_000
 )
@@ -31,22 +32,37 @@ func (t *theme) message(all []client.Message, index, width int) (lines []string)
 	case message.Origin == skeptype.OriginTask:
 		_, facts, _ := strings.Cut(message.Content, "\n") // The first line is only a heading.
 		lines = []string{faint.Render(cell("◆ "+strings.ReplaceAll(facts, "\n", " · "), width))}
+	case message.Origin == skeptype.OriginCommand:
+		line, output, _ := strings.Cut(strings.TrimPrefix(message.Content, "$ "), "\n")
+		lines = t.shellLines(line, output, width)
+	case message.Origin == skeptype.OriginSkep:
+		lines = paint(faint, faint.Render("◆ "), t.fold(message.Content, foldedLines, func(s string) []string { return wrap(s, width-2) }))
 	case message.Role == skeptype.RoleUser:
 		lines = t.prompt(message.Content, bold, width)
+		if attached := attachmentsOf(message); attached != "" {
+			lines = append(lines, faint.Render("  "+cell(attached, width-2)))
+		}
 	default:
 		lines = t.reasoning(message.Reasoning, width)
 		if strings.TrimSpace(message.Content) != "" {
 			lines = append(lines, paint(plain, "  ", t.markdown(message.Content, width-2))...)
 		}
+		if message.Interrupted && index < len(all)-1 { // At the end, the turn's own line says so.
+			lines = append(lines, faint.Render("  ■ interrupted"))
+		}
 		for position, call := range message.ToolCalls {
-			var result *client.Message
-			if next := index + 1 + position; next < len(all) && all[next].Role == skeptype.RoleTool {
-				result = &all[next]
-			}
-			lines = append(lines, t.call(call, result, width)...)
+			lines = append(lines, t.call(call, resultOf(all, index, position), width)...)
 		}
 	}
 	return append(lines, "")
+}
+
+// resultOf finds that of a reply's call. It is nil until there is one.
+func resultOf(all []client.Message, reply, position int) *client.Message {
+	if next := reply + 1 + position; next < len(all) && all[next].Role == skeptype.RoleTool {
+		return &all[next]
+	}
+	return nil
 }
 
 func (t *theme) prompt(said string, style lipgloss.Style, width int) []string {
@@ -78,6 +94,21 @@ func (t *theme) fold(whole string, most int, render func(string) []string) []str
 	if more := len(lines) - most + strings.Count(whole[len(start):], "\n"); more > 1 || start != whole {
 		return append(lines[:min(most, len(lines))],
 			faint.Render(fmt.Sprintf("… %s more (ctrl+o)", text.Plural(max(more, 1), "line"))))
+	}
+	return lines
+}
+
+// foldToEnd renders the end of a command's output, which is where it says what went wrong.
+func (t *theme) foldToEnd(whole string, most, width int, style lipgloss.Style) []string {
+	whole = strings.TrimRight(whole, "\n")
+	if t.unfolded {
+		return paint(style, "", wrap(text.ClipMiddle(whole, unfoldedChars), width))
+	}
+	end := text.Tail(whole, most*250)
+	lines := paint(style, "", wrap(end, width))
+	if more := len(lines) - most + strings.Count(whole[:len(whole)-len(end)], "\n"); more > 1 || end != whole {
+		return append([]string{faint.Render(fmt.Sprintf("… %s above (ctrl+o)", text.Plural(max(more, 1), "line")))},
+			lines[max(len(lines)-most, 0):]...)
 	}
 	return lines
 }
@@ -121,6 +152,12 @@ func (t *theme) call(call skeptype.ToolCall, result *client.Message, width int) 
 	case !failed && isEdit(call.Name):
 		body = t.fold(editDiff(argumentsOf(call)), foldedDiff, func(s string) []string { return diff(s, inner) })
 	case result == nil:
+	case failed && call.Name == "bash":
+		problem, output, _ := strings.Cut(result.Content, "\n")
+		body = paint(faint, "", wrap(problem, inner))
+		if output != "" {
+			body = append(body, t.foldToEnd(output, foldedFailure, inner, faint)...)
+		}
 	case failed || t.unfolded || call.Name == "ask_user" || call.Name == "bash" && !argumentsOf(call).isTask():
 		body = t.fold(result.Content, foldedLines, func(s string) []string { return paint(faint, "", wrap(s, inner)) })
 	default:
@@ -175,11 +212,11 @@ func resultSummary(result string, width int) []string {
 	return []string{cell(strings.TrimSuffix(of.Status+": "+of.Output, ": "), width)}
 }
 
-// todos is the newest list, while it has something left to do. A long one shows from its first open item.
+// todos is the newest list that was accepted, while it has something left to do. A long one shows from its first open item.
 func todos(messages []client.Message, most, width int) (lines []string) {
-	for _, message := range slices.Backward(messages) {
-		for _, call := range slices.Backward(message.ToolCalls) {
-			if call.Name != "todo" {
+	for index, message := range slices.Backward(messages) {
+		for position, call := range slices.Backward(message.ToolCalls) {
+			if result := resultOf(messages, index, position); call.Name != "todo" || result == nil || result.IsError {
 				continue
 			}
 			open := -1

@@ -16,7 +16,7 @@ import (
 func stageRow(stage skeptype.Stage, width int) string {
 	const nameWidth = 14
 	count := stage.Summary
-	facts := formatProgress(count, stage.Running+stage.Waiting, stage.Total())
+	facts := formatProgress(count, stage.Running+stage.Waiting, 0, stage.Total())
 	if stage.Status == client.Queued {
 		facts = faint.Render("waits for items")
 	} else if stage.Total() == 0 {

@@ -161,7 +161,7 @@ func (r reviewList) diffPage(agent client.SwarmAgent) screen {
 			if i == 0 {
 				return append(paint(faint, "", wrap(text.ClipMiddle(cmp.Or(agent.Error, agent.Output), 600), m.width)), "")
 			}
-			return diff(text.ClipMiddle(lines[i-1], unfoldedChars), m.width)
+			return patchLine(lines[i-1], m.width)
 		}}
 	}
 	shown.act = func(m *model, key string) tea.Cmd {

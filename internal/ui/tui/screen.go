@@ -2,12 +2,14 @@ package tui
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
 )
 
@@ -100,8 +102,29 @@ type list[T any] struct {
 	header func(m *model) []string // may be nil
 	row    func(m *model, item T, width int) string
 	act    func(m *model, key string, item T) tea.Cmd
+	// idOf, if it is set, keeps the choice on its row while the rows change places.
+	idOf func(T) client.ID
 
 	chosen, first, height int
+	chosenID              client.ID
+}
+
+// followChoice finds the chosen row again.
+func (l *list[T]) followChoice(rows []T) {
+	if l.idOf == nil {
+		return
+	}
+	if place := slices.IndexFunc(rows, func(row T) bool { return l.idOf(row) == l.chosenID }); place >= 0 {
+		l.chosen = place
+	}
+}
+
+// choose moves the choice, within the rows.
+func (l *list[T]) choose(rows []T, place int) {
+	l.chosen = max(min(place, len(rows)-1), 0)
+	if l.idOf != nil && len(rows) > 0 {
+		l.chosenID = l.idOf(rows[l.chosen])
+	}
 }
 
 // readWith has the list get its rows by a call.
@@ -132,7 +155,8 @@ func (l *list[T]) view(m *model, height int) []string {
 		return append(lines, "", faint.Render(" "+why))
 	}
 	l.height = max(height-len(lines), 1)
-	l.chosen = max(min(l.chosen, len(rows)-1), 0)
+	l.followChoice(rows)
+	l.choose(rows, l.chosen)
 	l.first = max(min(l.first, l.chosen), l.chosen-l.height+1)
 	for i := l.first; i < min(l.first+l.height, len(rows)); i++ {
 		if row := l.row(m, rows[i], m.width-1); i == l.chosen {
@@ -150,7 +174,8 @@ func (l *list[T]) key(m *model, name string) tea.Cmd {
 		"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -l.height, "pgdown": l.height, "home": -len(rows),
 		"end": len(rows),
 	}
-	l.chosen = max(min(l.chosen+steps[name], len(rows)-1), 0)
+	l.followChoice(rows)
+	l.choose(rows, l.chosen+steps[name])
 	if len(rows) == 0 {
 		return nil
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"charm.land/huh/v2"
 
@@ -23,11 +25,16 @@ func SetUp(ctx context.Context, c *client.Client) error {
 	}
 	var choice config.Choice
 	for trouble := "No model is set up yet."; ; {
-		if err := setUpForm(&choice, trouble).RunWithContext(ctx); err != nil {
+		err := endpointForm(&choice, trouble).RunWithContext(ctx)
+		if err == nil {
+			fmt.Println("Asking it for its models…")
+			err = modelForm(ctx, c, &choice)
+		}
+		if err != nil {
 			return wire.Invalidf(`no model was set up: run "skep" again, or see "skep doctor" for the variables`)
 		}
 		fmt.Println("Checking it with one tool call…")
-		err := c.CheckModel(ctx, client.Settings{Env: append(os.Environ(), choice.Env()...)})
+		err = c.CheckModel(ctx, client.Settings{Env: append(os.Environ(), choice.Env()...)})
 		if err == nil {
 			return choice.Save(h.Config())
 		}
@@ -35,12 +42,10 @@ func SetUp(ctx context.Context, c *client.Client) error {
 	}
 }
 
-func setUpForm(choice *config.Choice, trouble string) *huh.Form {
+func endpointForm(choice *config.Choice, trouble string) *huh.Form {
 	var providers []huh.Option[string]
-	defaults := map[string]string{}
 	for _, preset := range config.Presets() {
 		providers = append(providers, huh.NewOption(preset.Provider, preset.Provider))
-		defaults[preset.Provider] = preset.Model
 	}
 	if choice.BaseURL == "" {
 		choice.Provider = cmp.Or(choice.Provider, providers[0].Value)
@@ -51,12 +56,54 @@ func setUpForm(choice *config.Choice, trouble string) *huh.Form {
 			&choice.Provider)),
 		huh.NewGroup(huh.NewInput().Title("Address").Placeholder("http://127.0.0.1:8080/v1").Value(&choice.BaseURL)).
 			WithHideFunc(func() bool { return choice.Provider != "" }),
-		huh.NewGroup(
-			huh.NewInput().Title("Model").PlaceholderFunc(func() string {
-				return defaults[choice.Provider]
-			}, &choice.Provider).Value(&choice.Model),
-			huh.NewInput().Title("Key, if it needs one").Description(
-				"Kept in skep's home, which only you can read.").EchoMode(huh.EchoModePassword).Value(&choice.Key),
-		),
+		huh.NewGroup(huh.NewInput().Title("Key, if it needs one").Description(
+			"Kept in skep's home, which only you can read.").EchoMode(huh.EchoModePassword).Value(&choice.Key)),
 	)
+}
+
+// modelForm offers the endpoint's models, and takes any other name too.
+func modelForm(ctx context.Context, c *client.Client, choice *config.Choice) error {
+	usual := ""
+	for _, preset := range config.Presets() {
+		if preset.Provider == choice.Provider {
+			usual = preset.Model
+		}
+	}
+	offered, trouble := modelsAt(ctx, c, *choice)
+	picked := ""
+	if len(offered) > 0 {
+		picked = offered[max(slices.IndexFunc(offered, func(o huh.Option[string]) bool { return o.Value == usual }), 0)].Value
+	}
+	err := huh.NewForm(
+		huh.NewGroup(huh.NewSelect[string]().Title("Model").Description(trouble).Value(&picked).Height(12).
+			Options(append(offered, huh.NewOption("another, by its name", ""))...)).WithHide(len(offered) == 0),
+		huh.NewGroup(huh.NewInput().Title("The model's name").Description(trouble).Placeholder(usual).Value(&choice.Model)).
+			WithHideFunc(func() bool { return picked != "" }),
+	).RunWithContext(ctx)
+	choice.Model = cmp.Or(picked, choice.Model)
+	return err
+}
+
+// modelsAt asks an endpoint for its models. The second result says why the list may lack some.
+func modelsAt(ctx context.Context, c *client.Client, at config.Choice) (offered []huh.Option[string], trouble string) {
+	at.Model = "any" // An endpoint is chosen only together with a model.
+	known, err := c.EndpointModels(ctx, client.Settings{Env: append(os.Environ(), at.Env()...)})
+	if err != nil {
+		trouble = text.OneLine(err.Error(), 300)
+	}
+	for _, each := range known {
+		name := each.Name
+		if at.Provider != "" {
+			name = strings.TrimPrefix(name, at.Provider+"/")
+		}
+		label := text.OneLine(name, 100)
+		if price := each.Price; price != nil {
+			label += fmt.Sprintf("  (%s in, %s out, for a million tokens)", text.Money(price.Input, string(price.Currency)),
+				text.Money(price.Output, string(price.Currency)))
+		}
+		if text.Printable(name) == name && !strings.Contains(name, "\n") { // It is saved as a line of a file.
+			offered = append(offered, huh.NewOption(label, name))
+		}
+	}
+	return offered, trouble
 }

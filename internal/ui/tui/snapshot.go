@@ -31,22 +31,14 @@ func (s snapshot) showsPipeline() bool {
 	return s.Swarm == nil || wire.CallOf(s.Pipeline.PipelineID) > wire.CallOf(s.Swarm.SwarmID)
 }
 
-// history lists the person's own prompts.
-func (s snapshot) history() (prompts []string) {
-	for _, message := range s.Conversation.Messages {
-		if message.Origin == skeptype.OriginPerson {
-			prompts = append(prompts, message.Content)
-		}
-	}
-	return prompts
-}
-
 // accept moves on to a newer snapshot, and rings the bell if work has ended or has come to need the person.
 func (m *model) accept(state skeptype.Snapshot) {
 	state.Session = cmp.Or(state.Session, m.Session)
 	next := snapshot{state}
 	messages := len(next.Conversation.Messages)
 	hasAnswered := m.busy() && messages > 0 || m.Session.SessionID != "" && messages > len(m.Conversation.Messages)
+	isOwnCommand := messages > 0 && next.Conversation.Messages[messages-1].Origin == skeptype.OriginCommand
+	hasAnswered = hasAnswered && !m.isRewinding && (!isOwnCommand || m.Conversation.InTurn)
 	hasEnded := !next.busy() && (hasAnswered || m.swarming() || m.runsPipeline())
 	m.ringBell = m.ringBell || hasEnded || len(next.Approvals) > 0 && len(m.Approvals) == 0
 	m.snapshot = next

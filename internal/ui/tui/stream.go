@@ -12,6 +12,8 @@ import (
 type stream struct {
 	began           time.Time
 	text, reasoning []byte
+	// wasStopped says that the conversation is about to get the text, as an interrupted reply.
+	wasStopped bool
 }
 
 func (s *stream) take(event client.Event) {
@@ -23,7 +25,9 @@ func (s *stream) take(event client.Event) {
 	case skeptype.EventStep:
 		*s = stream{began: event.Time}
 	case skeptype.EventTurnEnded:
-		if event.Status != client.Completed {
+		if event.Status == client.Aborted || event.Status == client.TimedOut {
+			s.reasoning, s.wasStopped = nil, true
+		} else if event.Status != client.Completed {
 			*s = stream{}
 		}
 	}
@@ -33,7 +37,7 @@ func (s *stream) take(event client.Event) {
 func (s *stream) isAhead(messages []client.Message) bool {
 	for _, message := range slices.Backward(messages) {
 		if message.Role == skeptype.RoleAssistant {
-			return message.Time.Before(s.began)
+			return message.Time.Before(s.began) && !(s.wasStopped && message.Interrupted)
 		}
 	}
 	return true

@@ -27,6 +27,9 @@ type agentLook struct {
 	rank  int
 }
 
+// ordinaryRank is the first of an agent that needs nobody.
+const ordinaryRank = 3
+
 func lookOf(agent client.Agent, now time.Time) agentLook {
 	switch {
 	case agent.WaitCause == skeptype.WaitApproval:
@@ -88,26 +91,33 @@ func timeLeft(swarm client.Swarm) (left time.Duration, known bool) {
 
 func swarmHeader(swarm client.Swarm, width int) []string {
 	count, agents := swarm.Summary, len(swarm.Agents)+swarm.Omitted
-	running := 0
-	for _, agent := range swarm.Agents {
-		if agent.Status == client.Running || agent.Status == client.Waiting {
-			running++
-		}
-	}
-	facts := formatProgress(count, running, agents) + " · " + formatDuration(time.Duration(swarm.DurationMS)*time.Millisecond)
+	running, toApprove := countAtWork(swarm.Agents)
+	facts := formatProgress(count, running, toApprove, agents) + " · " + formatDuration(time.Duration(swarm.DurationMS)*time.Millisecond)
 	if left, known := timeLeft(swarm); known {
 		facts += " · about " + formatDuration(left) + " left"
 	}
 	return []string{" " + progressBar(count, agents, min(max(width-ansi.StringWidth(facts)-3, 4), width/3)) + " " + facts}
 }
 
-func formatProgress(count skeptype.Summary, running, agents int) string {
+// countAtWork counts the agents that wait for a person apart from those that need nobody.
+func countAtWork(agents []client.SwarmAgent) (running, toApprove int) {
+	for _, agent := range agents {
+		if agent.WaitCause == skeptype.WaitApproval {
+			toApprove++
+		} else if agent.Status == client.Running || agent.Status == client.Waiting {
+			running++
+		}
+	}
+	return running, toApprove
+}
+
+func formatProgress(count skeptype.Summary, running, toApprove, agents int) string {
 	facts := fmt.Sprintf("%d/%d", count.Completed+count.Failed+count.Aborted, agents)
 	for _, fact := range []struct {
 		count int
 		label string
 		style lipgloss.Style
-	}{{running, "running", accent}, {count.Failed, "failed", bad}, {count.Aborted, "aborted", plain}} {
+	}{{toApprove, "to approve", asking}, {count.Failed, "failed", bad}, {running, "running", accent}, {count.Aborted, "aborted", plain}} {
 		if fact.count > 0 {
 			facts += " · " + fact.style.Render(fmt.Sprint(fact.count, " ", fact.label))
 		}
@@ -131,15 +141,25 @@ func omissionLine(swarm *client.Swarm, command string) []string {
 		swarm.Total(), command, swarm.SwarmID))}
 }
 
+// urgentFirst puts first the agents that need a person. The others keep their order, so that rows do not jump about.
+func urgentFirst(agents []client.SwarmAgent, now time.Time) []client.SwarmAgent {
+	var ranked [ordinaryRank + 1][]client.SwarmAgent
+	for _, agent := range agents {
+		rank := min(lookOf(agent.Agent, now).rank, ordinaryRank)
+		ranked[rank] = append(ranked[rank], agent)
+	}
+	return slices.Concat(ranked[:]...)
+}
+
 // swarmPanel sits under the chat. If not all agents fit, it has those that most need a look.
 func swarmPanel(swarm client.Swarm, now time.Time, width, most int) []string {
 	lines := append([]string{spread(bold.Render(" Swarm: "+text.OneLine(swarm.Description, 200)),
 		faint.Render("tab: all agents "), width)}, swarmHeader(swarm, width)...)
 	var ranked [6][]int
 	for i := range swarm.Agents {
-		rank := 0
-		if len(swarm.Agents) > most-len(lines) {
-			rank = lookOf(swarm.Agents[i].Agent, now).rank
+		rank := lookOf(swarm.Agents[i].Agent, now).rank
+		if len(swarm.Agents) <= most-len(lines) {
+			rank = min(rank, ordinaryRank)
 		}
 		ranked[rank] = append(ranked[rank], i)
 	}
@@ -155,6 +175,7 @@ func (m *model) showAgents(id string) tea.Cmd {
 	agents := &list[client.SwarmAgent]{
 		title: "Agents", keys: "enter open · s stop · r resume the failed",
 		empty: "This session has started no agents.",
+		idOf:  func(agent client.SwarmAgent) client.ID { return agent.AgentID },
 		row:   func(m *model, agent client.SwarmAgent, width int) string { return agentRow(agent, m.now, width) },
 	}
 	shown := &m.Snapshot
@@ -162,15 +183,15 @@ func (m *model) showAgents(id string) tea.Cmd {
 		agents.own = &ownFeed{feed: subscribe(m.backend, client.ID(id), skeptype.TopicAgents)}
 		agents.read, shown = requireSwarm(client.ID(id)), &agents.own.Snapshot
 	}
-	agents.items = func(*model) ([]client.SwarmAgent, bool) {
+	agents.items = func(m *model) ([]client.SwarmAgent, bool) {
 		if id != "" && shown.Swarm == nil {
 			return nil, false
 		}
-		return agentsOf(*shown), true
+		return urgentFirst(agentsOf(*shown), m.now), true
 	}
 	agents.header = func(m *model) []string {
 		if shown.Swarm == nil {
-			return nil
+			return countAgents(agentsOf(*shown))
 		}
 		agents.title = "Swarm: " + shown.Swarm.Description
 		return append(swarmHeader(*shown.Swarm, m.width), omissionLine(shown.Swarm, "status")...)
@@ -187,6 +208,26 @@ func (m *model) showAgents(id string) tea.Cmd {
 		return nil
 	}
 	return m.push(agents)
+}
+
+// countAgents heads a list of those that belong to no swarm.
+func countAgents(agents []client.SwarmAgent) []string {
+	if len(agents) == 0 {
+		return nil
+	}
+	var count skeptype.Summary
+	for _, agent := range agents {
+		switch agent.Status {
+		case client.Completed:
+			count.Completed++
+		case client.Failed, client.TimedOut:
+			count.Failed++
+		case client.Aborted:
+			count.Aborted++
+		}
+	}
+	running, toApprove := countAtWork(agents)
+	return []string{" " + formatProgress(count, running, toApprove, len(agents))}
 }
 
 // requireSwarm says so if an id names no swarm, where a subscription would wait for one in silence.

@@ -21,14 +21,23 @@ type Backend interface {
 	TaskOutput(context.Context, client.ID) (client.TaskOutput, error)
 	Crons(context.Context) ([]client.Cron, error)
 	CronHistory(context.Context, client.CronID) (client.CronHistory, error)
-	List(context.Context) ([]client.Session, error)
+	ListWith(context.Context, client.ListOptions) ([]client.Session, error)
+	Conversation(context.Context, client.ID, client.Conversation) (client.Conversation, error)
 	Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription
 	Diff(context.Context, client.ID) ([]skeptype.Diff, error)
+	DiffTurns(context.Context, client.ID, int) ([]skeptype.Diff, error)
+	Models(context.Context, client.Settings) ([]skeptype.Model, string, error)
+	CheckModel(context.Context, client.Settings) error
 	EnginePID() int
 	UI(context.Context, client.ID) (string, error)
 
 	Send(context.Context, client.Prompt) (client.Receipt, error)
 	Configure(context.Context, client.ID, client.Settings) error
+	ShowCommand(ctx context.Context, id client.ID, line, output string, settings client.Settings) error
+	Undo(context.Context, client.ID, client.UndoOptions) (skeptype.Undo, error)
+	Redo(context.Context, client.ID, client.RedoOptions) (skeptype.Undo, error)
+	Fork(context.Context, client.ID, client.ForkOptions) (client.Receipt, error)
+	Rename(client.ID, string) error
 	Interrupt(context.Context, client.ID) error
 	Compact(context.Context, client.ID) error
 	Stop(context.Context, client.ID) error
@@ -54,6 +63,7 @@ func Run(ctx context.Context, backend Backend, options Options) (client.ID, erro
 		return "", err
 	}
 	_, err = tea.NewProgram(m, tea.WithContext(ctx), tea.WithFPS(120)).Run()
+	m.stopCommands()
 	select {
 	case <-m.lastAction: // What was typed must reach the session before the program exits.
 	case <-ctx.Done():
@@ -84,12 +94,18 @@ type model struct {
 	notice   notice
 	ringBell bool
 
+	isLoading   bool // The session's first snapshot has not come.
+	isRewinding bool
+	commands    []*shellCommand // the person's own, which are running or waiting to
+	switching   modeSwitch
+
 	lastAction chan struct{} // closed when it has ended
 
 	input     input
 	chat      transcript
 	screens   []screen // over the chat; the last shows
 	dialog    *dialog
+	offered   *dialog                    // waits for its turn
 	deferred  map[client.ApprovalID]bool // put off with Esc
 	answering int
 }
@@ -148,14 +164,16 @@ func (m *model) open(id client.ID) error {
 	for len(m.screens) > 0 {
 		m.pop()
 	}
+	m.stopCommands()
+	m.commands, m.switching, m.isRewinding = nil, modeSwitch{}, false
 	m.id = id
-	m.exists = exists
+	m.exists, m.isLoading = exists, exists
 	m.snapshot = snapshot{skeptype.Snapshot{Session: &preview}}
 	m.feed = subscribe(m.backend, id, skeptype.TopicSession, skeptype.TopicConversation,
 		skeptype.TopicApprovals, skeptype.TopicTasks, skeptype.TopicAgents)
 	m.stream = stream{}
 	m.chat = transcript{}
-	m.dialog = nil
+	m.dialog, m.offered = nil, nil
 	m.notice = notice{}
 	m.sending = nil
 	m.deferred, m.answering = map[client.ApprovalID]bool{}, 0
@@ -187,12 +205,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.BackgroundColorMsg:
 		m.theme = newTheme(msg.IsDark())
 	case tea.KeyPressMsg:
-		cmd = m.onKey(msg)
+		if msg.String() != "shift+tab" {
+			cmd = m.settleMode()
+		}
+		cmd = tea.Batch(cmd, m.onKey(msg))
 	case tea.PasteMsg:
 		if m.dialog != nil {
 			m.dialog.paste(msg.Content)
 		} else if len(m.screens) == 0 {
-			m.input.paste(msg.Content, m.now)
+			m.input.pasteFromOutside(msg.Content, m.now)
+		} else if field, isTypist := m.screens[len(m.screens)-1].(typist); isTypist {
+			field.typeText(msg.Content)
 		}
 	}
 	return m, cmd
@@ -204,8 +227,12 @@ func (m *model) onTick(now time.Time) tea.Cmd {
 	if m.engine.observe(m.backend.EnginePID()) && m.busy() {
 		m.notice = notice{text: "The engine was restarted. The work goes on from its last step."}
 	}
+	m.offer(m.offered)
 	m.syncApprovalDialog()
 	cmds := []tea.Cmd{tick(), m.refreshScreen()}
+	if m.now.Sub(m.switching.pressed) >= modePause {
+		cmds = append(cmds, m.settleMode())
+	}
 	if m.ringBell {
 		m.ringBell, cmds = false, append(cmds, tea.Raw("\a"))
 	}
@@ -226,13 +253,21 @@ func (m *model) onKey(key tea.KeyPressMsg) tea.Cmd {
 		return nil
 	case m.dialog != nil:
 		return m.onDialogKey(key)
-	case len(m.screens) > 0 && (name == "esc" || name == "q" || name == "ctrl+c" || name == "tab"):
-		m.pop()
-		return nil
 	case len(m.screens) > 0:
-		return m.screens[len(m.screens)-1].key(m, name)
+		return m.onScreenKey(m.screens[len(m.screens)-1], key)
 	}
 	return m.onChatKey(key)
+}
+
+func (m *model) onScreenKey(top screen, key tea.KeyPressMsg) tea.Cmd {
+	if field, isTypist := top.(typist); isTypist && field.typeKey(key) {
+		return nil
+	}
+	if name := key.String(); name != "esc" && name != "q" && name != "ctrl+c" && name != "tab" {
+		return top.key(m, name)
+	}
+	m.pop()
+	return nil
 }
 
 func (m *model) onChatKey(key tea.KeyPressMsg) tea.Cmd {
@@ -242,9 +277,19 @@ func (m *model) onChatKey(key tea.KeyPressMsg) tea.Cmd {
 	}
 	switch {
 	case name == "enter" && !m.input.empty():
-		return m.submit(m.input.take())
+		typed := m.input.take()
+		m.input.sent = append(m.input.sent, typed)
+		return m.submit(typed)
 	case name == "ctrl+c" && !m.input.empty():
 		m.input.take()
+	case name == "shift+tab" && !m.isLoading:
+		m.cycleMode()
+	case name == "ctrl+r":
+		return m.push(m.historyPicker())
+	case name == "ctrl+g":
+		return m.openEditor()
+	case (name == "esc" || name == "ctrl+c") && len(m.commands) > 0:
+		m.stopCommands()
 	case (name == "esc" || name == "ctrl+c") && m.busy():
 		return m.interrupt()
 	case name == "ctrl+c":

@@ -12,6 +12,7 @@ import (
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/ui/bill"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -63,6 +64,9 @@ func (m *model) chatLines(room int) []string {
 	} else if m.dialog == nil {
 		pinned = todos(m.Conversation.Messages, room/3, m.width)
 	}
+	if m.pursuesGoal() {
+		pinned = append(pinned, goalLine(*m.Session.Goal, m.width))
+	}
 	if line := m.activity(); line != "" {
 		pinned = append(pinned, line)
 	}
@@ -84,20 +88,25 @@ func (m *model) pendingLines() (lines []string) {
 			lines = append(lines, paint(plain, "  ", m.theme.streamingMarkdown(said, m.width-2))...)
 		}
 	}
+	for _, command := range m.commands {
+		lines = append(lines, m.theme.shellLines(command.line, command.output(), m.width)...)
+	}
 	for _, unread := range slices.Concat(m.Conversation.Unread, m.sending) {
 		lines = append(lines, m.theme.prompt(unread, faint, m.width)...)
 	}
 	switch turn := m.Session.LastTurn; {
-	case len(lines) > 0:
+	case len(lines) > 0 || m.isLoading:
 	case turn != nil && turn.Status == client.Aborted:
-		return []string{warning.Render("■ Interrupted.")}
+		return append([]string{warning.Render("■ Interrupted.")}, goalEnding(m.Session)...)
 	case turn != nil && turn.Status != client.Completed:
-		return paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2))
+		return append(paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2)), goalEnding(m.Session)...)
+	case turn != nil && turn.GoalStatus != "":
+		return goalEnding(m.Session)
 	case len(m.Conversation.Messages) == 0 && m.Swarm == nil && m.Pipeline == nil:
 		return []string{
 			"", bold.Render("  skep") + faint.Render("  in "+text.OneLine(m.Session.Cwd, 200)), "",
 			"  Say what you want done. The work goes on if you close the terminal.",
-			faint.Render("  /swarm PROMPT fans it out · @ names a file · /help has the rest"),
+			faint.Render("  @ attaches a file · ! runs a command · /swarm fans out · /help has the rest"),
 		}
 	}
 	return lines
@@ -105,6 +114,10 @@ func (m *model) pendingLines() (lines []string) {
 
 func (m *model) activity() string {
 	switch {
+	case m.isLoading:
+		return accent.Render(spinner(m.now) + " Loading " + text.OneLine(string(wire.Root(m.id)), 64) + "…")
+	case len(m.commands) > 0:
+		return accent.Render(spinner(m.now)+" Running your command") + faint.Render(" · esc stops it")
 	case m.engine.down && m.exists:
 		return bad.Render("✗ The engine is down. Starting another…")
 	case len(m.deferred) > 0 && m.dialog == nil:
@@ -149,6 +162,9 @@ func (m *model) spending() []string {
 }
 
 func (m *model) statusLine() string {
+	if m.isLoading {
+		return ""
+	}
 	running := 0
 	for _, task := range m.Tasks {
 		if !task.Status.Ended() {
@@ -156,14 +172,14 @@ func (m *model) statusLine() string {
 		}
 	}
 	mode := map[client.Mode]lipgloss.Style{client.ModePlan: accent, client.ModeAuto: good,
-		client.ModeYolo: bad}[m.Session.Permission]
+		client.ModeYolo: bad}[m.mode()]
 	swarm := faint.Render("swarm off")
 	if m.Session.SwarmMode == client.SwarmManual || m.Session.SwarmMode == client.SwarmTask {
 		swarm = warning.Render(map[client.SwarmMode]string{client.SwarmManual: "swarm on",
 			client.SwarmTask: "swarm task"}[m.Session.SwarmMode])
 	}
 	parts := []string{
-		mode.Render(string(m.Session.Permission)), swarm,
+		mode.Render(string(m.mode())), swarm,
 		faint.Render(fmt.Sprintf("context %d%%", 100*m.Conversation.Context/max(m.Session.ContextWindow, 1))),
 	}
 	for _, said := range m.spending() {

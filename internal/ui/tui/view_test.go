@@ -31,6 +31,7 @@ type recorder struct {
 	changes []client.Settings
 	prompts []client.Prompt
 	stopped []client.ID
+	undos   []client.UndoOptions
 }
 
 func (*recorder) Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription {
@@ -83,11 +84,27 @@ func (m *model) press(keys string) {
 		if r >= ' ' {
 			key.Text = string(r)
 		}
-		before := m.lastAction
-		if _, cmd := m.Update(key); m.lastAction != before {
-			m.Update(cmd())
-		}
+		m.pressKey(key)
 	}
+}
+
+func (m *model) pressKey(key tea.KeyPressMsg) {
+	before := m.lastAction
+	if _, cmd := m.Update(key); m.lastAction != before {
+		m.await(cmd)
+	}
+}
+
+// await runs a command, and gives the loop its result.
+func (m *model) await(cmd tea.Cmd) {
+	result := cmd()
+	if batch, isBatch := result.(tea.BatchMsg); isBatch {
+		for _, each := range batch {
+			m.await(each)
+		}
+		return
+	}
+	m.Update(result)
 }
 
 func (m *model) shown() string {
@@ -189,6 +206,9 @@ var scenes = map[string]func(*model){
 	"agents":          opens("/agents"),
 	"tasks":           opens("/tasks"),
 	"help":            opens("/help"),
+	"undo":            offersUndo,
+	"goal":            pursuing,
+	"models":          picksAModel,
 	"swarm-in-manual": func(m *model) { m.press("/swarm Review each package\r") },
 	"approval": asks(client.Approval{ApprovalID: "s.s1.5.q1", AgentID: "s.s1.5", Kind: skeptype.AskCall,
 		Tool: "edit_file", Reason: "permission mode manual asks before changing a file",
@@ -325,7 +345,7 @@ func TestAListTakesKeysBeforeItsFirstReadingOrSaysThatItIsReading(t *testing.T) 
 	chatting(m)
 	swarming(m)
 	m.press("/tasks\rs\x1b\tjjs\x1b")
-	assert.Equal(t, []client.ID{"s.t9", wire.MemberID("s.s1", 2)}, backend.stopped)
+	assert.Equal(t, []client.ID{"s.t9", wire.MemberID("s.s1", 1)}, backend.stopped)
 	m.press("/sessions\r")
 	assert.Contains(t, m.shown(), "Reading…")
 }

@@ -1,0 +1,124 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/skeptype"
+)
+
+// goalFlag matches one at the start of a goal. Only its value is read as a shell would, since a goal may have any quotes.
+var goalFlag = regexp.MustCompile(`^(--[a-z-]+)[= ]\s*(?:"([^"]*)"|'([^']*)'|(\S+))\s*`)
+
+func parseGoal(argument string) (prompt client.Prompt, err error) {
+	prompt.Goal = true
+	for strings.HasPrefix(argument, "--") {
+		flag := append(goalFlag.FindStringSubmatch(argument), make([]string, 5)...)
+		value := flag[2] + flag[3] + flag[4]
+		switch flag[1] {
+		case "--verify":
+			prompt.Verify = value
+		case "--budget":
+			prompt.Budget, err = strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
+		case "--budget-tokens":
+			prompt.BudgetTokens, err = strconv.Atoi(value)
+		default:
+			return prompt, errors.New(`before its text, /goal takes only --verify "COMMAND", --budget AMOUNT and --budget-tokens N`)
+		}
+		if err != nil || flag[1] != "--verify" && !(prompt.Budget+float64(prompt.BudgetTokens) > 0) {
+			return prompt, fmt.Errorf("%s takes a number above zero", flag[1])
+		}
+		argument = argument[len(flag[0]):]
+	}
+	if strings.Contains(argument, " --verify") {
+		return prompt, errors.New(`--verify goes before the goal, as in /goal --verify "make test" Fix the tests`)
+	}
+	prompt.Text = argument
+	return prompt, nil
+}
+
+func (m *model) goalCommand(argument string) tea.Cmd {
+	typed := strings.TrimSpace("/goal " + argument)
+	prompt, err := parseGoal(argument)
+	word := strings.ToLower(prompt.Text)
+	switch {
+	case err != nil:
+		m.input.restore(typed)
+		m.fail(err)
+	case argument == "" || word == "status":
+		m.notice = notice{text: describeGoal(m.Session.Goal)}
+	case slices.Contains([]string{"pause", "stop", "cancel", "clear"}, word) && m.pursuesGoal():
+		return m.interrupt()
+	case slices.Contains([]string{"pause", "stop", "cancel", "clear"}, word):
+		m.notice = notice{text: "No goal is being worked on."}
+	case word == "resume":
+		return m.resumeGoal(prompt)
+	default:
+		return m.askModeFor("A goal in manual mode?", "In manual mode, the work waits for you before each edit and command.", typed,
+			func(mode client.Mode) tea.Cmd {
+				prompt.Permission = mode
+				return m.send(prompt, typed)
+			})
+	}
+	return nil
+}
+
+func (m *model) resumeGoal(asked client.Prompt) tea.Cmd {
+	if m.Session.Goal == nil || asked.Verify != "" {
+		m.fail(errors.New("/goal resume takes up this session's goal with the check that it had: /goal TEXT sets a new one"))
+		return nil
+	}
+	request := client.ResumeRequest{ID: m.id, Goal: true, Settings: asked.Settings}
+	return m.act(func(ctx context.Context) error {
+		_, err := m.backend.Resume(ctx, request)
+		return err
+	}, func(error) {})
+}
+
+func (s snapshot) pursuesGoal() bool {
+	return s.Session.Goal != nil && s.Session.Goal.Status == skeptype.GoalActive
+}
+
+func describeGoal(goal *skeptype.Goal) string {
+	if goal == nil {
+		return `There is no goal. /goal TEXT sets one, and /goal --verify "COMMAND" TEXT has a command decide when it is met.`
+	}
+	said := fmt.Sprintf("The goal is %s, after %s: %s", goal.Status, text.Plural(goal.Turns, "turn"), text.OneLine(goal.Text, 100))
+	if goal.Reason != "" {
+		said += "\nWhy: " + text.OneLine(goal.Reason, 150)
+	}
+	if goal.LastCheck != nil {
+		said += "\nThe last check: " + text.OneLine(cmp.Or(goal.LastCheck.Output, "it passed"), 150)
+	}
+	return said
+}
+
+// goalLine stays under the chat while a goal is worked on.
+func goalLine(goal skeptype.Goal, width int) string {
+	state := fmt.Sprintf("turn %d", goal.Turns+1)
+	if goal.LastCheck != nil {
+		state += " · check failed at " + goal.LastCheck.Time.Local().Format("15:04")
+	}
+	return spread(accent.Render("◆ Goal: ")+text.OneLine(goal.Text, 200), faint.Render(state+" "), width)
+}
+
+// goalEnding follows the turn of a goal, and is empty after any other.
+func goalEnding(session *client.Session) []string {
+	switch turn := session.LastTurn; {
+	case turn == nil || turn.GoalStatus == "" || session.Goal == nil:
+		return nil
+	case turn.GoalStatus == skeptype.GoalMet:
+		return []string{good.Render("✓ The goal is met, after " + text.Plural(session.Goal.Turns, "turn") + ".")}
+	}
+	return []string{faint.Render("  /goal resume goes on with the goal; /goal --budget N resume gives it more.")}
+}
