@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/skeptype"
 )
 
 var busyFixture = flag.String("busy-fixture", "", "a new `file` in which to keep a home at work, with its repository")
@@ -29,6 +30,8 @@ func busyWorld(t *testing.T, release <-chan struct{}) *world {
 	w := newWorld(t, func(r *request) reply {
 		item := itemOf(r)
 		switch {
+		case item == "draft":
+			return steps(sh("echo draft > draft"), say("GOAL MET"))(r)
 		case !strings.HasPrefix(item, "item") && strings.HasPrefix(r.Last(), "again"): // on a later day, the date comes with it
 			return say("I remember: %s", r.From("user")[1])
 		case !strings.HasPrefix(item, "item"):
@@ -58,6 +61,11 @@ func TestRecordingABusyHome(t *testing.T) {
 	_, sendErr := skep.Send(w.ctx, client.Prompt{Settings: settings, Session: "long", Text: "count"})
 	require.NoError(t, sendErr)
 	assert.Equal(t, "counted 30\n", w.ok("wait", "long"))
+	_, goalErr := skep.Send(w.ctx, client.Prompt{Settings: settings, Session: "undone", Text: "draft", Goal: true})
+	require.NoError(t, goalErr)
+	w.ok("wait", "undone")
+	w.ok("fork", "undone", "--id", "forked")
+	w.ok("undo", "undone")
 	_, swarmErr := skep.StartSwarm(w.ctx, client.SwarmRequest{
 		Settings: settings, ID: "s", Template: "{{item}}", Items: items(3), Concurrency: 1, Worktree: true,
 		Verify: `test -e "$SKEP_ITEM"`, Setup: "touch lockfile",
@@ -107,6 +115,15 @@ func TestEveryCommittedBusyHomeFinishes(t *testing.T) {
 			assert.Contains(t, w.ok("run", "--session", "long", "--budget-tokens", "1000000", "again"),
 				"A summary with no ids.")
 			assert.Equal(t, 30, strings.Count(w.ok("log", "long"), strings.Repeat("x", 1000)))
+
+			beforeUndo := []string{"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"}
+			if !slices.Contains(beforeUndo, strings.TrimSuffix(filepath.Base(archive), ".tar.gz")) {
+				w.ok("redo", "undone")
+				assert.Equal(t, "draft\n", w.read("draft"))
+				assert.Equal(t, skeptype.GoalMet, status[client.Session](w, "undone").Goal.Status)
+				assert.Contains(t, w.ok("diff", "undone"), "+draft")
+				assert.Equal(t, []string{"draft"}, w.promptsOf("forked"))
+			}
 		})
 	}
 }

@@ -275,3 +275,24 @@ func TestHistoryGrowsByTheSameAtEveryStep(t *testing.T) {
 	sizes := historyPerStep(t)
 	assert.InEpsilon(t, sizes[9], sizes[99], 0.15)
 }
+
+func TestGoalsTimeoutsAndUndosReplay(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if strings.HasPrefix(r.Prompt(), "hang") {
+			return steps(use("bash", background("sleep 9999")), sh("sleep 9999"))(r)
+		}
+		return counter(r)
+	})
+	w.repository()
+	result[client.Turn](w, w.pursue("--verify", "[ $(wc -l < lines) = 2 ]", "--timeout", "1h"), 0)
+	w.ok("undo", "s")
+	assert.Equal(t, 2, w.skep("undo", "s").code)
+	require.NoError(t, w.client().ShowCommand(w.ctx, "s", "ls", "lines", w.settings()))
+	w.ok("redo", "s")
+	w.mayCut(1)
+	assert.Contains(t, w.skep("run", "--session", "late", "--permission", "yolo", "--timeout", "3s", "hang").stderr, "timed out")
+	w.ok("run", "--session", "open", "--permission", "yolo", "--detach", "--goal", "--verify", "echo $$ > pid; sleep 9999", "count on")
+	w.processIn("pid")
+	w.replay("terms", w.runs("WorkflowId IN ('late', 'open')", 2))
+	w.replay("undos", w.having(w.runs("WorkflowId = 's'", 3), "an update", ofType(enums.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED)))
+}

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/skep/skep/internal/standin"
 )
 
 func (s terminal) say(typed string) {
@@ -59,7 +61,7 @@ func TestASwarmWithAnApprovalADetachAndAnAttach(t *testing.T) {
 	third.keys("r")
 	third.until("gamma is done")
 	third.keys("Enter")
-	third.until("› alpha", "● bash")
+	third.until("› gamma", "● bash")
 	assert.Equal(t, "ran\nran\nran\n", w.read("log"))
 }
 
@@ -82,7 +84,7 @@ func TestSteeringAndInterruptingATurn(t *testing.T) {
 	})
 	w.write("go", "")
 	screen.until("reasoning, 3 words")
-	assert.Equal(t, "see @notes/plan.md", w.lastRequest().Last())
+	assert.Regexp(t, `^see @notes/plan.md\s*<file path="notes/plan.md">`, w.lastRequest().Last())
 	w.terminal(80, 24, "-c").until("reasoning, 3 words")
 
 	screen.keys("Escape")
@@ -100,6 +102,7 @@ func TestWithNoModelAFormSetsOneUp(t *testing.T) {
 		}
 		return steps(use("get_code", args{"name": "doctor"}))(r)
 	})
+	w.model.Behave(standin.Provider{Pages: map[string]string{"/v1/models": `{"data":[{"id":"scripted"},{"id":"tiny"}]}`}})
 	w.maySpendElsewhere(2) // the form checks the model
 	address := w.variable("SKEP_BASE_URL")
 	w.env = w.env[len(w.model.Env()):]
@@ -109,9 +112,9 @@ func TestWithNoModelAFormSetsOneUp(t *testing.T) {
 	screen.until("Address")
 	screen.say(address)
 	screen.until("Key, if it needs one")
-	screen.say("scripted")
-	screen.until("enter submit")
 	screen.say(testKey)
+	screen.until("> scripted", "tiny", "another, by its name")
+	screen.keys("Enter")
 	screen.until("hello back")
 	assert.Equal(t, "hello back\n", w.ok("run", "again"))
 }

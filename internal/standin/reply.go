@@ -21,6 +21,7 @@ type Reply struct {
 	Until context.Context
 
 	Cut         bool   // The stream ends before the reply does.
+	Hangs       bool   // With Cut, the stream stays open instead, until the client hangs up.
 	OutOfTokens bool   // The output limit ends the reply, half way through any call.
 	Stop        string // a stop reason in the protocol's own words, in place of the usual one
 

@@ -86,5 +86,9 @@ func (s stream) write(reply Reply) (output int) {
 			s.waitUntil(began.Add(length * time.Duration(beat) / time.Duration(beats)))
 		}
 	}
+	if reply.Hangs {
+		s.flush()
+		s.wait(s.request)
+	}
 	return len(reply.Text)*sent/max(len(events), 1)/bytesPerToken + 1
 }

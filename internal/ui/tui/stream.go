@@ -37,7 +37,8 @@ func (s *stream) take(event client.Event) {
 func (s *stream) isAhead(messages []client.Message) bool {
 	for _, message := range slices.Backward(messages) {
 		if message.Role == skeptype.RoleAssistant {
-			return message.Time.Before(s.began) && !(s.wasStopped && message.Interrupted)
+			isKept := s.wasStopped && message.Interrupted
+			return message.Time.Before(s.began) && !isKept
 		}
 	}
 	return true

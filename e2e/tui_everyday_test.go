@@ -1,0 +1,114 @@
+//go:build slow
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestADaysWorkInTheInterface(t *testing.T) {
+	w := newWorld(t, func(r *request) reply {
+		if strings.HasPrefix(r.Last(), "talk") {
+			return reply{Text: "The first half", Cut: true, Hangs: true}
+		}
+		return byPrompt(map[string][]reply{"change": {sh("echo new > file"), say("Changed it.")}})(r)
+	})
+	w.mayCut(1)
+	w.write("file", "old\n")
+	w.write("shot.png", screenshot(t))
+	w.repository()
+	editor := filepath.Join(t.TempDir(), "editor")
+	require.NoError(t, os.WriteFile(editor, []byte("#!/bin/sh\necho ' from the editor' >> \"$1\""), 0o700))
+	screen := w.with("EDITOR="+editor).terminal(80, 24)
+	screen.until("manual · swarm off")
+	screen.keys("BTab")
+	screen.until("auto · swarm off")
+	screen.say("!echo mine$((1+1))")
+	screen.until("! echo", "mine2")
+	screen.say("change @file and @shot.png ")
+	screen.until("attached: file, 1 image", "Changed it.")
+	first := w.model.Requests()[0]
+	assert.Contains(t, first.Prompt(), "mine2")
+	assert.Contains(t, first.Last(), "old\n")
+	assert.Equal(t, 1, first.Images)
+
+	screen.say("/diff")
+	screen.until("What the last prompt changed", "-old", "+new")
+	screen.keys("q")
+	screen.say("/undo")
+	screen.until("Undo 1 prompt and 1 file?", "restore   file")
+	screen.keys("y")
+	assert.NotContains(t, screen.until("Undone: 1 prompt", "› change @file"), "Changed it.")
+	assert.Equal(t, "old\n", w.read("file"))
+	screen.keys("C-c")
+	screen.say("!echo looked$((1+2))")
+	screen.until("looked3")
+	screen.say("/redo")
+	screen.until("Redo 1 prompt and 1 file?")
+	screen.keys("y")
+	screen.until("Redone", "Changed it.", "looked3")
+
+	screen.keys("-l", "talk")
+	screen.keys("C-g")
+	screen.until("› talk from the editor")
+	screen.keys("Enter")
+	screen.until("The first half")
+	screen.keys("Escape")
+	screen.until("The first half", "■ Interrupted.")
+	screen.say("!echo $$ > pid; sleep 9999")
+	command := w.processIn("pid")
+	screen.until("Running your command")
+	screen.keys("Escape")
+	screen.until("[stopped by the person]")
+	assert.False(t, command.Alive())
+
+	screen.say("/fork 1")
+	screen.until("a fork of", "› talk from the editor")
+	screen.keys("C-c", "C-r")
+	screen.say("echo mine")
+	screen.until("› !echo mine$((1+1))")
+}
+
+func TestSessionsAreSearchedAndRenamedAndAChatComesBeforeAScript(t *testing.T) {
+	w := newWorld(t, func(r *request) reply { return say("About %s-fish.", r.Last()) })
+	chat := w.terminal(100, 30, "a chat")
+	chat.until("About a chat-fish.")
+	w.prompt("script", "cat")
+	screen := w.terminal(100, 30, "-c")
+	screen.until("About a chat-fish.")
+	screen.say("/resume")
+	assert.Regexp(t, `(?s)this one +a chat.*script +completed`, screen.until("Sessions", "completed"))
+	screen.keys("-l", "cat-fish")
+	screen.until("▸script")
+	screen.keys("C-r")
+	screen.until("Rename script")
+	screen.say("On fish")
+	screen.until("Renamed.", "On fish")
+	screen.keys("Enter")
+	screen.until("About cat-fish.")
+	screen.say("/clear")
+	screen.until("Say what you want done")
+}
+
+func TestAGoalInTheInterfaceIsPausedAndResumed(t *testing.T) {
+	w := newWorld(t, counter)
+	screen := w.terminal(200, 60)
+	screen.until("manual · swarm off")
+	screen.say(`/goal --verify "[ $(wc -l < lines) -ge 2 ] && { echo $$ > pid; ` + gate("go") + `; }" count`)
+	screen.until("A goal in manual mode?")
+	screen.keys("a")
+	check := w.processIn("pid")
+	screen.until("◆ Goal: count", "turn 2 · check failed")
+	screen.keys("Escape")
+	screen.until("/goal resume goes on")
+	assert.False(t, check.Alive())
+	w.write("go", "")
+	screen.say("/goal resume")
+	screen.until("✓ The goal is met")
+}
