@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -71,4 +72,22 @@ func TestACheckThatTheKeeperReadsLateNeverStartsAfterAStop(t *testing.T) {
 			assert.Equal(t, 1, w.linesOf(".git/checks"), "the resumed agent's answer is checked")
 		})
 	}
+}
+
+func TestWorkAfterARebootIsNotTheLostCommandsDoing(t *testing.T) {
+	w := newWorld(t, doing)
+	w.write(".gitignore", "pid\n")
+	w.repository()
+	w.prompt("s", "sh echo $$ > pid; sleep 9999", "--detach")
+	command, keeper := w.processIn("pid"), w.keepers()[0]
+	started := time.Now()
+	w.killEngine()
+	keeper.Signal(syscall.SIGKILL)
+	require.NoError(t, keeper.Wait(w.ctx))
+	proc.Tree{Leader: command}.End(0)
+	w.until("a file system's clock can tell that it is later", func() bool { return time.Since(started) > 2500*time.Millisecond })
+	w.write("mine", "x")
+	assert.Contains(t, w.ok("wait", "s"), "done")
+	assert.Contains(t, w.undo(3, "undo", "s").Skipped[0].Reason, "while skep was not running")
+	assert.True(t, w.exists("mine"))
 }

@@ -109,7 +109,7 @@ func TestTwoSessionsAndThePersonEditByTurnsAndOneUndoes(t *testing.T) {
 	assert.Equal(t, index, w.read(".git/index"))
 	assert.Contains(t, w.git("stash", "list"), "stash@{0}")
 	assert.Empty(t, w.promptsOf("a"))
-	assert.Empty(t, w.ok("diff", "a"))
+	assert.Contains(t, w.ok("diff", "a", "--stat"), "2 files changed", "those that were skipped")
 
 	assert.Len(t, w.undo(0, "redo", "a").Files, 4)
 	assert.Equal(t, "0\na1\na2\na\n", w.read("own")+w.read("new/file"))
@@ -275,7 +275,28 @@ func TestAnUndoOfOnlyTheMessagesOrOnlyTheFilesTellsTheModel(t *testing.T) {
 	w.prompt("s", "and now")
 	assert.Equal(t, []string{"sh echo > taken", "and now"}, w.promptsOf("s"))
 	assert.Contains(t, string(w.lastRequest().Body), "changes to these files were undone: taken")
+	assert.Empty(t, w.undo(0, "undo", "s", "--turns", "2").Files)
+	assert.Contains(t, w.skep("undo", "s").stderr, "nothing to undo")
 	assert.True(t, w.exists("kept"))
+}
+
+func TestAFileThatWasSkippedCanBeTriedAgain(t *testing.T) {
+	w := newWorld(t, doing)
+	w.write("file", "old\n")
+	w.repository()
+	w.prompt("s", "sh echo new > file")
+	w.write("file", "mine\n")
+	assert.Len(t, w.undo(3, "undo", "s", "--keep-messages").Skipped, 1)
+	w.write("file", "new\n")
+	assert.Equal(t, []string{"restore file"}, filesOf(w.undo(0, "undo", "s").Files))
+
+	w.write("file", "mine\n")
+	assert.True(t, w.undo(3, "redo", "s").Messages)
+	assert.Contains(t, w.skep("redo", "s").stderr, "file cannot come back: it has changed since")
+	w.write("file", "old\n")
+	w.undo(0, "redo", "s")
+	assert.Equal(t, "new\n", w.read("file"))
+	assert.Contains(t, w.ok("diff", "s"), "+new")
 }
 
 func TestAnUndoNamesWhatItCannotTakeBack(t *testing.T) {

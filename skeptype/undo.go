@@ -18,6 +18,8 @@ type Undo struct {
 	NotUndone []string `json:"not_undone,omitempty"`
 	// Warnings says which changes to files are not on record.
 	Warnings []string `json:"warnings,omitempty"`
+	// Incomplete says that a file was skipped, or that a snapshot which should have been taken is missing.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Cursor marks the state that a dry run has seen. Its form is skep's own.
 	Cursor string `json:"-"`
 }

@@ -72,6 +72,18 @@ type Exit struct {
 	Ended   time.Time `json:"ended"`
 }
 
+// LastAlive is the latest time at which the command is known to have been running. One that was lost may have ended at
+// any time after its start, and one that never started has a time long past.
+func (e Exit) LastAlive() time.Time {
+	switch {
+	case e.Cause == Prevented || e.Cause == NotStarted || e.Cause == Lost && e.Started.IsZero():
+		return time.Unix(0, 0)
+	case e.Cause == Lost:
+		return e.Started
+	}
+	return e.Ended
+}
+
 // Started describes a command that has started and has no exit record.
 type Started struct {
 	Command

@@ -52,10 +52,11 @@ func (s Scope) BeginSpan(ctx context.Context, call snapshot.Call, footprint snap
 		footprint.Paths = slices.DeleteFunc(slices.Clone(footprint.Paths), func(path string) bool {
 			return !sandbox.Within(sandbox.Resolve(path), sandbox.Resolve(s.Session.Dir)) || sandbox.Within(path, s.Dir)
 		})
-	case footprint.AnyFile && isRunning:
+	case isRunning && (footprint.AnyFile || repository.HasBegun(shared)): // An edit too may be the first after a downtime.
 		if err := repository.Begin(ctx, shared, snapshot.Footprint{AnyFile: true}); err != nil {
 			return err
 		}
+		repository.NoteWork(shared, time.Now())
 		footprint.AnyFile = false
 	}
 	if footprint.IsEmpty() {
@@ -79,7 +80,11 @@ func noteBranches(ctx context.Context, repository snapshot.Repository, launch sn
 
 // EndSpan takes the snapshot after a call, if it had one before. stopped is when it ended, if that is known.
 func (s Scope) EndSpan(ctx context.Context, call snapshot.Call, stopped time.Time) error {
-	if repository := s.Snapshots(); repository.HasBegun(call) {
+	repository := s.Snapshots()
+	if shared, isRunning := swarmSpan(s.Home, swarmOf(call.Owner)); isRunning {
+		repository.NoteWork(shared, stopped)
+	}
+	if repository.HasBegun(call) {
 		return repository.End(ctx, call, stopped)
 	}
 	return nil
@@ -87,10 +92,10 @@ func (s Scope) EndSpan(ctx context.Context, call snapshot.Call, stopped time.Tim
 
 // CloseSpan is EndSpan for a call that was cut off. An attempt that has yet to hear of that then opens no span.
 func (s Scope) CloseSpan(ctx context.Context, call snapshot.Call, stopped time.Time) error {
-	if s.TakesSnapshots() {
-		return s.Snapshots().End(ctx, call, stopped)
+	if err := s.EndSpan(ctx, call, stopped); err != nil || !s.TakesSnapshots() {
+		return err
 	}
-	return s.EndSpan(ctx, call, stopped)
+	return s.Snapshots().End(ctx, call, stopped)
 }
 
 // EndSwarmSpan takes the snapshot after a swarm's launch, whose agents have all ended.

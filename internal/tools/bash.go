@@ -190,7 +190,7 @@ func (in *Invocation) commandResult(exit keeper.Exit) (Result, error) {
 	if exit.Cause == keeper.Exited && exit.Reason != "" {
 		result.Text += "\n[Note: " + exit.Reason + ".]"
 	}
-	result.stopped = exit.Ended
+	result.stopped = exit.LastAlive()
 	return result, err
 }
 

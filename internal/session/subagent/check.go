@@ -58,7 +58,7 @@ func StopCheck(ctx context.Context, run runs.Run, runner commands.Runner, candid
 	if err := cmp.Or(entryErr, scopeErr); err != nil {
 		return err
 	}
-	if err := scope.CloseSpan(ctx, snapshot.Call{Owner: run.ID, Key: command.Key}, exit.Ended); err != nil {
+	if err := scope.CloseSpan(ctx, snapshot.Call{Owner: run.ID, Key: command.Key}, exit.LastAlive()); err != nil {
 		return err
 	}
 	return restore(ctx, run, entry.Agent.Worktree, command.Key)

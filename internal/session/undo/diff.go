@@ -23,7 +23,7 @@ func Diff(ctx context.Context, r runs.Client, id skeptype.ID, turns int) (skepty
 	if err != nil {
 		return skeptype.Diff{}, err
 	}
-	work, err := h.lastPrompts(ctx, turns)
+	work, err := h.lastPrompts(ctx, turns, turns == 0)
 	if err != nil {
 		return skeptype.Diff{}, err
 	}

@@ -49,8 +49,9 @@ type stretch struct {
 	rivals []snapshot.Span
 }
 
-// lastPrompts finds the work of the last few prompts. With zero, it finds all of the session's work.
-func (h history) lastPrompts(ctx context.Context, count int) (s stretch, err error) {
+// lastPrompts finds the work of the last few prompts, or with zero all of it, less what has been undone. The files that
+// were kept or skipped when a prompt was taken back belong to no prompt, and count only with withLeft.
+func (h history) lastPrompts(ctx context.Context, count int, withLeft bool) (s stretch, err error) {
 	prompts, _, err := h.said.Typed(conversation.EndOf(h.at))
 	if err == nil && len(prompts)+count > 0 {
 		s.Cut, err = h.said.CutLast(h.at, cmp.Or(count, len(prompts)))
@@ -58,21 +59,34 @@ func (h history) lastPrompts(ctx context.Context, count int) (s stretch, err err
 	if err != nil || count > 0 && s.Since.IsZero() {
 		return s, err
 	}
-	undone := map[wire.EffectKey]bool{}
+	s.spans, err = h.repository.Spans(h.id)
+	s.spans = slices.DeleteFunc(s.spans, func(span snapshot.Span) bool { return count > 0 && span.Began.Before(s.Since) })
 	for _, undo := range h.undos {
-		for _, key := range undo.Spans {
-			undone[key] = true
-		}
+		s.spans = undo.takeFrom(s.spans, withLeft)
 	}
-	all, err := h.repository.Spans(h.id)
-	s.spans = slices.DeleteFunc(all, func(span snapshot.Span) bool {
-		return undone[span.Key] || count > 0 && span.Began.Before(s.Since)
-	})
 	if err != nil || len(s.spans) == 0 {
 		return s, err
 	}
 	s.rivals, err = h.rivalsSince(ctx, s.spans[0].Began)
 	return s, err
+}
+
+// takeFrom leaves of some spans what an undo has not taken back.
+func (e *entry) takeFrom(spans []snapshot.Span, withLeft bool) (rest []snapshot.Span) {
+	isOwn, reverts := map[wire.EffectKey]bool{}, e.reverts()
+	for _, key := range e.Spans {
+		isOwn[key] = true
+	}
+	for _, span := range spans {
+		if isOwn[span.Key] {
+			if e.Report.Messages && !withLeft {
+				continue
+			}
+			span.Changes = slices.DeleteFunc(span.Changes, func(change snapshot.Change) bool { return reverts(change.Path) })
+		}
+		rest = append(rest, span)
+	}
+	return rest
 }
 
 // rivalsSince leaves out the open spans of idle sessions. A Terminate has left those, and they would never end.
@@ -104,7 +118,7 @@ func (h history) gaps(s stretch) (gaps []string) {
 	for _, span := range s.spans {
 		if span.Gap != "" {
 			callsByGap[span.Gap] = append(callsByGap[span.Gap], span.Label)
-		} else if span.IsOpen() && (span.AnyFile || len(span.Changes) > 0) {
+		} else if span.IsAmiss() {
 			callsByGap["it has not ended"] = append(callsByGap["it has not ended"], span.Label)
 		}
 	}

@@ -52,7 +52,7 @@ func (h history) planUndo(ctx context.Context, e *entry, request wire.UndoReques
 	if len(prompts) == 0 && count == 1 { // Only files are left, as of a swarm that has no lead.
 		count, request.KeepMessages = 0, true
 	}
-	work, err := h.lastPrompts(ctx, count)
+	work, err := h.lastPrompts(ctx, count, false)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (h history) planUndo(ctx context.Context, e *entry, request wire.UndoReques
 	e.LastPrompt = lastID(prompts)
 	e.takeFiles(h.repository.Reversal(work.ended(), work.rivals), work, request.KeepFiles)
 	if !request.KeepFiles {
-		e.Report.Warnings = h.gaps(work)
+		e.Report.Warnings, e.Report.Incomplete = h.gaps(work), slices.ContainsFunc(work.spans, snapshot.Span.IsAmiss)
 	}
 	if !e.Report.Messages && len(e.Swaps) == 0 {
 		return h.errNothingToUndo(count, e.Report.Warnings)
@@ -83,15 +83,15 @@ func (h history) planUndo(ctx context.Context, e *entry, request wire.UndoReques
 }
 
 func (e *entry) takeFiles(reversal []snapshot.Swap, work stretch, keepsFiles bool) {
-	if keepsFiles {
-		for _, swap := range reversal {
-			e.Kept = append(e.Kept, swap.Path)
-		}
-		return
-	}
-	e.Swaps = reversal
 	for _, span := range work.spans {
 		e.Spans = append(e.Spans, span.Key)
+	}
+	if !keepsFiles {
+		e.Swaps = reversal
+		return
+	}
+	for _, swap := range reversal {
+		e.Kept = append(e.Kept, swap.Path)
 	}
 }
 
@@ -105,24 +105,26 @@ func (h history) errNothingToUndo(prompts int, gaps []string) error {
 
 // planRedo takes back the latest undo. Once the conversation has gone on from there, only the files can come back.
 func (h history) planRedo(e *entry, lastPrompt skeptype.MessageID) error {
+	why := "no undo is left to take back"
 	for _, undo := range slices.Backward(h.undos) {
-		e.Redoes, e.Swaps, e.Report.Prompts = undo.ID, snapshot.Inverse(undo.Swaps), undo.Report.Prompts
-		switch hasGoneOn := undo.LastPrompt != lastPrompt; {
-		case undo.Report.Messages && !hasGoneOn:
+		e.Redoes, e.Swaps, e.Report.Prompts = undo.ID, h.repository.Check(snapshot.Inverse(undo.Swaps)), undo.Report.Prompts
+		canSwap := slices.ContainsFunc(e.Swaps, func(swap snapshot.Swap) bool { return swap.Skipped == "" })
+		switch {
+		case undo.Report.Messages && undo.LastPrompt == lastPrompt:
 			e.To, e.Report.Messages = undo.From, true
 			return h.carryCommands(e)
-		case len(e.Swaps) == 0:
-			continue
+		case len(e.Swaps) > 0 && (canSwap || !undo.isLeftOver):
+			if undo.Report.Messages {
+				e.Report.Warnings = []string{"the conversation has gone on since that undo, so only the files come back"}
+			}
+			return nil
+		case len(e.Swaps) > 0:
+			why = fmt.Sprintf("%s cannot come back: %s", h.repository.Name(e.Swaps[0].Path), e.Swaps[0].Skipped)
 		case undo.Report.Messages:
-			e.Report.Warnings = []string{"the conversation has gone on since that undo, so only the files come back"}
+			why = "its conversation has gone on since the undo, and no file is left to bring back"
 		}
-		return nil
 	}
-	if len(h.undos) > 0 {
-		return wire.Invalidf("%s has nothing to redo: its conversation has gone on since the undo, which restored no file",
-			wire.Root(h.id))
-	}
-	return wire.Invalidf("%s has nothing to redo: no undo is left to take back", wire.Root(h.id))
+	return wire.Invalidf("%s has nothing to redo: %s", wire.Root(h.id), why)
 }
 
 // carryCommands keeps those that the person has run since the undo, such as a look at the files.

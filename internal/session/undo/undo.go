@@ -11,7 +11,9 @@ import (
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/sys/keylock"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -93,8 +95,16 @@ func awaitRunEnd(ctx context.Context, r runs.Client, id skeptype.ID) error {
 	return nil
 }
 
+// attempts keeps two of one session apart, since the second would plan from files that the first has half restored.
+var attempts keylock.Set[skeptype.ID]
+
 // CarryOut is the activity. Its plan is stored before any file is touched, so each attempt goes on with the same one.
 func CarryOut(ctx context.Context, run runs.Run, start wire.UndoStart) (wire.Checkpoint, error) {
+	unlock, err := attempts.Lock(ctx, run.ID)
+	if err != nil {
+		return wire.Checkpoint{}, err
+	}
+	defer unlock()
 	h, err := readHistory(run.Client, run.ID, start.At)
 	var e entry
 	if err == nil {
@@ -133,7 +143,7 @@ func (h history) findOrPlan(ctx context.Context, start wire.UndoStart) (entry, e
 
 // apply changes the files, and then stores the conversation's new head.
 func (h history) apply(ctx context.Context, e *entry) (err error) {
-	if e.Swaps, err = h.repository.Apply(ctx, e.Swaps); err != nil {
+	if e.Swaps, err = h.repository.Apply(ctx, snapshot.Call{Owner: h.id, Key: wire.EffectKey("undo-" + e.ID)}, e.Swaps); err != nil {
 		return err
 	}
 	for _, swap := range e.Swaps {

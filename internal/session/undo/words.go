@@ -26,6 +26,7 @@ func (e *entry) report(repository snapshot.Repository) skeptype.Undo {
 			report.Skipped = append(report.Skipped, file)
 		}
 	}
+	report.Incomplete = report.Incomplete || len(report.Skipped) > 0
 	return report
 }
 

@@ -110,7 +110,7 @@ func (a *app) confirmAndUndo(
 	if words.wayBack != "" {
 		a.notef("To take that back: skep %s %s", words.wayBack, wire.Root(result.SessionID))
 	}
-	if err == nil && len(result.Skipped) > 0 {
+	if err == nil && result.Incomplete {
 		return exitPartial
 	}
 	return err

@@ -63,7 +63,7 @@ func (o original) writeSuccessor(temp string, content []byte) error {
 		return err
 	}
 	if o.exists() {
-		err = errors.Join(o.copyOwner(file), o.copyAttributes(temp), file.Chmod(o.info.Mode()))
+		err = errors.Join(o.copyOwner(file), o.copyAttributes(file), file.Chmod(o.info.Mode()))
 	}
 	_, writeErr := file.Write(content)
 	return errors.Join(err, writeErr, file.Sync(), file.Close())
@@ -83,7 +83,7 @@ func (o original) copyOwner(to *os.File) error {
 
 // copyAttributes copies the extended attributes, among which Linux keeps a file's access list.
 // Those that the system sets by itself, it may not let anyone else set.
-func (o original) copyAttributes(to string) error {
+func (o original) copyAttributes(to *os.File) error {
 	size, _ := unix.Listxattr(o.path, nil)
 	if size <= 0 {
 		return nil
@@ -94,7 +94,7 @@ func (o original) copyAttributes(to string) error {
 	for name := range bytes.FieldsFuncSeq(names[:max(size, 0)], func(r rune) bool { return r == 0 }) {
 		length, err := unix.Getxattr(o.path, string(name), value)
 		if err == nil {
-			err = unix.Setxattr(to, string(name), value[:length], 0)
+			err = unix.Fsetxattr(int(to.Fd()), string(name), value[:length], 0)
 		}
 		if err != nil && !bytes.HasPrefix(name, []byte("security.")) && !bytes.HasPrefix(name, []byte("com.apple.")) {
 			return fmt.Errorf("%s has the attribute %s, which an edit could not keep: change it with a command",

@@ -3,6 +3,9 @@ package snapshot
 import (
 	"errors"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +13,8 @@ import (
 
 // These are the doubts of a change.
 const (
-	doubtAfterEnd   = "it changed while skep was not running, after the call had ended"
+	doubtAfterEnd   = "it changed while skep was not running, so that may not have been the call's doing"
+	doubtMovedIn    = "it is older than the call, so it may have been moved here and be the only copy"
 	doubtWasIgnored = "git ignored it before, so what it held is not known"
 )
 
@@ -44,7 +48,7 @@ func (r Repository) scanAfter(span Span) (changes []Change, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	gone := before.byName()
+	gone, isOnlyCopy := before.byName(), onlyCopies(before, after)
 	for _, file := range after.Files {
 		change := Change{Path: r.pathOf(file.Name), Before: gone[file.Name].Version, After: file.Version}
 		delete(gone, file.Name)
@@ -55,9 +59,13 @@ func (r Repository) scanAfter(span Span) (changes []Change, _ error) {
 				continue
 			}
 		}
-		if change.Before != change.After {
-			changes = append(changes, change)
+		if change.Before == change.After {
+			continue
 		}
+		if change.Doubt == "" && isOnlyCopy(file) {
+			change.Doubt = doubtMovedIn
+		}
+		changes = append(changes, change)
 	}
 	for name, file := range gone {
 		changes = append(changes, Change{Path: r.pathOf(name), Before: file.Version})
@@ -66,6 +74,32 @@ func (r Repository) scanAfter(span Span) (changes []Change, _ error) {
 		return changes, errors.New("it deleted the git repository, so the files that it added are not known")
 	}
 	return changes, nil
+}
+
+// onlyCopies makes the test for a changed file whose content an undo would leave nowhere. Such a file has come from
+// outside the project or from an ignored path. Or it has only had the case of its name changed, on a disk where its old
+// name still finds it.
+func onlyCopies(before, after scan) func(scannedFile) bool {
+	held := sync.OnceValue(func() map[objectID]bool {
+		objects := make(map[objectID]bool, len(before.Files))
+		for _, file := range before.Files {
+			objects[file.Version.Object] = true
+		}
+		return objects
+	})
+	names := sync.OnceValue(func() map[uint64][]string {
+		byInode := make(map[uint64][]string, len(after.Files))
+		for _, file := range after.Files {
+			byInode[file.Stat.Inode] = append(byInode[file.Stat.Inode], file.Name)
+		}
+		return byInode
+	})
+	return func(file scannedFile) bool {
+		isOld := file.Stat.Modified < before.Began.Add(-clockSlack).UnixNano()
+		return isOld && !held()[file.Version.Object] || slices.ContainsFunc(names()[file.Stat.Inode], func(other string) bool {
+			return other != file.Name && strings.EqualFold(other, file.Name)
+		})
+	}
 }
 
 func (r Repository) pathOf(name string) Path { return Path(filepath.Join(r.root, name)) }

@@ -47,7 +47,6 @@ func (r Repository) list(folder string, withIgnored bool) (found listing, _ erro
 	for i, name := range found.ignored {
 		found.ignored[i] = folder + name
 	}
-	slices.Sort(found.ignored)
 	for _, name := range files {
 		found.files = append(found.files, folder+strings.TrimSuffix(name, "/"))
 	}
@@ -105,7 +104,6 @@ func (i ignores) isIgnoredBy(checkout, whole string) bool {
 	ignored, isKnown := i.byCheckout[checkout]
 	if !isKnown && isCheckout(checkout) {
 		ignored, _ = i.git.Ignored(checkout) // Where git cannot read a checkout, it ignores nothing.
-		slices.Sort(ignored)
 		i.byCheckout[checkout] = ignored
 	}
 	return ignored.has(strings.TrimPrefix(whole, strings.TrimSuffix(checkout, "/")+"/"))

@@ -65,22 +65,21 @@ func (r Repository) withSpan(ctx context.Context, call Call, do func(open Span, 
 	})
 }
 
-// Begin takes the snapshot before a call, unless an earlier attempt has. A project that cannot be scanned holds up no
-// work: the span then says why it has a gap.
+// Begin takes the snapshot before a call that has not started, unless an earlier attempt has. A project that cannot be
+// scanned holds up no work: the span then says why it has a gap.
 func (r Repository) Begin(ctx context.Context, call Call, footprint Footprint) error {
 	return r.withSpan(ctx, call, func(earlier Span, isOpen bool) error {
-		if isOpen && earlier.AnyFile {
-			return nil
+		if isOpen && earlier.AnyFile && r.unwatchedSince(earlier).IsZero() {
+			return r.carryOn(earlier)
 		}
-		if isOpen { // A person may have edited the file since that attempt, so it ends as a span of its own.
-			earlier.Key += wire.EffectKey(fmt.Sprint("-", earlier.Began.UnixNano()))
-			if err := r.end(earlier, earlier.Began.Add(longestEdit)); err != nil {
+		if isOpen { // A person may have edited the files since that attempt, so it ends as a span of its own.
+			if err := r.end(earlier, wire.EffectKey(fmt.Sprint(earlier.Key, "-", earlier.Began.UnixNano())), time.Time{}); err != nil {
 				return err
 			}
 		}
 		span := Span{
 			Key: call.Key, Owner: call.Owner, Label: call.Label, Began: time.Now(), AnyFile: footprint.AnyFile,
-			Lasting: footprint.Lasting,
+			Lasting: footprint.Lasting, Engine: thisEngine,
 		}
 		var gap error
 		if span.AnyFile {
@@ -139,7 +138,7 @@ func (r Repository) lastScanFile() string { return filepath.Join(r.dir, "files")
 
 func (r Repository) scanBefore(span Span) error {
 	if !isCheckout(r.root) {
-		return errors.New("outside a git repository, only the file tools are covered")
+		return errors.New(gapOutsideGit)
 	}
 	// Finding that a project is too large takes long, so the answer stands for a while.
 	tooLarge := filepath.Join(r.dir, "too-large")
@@ -155,7 +154,7 @@ func (r Repository) scanBefore(span Span) error {
 	case err != nil:
 		return err
 	case before.Ignored.has(workDir + "/"):
-		return errors.New("git ignores the session's directory, so only the file tools are covered")
+		return errors.New(gapIgnored)
 	}
 	return before.write(r.spanFile(span.Owner, span.Key, beforeSuffix))
 }
@@ -167,10 +166,7 @@ func (r Repository) End(ctx context.Context, call Call, stopped time.Time) error
 		if !isOpen {
 			span = Span{Key: call.Key, Owner: call.Owner, Began: time.Now()}
 		}
-		if !span.AnyFile {
-			stopped = span.Began.Add(longestEdit)
-		}
-		return r.end(span, stopped)
+		return r.end(span, span.Key, stopped)
 	})
 }
 
@@ -179,7 +175,13 @@ func (r Repository) HasBegun(call Call) bool {
 	return disk.Exists(r.spanFile(call.Owner, call.Key, openSuffix))
 }
 
-func (r Repository) end(span Span, stopped time.Time) error {
+// end files an open span under a key.
+func (r Repository) end(span Span, key wire.EffectKey, stopped time.Time) error {
+	if !span.AnyFile {
+		stopped = span.Began.Add(longestEdit)
+	} else if stopped.IsZero() {
+		stopped = r.unwatchedSince(span)
+	}
 	var gap error
 	if span.AnyFile && span.Gap == "" {
 		span.Changes, gap = r.scanAfter(span)
@@ -195,7 +197,9 @@ func (r Repository) end(span Span, stopped time.Time) error {
 			span.Changes[i].Doubt = doubtAfterEnd
 		}
 	}
-	if err := disk.WriteJSONUnsynced(r.spanFile(span.Owner, span.Key, endedSuffix), span); err != nil {
+	ended := span
+	ended.Key = key
+	if err := disk.WriteJSONUnsynced(r.spanFile(span.Owner, key, endedSuffix), ended); err != nil {
 		return err
 	}
 	// The earlier scan of this call spares the next one as much as the later would, and is written already.

@@ -4,14 +4,16 @@
 // one session can see that another was at work at the same time. The project's own repository is only asked which
 // files it ignores. Content is stored byte for byte, with no filter. Beside git's objects there are:
 //
+//	root                      the project's path
 //	files                     the last scan, which spares the next from reading files that have not changed
 //	spans/SESSION/KEY.open    a call that has begun, and KEY.before, the scan that it began with
 //	spans/SESSION/KEY.json    a call that has ended, with the files that it changed
+//	spans/_removed/KEY.json   the paths and times of a removed session's call, for as long as it overlaps another's
 package snapshot
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -81,6 +83,24 @@ func (r Repository) create() error {
 	if disk.Exists(head) {
 		return nil
 	}
-	return errors.Join(os.MkdirAll(filepath.Join(r.dir, "refs"), 0o700), os.MkdirAll(r.objectFolder(), 0o700),
-		disk.Write(head, []byte("ref: refs/heads/none\n")))
+	return cmp.Or(os.MkdirAll(filepath.Join(r.dir, "refs"), 0o700), os.MkdirAll(r.objectFolder(), 0o700),
+		disk.Write(r.rootFile(), []byte(r.root)), disk.Write(head, []byte("ref: refs/heads/none\n")))
+}
+
+func (r Repository) rootFile() string { return filepath.Join(r.dir, "root") }
+
+func allRepositories(h home.Home) (all []Repository, _ error) {
+	names, err := disk.List(h.Snapshots())
+	for _, name := range names {
+		r := Repository{home: h, dir: filepath.Join(h.Snapshots(), name)}
+		root, _ := os.ReadFile(r.rootFile()) // Without it, the project only counts as nested in no other.
+		r.root = string(root)
+		all = append(all, r)
+	}
+	return all, err
+}
+
+// sharesFilesWith reports whether two are of one project, or of a project and a repository that is nested in it.
+func (r Repository) sharesFilesWith(other Repository) bool {
+	return r.dir == other.dir || other.root != "" && (sandbox.Within(r.root, other.root) || sandbox.Within(other.root, r.root))
 }

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -20,8 +21,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/skep/skep/internal/standin/property"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/wire"
+	"github.com/skep/skep/internal/workspace/edit"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -80,7 +83,8 @@ func (p *project) spans() []Span {
 }
 
 func (p *project) apply(swaps []Swap) []Swap {
-	done, err := p.Apply(context.Background(), p.Check(swaps))
+	p.calls++
+	done, err := p.Apply(context.Background(), Call{Owner: "s", Key: wire.EffectKey(strconv.Itoa(p.calls))}, p.Check(swaps))
 	require.NoError(p, err)
 	return done
 }
@@ -127,17 +131,19 @@ func TestAnUndoGivesBackEveryByteAndARedoTheOthers(t *testing.T) {
 			`printf 'a\r\nb\n' > f; echo '* text=auto eol=lf filter=up' > .gitattributes; git config filter.up.clean 'touch ran; cat'`,
 			"echo c >> f",
 		},
-		"bytes and names that are not text": {`printf '\0\377' > $'\377\n-x'; : > empty`, `echo > $'\377\n-x'; rm empty; : > '-- :(top)*'`},
-		"modes":                             {"echo > f; echo > secret; chmod 600 secret", "chmod +x f; rm secret"},
-		"links":                             {"echo > f; ln -s f link; ln -s nowhere broken", "rm link f broken; echo x > link; ln -s link f"},
-		"a file and a folder change places": {"mkdir -p a/b; echo > a/b/f; echo > c", "rm -r a c; echo > a; mkdir c; echo > c/f"},
-		"a folder becomes a link":           {"mkdir a b; echo 1 > a/f; echo 2 > b/f; git add .", "rm -r a; ln -s b a"},
-		"the same size in the same instant": {"echo 1 > f", "cp -p f ../time; echo 2 > f; touch -r ../time f"},
-		"a nested repository":               {"git init -q inner; echo 1 > inner/f", "echo 2 > inner/f; echo > inner/g"},
-		"a checkout of another commit":      {"echo 1 > f; git add .; git commit -qm 1; echo 2 > f; git commit -qam 2", "git checkout -q HEAD~"},
-		"a hard reset and a clean":          {"echo 1 > f; git add .; git commit -qm 1; echo mine > f; echo mine > g", "git reset -q --hard; git clean -qf"},
-		"a tracked file that is ignored":    {"echo 1 > f; git add f; echo f > .gitignore", "echo 2 > f"},
-		"a pipe":                            {"mkfifo pipe", "echo > f"},
+		"bytes and names that are not text":  {`printf '\0\377' > $'\377\n-x'; : > empty`, `echo > $'\377\n-x'; rm empty; : > '-- :(top)*'`},
+		"modes":                              {"echo > f; echo > secret; chmod 600 secret", "chmod +x f; rm secret"},
+		"links":                              {"echo > f; ln -s f link; ln -s nowhere broken", "rm link f broken; echo x > link; ln -s link f"},
+		"a file and a folder change places":  {"mkdir -p a/b; echo > a/b/f; echo > c", "rm -r a c; echo > a; mkdir c; echo > c/f"},
+		"a folder becomes a link":            {"mkdir a b; echo 1 > a/f; echo 2 > b/f; git add .", "rm -r a; ln -s b a"},
+		"the same size in the same instant":  {"echo 1 > f", "cp -p f ../time; echo 2 > f; touch -r ../time f"},
+		"a nested repository":                {"git init -q inner; echo 1 > inner/f", "echo 2 > inner/f; echo > inner/g"},
+		"a checkout of another commit":       {"echo 1 > f; git add .; git commit -qm 1; echo 2 > f; git commit -qam 2", "git checkout -q HEAD~"},
+		"a hard reset and a clean":           {"echo 1 > f; git add .; git commit -qm 1; echo mine > f; echo mine > g", "git reset -q --hard; git clean -qf"},
+		"a tracked file that is ignored":     {"echo 1 > f; git add f; echo f > .gitignore", "echo 2 > f"},
+		"folders with nothing that git sees": {"echo '*.log' > .gitignore; mkdir logs empty; echo > logs/a.log", "echo > logs/new; echo > empty/new"},
+		"an old file that is moved":          {"echo 1 > f; touch -t 202001010000 f", "mv f g"},
+		"a pipe":                             {"mkfifo pipe", "echo > f"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, c.setUp)
@@ -285,4 +291,83 @@ func TestCommandsThatLastAreNamed(t *testing.T) {
 	} {
 		assert.Len(t, LastingIn(line), count, line)
 	}
+}
+
+func TestAFileThatMayBeTheOnlyCopyIsNotDeleted(t *testing.T) {
+	p := newProject(t, `echo /config/secret > .gitignore; mkdir config; echo 1 > config/secret; echo 2 > ../thesis; echo 3 > Name
+		touch -t 202001010000 config/secret ../thesis`)
+	p.command("mv config conf; mv ../thesis .; ln Name name 2>/dev/null || mv Name name")
+	assert.Equal(t, map[string]string{"conf/secret": doubtMovedIn, "thesis": doubtMovedIn, "name": doubtMovedIn}, p.skipped(p.undo()))
+}
+
+func TestARestoreFollowsNoLinkThatAppearsWhileItWaits(t *testing.T) {
+	p := newProject(t, "mkdir d ../outside; echo ours > d/f; echo theirs > ../outside/f")
+	folder, err := edit.LockFolder(t.Context(), p.root, p.root+"/d")
+	require.NoError(t, err)
+	defer folder.Close()
+	p.sh("mv d moved; ln -s ../outside d")
+	require.NoError(t, folder.Restore(p.root+"/d/f", []byte("restored\n"), 0o644))
+	assert.Equal(t, "theirs\nrestored\n", p.sh("cat ../outside/f moved/f"))
+
+	_, err = edit.LockFolder(t.Context(), p.root, p.root+"/d/sub")
+	assert.ErrorIs(t, err, edit.ErrLinkedFolder)
+	assert.NoDirExists(t, p.root+"/d/sub")
+}
+
+func TestAnotherSessionsWorkDuringACommandIsKnownHoweverItWasDone(t *testing.T) {
+	edits := func(p *project, in Repository) {
+		call := Call{Owner: "other", Key: "edit"}
+		require.NoError(t, in.Begin(t.Context(), call, Footprint{Paths: []string{p.root + "/inner/f"}}))
+		p.sh("echo theirs > inner/f")
+		require.NoError(t, in.End(t.Context(), call, time.Time{}))
+	}
+	for name, meanwhile := range map[string]func(*project){
+		"it has been removed": func(p *project) {
+			edits(p, p.Repository)
+			require.NoError(t, errors.Join(Forget(p.home, "other"), Tidy(t.Context(), p.home)))
+		},
+		"it is in a nested repository": func(p *project) { edits(p, Of(p.home, p.root+"/inner", p.git.Env)) },
+		"it is an undo": func(p *project) {
+			now, _ := current(p.pathOf("inner/f"))
+			earlier, _ := p.keep(Version{Object: idOf([]byte("theirs\n")), Mode: now.Mode}, []byte("theirs\n"))
+			_, err := p.Apply(t.Context(), Call{Owner: "other", Key: "undo"}, []Swap{{Path: p.pathOf("inner/f"), From: now, To: earlier}})
+			require.NoError(t, err)
+		},
+	} {
+		p := newProject(t, "git init -q inner; echo first > inner/f")
+		call := p.begin("s", Footprint{AnyFile: true})
+		meanwhile(p)
+		p.finish(call)
+		assert.Contains(t, p.skipped(p.undo())["inner/f"], "a call of session other", name)
+
+		require.NoError(t, errors.Join(Forget(p.home, "other"), Tidy(t.Context(), p.home), Forget(p.home, "s"), Tidy(t.Context(), p.home)))
+		left, _ := disk.List(p.home.Snapshots())
+		assert.Empty(t, left, name)
+	}
+}
+
+func TestWhatChangedDuringALongDowntimeIsNotASwarmsDoing(t *testing.T) {
+	p := newProject(t, "")
+	shared := p.begin("s", Footprint{AnyFile: true})
+	open := p.spanFile("s", shared.Key, openSuffix)
+	span, _, _ := disk.ReadJSON[Span](open)
+	span.Engine--
+	require.NoError(t, errors.Join(disk.WriteJSON(open, span), os.Chtimes(open, time.Time{}, time.Now().Add(-time.Hour))))
+	p.sh("echo > mine")
+
+	require.NoError(t, p.Begin(t.Context(), shared, Footprint{AnyFile: true}))
+	p.sh("echo > later")
+	p.finish(shared)
+	assert.Equal(t, map[string]string{"mine": doubtAfterEnd}, p.skipped(p.undo()))
+	assert.Equal(t, "mine\n", p.sh("ls"))
+}
+
+func TestWhatAnUndoTookAwayOutlastsTheBound(t *testing.T) {
+	p := newProject(t, "")
+	p.command("echo mine > data")
+	undone := p.undo()
+	p.command("true")
+	require.NoError(t, tidyWithin(t.Context(), p.home, 0))
+	p.apply(Inverse(undone))
+	assert.Equal(t, "mine\n", p.sh("cat data"))
 }

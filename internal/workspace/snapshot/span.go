@@ -26,6 +26,26 @@ type Span struct {
 	Gap string `json:"gap,omitempty"`
 	// Lasting names what it does that no undo can take back.
 	Lasting []string `json:"lasting,omitempty"`
+	// IsUndo marks the span of an undo or a redo.
+	IsUndo bool `json:"undo,omitempty"`
+	// Engine tells which process last saw it open.
+	Engine int64 `json:"engine,omitempty"`
+
+	in *Repository // where it was read
+}
+
+// These are the gaps of every command in some directories.
+const (
+	gapOutsideGit = "outside a git repository, only the file tools are covered"
+	gapIgnored    = "git ignores the session's directory, so only the file tools are covered"
+)
+
+// IsAmiss reports whether the span's changes should be known, and are not.
+func (s Span) IsAmiss() bool {
+	if s.Gap == "" {
+		return s.IsOpen() && (s.AnyFile || len(s.Changes) > 0)
+	}
+	return s.Gap != gapOutsideGit && s.Gap != gapIgnored
 }
 
 // Change is what became of one file in a span.
@@ -54,7 +74,7 @@ func (s Span) overlaps(other Span) bool {
 	return (s.IsOpen() || s.Ended.After(other.Began)) && (other.IsOpen() || other.Ended.After(s.Began))
 }
 
-// Spans lists a session's, oldest first. Of those from before its project was moved, it knows only that.
+// Spans lists those of a session's calls, oldest first. Of those from before its project was moved, it knows only that.
 func (r Repository) Spans(session skeptype.ID) (all []Span, _ error) {
 	repositories, err := allRepositories(r.home)
 	if err != nil {
@@ -66,18 +86,32 @@ func (r Repository) Spans(session skeptype.ID) (all []Span, _ error) {
 			return nil, err
 		}
 		for _, span := range spans {
-			if each.dir != r.dir && len(span.Changes) > 0 {
-				span.Changes, span.Gap = nil, "the project has since been moved"
+			if each.dir != r.dir && (len(span.Changes) > 0 || span.IsOpen()) {
+				span.Changes, span.Gap = nil, "the project has since been moved, or become another git repository"
 			}
-			all = append(all, span)
+			if !span.IsUndo {
+				all = append(all, span)
+			}
 		}
 	}
 	slices.SortFunc(all, func(a, b Span) int { return a.Began.Compare(b.Began) })
 	return all, nil
 }
 
-// Others lists the spans of the project's other sessions that are open, or have ended since a time.
+// Others lists the spans of other sessions in the project's files that are open, or have ended since a time.
 func (r Repository) Others(session skeptype.ID, since time.Time) (all []Span, _ error) {
+	repositories, err := allRepositories(r.home)
+	for _, each := range repositories {
+		if err == nil && r.sharesFilesWith(each) {
+			var spans []Span
+			spans, err = each.spansBut(session, since)
+			all = append(all, spans...)
+		}
+	}
+	return all, err
+}
+
+func (r Repository) spansBut(session skeptype.ID, since time.Time) (all []Span, _ error) {
 	sessions, err := disk.List(filepath.Join(r.dir, "spans"))
 	for _, other := range sessions {
 		if err == nil && skeptype.ID(other) != wire.Root(session) {
@@ -85,6 +119,9 @@ func (r Repository) Others(session skeptype.ID, since time.Time) (all []Span, _ 
 			spans, err = readSpans(r.spanFolder(skeptype.ID(other)), since.Add(-clockSlack))
 			all = append(all, spans...)
 		}
+	}
+	for i := range all {
+		all[i].in = &r
 	}
 	return all, err
 }

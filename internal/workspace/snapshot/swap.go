@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/wire"
 )
 
@@ -25,7 +26,7 @@ const changedBetween = "something else changed it between two calls"
 // Reversal lists the swaps that take back some spans, which are in the order in which they began. It goes by the
 // records alone. others has the spans of other sessions that may have overlapped.
 func (r Repository) Reversal(spans, others []Span) (swaps []Swap) {
-	rivals := r.rivalsOf(others)
+	rivals := rivalsOf(others)
 	type history struct {
 		Swap
 		last Span // the one that ended last
@@ -66,17 +67,17 @@ type openRival struct {
 	found map[Path]Version
 }
 
-func (r Repository) rivalsOf(others []Span) rivals {
+func rivalsOf(others []Span) rivals {
 	all := rivals{byPath: map[Path][]Span{}}
 	for _, span := range others {
 		for _, change := range span.Changes {
 			all.byPath[change.Path] = append(all.byPath[change.Path], span)
 		}
-		if span.IsOpen() && span.AnyFile {
-			before, _ := readScan(r.spanFile(span.Owner, span.Key, beforeSuffix)) // Without it, all is in doubt.
+		if span.IsOpen() && span.AnyFile && span.in != nil {
+			before, _ := readScan(span.in.spanFile(span.Owner, span.Key, beforeSuffix)) // Without it, all is in doubt.
 			rival := openRival{span, map[Path]Version{}}
 			for _, file := range before.Files {
-				rival.found[r.pathOf(file.Name)] = file.Version
+				rival.found[span.in.pathOf(file.Name)] = file.Version
 			}
 			all.open = append(all.open, rival)
 		}
@@ -96,7 +97,7 @@ func (all rivals) objection(span Span, change Change) string {
 		}
 	}
 	for _, rival := range all.open {
-		if rival.overlaps(span) && rival.found[change.Path] != change.After {
+		if rival.overlaps(span) && sandbox.Within(string(change.Path), rival.in.root) && rival.found[change.Path] != change.After {
 			return fmt.Sprintf(words, wire.Root(rival.Owner))
 		}
 	}

@@ -1,8 +1,10 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,19 +13,15 @@ import (
 
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
 // historyBytes is how much a project keeps of its files' other versions, beyond one copy of the files themselves.
 const historyBytes = 512 << 20
 
-func allRepositories(h home.Home) (all []Repository, _ error) {
-	names, err := disk.List(h.Snapshots())
-	for _, name := range names {
-		all = append(all, Repository{home: h, dir: filepath.Join(h.Snapshots(), name)})
-	}
-	return all, err
-}
+// removed stands for all the sessions that have been removed. No id can start like it.
+const removed skeptype.ID = "_removed"
 
 func (r Repository) untidyMark() string { return filepath.Join(r.dir, "untidy") }
 
@@ -39,10 +37,42 @@ func Forget(h home.Home, session skeptype.ID) error {
 	repositories, err := allRepositories(h)
 	for _, r := range repositories {
 		if disk.Exists(r.spanFolder(session)) {
-			err = errors.Join(err, r.markUntidy(), disk.RemoveAll(r.spanFolder(session)))
+			err = errors.Join(err, cmp.Or(r.markUntidy(), r.keepTraces(session), disk.RemoveAll(r.spanFolder(session))))
 		}
 	}
 	return err
+}
+
+// keepTraces keeps when a session changed which files, or another's command that ran then would count as having done it.
+func (r Repository) keepTraces(session skeptype.ID) error {
+	spans, err := readSpans(r.spanFolder(session), time.Time{})
+	for _, span := range spans {
+		trace := Span{Key: span.Key, Owner: span.Owner, Began: span.Began, Ended: span.Ended}
+		for _, change := range span.Changes {
+			trace.Changes = append(trace.Changes, Change{Path: change.Path})
+		}
+		if trace.Key += wire.EffectKey(fmt.Sprint("-", span.Began.UnixNano())); len(trace.Changes) > 0 && !span.IsOpen() {
+			err = errors.Join(err, disk.WriteJSONUnsynced(r.spanFile(removed, trace.Key, endedSuffix), trace))
+		}
+	}
+	return err
+}
+
+// dropTraces deletes those that overlap no command, and reports whether any are left.
+func (r Repository) dropTraces() (areLeft bool, _ error) {
+	traces, err := readSpans(r.spanFolder(removed), time.Time{})
+	if len(traces) == 0 {
+		return false, err
+	}
+	live, err := r.Others(removed, time.Time{})
+	for _, trace := range traces {
+		if err != nil || slices.ContainsFunc(live, func(span Span) bool { return span.AnyFile && span.overlaps(trace) }) {
+			areLeft = true
+		} else {
+			err = disk.Remove(r.spanFile(removed, trace.Key, endedSuffix))
+		}
+	}
+	return areLeft, err
 }
 
 // Tidy deletes the content that no span needs, and past the bound that of the oldest spans. A project with no spans
@@ -67,11 +97,12 @@ func tidyWithin(ctx context.Context, h home.Home, room int64) error {
 }
 
 func (r Repository) tidy(room int64) error {
-	spans, err := r.Others("", time.Time{})
-	if err != nil {
+	spans, spansErr := r.spansBut(removed, time.Time{})
+	hasTraces, tracesErr := r.dropTraces()
+	if err := cmp.Or(spansErr, tracesErr); err != nil {
 		return err
 	}
-	if len(spans) == 0 {
+	if len(spans) == 0 && !hasTraces {
 		// The scan goes first, since it would vouch for objects that an interrupted removal has deleted.
 		return errors.Join(disk.Remove(r.lastScanFile()), disk.RemoveAll(r.dir))
 	}
@@ -83,6 +114,20 @@ func (r Repository) tidy(room int64) error {
 		delete(unneeded, id)
 	}
 	slices.SortFunc(spans, func(a, b Span) int { return b.Ended.Compare(a.Ended) })
+	// What an undo took away may be the person's only copy, so it has room of its own, enough for a whole project.
+	spareWithin(maxBytes, unneeded, slices.DeleteFunc(slices.Clone(spans), func(span Span) bool { return !span.IsUndo }))
+	spareWithin(room, unneeded, spans)
+	for id := range unneeded {
+		err = errors.Join(err, disk.Remove(r.objectFile(id)))
+	}
+	if len(spans) == 0 {
+		return err // It stays marked, so that it goes once its traces have.
+	}
+	return errors.Join(err, disk.Remove(r.untidyMark()))
+}
+
+// spareWithin takes the objects of the first spans out of those that are to be deleted, as far as there is room.
+func spareWithin(room int64, unneeded map[objectID]int64, spans []Span) {
 	for _, span := range spans {
 		for _, change := range span.Changes {
 			for _, id := range []objectID{change.Before.Object, change.After.Object} {
@@ -92,10 +137,6 @@ func (r Repository) tidy(room int64) error {
 			}
 		}
 	}
-	for id := range unneeded {
-		err = errors.Join(err, disk.Remove(r.objectFile(id)))
-	}
-	return errors.Join(err, disk.Remove(r.untidyMark()))
 }
 
 // objectsInUse lists those that the next scan takes to be there, and those of the calls that are running.

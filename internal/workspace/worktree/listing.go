@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,9 +16,17 @@ const LongestListing = 10 * time.Second
 // A submodule or a nested repository is one entry.
 func (g Git) Unignored(root string) ([]string, error) { return g.listFiles(root, "--cached") }
 
-// Ignored lists what git ignores in the checkout at root. A folder with nothing else in it is one entry, with a slash.
-func (g Git) Ignored(root string) ([]string, error) {
-	return g.listFiles(root, "--ignored", "--directory", "--no-empty-directory")
+// Ignored lists what git ignores in the checkout at root, in order. An ignored folder is one entry, with a slash.
+func (g Git) Ignored(root string) (ignored []string, _ error) {
+	listed, err := g.listFiles(root, "--ignored", "--directory")
+	slices.Sort(listed)
+	for i, name := range listed {
+		// Git also lists a folder that only happens to have nothing but ignored files, and then those files too.
+		if !strings.HasSuffix(name, "/") || i+1 == len(listed) || !strings.HasPrefix(listed[i+1], name) {
+			ignored = append(ignored, name)
+		}
+	}
+	return ignored, err
 }
 
 // listFiles needs no sandbox. It reads no file's content, so no filter runs, and it may fetch nothing.
