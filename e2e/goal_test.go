@@ -53,6 +53,7 @@ func TestAGoalGoesOnThroughAKillAndARateLimitUntilItsCommandPasses(t *testing.T)
 	shown := w.ok("status", "s")
 	assert.Regexp(t, `goal +count\ngoal status +active, after 2 turns`, shown)
 	assert.Regexp(t, `last check .* only 2`, shown)
+	assert.Contains(t, w.skep("run", "--session", "s", "--verify", "true", "also").stderr, "cannot be held to two at once")
 	w.write("go", "")
 
 	ended := result[client.Turn](w, w.start("wait", "s", "--json"), 0)

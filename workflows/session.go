@@ -174,6 +174,9 @@ func (s *session) receive(ctx workflow.Context, delivery wire.Delivery) (wire.Me
 	if delivery.Undo != nil {
 		return wire.Message{}, s.undo(ctx, delivery)
 	}
+	if s.hasOtherTerms(delivery) {
+		return wire.Message{}, temporal.NewApplicationError(wire.TermsBusy, string(wire.FaultInvalid))
+	}
 	if s.resting {
 		s.resting = false
 		setState(ctx, skeptype.Running)

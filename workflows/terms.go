@@ -1,7 +1,9 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -58,4 +60,17 @@ func (s *session) endAwaitedTasks(ctx workflow.Context) {
 	}
 	awaitUncancelled(ctx, func() bool { return len(s.awaitedTasks()) == 0 })
 	s.readInbox()
+}
+
+// hasOtherTerms reports whether a prompt's terms would replace those of the turn that it joins, whose sender would then
+// be told of a success that was never checked. A goal may be resumed while it runs, as to raise its budget.
+func (s *session) hasOtherTerms(delivery wire.Delivery) bool {
+	turn := *cmp.Or(s.Turn, &wire.Turn{})
+	if delivery.Terms == (wire.Terms{}) || delivery.Resumes && delivery.Terms.Timeout == 0 && turn.Goal != nil {
+		return false
+	}
+	return turn.Goal != nil || turn.Timeout > 0 || turn.Check != (wire.Check{}) ||
+		slices.ContainsFunc(s.Inbox, func(unread wire.Message) bool {
+			return unread.Goal != nil || unread.Timeout > 0 || unread.Check != (wire.Check{})
+		})
 }

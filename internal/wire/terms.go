@@ -52,3 +52,7 @@ type GoalVerdict struct {
 	Next    Text   `json:"next,omitzero"`
 	Failure string `json:"failure,omitempty"`
 }
+
+// TermsBusy is why a prompt with terms is refused while an earlier one is held to its own.
+const TermsBusy = `the session is at work on a goal or a checked prompt, and cannot be held to two at once: ` +
+	`wait for it, stop it, or send this prompt with no goal, check or timeout`
