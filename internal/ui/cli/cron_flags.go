@@ -39,7 +39,9 @@ func (k keptRunsFlag) Set(written string) error {
 }
 
 func (a *app) readCronSchema(o *cronOptions) (err error) {
-	o.Schema, err = a.readSchema(o.schemaFile)
+	if o.schemaFile != "" {
+		o.Schema, err = a.readSchema(o.schemaFile)
+	}
 	return err
 }
 

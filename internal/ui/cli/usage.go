@@ -67,7 +67,9 @@ func meantCommand(parent *cobra.Command, words []string, mayBePrompt bool) strin
 		slips := slipsBetween(typed, name)
 		isNear := slips <= 1 && (len(typed) >= 5 || isAnagram(typed, name))
 		if !isProse {
-			isNear = slips <= 1+len(typed)/6 || len(typed) >= 4 && strings.HasPrefix(name, typed) || otherNames[typed] == name
+			isWord := mayBePrompt && len(typed) <= 3 // Almost any such word is one letter from a short command.
+			isNear = isNear || slips <= 1+len(typed)/6 && !isWord || len(typed) >= 4 && strings.HasPrefix(name, typed) ||
+				otherNames[typed] == name && (!mayBePrompt || len(words) == 1)
 		}
 		if isNear && slips < least && !command.Hidden {
 			meant, least = name, slips

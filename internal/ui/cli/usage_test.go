@@ -12,7 +12,7 @@ func TestAMistypedCommandIsFoundAndAPromptIsLeftAlone(t *testing.T) {
 	for typed, meant := range map[string]string{
 		"stauts": "status", "stauts|abc": "status", "rnu|fix the test": "run", "resuem|abc|go|on": "resume", "udno|s": "undo",
 		"sl": "ls", "list": "ls", "Status|s": "status", "aprove|s.q1": "approve", "stat|s": "status", "pipline|p.yaml": "pipeline",
-		"fix|the|test": "", "is|this|right": "", "for|each|file|say|why": "", "stauts of the build?": "", "hello": "", "keepr": "",
+		"fix|the|test": "", "is|this|right": "", "for|each|file|say|why": "", "stauts of the build?": "", "hello": "", "hi": "", "list|files": "", "keepr": "",
 	} {
 		assert.Equal(t, meant, meantCommand(root, strings.Split(typed, "|"), true), typed)
 	}
