@@ -13,15 +13,22 @@ import (
 
 // UndoOptions says how much to take back. The zero value is the last prompt, with its messages and its files.
 type UndoOptions struct {
-	RedoOptions
+	Confirmation
 	// Turns is how many of the last prompts. Zero means one.
 	Turns int
 	// KeepFiles takes back only the messages, and KeepMessages only the files.
 	KeepFiles, KeepMessages bool
 }
 
-// RedoOptions lets a person see an undo or a redo before it is made.
+// RedoOptions says which undo to take back. The zero value is the latest.
 type RedoOptions struct {
+	Confirmation
+	// Skip passes over so many of the latest undos.
+	Skip int
+}
+
+// Confirmation lets a person see an undo or a redo before it is made.
+type Confirmation struct {
 	// DryRun changes nothing.
 	DryRun bool
 	// Cursor is that of a dry run. If what it showed is no longer what would be done, the call is [ErrInvalid].
@@ -32,15 +39,15 @@ type RedoOptions struct {
 // It skips a file that has changed since. Once it has begun, the engine finishes it, even after a crash.
 func (c *Client) Undo(ctx context.Context, id ID, options UndoOptions) (skeptype.Undo, error) {
 	request := wire.UndoRequest{Turns: options.Turns, KeepFiles: options.KeepFiles, KeepMessages: options.KeepMessages}
-	return c.undo(ctx, id, request, options.RedoOptions)
+	return c.undo(ctx, id, request, options.Confirmation)
 }
 
 // Redo takes back the latest undo. If the session has had a prompt since, only the files come back.
 func (c *Client) Redo(ctx context.Context, id ID, options RedoOptions) (skeptype.Undo, error) {
-	return c.undo(ctx, id, wire.UndoRequest{Redo: true}, options)
+	return c.undo(ctx, id, wire.UndoRequest{Redo: true, Skip: options.Skip}, options.Confirmation)
 }
 
-func (c *Client) undo(ctx context.Context, id ID, request wire.UndoRequest, options RedoOptions) (skeptype.Undo, error) {
+func (c *Client) undo(ctx context.Context, id ID, request wire.UndoRequest, options Confirmation) (skeptype.Undo, error) {
 	if options.DryRun {
 		return undo.Preview(ctx, c.conn, id, request)
 	}

@@ -97,3 +97,10 @@ func TestABudgetPausesAGoalAndALargerOneFinishesIt(t *testing.T) {
 	w.ok("resume", "s", "--budget-tokens", "9000000")
 	assert.Equal(t, skeptype.GoalMet, w.goal().Status)
 }
+
+func TestAGoalWhoseCallsAreAllRefusedIsBlocked(t *testing.T) {
+	w := newWorld(t, counter)
+	ended := result[client.Turn](w, w.start("run", "--json", "--goal", "--verify", "test -e lines", "count"), 1)
+	assert.Equal(t, skeptype.GoalBlocked, ended.GoalStatus)
+	assert.Equal(t, 3, ended.RefusedCalls)
+}

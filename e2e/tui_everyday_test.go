@@ -46,7 +46,6 @@ func TestADaysWorkInTheInterface(t *testing.T) {
 	screen.keys("y")
 	assert.NotContains(t, screen.until("Undone: 1 prompt", "› change @file"), "Changed it.")
 	assert.Equal(t, "old\n", w.read("file"))
-	screen.keys("C-c")
 	screen.say("!echo looked$((1+2))")
 	screen.until("looked3")
 	screen.say("/redo")

@@ -375,3 +375,15 @@ func TestAForkAndItsOriginalAreIndependent(t *testing.T) {
 	assert.Contains(t, w.undo(0, "undo", earlier).Warnings[0], "before the fork is on record only in session s")
 	assert.True(t, w.exists("made"))
 }
+
+func TestAnUndoIsRedoneAfterAPromptThatWasSentByMistake(t *testing.T) {
+	w := newWorld(t, doing)
+	w.prompt("s", "first")
+	w.prompt("s", "second")
+	w.ok("undo", "s")
+	w.prompt("s", "oops")
+	assert.Contains(t, w.skep("redo", "s").stderr, "skep redo --skip 1")
+	w.ok("undo", "s")
+	w.ok("redo", "s", "--skip", "1")
+	assert.Equal(t, []string{"first", "second"}, w.promptsOf("s"))
+}

@@ -215,7 +215,7 @@ func (c *conversation) takePrompt(prompt wire.Message) {
 	turn.Timeout = cmp.Or(turn.Timeout, prompt.Timeout)
 	if prompt.Goal != nil {
 		turn.Goal, turn.Check = new(*prompt.Goal), prompt.Check
-		turn.Goal.Calls = c.Calls
+		turn.Goal.Calls = c.allowedCalls()
 	} else if turn.Goal != nil {
 		turn.Goal.IdleTurns = 0
 	}

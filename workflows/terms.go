@@ -16,7 +16,7 @@ func (s *session) work(ctx workflow.Context) error {
 		if err := s.runLoop(ctx); err != nil || s.Turn.Goal == nil {
 			return err
 		}
-		s.Turn.Goal = new(s.Turn.Goal.AfterTurn(s.Calls))
+		s.Turn.Goal = new(s.Turn.Goal.AfterTurn(s.allowedCalls()))
 		answered := wire.GoalTurn{Goal: *s.Turn.Goal, Candidate: s.candidate(0)}
 		verdict, err := execute(ctx, wire.JudgeGoal, "see if the goal is met", answered)
 		switch {
@@ -31,6 +31,9 @@ func (s *session) work(ctx workflow.Context) error {
 		s.Pending = append(s.Pending, fromSkep(verdict.Next))
 	}
 }
+
+// allowedCalls leaves out those that were refused for want of someone to ask, which get a goal no further.
+func (c *conversation) allowedCalls() int { return c.Calls - c.Turn.Tally.Refused }
 
 // checksOnce reports whether the turn has a check that allows only a few tries, as that of a goal does not.
 func (s *session) checksOnce(workflow.Context) bool {

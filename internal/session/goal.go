@@ -105,7 +105,7 @@ func (g *goalRecord) applyLimits(progress wire.Goal) {
 	switch {
 	case g.Status != skeptype.GoalActive:
 	case progress.IdleTurns >= mostIdleTurns:
-		g.Status, g.Reason = skeptype.GoalBlocked, fmt.Sprintf("%d turns in a row made no tool call", mostIdleTurns)
+		g.Status, g.Reason = skeptype.GoalBlocked, fmt.Sprintf("%d turns in a row made no tool call that was allowed", mostIdleTurns)
 	case progress.Turns >= progress.PauseAt:
 		g.Status, g.Reason = skeptype.GoalPaused, fmt.Sprintf("it has had %d turns since it was last started", mostGoalTurns)
 	}

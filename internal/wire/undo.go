@@ -5,6 +5,7 @@ import "github.com/skep/skep/skeptype"
 // UndoRequest asks a session to take back its last prompts, or with Redo its last undo.
 type UndoRequest struct {
 	Redo         bool `json:"redo,omitempty"`
+	Skip         int  `json:"skip,omitempty"` // undos that a redo passes over
 	Turns        int  `json:"turns,omitempty"`
 	KeepFiles    bool `json:"keep_files,omitempty"`
 	KeepMessages bool `json:"keep_messages,omitempty"`

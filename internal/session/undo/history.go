@@ -152,10 +152,5 @@ func (h history) lasting(s stretch) (names []string, _ error) {
 			add("the message to " + string(sent.Channel))
 		}
 	}
-	if slices.ContainsFunc(s.spans, func(span snapshot.Span) bool { return span.AnyFile && span.Gap == "" }) {
-		add(outsideEffects)
-	}
 	return names, err
 }
-
-const outsideEffects = "anything that commands did to ignored files, or outside the project"

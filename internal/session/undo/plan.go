@@ -29,7 +29,7 @@ func (h history) plan(ctx context.Context, request wire.UndoRequest) (e entry, e
 	here := place{Point: conversation.EndOf(h.at), Outcome: record.Outcome, Standing: standing}
 	e = entry{Epoch: h.at.Epoch + 1, From: here, To: here, Report: skeptype.Undo{SessionID: h.id, Prompts: []string{}}}
 	if request.Redo {
-		err = h.planRedo(&e, lastID(prompts))
+		err = h.planRedo(&e, request.Skip, lastID(prompts))
 	} else {
 		err = h.planUndo(ctx, &e, request, prompts)
 	}
@@ -104,9 +104,9 @@ func (h history) errNothingToUndo(prompts int, gaps []string) error {
 }
 
 // planRedo takes back the latest undo. Once the conversation has gone on from there, only the files can come back.
-func (h history) planRedo(e *entry, lastPrompt skeptype.MessageID) error {
+func (h history) planRedo(e *entry, skip int, lastPrompt skeptype.MessageID) error {
 	why := "no undo is left to take back"
-	for _, undo := range slices.Backward(h.undos) {
+	for _, undo := range slices.Backward(h.undos[:max(len(h.undos)-skip, 0)]) {
 		e.Redoes, e.Swaps, e.Report.Prompts = undo.ID, h.repository.Check(snapshot.Inverse(undo.Swaps)), undo.Report.Prompts
 		canSwap := slices.ContainsFunc(e.Swaps, func(swap snapshot.Swap) bool { return swap.Skipped == "" })
 		switch {
@@ -121,7 +121,8 @@ func (h history) planRedo(e *entry, lastPrompt skeptype.MessageID) error {
 		case len(e.Swaps) > 0:
 			why = fmt.Sprintf("%s cannot come back: %s", h.repository.Name(e.Swaps[0].Path), e.Swaps[0].Skipped)
 		case undo.Report.Messages:
-			why = "its conversation has gone on since the undo, and no file is left to bring back"
+			why = `its conversation has gone on since the undo: to get those messages back, undo the prompts since, ` +
+				`and then pass over that undo with "skep redo --skip 1"`
 		}
 	}
 	return wire.Invalidf("%s has nothing to redo: %s", wire.Root(h.id), why)

@@ -57,8 +57,8 @@ func sessionOf(h home.Home, id skeptype.ID, request wire.UndoRequest) (skeptype.
 		return "", err
 	case resolved != wire.Root(id):
 		return "", wire.Invalidf("%s is a part of session %s, whose work is undone by whole prompts: name that", id, wire.Root(id))
-	case request.Turns < 0:
-		return "", wire.Invalidf("the number of turns cannot be negative")
+	case request.Turns < 0 || request.Skip < 0:
+		return "", wire.Invalidf("the number of turns, or of undos to skip, cannot be negative")
 	case request.KeepFiles && request.KeepMessages:
 		return "", wire.Invalidf("an undo that keeps the files and the messages does nothing: keep one or the other")
 	}

@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/skep/skep/internal/sys/text"
@@ -52,8 +51,7 @@ func (e *entry) note(repository snapshot.Repository) string {
 		add("Changes that had been undone were brought back in these files: ", moved)
 	case report.Messages:
 		add("Later work was taken out of this conversation, but its changes may still be in these files: ", skipped)
-		add("Work that was taken out of this conversation had effects that remain: ",
-			slices.DeleteFunc(slices.Clone(report.NotUndone), func(name string) bool { return name == outsideEffects }))
+		add("Work that was taken out of this conversation had effects that remain: ", report.NotUndone)
 		if len(report.Warnings) > 0 {
 			parts = append(parts, "Later work was taken out of this conversation, and some files may still have its changes.")
 		}

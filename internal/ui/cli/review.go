@@ -25,7 +25,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Long: "Show what a session, a swarm or an agent has changed, as a unified diff.\n\n" +
 			"Each agent that has a worktree has a diff of its own. Other work has one diff, which leaves out what has " +
 			"been undone, and what people and other sessions changed between its calls.",
-		Args: cobra.ExactArgs(1),
+		Args: oneID,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			read := c.Diff
 			if turns > 0 {

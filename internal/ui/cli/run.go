@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +36,14 @@ func (a *app) runCommand() *cobra.Command {
   skep run --goal --verify "npm test" --budget 20 --permission auto --detach "Port the tests to Vitest"
   skep run --swarm "Review each package, then summarise"`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error { return a.run(command.Context(), o, args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			for _, name := range []string{"verify", "schema"} { // A script's unset variable must not pass for a check.
+				if flag := command.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+					return wire.Invalidf("--%s is empty: give it a value, or leave it out", name)
+				}
+			}
+			return a.run(command.Context(), o, args)
+		},
 	}
 	flags := command.Flags()
 	flags.StringVar((*string)(&o.prompt.Session), "session", "", "create or continue the session with this `ID`")

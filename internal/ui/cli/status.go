@@ -142,6 +142,7 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 	a.printFields(append([]string{"session", string(s.SessionID), "status", string(s.Status), "waiting for", s.WaitingFor,
 		"title", s.Title, "fork of", string(s.ForkOf), "directory", s.Cwd,
 		"model", s.Model, "effort", string(s.Effort), "tier", string(s.Tier), "budget", formatBudget(s.Budget),
+		"token budget", countOrNothing(s.BudgetTokens),
 		"permission", string(s.Permission), "allow", strings.Trim(fmt.Sprint(s.Allow), "[]"),
 		"swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage,
@@ -172,6 +173,13 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		a.printTasks(tasks)
 	}
 	return err
+}
+
+func countOrNothing(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return strconv.Itoa(count)
 }
 
 func goalFields(goal *skeptype.Goal) []string {

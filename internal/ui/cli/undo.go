@@ -34,16 +34,17 @@ func (a *app) undoCommand() *cobra.Command {
 		Use: "undo ID", Short: "Take back a session's last prompt, with its messages and its changes to files",
 		Long: "Take back a session's last prompt, with its messages and its changes to files.\n\n" +
 			"On a terminal it shows the files first, and asks. A file that has changed since is skipped and named, " +
-			"and the exit code is then 3. Git's index, stash and branches, and the files that git ignores, stay as they are.",
+			"and the exit code is then 3. Git's index, stash and branches stay as they are. So do the files that git ignores, " +
+			"and all that commands did outside the project.",
 		Example: `  skep undo fix
   skep undo fix --turns 3 --dry-run
   skep redo fix`,
-		Args: cobra.ExactArgs(1),
+		Args: oneID,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			id := client.ID(args[0])
 			return a.confirmAndUndo(ctx, shared, undoWords{verb: "Undo", done: "Undone", wayBack: "redo"},
-				func(step client.RedoOptions) (skeptype.Undo, error) {
-					options.RedoOptions = step
+				func(step client.Confirmation) (skeptype.Undo, error) {
+					options.Confirmation = step
 					return c.Undo(ctx, id, options)
 				})
 		}),
@@ -58,16 +59,23 @@ func (a *app) undoCommand() *cobra.Command {
 }
 
 func (a *app) redoCommand() *cobra.Command {
-	var shared undoFlags
+	var (
+		options client.RedoOptions
+		shared  undoFlags
+	)
 	command := &cobra.Command{
 		Use: "redo ID", Short: "Take back a session's last undo",
 		Long: "Take back a session's last undo. If the session has had a prompt since, only the files come back.",
-		Args: cobra.ExactArgs(1),
+		Args: oneID,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			return a.confirmAndUndo(ctx, shared, undoWords{verb: "Redo", done: "Redone"},
-				func(step client.RedoOptions) (skeptype.Undo, error) { return c.Redo(ctx, client.ID(args[0]), step) })
+				func(step client.Confirmation) (skeptype.Undo, error) {
+					options.Confirmation = step
+					return c.Redo(ctx, client.ID(args[0]), options)
+				})
 		}),
 	}
+	command.Flags().Var((*countFlag)(&options.Skip), "skip", "pass over so many of the latest undos, and take back the one before")
 	shared.addTo(command)
 	return command
 }
@@ -76,21 +84,21 @@ type undoWords struct{ verb, done, wayBack string }
 
 // confirmAndUndo asks a person first, and then does only what they were shown.
 func (a *app) confirmAndUndo(
-	ctx context.Context, flags undoFlags, words undoWords, do func(client.RedoOptions) (skeptype.Undo, error),
+	ctx context.Context, flags undoFlags, words undoWords, do func(client.Confirmation) (skeptype.Undo, error),
 ) error {
 	var shown skeptype.Undo
 	if keyboard := a.keyboard(); keyboard != nil && !flags.yes && !flags.dryRun {
 		var err error
-		if shown, err = do(client.RedoOptions{DryRun: true}); err != nil {
+		if shown, err = do(client.Confirmation{DryRun: true}); err != nil {
 			return err
 		}
-		a.notef("%s", strings.Join(undos.Lines(shown), "\n"))
+		a.notef("%s", strings.Join(undoLines(shown), "\n"))
 		if !a.confirm(ctx, keyboard, fmt.Sprintf("%s %s?", words.verb, undos.Count(shown))) {
 			a.notef("Nothing was changed.")
 			return cmp.Or(ctx.Err(), error(exitFailed))
 		}
 	}
-	result, err := do(client.RedoOptions{DryRun: flags.dryRun, Cursor: shown.Cursor})
+	result, err := do(client.Confirmation{DryRun: flags.dryRun, Cursor: shown.Cursor})
 	if err != nil {
 		if ctx.Err() != nil && !flags.dryRun {
 			a.notef("If it had begun, the engine finishes it.")
@@ -99,7 +107,7 @@ func (a *app) confirmAndUndo(
 	}
 	if a.json {
 		err = printJSON(a.console, result)
-	} else if lines := undos.Lines(result); !slices.Equal(lines, undos.Lines(shown)) {
+	} else if lines := undoLines(result); !slices.Equal(lines, undoLines(shown)) {
 		a.printf("%s", strings.Join(lines, "\n"))
 	}
 	if flags.dryRun {
@@ -114,6 +122,11 @@ func (a *app) confirmAndUndo(
 		return exitPartial
 	}
 	return err
+}
+
+// undoLines has the caveats last, where a long list of files does not scroll them away.
+func undoLines(undo skeptype.Undo) []string {
+	return slices.Concat(undos.Prompts(undo), undos.Files(undo), undos.Caveats(undo))
 }
 
 // confirm is false for anything but a yes, and for Ctrl-C.
@@ -140,7 +153,7 @@ func (a *app) forkCommand() *cobra.Command {
 			"The two work in the same directory, whose files stay as they are. Either can be removed without harm to the other.",
 		Example: `  skep fork fix --id fix-b
   skep attach "$(skep fork fix --turns 2)"`,
-		Args: cobra.ExactArgs(1),
+		Args: oneID,
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			fork := func(ctx context.Context, c *client.Client) (client.Receipt, error) {
 				return c.Fork(ctx, client.ID(args[0]), options)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -101,4 +102,12 @@ func errUnknownCommand(parent *cobra.Command, typed, meant string) error {
 		way = strings.Replace(way+". A prompt goes in quotes", "?.", "?", 1)
 	}
 	return wire.Invalidf("unknown command %q: %s", typed, way)
+}
+
+// oneID is cobra.ExactArgs(1), with words that say where to find an id.
+func oneID(_ *cobra.Command, args []string) error {
+	if len(args) == 1 {
+		return nil
+	}
+	return errors.New(`give one id: "skep ls" lists the sessions`)
 }

@@ -39,7 +39,8 @@ func (a *app) warnOfUselessFlags(command *cobra.Command) {
 				"give a length, such as 1s or 30d.", name)
 		}
 	}
-	if given("json") && slices.Contains(withoutResult, command.CommandPath()) {
+	isMistyped := meantCommand(command, command.Flags().Args(), a.outTerm) != ""
+	if given("json") && slices.Contains(withoutResult, command.CommandPath()) && !isMistyped {
 		a.notef("Warning: --json has no effect here, since this command prints no result.")
 	}
 	if given("worktree") && given("ephemeral") {

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -101,6 +100,9 @@ func (m *model) noteCreation(err error) {
 func (m *model) configure(change client.Settings, accepted string) tea.Cmd {
 	id, settings := m.id, m.settings(change)
 	return m.act(func(ctx context.Context) error { return m.backend.Configure(ctx, id, settings) }, func(err error) {
+		if err == nil { // The next new session goes on with the same model.
+			m.defaults.Model = cmp.Or(change.Model, m.defaults.Model)
+		}
 		m.noteCreation(err)
 		m.noticeOnSuccess(accepted)(err)
 	})
@@ -117,7 +119,7 @@ func (m *model) submit(typed string) tea.Cmd {
 	}
 	if name != "" {
 		m.input.restore(typed)
-		m.fail(fmt.Errorf("there is no command %s: /help lists them", name))
+		m.fail(errNoCommand(name))
 		return nil
 	}
 	return m.send(client.Prompt{Text: typed}, typed)

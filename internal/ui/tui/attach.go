@@ -2,6 +2,7 @@ package tui
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -31,12 +32,16 @@ func mentionOf(path string) string {
 	return "@" + path
 }
 
-// attach adds the files that some text names with an @ to a prompt. A word that names no file is only a word.
+// attach adds the files that some text names with an @ to a prompt. A word such as @someone is only a word.
 // It returns what it could not attach, which the model can still read for itself.
 func attach(prompt *client.Prompt, typed, dir string) (problems []string) {
 	attached := map[string]bool{}
 	for _, mention := range mentionForm.FindAllStringSubmatch(typed, -1) {
-		name, path := findMentioned(mention[1]+mention[2], dir)
+		word := mention[1] + mention[2]
+		name, path := findMentioned(word, dir)
+		if word = strings.TrimRight(word, sentenceMarks); path == "" && (mention[1] != "" || strings.ContainsAny(word, "./")) {
+			problems = append(problems, word+" was not attached: it names no file")
+		}
 		if path == "" || attached[path] {
 			continue
 		}
@@ -48,9 +53,14 @@ func attach(prompt *client.Prompt, typed, dir string) (problems []string) {
 	return problems
 }
 
-// findMentioned allows for the punctuation of the sentence that a name is in.
+const sentenceMarks = `.,;:!?)'"`
+
+var afterName = regexp.MustCompile(`('s|[:#]L?\d+([-:]L?\d+)?)$`)
+
+// findMentioned allows for the punctuation of the sentence that a name is in, and for a line's number.
 func findMentioned(word, dir string) (name, path string) {
-	for _, name := range []string{word, strings.TrimRight(word, `.,;:!?)'"`), strings.TrimSuffix(word, "'s")} {
+	bare := strings.TrimRight(word, sentenceMarks)
+	for _, name := range []string{word, bare, afterName.ReplaceAllString(bare, "")} {
 		path := pathFrom(dir, name)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			return name, path
@@ -92,9 +102,10 @@ func attachFile(prompt *client.Prompt, name, path string) error {
 	case len(content) > maxAttachedBytes:
 		return fmt.Errorf("it is over %d KB", maxAttachedBytes>>10)
 	}
-	decoded, err := sysinput.Stream("it", bytes.NewReader(content)).Text(maxAttachedBytes * 2)
-	if err == nil {
-		prompt.Files = append(prompt.Files, skeptype.Attachment{Name: name, Content: decoded})
+	decoded, err := sysinput.Stream(name, bytes.NewReader(content)).Text(maxAttachedBytes * 2)
+	if err != nil {
+		return errors.New("it is neither an image nor text in UTF-8")
 	}
-	return err
+	prompt.Files = append(prompt.Files, skeptype.Attachment{Name: name, Content: decoded})
+	return nil
 }

@@ -8,6 +8,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/engine/webui"
 	"github.com/skep/skep/internal/sys/text"
@@ -55,6 +57,16 @@ func slashCommands() []slashCommand {
 }
 
 var commandForm = regexp.MustCompile(`(?s)^(/[a-z]+)(?:\s+(.*))?$`)
+
+func errNoCommand(typed string) error {
+	way, least := "/help lists them", 3
+	for _, c := range slashCommands() {
+		if slips := levenshtein.ComputeDistance(typed, c.name); slips < least {
+			way, least = "did you mean "+c.name+"?", slips
+		}
+	}
+	return fmt.Errorf("there is no command %s: %s", typed, way)
+}
 
 // splitCommand finds no name in a prompt that only starts with a path.
 func splitCommand(typed string) (name, argument string) {

@@ -63,8 +63,11 @@ func TestAnUndoDoesWhatWasShownAndGivesThePromptBack(t *testing.T) {
 	assert.Empty(t, backend.undos)
 	offersUndo(m)
 	m.press("y")
-	assert.Equal(t, []client.UndoOptions{{Turns: 1, RedoOptions: client.RedoOptions{Cursor: "shown"}}}, backend.undos)
+	assert.Equal(t, []client.UndoOptions{{Turns: 1, Confirmation: client.Confirmation{Cursor: "shown"}}}, backend.undos)
 	assert.Regexp(t, `(?s)Undone: 1 prompt and 2 files \(1 skipped\).*go\.mod.*› Fix the login`, m.shown())
+	m.press("/redo")
+	assert.Equal(t, "/redo", m.input.whole())
+	assert.Contains(t, m.history(), "Fix the login")
 }
 
 func TestADialogThatTookTimeCatchesNoKeyOfThePrompt(t *testing.T) {
@@ -116,12 +119,12 @@ func TestAnAtAttachesFilesButNotFromAPaste(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(m.Session.Cwd, name), []byte(content), 0o600))
 	}
 	m.Update(tea.PasteMsg{Content: "!from a page\nsend me @secret "})
-	m.press(`See @a.go, @a.go (@"my notes.md") @shot.png @blob @large @types/node me@secret ` + "\r")
+	m.press(`See @a.go:12, @a.go (@"my notes.md") @shot.png @blob @large @nope.go @someone me@secret ` + "\r")
 	sent := backend.prompts[0]
 	assert.Equal(t, []skeptype.Attachment{{Name: "a.go", Content: "one\n"}, {Name: "my notes.md", Content: "two"}}, sent.Files)
 	assert.Len(t, sent.Images, 1)
 	for _, told := range []string{sent.Note, m.notice.text} {
-		assert.Regexp(t, "blob was not attached.*large was not attached: it is over 256 KB", told)
+		assert.Regexp(t, "blob was not attached.*large was not attached: it is over 256 KB; nope.go was not attached: it names no file.?$", told)
 	}
 }
 

@@ -20,6 +20,8 @@ type input struct {
 	foreign []string // all that was pasted from outside, in which no ! or @ is meant for skep
 	sent    []string // all that was entered here
 	typedAt time.Time
+	// returned is the field as an undo or a fork has filled it, until a key is pressed.
+	returned string
 
 	recalled int // how far back in the history; 0 is the draft
 	draft    string
@@ -117,8 +119,21 @@ func (in *input) restore(typed string) {
 	}
 }
 
+// giveBack puts an earlier prompt in the field to be changed. A command that is typed next takes its place, or else
+// "/redo" would be sent to the model as the end of that prompt.
+func (in *input) giveBack(prompt string) {
+	in.sent = append(in.sent, prompt)
+	if in.empty() {
+		in.restore(prompt)
+		in.returned = in.area.Value()
+	}
+}
+
 func (in *input) edit(key tea.KeyPressMsg, history func() []string, now time.Time) (cmd tea.Cmd) {
-	in.typedAt = now
+	if (key.Text == "/" || key.Text == "!") && in.returned == in.area.Value() {
+		in.area.Reset()
+	}
+	in.typedAt, in.returned = now, ""
 	row := in.area.LineInfo()
 	switch name := key.String(); {
 	case name == "up" && in.area.Line() == 0 && row.RowOffset == 0:

@@ -42,6 +42,9 @@ func (m *model) accept(state skeptype.Snapshot) {
 	hasEnded := !next.busy() && (hasAnswered || m.swarming() || m.runsPipeline())
 	m.ringBell = m.ringBell || hasEnded || len(next.Approvals) > 0 && len(m.Approvals) == 0
 	m.snapshot = next
+	if hasEnded && m.notice == restartNotice {
+		m.notice = notice{}
+	}
 	maps.DeleteFunc(m.deferred, func(id client.ApprovalID, _ bool) bool { return !m.awaits(id) })
 }
 

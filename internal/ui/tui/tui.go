@@ -117,6 +117,8 @@ type notice struct {
 	warnings int // how many have come since the person last typed
 }
 
+var restartNotice = notice{text: "The engine was restarted. The work goes on from its last step."}
+
 // warn shows the latest warning, and counts those that it covers.
 func (n *notice) warn(warning string) {
 	*n = notice{text: "Warning: " + warning, warnings: n.warnings + 1}
@@ -225,7 +227,7 @@ func (m *model) onTick(now time.Time) tea.Cmd {
 	m.now = now
 	m.takeEvents()
 	if m.engine.observe(m.backend.EnginePID()) && m.busy() {
-		m.notice = notice{text: "The engine was restarted. The work goes on from its last step."}
+		m.notice = restartNotice
 	}
 	m.offer(m.offered)
 	m.syncApprovalDialog()

@@ -44,11 +44,11 @@ func (m *model) undoCommand(argument string) tea.Cmd {
 func (m *model) offerUndo(turns int) tea.Cmd {
 	id := m.id
 	preview := func(ctx context.Context) (skeptype.Undo, error) {
-		return m.backend.Undo(ctx, id, client.UndoOptions{Turns: turns, RedoOptions: client.RedoOptions{DryRun: true}})
+		return m.backend.Undo(ctx, id, client.UndoOptions{Turns: turns, Confirmation: client.Confirmation{DryRun: true}})
 	}
 	return query(m, "Looking at the files…", preview, func(shown skeptype.Undo) tea.Cmd {
 		m.offer(&dialog{
-			title: "Undo " + undos.Count(shown) + "?", body: strings.Join(undos.Lines(shown), "\n"), render: renderUndo,
+			title: "Undo " + undos.Count(shown) + "?", body: undoBody(shown), render: renderUndo,
 			choices: m.undoChoices(turns, shown),
 		})
 		return nil
@@ -56,19 +56,19 @@ func (m *model) offerUndo(turns int) tea.Cmd {
 }
 
 func (m *model) undoChoices(turns int, shown skeptype.Undo) []choice {
-	id, agreed := m.id, client.RedoOptions{Cursor: shown.Cursor}
+	id, agreed := m.id, client.Confirmation{Cursor: shown.Cursor}
 	undo := func(options client.UndoOptions) func(string) tea.Cmd {
 		options.Turns = turns
 		return func(string) tea.Cmd {
 			return m.rewind(func(ctx context.Context) (skeptype.Undo, error) { return m.backend.Undo(ctx, id, options) }, m.onUndone)
 		}
 	}
-	choices := []choice{{key: "y", label: "Undo", pick: undo(client.UndoOptions{RedoOptions: agreed})}}
+	choices := []choice{{key: "y", label: "Undo", pick: undo(client.UndoOptions{Confirmation: agreed})}}
 	if shown.Messages && len(shown.Files) > 0 {
 		choices[0].label = "Undo the messages and the files"
 		choices = append(choices,
 			choice{key: "m", label: "Only the messages", pick: undo(client.UndoOptions{KeepFiles: true})},
-			choice{key: "f", label: "Only the files", pick: undo(client.UndoOptions{KeepMessages: true, RedoOptions: agreed})})
+			choice{key: "f", label: "Only the files", pick: undo(client.UndoOptions{KeepMessages: true, Confirmation: agreed})})
 	}
 	if shown.Messages {
 		choices = append(choices, choice{
@@ -81,6 +81,11 @@ func (m *model) undoChoices(turns int, shown skeptype.Undo) []choice {
 		}})
 	}
 	return append(choices, choice{key: "n", label: "Cancel", pick: func(string) tea.Cmd { return nil }})
+}
+
+// undoBody has the caveats before the files, which may be too many for the screen.
+func undoBody(shown skeptype.Undo) string {
+	return strings.Join(slices.Concat(undos.Prompts(shown), undos.Caveats(shown), undos.Files(shown)), "\n")
 }
 
 func renderUndo(_ *theme, body string, width int) (lines []string) {
@@ -109,9 +114,8 @@ func (m *model) rewind(do func(context.Context) (skeptype.Undo, error), then fun
 
 func (m *model) onUndone(done skeptype.Undo) {
 	m.notice = notice{text: "Undone: " + undos.Count(done) + ". /redo takes that back."}
-	if done.Messages && m.input.empty() {
-		m.input.restore(done.Prompts[0])
-		m.notice.text += " The prompt is below: ctrl+c clears it."
+	if done.Messages {
+		m.input.giveBack(done.Prompts[0])
 	}
 	m.nameSkipped(done)
 }
@@ -131,20 +135,31 @@ func (m *model) redoCommand(string) tea.Cmd {
 	if _, isValid := m.countOf("/redo", ""); !isValid {
 		return nil
 	}
+	return m.offerRedo(0)
+}
+
+// offerRedo shows what would come back of the latest undo, or of one that is some before it.
+func (m *model) offerRedo(skip int) tea.Cmd {
 	id := m.id
-	redo := func(options client.RedoOptions) func(context.Context) (skeptype.Undo, error) {
-		return func(ctx context.Context) (skeptype.Undo, error) { return m.backend.Redo(ctx, id, options) }
+	redo := func(step client.Confirmation) func(context.Context) (skeptype.Undo, error) {
+		return func(ctx context.Context) (skeptype.Undo, error) {
+			return m.backend.Redo(ctx, id, client.RedoOptions{Confirmation: step, Skip: skip})
+		}
 	}
-	return query(m, "Looking at the files…", redo(client.RedoOptions{DryRun: true}), func(shown skeptype.Undo) tea.Cmd {
+	return query(m, "Looking at the files…", redo(client.Confirmation{DryRun: true}), func(shown skeptype.Undo) tea.Cmd {
 		agree := func(string) tea.Cmd {
-			return m.rewind(redo(client.RedoOptions{Cursor: shown.Cursor}), func(done skeptype.Undo) {
+			return m.rewind(redo(client.Confirmation{Cursor: shown.Cursor}), func(done skeptype.Undo) {
 				m.notice = notice{text: "Redone: " + undos.Count(done) + "."}
 				m.nameSkipped(done)
 			})
 		}
 		m.offer(&dialog{
-			title: "Redo " + undos.Count(shown) + "?", body: strings.Join(undos.Lines(shown), "\n"), render: renderUndo,
-			choices: []choice{{key: "y", label: "Redo", pick: agree}, {key: "n", label: "Cancel", pick: func(string) tea.Cmd { return nil }}},
+			title: "Redo " + undos.Count(shown) + "?", body: undoBody(shown), render: renderUndo,
+			choices: []choice{
+				{key: "y", label: "Redo", pick: agree},
+				{key: "e", label: "Look at the undo before this one", pick: func(string) tea.Cmd { return m.offerRedo(skip + 1) }},
+				{key: "n", label: "Cancel", pick: func(string) tea.Cmd { return nil }},
+			},
 		})
 		return nil
 	})
@@ -192,7 +207,7 @@ func (m *model) fork(turns int) tea.Cmd {
 			m.notice.text += " Warning: " + made.Warning + "."
 		}
 		if 0 < turns && turns <= len(prompts) {
-			m.input.restore(prompts[len(prompts)-turns])
+			m.input.giveBack(prompts[len(prompts)-turns])
 		}
 		return opened
 	})

@@ -9,15 +9,20 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// Lines describes one in full, with a line for each prompt and each file.
-func Lines(undo skeptype.Undo) (lines []string) {
+// Prompts has a line for each prompt.
+func Prompts(undo skeptype.Undo) (lines []string) {
 	for _, prompt := range undo.Prompts {
 		lines = append(lines, "> "+text.OneLine(prompt, 70))
 	}
+	return lines
+}
+
+// Files has a line for each file that is changed.
+func Files(undo skeptype.Undo) (lines []string) {
 	for _, file := range undo.Files {
 		lines = append(lines, fmt.Sprintf("%-8s  %s", file.Action, name(file)))
 	}
-	return append(lines, Caveats(undo)...)
+	return lines
 }
 
 // Caveats has a line for each thing that is not taken back.

@@ -24,8 +24,13 @@ var lasting = regexp.MustCompile(`^(sudo )?(\S*/)?(` + strings.Join([]string{
 func LastingIn(line string) (names []string) {
 	script, _ := rule.Parse(line) // Bash runs nothing of a line that it cannot read.
 	for _, command := range script.Commands {
-		if words := strings.Join(command.Words, " "); lasting.MatchString(words) {
-			names = append(names, "the command "+text.OneLine(strings.ReplaceAll(words, rule.Unknown, "…"), 80))
+		words := strings.Join(command.Words, " ")
+		switch shown := "`" + text.OneLine(strings.ReplaceAll(words, rule.Unknown, "…"), 80) + "`"; {
+		case !lasting.MatchString(words):
+		case command.Words[0] == "git" && !slices.Contains(command.Words, "push"): // Its changes to files are undone.
+			names = append(names, "what "+shown+" did to git's index, stash or branches")
+		default:
+			names = append(names, "the command "+shown)
 		}
 	}
 	return slices.Compact(names)
