@@ -33,21 +33,21 @@ func (w *world) setSnapshots(on bool) { w.configure(fmt.Sprint("snapshots = ", o
 // BenchmarkSnapshots times steps with and without snapshots, in sessions that take turns.
 func BenchmarkSnapshots(b *testing.B) {
 	const rounds, stepsInRound = 6, 15
-	calls := map[string]func(name string) reply{
-		"command": func(name string) reply { return sh("echo " + name + " >> src/part00/file0000.go") },
-		"edit": func(name string) reply {
+	calls := map[string]func(name string, step int) reply{
+		"command": func(name string, _ int) reply { return sh("echo " + name + " >> src/part00/file0000.go") },
+		"edit": func(name string, _ int) reply {
 			return use("write_file", args{"path": "src/" + name, "content": strings.Repeat(name, 200)})
 		},
-		"read": func(name string) reply {
-			return use("read_file", args{"path": "src/part00/file0001.go", "limit": len(name)}).And("glob", args{"pattern": name})
+		"read": func(_ string, step int) reply {
+			return use("read_file", args{"path": "src/part00/file0001.go", "limit": step + 1})
 		},
-		"reader": func(name string) reply { return sh("ls src/part01 && echo " + name) },
+		"reader": func(name string, _ int) reply { return sh("ls src/part01 && echo " + name) },
 	}
 	w := newWorld(b, func(r *request) reply {
 		if r.Step() == stepsInRound {
 			return say("done")
 		}
-		return calls[itemOf(r)](fmt.Sprint(strings.ReplaceAll(r.Prompt(), " ", "-"), "-", r.Step()))
+		return calls[itemOf(r)](fmt.Sprint(strings.ReplaceAll(r.Prompt(), " ", "-"), "-", r.Step()), r.Step())
 	})
 	w.largeProject()
 	stepsOf := func(prompt string) (took []time.Duration) {
