@@ -182,7 +182,7 @@ func helpPage() screen {
 	for _, c := range slashCommands() {
 		lines = append(lines, fmt.Sprintf("%-12s %s", c.name, c.help))
 	}
-	return &page{title: "Help", scroller: transcript{top: &position{}}, content: func(m *model) blocks {
+	return &page{title: "Help", scroller: document(), content: func(m *model) blocks {
 		return blocks{len(lines), func(i int) []string { return paint(plain, " ", wrap(lines[i], m.width-1)) }}
 	}}
 }

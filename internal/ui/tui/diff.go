@@ -49,7 +49,7 @@ func changesPage(isWhole bool) screen {
 		}
 	}
 	return &page{
-		title: title, keys: keys, source: source{read: read}, scroller: transcript{top: &position{}},
+		title: title, keys: keys, source: source{read: read}, scroller: document(),
 		content: func(m *model) blocks {
 			return blocks{len(summary) + len(lines), func(i int) []string {
 				if i < len(summary) {

@@ -205,3 +205,16 @@ func TestAnExportReplacesNoFile(t *testing.T) {
 	m.press("/export chat.md\r")
 	assert.Contains(t, m.notice.text, "is there already")
 }
+
+func (*recorder) Diff(context.Context, client.ID) ([]skeptype.Diff, error) {
+	return []skeptype.Diff{{Stat: " a.go | 99 +\n", Patch: "diff --git a/a.go b/a.go\n" + strings.Repeat("+line\n", 99)}}, nil
+}
+
+func TestALongDiffOpensAtItsStart(t *testing.T) {
+	m, _ := newTestModel(t)
+	m.exists = true
+	reading := m.submit("/diff session")
+	assert.Contains(t, m.shown(), "Reading…")
+	m.await(reading)
+	assert.Contains(t, m.shown(), "a.go | 99 +")
+}

@@ -154,7 +154,7 @@ func (r reviewList) diffPage(agent client.SwarmAgent) screen {
 	}
 	shown := &page{
 		title: fmt.Sprintf("%s: %s", agent.AgentID, agent.Item), keys: verdictKeys, source: source{read: read},
-		scroller: transcript{top: &position{}},
+		scroller: document(),
 	}
 	shown.content = func(m *model) blocks {
 		return blocks{len(lines) + 1, func(i int) []string {

@@ -8,7 +8,11 @@ type transcript struct {
 	top    *position // nil while it follows the end
 	shift  int       // lines to scroll by, at the next view
 	height int
+	// isDocument keeps it from following the end, so that a text which has yet to be read opens at its start.
+	isDocument bool
 }
+
+func document() transcript { return transcript{top: &position{}, isDocument: true} }
 
 type position struct{ block, line int }
 
@@ -52,7 +56,10 @@ func (t *transcript) view(of blocks, height int) (lines []string) {
 	top = b.move(position{min(top.block, b.count), top.line}, t.shift)
 	t.top, t.shift, t.height = &top, 0, height
 	if cmp.Or(top.block-last.block, top.line-last.line) >= 0 {
-		top, t.top = last, nil
+		top = last
+		if !t.isDocument {
+			t.top = nil
+		}
 	}
 	for i := top.block; i < b.count && len(lines) < top.line+height; i++ {
 		lines = append(lines, b.lines(i)...)
