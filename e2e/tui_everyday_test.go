@@ -111,3 +111,28 @@ func TestAGoalInTheInterfaceIsPausedAndResumed(t *testing.T) {
 	screen.say("/goal resume")
 	screen.until("✓ The goal is met")
 }
+
+func TestOnATerminalUndoShowsTheFilesAndDoesOnlyWhatItShowed(t *testing.T) {
+	w := newWorld(t, doing)
+	w.repository()
+	w.prompt("s", "sh echo > one; echo > two")
+	ask := func() terminal {
+		screen := w.terminal(120, 30, "undo", "s")
+		screen.until("delete    one", "y or n")
+		return screen
+	}
+	declined := ask()
+	declined.say("n")
+	declined.until("Nothing was changed", "exit 1")
+
+	stale := ask()
+	w.write("two", "mine")
+	stale.say("y")
+	stale.until("have changed since they were shown", "exit 2")
+	assert.True(t, w.exists("one"))
+
+	agreed := ask()
+	agreed.say("y")
+	agreed.until("Undone: 1 prompt and 1 file (1 skipped)", "exit 3")
+	assert.Equal(t, []bool{false, true}, []bool{w.exists("one"), w.exists("two")})
+}
