@@ -41,6 +41,8 @@ func TestRunsTimeoutEndsItsCommandsAndCountsNoWaitForAPerson(t *testing.T) {
 	ended := result[client.Turn](w, running, 1)
 	assert.Equal(t, client.TimedOut, ended.Status)
 	assert.False(t, command.Alive() || task.Alive())
+	w.mayCut(1)
+	assert.Contains(t, w.skep("resume", "s", "--timeout", "2s", "hang again").stderr, "timed out after 2s")
 
 	w.ok("approve", string(waiting.ApprovalID))
 	assert.Equal(t, "done\n", w.ok("wait", "asks"), "it has waited for longer than its timeout")

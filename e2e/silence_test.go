@@ -58,7 +58,7 @@ func TestAFlagThatHasNoEffectSaysSo(t *testing.T) {
 		return echo(r)
 	})
 	w.ok("run", "--session", "chat", "one")
-	assert.Contains(t, w.skep("resume", "chat", "--timeout", "1h").stderr, "the timeout has no effect on a session")
+	assert.Contains(t, w.skep("resume", "chat", "--timeout", "0s").stderr, "--timeout 0 has no effect")
 	assert.Contains(t, w.skep("run", "--max-wait", "0s", "two").stderr, "--max-wait 0 has no effect")
 	assert.Contains(t, w.skep("run", "--permission", "plan", "--allow", "bash(make)", "three").stderr,
 		"no rule allows a change")
