@@ -6,12 +6,14 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/snapshot"
 	"github.com/skep/skep/skeptype"
@@ -88,6 +90,23 @@ func (s Scope) EndSpan(ctx context.Context, call snapshot.Call, stopped time.Tim
 		return repository.End(ctx, call, stopped)
 	}
 	return nil
+}
+
+// RunInSpan runs a command that is no tool's call, or finds it again, between its two snapshots.
+func (s Scope) RunInSpan(
+	ctx context.Context, runner commands.Runner, command keeper.Command, spec keeper.Spec,
+	span snapshot.Call, footprint snapshot.Footprint,
+) (keeper.Exit, error) {
+	if !commands.HasBegun(command) {
+		if err := s.BeginSpan(ctx, span, footprint); err != nil {
+			return keeper.Exit{}, err
+		}
+	}
+	exit, err := runner.Run(ctx, command, spec)
+	if err != nil {
+		return exit, err
+	}
+	return exit, s.EndSpan(ctx, span, exit.LastAlive())
 }
 
 // CloseSpan is EndSpan for a call that was cut off. An attempt that has yet to hear of that then opens no span.

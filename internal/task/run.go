@@ -53,17 +53,7 @@ func Run(ctx context.Context, run runs.Run, runner commands.Runner) (wire.Outcom
 	if spec.Service { // It may run for days, and all that the person changed meanwhile would count as its doing.
 		footprint = snapshot.Footprint{Lasting: []string{fmt.Sprintf("the service %s, and what it has written", spec.ID)}}
 	}
-	if commands.HasBegun(spec.command(run.Home)) {
-		footprint = snapshot.Footprint{}
-	}
-	if err := scope.BeginSpan(ctx, spec.span(), footprint); err != nil {
-		return wire.Outcome{}, err
-	}
-	exit, err := runner.Run(ctx, spec.command(run.Home), command)
-	if err == nil {
-		err = scope.EndSpan(ctx, spec.span(), exit.LastAlive())
-	}
-	if err != nil {
+	if _, err := scope.RunInSpan(ctx, runner, spec.command(run.Home), command, spec.span(), footprint); err != nil {
 		return wire.Outcome{}, err
 	}
 	return outcome(ctx, run)

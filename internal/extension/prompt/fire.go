@@ -55,7 +55,7 @@ func (b FireBriefing) String() string {
 		parts = append(parts, "When you answer, this command is run, and the fire has failed unless it passes:\n"+b.Verify)
 	}
 	if b.Schema != "" {
-		parts = append(parts, "Your last message must be one JSON value, and nothing else, that fits this JSON Schema:\n"+b.Schema)
+		parts = append(parts, askForJSON+b.Schema)
 		if b.Last != nil {
 			parts = append(parts, "Where the facts are as they were, keep the words and the order of the last answer.")
 		}

@@ -33,7 +33,7 @@ func (t Terms) String() string {
 		parts = append(parts, howToClaim)
 	}
 	if t.Schema != "" {
-		parts = append(parts, "Your last message must be one JSON value, and nothing else, that fits this JSON Schema:\n"+t.Schema)
+		parts = append(parts, askForJSON+t.Schema)
 	}
 	if len(parts) == 0 {
 		return ""

@@ -25,6 +25,9 @@ func page(name string) string {
 	return strings.TrimSpace(string(content))
 }
 
+// askForJSON comes before a schema.
+const askForJSON = "Your last message must be one JSON value, and nothing else, that fits this JSON Schema:\n"
+
 // SwarmMode is added to a prompt that was sent in swarm mode.
 func SwarmMode() string { return page("swarm-mode") }
 
@@ -46,8 +49,7 @@ func ModeChange(from, to skeptype.Mode) string {
 // Checks ends the system prompt of an agent whose answer has a schema or a command to pass.
 func Checks(schema, verify string) (section string) {
 	if schema != "" {
-		section += "\n\n# Your answer\n\nYour last message must be one JSON value, and nothing else, that fits this " +
-			"JSON Schema:\n" + schema
+		section += "\n\n# Your answer\n\n" + askForJSON + schema
 	}
 	if verify != "" {
 		section += "\n\n# The check\n\nWhen you answer, this command is run in your working directory, with your " +

@@ -88,15 +88,8 @@ func (c itemRunner) runCommand(
 	c.ShowAction(strings.ToLower(what) + ": " + text.OneLine(scope.Caller.Redact(line), 120))
 	span := snapshot.Call{Owner: c.ID, Key: command.Key, Label: strings.ToLower(what) + ": " + line}
 	scope = scope.ForAgent(skeptype.TypeCoder, wire.Toolset{}, dir)
-	if !commands.HasBegun(command) {
-		if err := scope.BeginSpan(ctx, span, scope.FootprintOf(permission.RunCommand{Line: line, Dir: scope.Dir})); err != nil {
-			return exit, "", err
-		}
-	}
-	exit, err = c.commands.Run(ctx, command, spec)
-	if err == nil {
-		err = scope.EndSpan(ctx, span, exit.LastAlive())
-	}
+	footprint := scope.FootprintOf(permission.RunCommand{Line: line, Dir: scope.Dir})
+	exit, err = scope.RunInSpan(ctx, c.commands, command, spec, span, footprint)
 	if err != nil {
 		return exit, "", err
 	}

@@ -33,7 +33,7 @@ func Diff(ctx context.Context, r runs.Client, id skeptype.ID, turns int) (skepty
 	}
 	found, err := h.repository.Diff(ctx, work.ended(), work.rivals)
 	notes = slices.Concat(notes, h.gaps(work), found.Notes)
-	if len(work.spans) == 0 && !work.Unrecorded && id != owner {
+	if len(work.spans) == 0 && id != owner {
 		notes = append(notes, "it has no worktree, and no snapshot: it only read, or ran where or when none were taken")
 	}
 	return skeptype.Diff{AgentID: id, Patch: found.Patch, Stat: found.Stat, Note: strings.Join(notes, "\n")}, err

@@ -93,11 +93,13 @@ func (e *entry) takeFrom(spans []snapshot.Span, withLeft bool) (rest []snapshot.
 func (h history) rivalsSince(ctx context.Context, since time.Time) (rivals []snapshot.Span, _ error) {
 	others, err := h.repository.Others(h.id, since)
 	for _, span := range others {
-		isLive := !span.IsOpen()
-		if owner, unknown := session.IDOf(h.Home, span.Owner); !isLive && unknown == nil && err == nil {
-			isLive, err = session.IsAtWork(ctx, h.Client, owner)
+		counts := !span.IsOpen()
+		if !counts && err == nil {
+			if owner, unknown := session.IDOf(h.Home, span.Owner); unknown == nil {
+				counts, err = session.IsAtWork(ctx, h.Client, owner)
+			}
 		}
-		if isLive {
+		if counts {
 			rivals = append(rivals, span)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/inspect"
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/keylock"
 	"github.com/skep/skep/internal/wire"
@@ -51,8 +52,7 @@ func currentHistory(ctx context.Context, r runs.Client, id skeptype.ID) (history
 
 // sessionOf checks a request, and finds the session that it is for.
 func sessionOf(h home.Home, id skeptype.ID, request wire.UndoRequest) (skeptype.ID, error) {
-	resolved, _, err := session.Resolve(h, id)
-	switch err := cmp.Or(session.CheckNotRemoved(h, id), err); {
+	switch resolved, _, err := inspect.Resolve(h, id); {
 	case err != nil:
 		return "", err
 	case resolved != wire.Root(id):

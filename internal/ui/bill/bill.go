@@ -34,3 +34,12 @@ func HitRate(usage skeptype.Usage) string {
 	}
 	return fmt.Sprintf("%d%% cached", 100*usage.CachedTokens/usage.InputTokens)
 }
+
+// Rates has the prices of input, cached input and output, each a question mark if the model has none.
+func Rates(price *skeptype.Price) []string {
+	if price == nil {
+		return []string{"?", "?", "?"}
+	}
+	currency := string(price.Currency)
+	return []string{text.Money(price.Input, currency), text.Money(price.Cached, currency), text.Money(price.Output, currency)}
+}

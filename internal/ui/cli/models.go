@@ -11,6 +11,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/bill"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -74,14 +75,9 @@ func (a *app) printModels(known []skeptype.Model, wanted string) error {
 	}
 	rows := [][]string{{"MODEL", "PROTOCOL", "WINDOW", "MAX OUTPUT", "VISION", "INPUT", "CACHED", "OUTPUT"}}
 	for _, model := range models {
-		vision, prices := unknown, []string{unknown, unknown, unknown}
+		vision, prices := unknown, bill.Rates(model.Price)
 		if model.Vision != nil {
 			vision = map[bool]string{true: "yes", false: "no"}[*model.Vision]
-		}
-		if price := model.Price; price != nil {
-			for i, rate := range []float64{price.Input, price.Cached, price.Output} {
-				prices[i] = text.Money(rate, string(price.Currency))
-			}
 		}
 		rows = append(rows, append([]string{
 			text.OneLine(model.Name, 200), string(model.Protocol), count(model.ContextWindow),

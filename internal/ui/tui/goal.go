@@ -57,9 +57,10 @@ func (m *model) goalCommand(argument string) tea.Cmd {
 		m.fail(err)
 	case argument == "" || word == "status":
 		m.notice = notice{text: describeGoal(m.Session.Goal)}
-	case slices.Contains([]string{"pause", "stop", "cancel", "clear"}, word) && m.pursuesGoal():
-		return m.interrupt()
 	case slices.Contains([]string{"pause", "stop", "cancel", "clear"}, word):
+		if m.pursuesGoal() {
+			return m.interrupt()
+		}
 		m.notice = notice{text: "No goal is being worked on."}
 	case word == "resume":
 		return m.resumeGoal(prompt)

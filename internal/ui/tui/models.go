@@ -10,6 +10,7 @@ import (
 
 	"github.com/skep/skep/client"
 	"github.com/skep/skep/internal/sys/text"
+	"github.com/skep/skep/internal/ui/bill"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -50,17 +51,12 @@ func modelColumns(window, input, cached, output string) string {
 }
 
 func modelRow(m *model, known skeptype.Model, width int) string {
-	mark, window, prices := "  ", "?", []string{"?", "?", "?"}
+	mark, window, prices := "  ", "?", bill.Rates(known.Price)
 	if known.Name == m.Session.Model {
 		mark = good.Render("● ")
 	}
 	if known.ContextWindow > 0 {
 		window = strings.Replace(formatTokens(known.ContextWindow), ".0", "", 1)
-	}
-	if price := known.Price; price != nil {
-		for i, rate := range []float64{price.Input, price.Cached, price.Output} {
-			prices[i] = text.Money(rate, string(price.Currency))
-		}
 	}
 	return spread(mark+text.OneLine(known.Name, 200), modelColumns(window, prices[0], prices[1], prices[2]), width)
 }

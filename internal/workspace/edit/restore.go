@@ -44,11 +44,9 @@ func LockFolder(ctx context.Context, base, path string) (*Folder, error) {
 		}
 		return true, err
 	}
-	if locked, err := isLocked(); !locked || err != nil {
-		if err := proc.Poll(ctx, isLocked); err != nil {
-			folder.Close()
-			return nil, fmt.Errorf("its folder could not be locked: %w", err)
-		}
+	if err := proc.Poll(ctx, isLocked); err != nil {
+		folder.Close()
+		return nil, fmt.Errorf("its folder could not be locked: %w", err)
 	}
 	return folder, nil
 }

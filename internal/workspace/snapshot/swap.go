@@ -73,7 +73,7 @@ func rivalsOf(others []Span) rivals {
 		for _, change := range span.Changes {
 			all.byPath[change.Path] = append(all.byPath[change.Path], span)
 		}
-		if span.IsOpen() && span.AnyFile && span.in != nil {
+		if span.IsOpen() && span.AnyFile {
 			before, _ := readScan(span.in.spanFile(span.Owner, span.Key, beforeSuffix)) // Without it, all is in doubt.
 			rival := openRival{span, map[Path]Version{}}
 			for _, file := range before.Files {
