@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -105,7 +106,7 @@ func newWorldAlone(t testing.TB, script func(*request) reply) *world {
 	w := &world{
 		TB: t, ctx: ctx, home: home.Home{Dir: filepath.Join(t.TempDir(), "mön skep #1 100%?")}, dir: t.TempDir(),
 	}
-	w.model = standin.Start(testKey, script)
+	w.model = standin.Start(testKey, delayed(script))
 	w.waitsEnded = new(atomic.Int64)
 	w.books = &books{usage: map[string]standin.Tokens{}}
 	marker := "SKEP_TEST_WORLD=" + w.dir
@@ -144,6 +145,22 @@ func steps(replies ...reply) func(*request) reply {
 			return replies[r.Step()]
 		}
 		return say("%s", r.Last())
+	}
+}
+
+// A quick reply hides a test that kills, stops or looks too soon, which then fails only on a crowded machine.
+var replyDelay = flag.Duration("reply-delay", 0, "how long the model waits before every reply")
+
+func delayed(script func(*request) reply) func(*request) reply {
+	if *replyDelay == 0 {
+		return script
+	}
+	return func(r *request) reply {
+		select {
+		case <-time.After(*replyDelay):
+		case <-r.Done():
+		}
+		return script(r)
 	}
 }
 
