@@ -76,6 +76,7 @@ func TestACronsBuildReachesTheTeamAfterItsSessionHasEnded(t *testing.T) {
 	w.untilRequests(6)
 	assert.NotContains(t, w.lastRequest().ToolNames(), "cron_create")
 	assert.Contains(t, w.lastRequest().Results()[0], "Error: a session that a cron started cannot create crons")
+	w.untilWaiting(w.history(string(created.ID)).Runs[0].SessionID)
 	assert.Equal(t, client.Running, w.history(string(created.ID)).Runs[0].Status, "it is not over until its task is")
 	w.killEngine()
 	w.write("go", "")

@@ -249,6 +249,7 @@ func TestDiffsAreAcceptedRejectedAndSentBackOnATerminal(t *testing.T) {
 	w.until("the lead has the results", func() bool {
 		return w.lastRequest().IsLead() && strings.Contains(w.lastRequest().Prompt(), "Wrote item1.")
 	})
+	w.mayCut(1) // The lead may still be answering.
 	w.ok("stop", "s.session")
 
 	accepted := result[client.Merge](w, w.start("merge", "s", "--json", "--accepted"), 0)

@@ -77,6 +77,7 @@ func TestAPageSaysWhatItsAgentWaitsFor(t *testing.T) {
 	w.untilRequests(1)
 	w.untilDetails("s.0", "a rate limit")
 	w.untilDetails("s", "a rate limit")
+	w.mayCut(1) // The agent may be trying again.
 	w.terminate("s")
 	w.untilDetails("s", "**aborted**")
 	w.untilDetails("s.0", "**aborted**")

@@ -68,6 +68,7 @@ func TestEveryWorkflowReplays(t *testing.T) {
 	w.configure("[tasks]\nconcurrency = 1")
 	w.ok("run", "--session", "s", "--permission", "yolo", "--detach", "lead")
 	w.processIn("pid0")
+	w.ok("wait", "s.a8")
 	w.ok("stop", "s")
 	w.ok("resume", "s.s9", "--detach")
 	w.processIn("pid1")

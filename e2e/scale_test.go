@@ -12,6 +12,9 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
+// neverStalls is for a test that holds one call open during hundreds of others, which can take minutes.
+const neverStalls = `stall_timeout = "1h"`
+
 func TestALargeSwarmContinuesAsNewWithItsAgents(t *testing.T) {
 	const size = 450
 	release := make(chan struct{})
@@ -21,6 +24,7 @@ func TestALargeSwarmContinuesAsNewWithItsAgents(t *testing.T) {
 		}
 		return say("done")
 	})
+	w.configure(neverStalls)
 	running := w.swarm(size, "--concurrency", "4")
 	w.untilRequests(size)
 	w.runs("WorkflowId = 's' AND ExecutionStatus = 'ContinuedAsNew'", 1)
@@ -66,6 +70,7 @@ func TestALongTurnContinuesAsNewWithItsChildren(t *testing.T) {
 		}
 		return use("read_file", args{"path": fmt.Sprint(r.Step())})
 	})
+	w.configure(neverStalls)
 	w.yolo()
 	w.ok("resume", "s.a1", "--detach", "more")
 	running := w.start("run", "--session", "s", "long")

@@ -112,6 +112,7 @@ func TestTasksWaitInOrderAndAPendingOneNeverStarts(t *testing.T) {
 	w.until("the next has started", func() bool { return strings.Contains(w.read("log"), "7") })
 	assert.Equal(t, []client.Status{run, client.Completed, run, run, run, client.Stopped, run, pending}, w.taskStates())
 
+	w.mayCut(1) // The model may still be answering the notice of the second task's end.
 	w.ok("stop", "s")
 	assert.ElementsMatch(t, strings.Fields("1 2 3 4 5 7"), strings.Fields(w.read("log")))
 	w.ok("run", "--session", "s", "again")
@@ -171,6 +172,7 @@ func TestTheCapHoldsWhileTheEngineIsDown(t *testing.T) {
 	w.configure("[tasks]\noutput_bytes = 16")
 	w.detach()
 	command := w.processIn("pid")
+	w.untilWaiting("s")
 	w.killEngine()
 	w.write("go", "")
 	require.NoError(t, command.Wait(w.ctx))
@@ -285,6 +287,7 @@ func TestAnOperatorSeesATaskAndCanTerminateIt(t *testing.T) {
 	}
 	assert.Equal(t, []wire.TaskSnapshot{want, want}, []wire.TaskSnapshot{beat, answer})
 
+	w.untilWaiting("s")
 	w.terminate("s.t1")
 	got := running.wait()
 	assert.Contains(t, got.stdout, "status: stopped")
