@@ -139,10 +139,22 @@ func TestAGoalsFlagsComeBeforeItsText(t *testing.T) {
 	prompt, err := parseGoal(`--verify "go test ./..." --budget=$2.50 Don't stop "early"`)
 	require.NoError(t, err)
 	assert.Equal(t, client.Prompt{Goal: true, Verify: "go test ./...", Text: `Don't stop "early"`, Settings: client.Settings{Budget: 2.5}}, prompt)
-	for _, wrong := range []string{"--verify", "--budget 0 x", "--budget NaN x", "--nope 1 x", `Fix it --verify "make"`} {
+	for wrong, problem := range map[string]string{
+		"--verify":                      "takes only",
+		"--nope 1 x":                    "takes only",
+		`--verify " " x`:                "--verify is empty",
+		"--budget 0 x":                  "above zero",
+		"--budget NaN x":                "above zero",
+		`Fix it --verify "make"`:        "--verify goes before",
+		"Fix it --budget $5":            "--budget goes before",
+		"Fix it --budget-tokens=100000": "--budget-tokens goes before",
+	} {
 		_, err := parseGoal(wrong)
-		assert.Error(t, err, wrong)
+		assert.ErrorContains(t, err, problem, wrong)
 	}
+	prompt, err = parseGoal("Document the --budget flag")
+	require.NoError(t, err)
+	assert.Equal(t, "Document the --budget flag", prompt.Text)
 }
 
 func TestAModelIsCheckedBeforeItIsUsed(t *testing.T) {

@@ -20,6 +20,9 @@ import (
 // goalFlag matches one at the start of a goal. Only its value is read as a shell would, since a goal may have any quotes.
 var goalFlag = regexp.MustCompile(`^(--[a-z-]+)[= ]\s*(?:"([^"]*)"|'([^']*)'|(\S+))\s*`)
 
+// lateBudget matches a budget after the text, where it would pass for a part of the goal and bound nothing.
+var lateBudget = regexp.MustCompile(`\s(--budget(?:-tokens)?)[= ]\s*\$?\.?\d`)
+
 func parseGoal(argument string) (prompt client.Prompt, err error) {
 	prompt.Goal = true
 	for strings.HasPrefix(argument, "--") {
@@ -27,6 +30,9 @@ func parseGoal(argument string) (prompt client.Prompt, err error) {
 		value := flag[2] + flag[3] + flag[4]
 		switch flag[1] {
 		case "--verify":
+			if strings.TrimSpace(value) == "" {
+				return prompt, errors.New("--verify is empty: give it a command, or leave it out")
+			}
 			prompt.Verify = value
 		case "--budget":
 			prompt.Budget, err = strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
@@ -42,6 +48,9 @@ func parseGoal(argument string) (prompt client.Prompt, err error) {
 	}
 	if strings.Contains(argument, " --verify") {
 		return prompt, errors.New(`--verify goes before the goal, as in /goal --verify "make test" Fix the tests`)
+	}
+	if late := lateBudget.FindStringSubmatch(argument); late != nil {
+		return prompt, fmt.Errorf("%s goes before the goal, as in /goal --budget 5 Fix the tests", late[1])
 	}
 	prompt.Text = argument
 	return prompt, nil
