@@ -74,6 +74,30 @@ func TestADaysWorkInTheInterface(t *testing.T) {
 	screen.until("› !echo mine$((1+1))")
 }
 
+func TestCopyGivesTheLastAnswerToTheMachineAndToTheTerminal(t *testing.T) {
+	w := newWorld(t, echo)
+	// These take the place of the programs that would overwrite the clipboard of whoever runs the test.
+	programs := t.TempDir()
+	for _, name := range []string{"xclip", "pbcopy"} {
+		require.NoError(t, os.WriteFile(filepath.Join(programs, name), []byte("#!/bin/sh\ncat > clipboard"), 0o700))
+	}
+	w.ok("run", "--session", "s", "one")
+	w.ok("run", "--session", "s", "twö")
+	screen := w.with("PATH="+programs+":"+os.Getenv("PATH")).terminal(80, 24, "attach", "s")
+	screen.tmux("set-option", "-s", "set-clipboard", "on")
+	screen.until("heard one,twö")
+	screen.say("/copy")
+	screen.until("Copied the last answer.")
+	assert.Equal(t, "heard one,twö", w.read("clipboard"))
+	w.until("the terminal has a copy", func() bool { return screen.tmux("list-buffers") != "" })
+	assert.Equal(t, "heard one,twö", screen.tmux("show-buffer"))
+
+	screen.say("/clear")
+	screen.until("Say what you want done")
+	screen.say("/copy")
+	screen.until("There is no answer to copy yet.")
+}
+
 func TestSessionsAreSearchedAndRenamedAndAChatComesBeforeAScript(t *testing.T) {
 	w := newWorld(t, func(r *request) reply { return say("About %s-fish.", r.Last()) })
 	chat := w.terminal(100, 30, "a chat")
