@@ -140,21 +140,26 @@ func TestAGoalsFlagsComeBeforeItsText(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, client.Prompt{Goal: true, Verify: "go test ./...", Text: `Don't stop "early"`, Settings: client.Settings{Budget: 2.5}}, prompt)
 	for wrong, problem := range map[string]string{
-		"--verify":                      "takes only",
-		"--nope 1 x":                    "takes only",
-		`--verify " " x`:                "--verify is empty",
-		"--budget 0 x":                  "above zero",
-		"--budget NaN x":                "above zero",
-		`Fix it --verify "make"`:        "--verify goes before",
-		"Fix it --budget $5":            "--budget goes before",
-		"Fix it --budget-tokens=100000": "--budget-tokens goes before",
+		"--verify":                        "takes only",
+		"--nope 1 x":                      "takes only",
+		`--verify " " x`:                  "takes a command",
+		"--verify= Fix it":                "takes a command",
+		"--verify --budget 5 x":           "takes a command",
+		"--budget 0 x":                    "above zero",
+		"--budget NaN x":                  "above zero",
+		"--budget Inf x":                  "above zero",
+		"--budget-tokens 9 --budget 0 x":  "above zero",
+		"--budget 5 --budget-tokens -1 x": "above zero",
+		"Fix it\n--verify make":           "--verify goes right after",
+		`Fix it --budget "5"`:             "--budget goes right after",
+		"resume --budget-tokens=100":      "--budget-tokens goes right after",
 	} {
 		_, err := parseGoal(wrong)
 		assert.ErrorContains(t, err, problem, wrong)
 	}
-	prompt, err = parseGoal("Document the --budget flag")
+	prompt, err = parseGoal("Document the `--budget` flag")
 	require.NoError(t, err)
-	assert.Equal(t, "Document the --budget flag", prompt.Text)
+	assert.Equal(t, "Document the `--budget` flag", prompt.Text)
 }
 
 func TestAModelIsCheckedBeforeItIsUsed(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,43 +18,52 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// goalFlag matches one at the start of a goal. Only its value is read as a shell would, since a goal may have any quotes.
-var goalFlag = regexp.MustCompile(`^(--[a-z-]+)[= ]\s*(?:"([^"]*)"|'([^']*)'|(\S+))\s*`)
-
-// lateBudget matches a budget after the text, where it would pass for a part of the goal and bound nothing.
-var lateBudget = regexp.MustCompile(`\s(--budget(?:-tokens)?)[= ]\s*\$?\.?\d`)
+var (
+	// goalFlag matches one at the start of a goal. Only its value is read as a shell would, since a goal may have any quotes.
+	goalFlag = regexp.MustCompile(`^(--[a-z-]+)(?:=|\s+)(?:"([^"]*)"|'([^']*)'|(\S*))\s*`)
+	// lateFlag matches one further on, where it would be read as text and have no effect.
+	lateFlag = regexp.MustCompile(`\s(--verify|--budget|--budget-tokens)(?:[=\s]|$)`)
+)
 
 func parseGoal(argument string) (prompt client.Prompt, err error) {
 	prompt.Goal = true
 	for strings.HasPrefix(argument, "--") {
 		flag := append(goalFlag.FindStringSubmatch(argument), make([]string, 5)...)
-		value := flag[2] + flag[3] + flag[4]
-		switch flag[1] {
-		case "--verify":
-			if strings.TrimSpace(value) == "" {
-				return prompt, errors.New("--verify is empty: give it a command, or leave it out")
-			}
-			prompt.Verify = value
-		case "--budget":
-			prompt.Budget, err = strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
-		case "--budget-tokens":
-			prompt.BudgetTokens, err = strconv.Atoi(value)
-		default:
-			return prompt, errors.New(`before its text, /goal takes only --verify "COMMAND", --budget AMOUNT and --budget-tokens N`)
-		}
-		if err != nil || flag[1] != "--verify" && !(prompt.Budget+float64(prompt.BudgetTokens) > 0) {
-			return prompt, fmt.Errorf("%s takes a number above zero", flag[1])
+		if err := setGoalFlag(&prompt, flag[1], flag[2]+flag[3]+flag[4]); err != nil {
+			return prompt, err
 		}
 		argument = argument[len(flag[0]):]
 	}
-	if strings.Contains(argument, " --verify") {
-		return prompt, errors.New(`--verify goes before the goal, as in /goal --verify "make test" Fix the tests`)
-	}
-	if late := lateBudget.FindStringSubmatch(argument); late != nil {
-		return prompt, fmt.Errorf("%s goes before the goal, as in /goal --budget 5 Fix the tests", late[1])
+	if late := lateFlag.FindStringSubmatch(argument); late != nil {
+		return prompt, fmt.Errorf("%[1]s goes right after /goal. If it is a part of the goal's text, write `%[1]s`", late[1])
 	}
 	prompt.Text = argument
 	return prompt, nil
+}
+
+func setGoalFlag(prompt *client.Prompt, name, value string) error {
+	switch name {
+	case "--verify":
+		if strings.TrimSpace(value) == "" || strings.HasPrefix(value, "--") {
+			return errors.New(`--verify takes a command, as in /goal --verify "make test" Fix the tests`)
+		}
+		prompt.Verify = value
+	case "--budget":
+		amount, err := strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
+		if err != nil || amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
+			return errors.New("--budget takes a number above zero")
+		}
+		prompt.Budget = amount
+	case "--budget-tokens":
+		tokens, err := strconv.Atoi(value)
+		if err != nil || tokens <= 0 {
+			return errors.New("--budget-tokens takes a whole number above zero")
+		}
+		prompt.BudgetTokens = tokens
+	default:
+		return errors.New(`before its text, /goal takes only --verify "COMMAND", --budget AMOUNT and --budget-tokens N`)
+	}
+	return nil
 }
 
 func (m *model) goalCommand(argument string) tea.Cmd {
