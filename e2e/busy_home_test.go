@@ -26,8 +26,15 @@ const busyPlace = "/tmp/skep-busy-home"
 
 // busyWorld has two agents with worktrees, of which the second waits for release, and a session that counts lines.
 func busyWorld(t *testing.T, release <-chan struct{}) *world {
+	// The place is taken before the world is made, so that the wait for it does not count as a hang.
+	t.Parallel()
+	lock := flock.New(busyPlace + ".lock")
+	require.NoError(t, lock.Lock())
+	t.Cleanup(func() { assert.NoError(t, errors.Join(os.RemoveAll(busyPlace), lock.Unlock())) })
+	require.NoError(t, os.RemoveAll(busyPlace))
+
 	count := counting(30, 12_000)
-	w := newWorld(t, func(r *request) reply {
+	w := newWorldAlone(t, func(r *request) reply {
 		item := itemOf(r)
 		switch {
 		case item == "draft":
@@ -41,10 +48,6 @@ func busyWorld(t *testing.T, release <-chan struct{}) *world {
 		}
 		return steps(use("write_file", args{"path": item, "content": item}), say("done"))(r)
 	})
-	lock := flock.New(busyPlace + ".lock")
-	require.NoError(t, lock.Lock())
-	w.afterTeardown = func() { assert.NoError(t, errors.Join(os.RemoveAll(busyPlace), lock.Unlock())) }
-	require.NoError(t, os.RemoveAll(busyPlace))
 	w.home.Dir, w.dir = busyPlace+"/home", busyPlace+"/project"
 	w.env = append(w.withNoModel().env, "SKEP_HOME="+w.home.Dir, "OWN_KEY="+testKey, "SKEP_CONTEXT_TOKENS=12000")
 	return w
