@@ -268,7 +268,7 @@ func TestAnAmendedSwarmContinuesAsNew(t *testing.T) {
 		}
 		return say("done")
 	})
-	w.configure(`stall_timeout = "1h"`) // The first item is silent for the whole test.
+	w.configure(neverStalls)
 	running := w.swarm(3, "--concurrency", "1")
 	w.untilRequests(1)
 	rows := slices.Delete(items(longEnough), 1, 2)

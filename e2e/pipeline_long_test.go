@@ -29,7 +29,7 @@ func TestAPipelineIsKilledInEachStageAndContinuesAsNewAndReplays(t *testing.T) {
 		}
 		return staged(r)
 	})
-	w.configure(`stall_timeout = "1h"`)
+	w.configure(neverStalls)
 	w.mayCut(3 * 3 * 16)
 	running := w.pipeline(count, threeMaps, "--out", "out.jsonl")
 	for i, stage := range []string{"find", "confirm", "report"} {

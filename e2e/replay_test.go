@@ -143,7 +143,7 @@ func TestRunsThatContinueAsNewReplay(t *testing.T) {
 		}
 		return use("read_file", args{"path": "file", "limit": r.Step() + 1})
 	})
-	w.configure(`stall_timeout = "1h"`) // the first item is silent for the whole test
+	w.configure(neverStalls)
 	w.write("file", "text\n")
 	w.ok("run", "--session", "lead", "--permission", "yolo", "--detach", "count")
 	w.startWith("count alone", "swarm", "--id", "one", "--template", "{{item}}", "--items", "-", "--detach").wait()

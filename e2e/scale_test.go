@@ -12,9 +12,6 @@ import (
 	"github.com/skep/skep/skeptype"
 )
 
-// neverStalls is for a test that holds one call open during hundreds of others, which can take minutes.
-const neverStalls = `stall_timeout = "1h"`
-
 func TestALargeSwarmContinuesAsNewWithItsAgents(t *testing.T) {
 	const size = 450
 	release := make(chan struct{})

@@ -30,3 +30,6 @@ func (w *world) withNoModel() *world { return w.with("SKEP_BASE_URL=", "SKEP_API
 func (w *world) yolo() string { return w.ok("run", "--session", "s", "--permission", "yolo", "go") }
 
 func service(command string) args { return args{"command": command, "service": true} }
+
+// neverStalls is the setting for a test that holds one call open during hundreds of others, which can take minutes.
+const neverStalls = `stall_timeout = "1h"`

@@ -106,13 +106,15 @@ func TestTasksWaitInOrderAndAPendingOneNeverStarts(t *testing.T) {
 	assert.Len(t, parse[[]client.Task](t, w.lastRequest().Last()), 2)
 	assert.Equal(t, []client.Status{run, run, run, run, run, client.Stopped, pending, pending}, w.taskStates())
 
+	calls := w.model.Count()
 	w.killEngine()
 	w.write("go2", "")
 	w.ok("engine", "start")
 	w.until("the next has started", func() bool { return strings.Contains(w.read("log"), "7") })
 	assert.Equal(t, []client.Status{run, client.Completed, run, run, run, client.Stopped, run, pending}, w.taskStates())
 
-	w.mayCut(1) // The model may still be answering the notice of the second task's end.
+	w.untilRequests(calls + 1) // The model is told that the second task has ended.
+	w.untilWaiting("s")
 	w.ok("stop", "s")
 	assert.ElementsMatch(t, strings.Fields("1 2 3 4 5 7"), strings.Fields(w.read("log")))
 	w.ok("run", "--session", "s", "again")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/client"
 )
 
 func TestADaysWorkInTheInterface(t *testing.T) {
@@ -38,6 +40,8 @@ func TestADaysWorkInTheInterface(t *testing.T) {
 	assert.Contains(t, first.Last(), "old\n")
 	assert.Equal(t, 1, first.Images)
 
+	session := string(parse[[]client.Session](t, w.ok("ls", "--json"))[0].SessionID)
+	w.ok("wait", session)
 	screen.say("/diff")
 	screen.until("What the last prompt changed", "-old", "+new")
 	screen.keys("q")
@@ -48,6 +52,8 @@ func TestADaysWorkInTheInterface(t *testing.T) {
 	assert.Equal(t, "old\n", w.read("file"))
 	screen.say("!echo looked$((1+2))")
 	screen.until("looked3")
+	w.until("the session has the output", func() bool { return strings.Contains(w.ok("log", session), "looked3") })
+	w.until("it is idle", func() bool { return status[client.Session](w, client.ID(session)).Status == client.Idle })
 	screen.say("/redo")
 	screen.until("Redo 1 prompt and 1 file?")
 	screen.keys("y")

@@ -148,7 +148,7 @@ func steps(replies ...reply) func(*request) reply {
 	}
 }
 
-// A quick reply hides a test that kills, stops or looks too soon, which then fails only on a crowded machine.
+// A delay exposes the tests that act before a call has ended, which otherwise fail only on a crowded machine.
 var replyDelay = flag.Duration("reply-delay", 0, "how long the model waits before every reply")
 
 func delayed(script func(*request) reply) func(*request) reply {
