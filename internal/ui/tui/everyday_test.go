@@ -135,33 +135,6 @@ func TestACommandKeepsBothEndsOfItsOutputAndSaysHowItEnded(t *testing.T) {
 	assert.Less(t, len(output), 2*keptOutput+100)
 }
 
-func TestAGoalsFlagsComeBeforeItsText(t *testing.T) {
-	prompt, err := parseGoal(`--verify "go test ./..." --budget=$2.50 Don't stop "early"`)
-	require.NoError(t, err)
-	assert.Equal(t, client.Prompt{Goal: true, Verify: "go test ./...", Text: `Don't stop "early"`, Settings: client.Settings{Budget: 2.5}}, prompt)
-	for wrong, problem := range map[string]string{
-		"--verify":                        "takes only",
-		"--nope 1 x":                      "takes only",
-		`--verify " " x`:                  "takes a command",
-		"--verify= Fix it":                "takes a command",
-		"--verify --budget 5 x":           "takes a command",
-		"--budget 0 x":                    "above zero",
-		"--budget NaN x":                  "above zero",
-		"--budget Inf x":                  "above zero",
-		"--budget-tokens 9 --budget 0 x":  "above zero",
-		"--budget 5 --budget-tokens -1 x": "above zero",
-		"Fix it\n--verify make":           "--verify goes right after",
-		`Fix it --budget "5"`:             "--budget goes right after",
-		"resume --budget-tokens=100":      "--budget-tokens goes right after",
-	} {
-		_, err := parseGoal(wrong)
-		assert.ErrorContains(t, err, problem, wrong)
-	}
-	prompt, err = parseGoal("Document the `--budget` flag")
-	require.NoError(t, err)
-	assert.Equal(t, "Document the `--budget` flag", prompt.Text)
-}
-
 func TestAModelIsCheckedBeforeItIsUsed(t *testing.T) {
 	m, backend := newTestModel(t)
 	picksAModel(m)

@@ -19,26 +19,45 @@ import (
 )
 
 var (
-	// goalFlag matches one at the start of a goal. Only its value is read as a shell would, since a goal may have any quotes.
-	goalFlag = regexp.MustCompile(`^(--[a-z-]+)(?:=|\s+)(?:"([^"]*)"|'([^']*)'|(\S*))\s*`)
-	// lateFlag matches one further on, where it would be read as text and have no effect.
-	lateFlag = regexp.MustCompile(`\s(--verify|--budget|--budget-tokens)(?:[=\s]|$)`)
+	// goalFlag matches a flag at the start of a goal. Only its value is unquoted, since the goal's text may have any quotes.
+	goalFlag = regexp.MustCompile(`^(--[^\s=]*)(?:=|\s+|$)(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s"']*))(?:\s+|$)`)
+	// lateFlag matches a flag further on, where it would be read as text and have no effect.
+	lateFlag   = regexp.MustCompile(`\s(--verify|--budget|--budget-tokens)(?:[=\s]|$)`)
+	backticked = regexp.MustCompile("`[^`]*`")
 )
 
 func parseGoal(argument string) (prompt client.Prompt, err error) {
 	prompt.Goal = true
+	given := map[string]bool{}
 	for strings.HasPrefix(argument, "--") {
-		flag := append(goalFlag.FindStringSubmatch(argument), make([]string, 5)...)
-		if err := setGoalFlag(&prompt, flag[1], flag[2]+flag[3]+flag[4]); err != nil {
+		flag := goalFlag.FindStringSubmatch(argument)
+		if flag == nil {
+			return prompt, errors.New(`put quotes around the whole of a flag's value, and write \" for a quote inside them`)
+		}
+		name, value := flag[1], strings.ReplaceAll(flag[2], `\"`, `"`)+flag[3]+flag[4]
+		if given[name] {
+			return prompt, fmt.Errorf("%s is given twice, and a goal takes it once", name)
+		}
+		given[name] = true
+		if err := setGoalFlag(&prompt, name, value); err != nil {
 			return prompt, err
 		}
 		argument = argument[len(flag[0]):]
 	}
-	if late := lateFlag.FindStringSubmatch(argument); late != nil {
-		return prompt, fmt.Errorf("%[1]s goes right after /goal. If it is a part of the goal's text, write `%[1]s`", late[1])
+	if late := lateFlag.FindStringSubmatch(backticked.ReplaceAllString(argument, "code")); late != nil {
+		return prompt, fmt.Errorf("%s goes right after /goal. If it is a part of the goal's text, put it in backticks", late[1])
 	}
 	prompt.Text = argument
+	if len(given) > 0 && (asksForStatus(prompt.Text) || asksForPause(prompt.Text)) {
+		return prompt, errors.New("/goal takes flags only before a goal's text, or before resume")
+	}
 	return prompt, nil
+}
+
+func asksForStatus(words string) bool { return words == "" || strings.EqualFold(words, "status") }
+
+func asksForPause(words string) bool {
+	return slices.Contains([]string{"pause", "stop", "cancel", "clear"}, strings.ToLower(words))
 }
 
 func setGoalFlag(prompt *client.Prompt, name, value string) error {
@@ -50,8 +69,10 @@ func setGoalFlag(prompt *client.Prompt, name, value string) error {
 		prompt.Verify = value
 	case "--budget":
 		amount, err := strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
-		if err != nil || amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
-			return errors.New("--budget takes a number above zero")
+		if value == "none" {
+			amount = math.Inf(1)
+		} else if err != nil || amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
+			return errors.New("--budget takes a number above zero, or none")
 		}
 		prompt.Budget = amount
 	case "--budget-tokens":
@@ -69,19 +90,18 @@ func setGoalFlag(prompt *client.Prompt, name, value string) error {
 func (m *model) goalCommand(argument string) tea.Cmd {
 	typed := strings.TrimSpace("/goal " + argument)
 	prompt, err := parseGoal(argument)
-	word := strings.ToLower(prompt.Text)
 	switch {
 	case err != nil:
 		m.input.restore(typed)
 		m.fail(err)
-	case argument == "" || word == "status":
+	case asksForStatus(prompt.Text):
 		m.notice = notice{text: describeGoal(m.Session.Goal)}
-	case slices.Contains([]string{"pause", "stop", "cancel", "clear"}, word):
+	case asksForPause(prompt.Text):
 		if m.pursuesGoal() {
 			return m.interrupt()
 		}
 		m.notice = notice{text: "No goal is being worked on."}
-	case word == "resume":
+	case strings.EqualFold(prompt.Text, "resume"):
 		return m.resumeGoal(prompt)
 	default:
 		return m.askModeFor("A goal in manual mode?", "In manual mode, the work waits for you before each edit and command.", typed,
