@@ -117,6 +117,7 @@ func TestDamageIsNamedAndHoldsUpNothingElse(t *testing.T) {
 			})
 			w.mayLog("is damaged")
 			w.ok("run", "--session", "other", "fine")
+			w.untilClosed("other")
 			w.ok("run", "--session", "s", "one")
 			w.ok("run", "--session", "s", "--permission", "yolo", "--detach", "busy")
 			command := w.processIn("pid")

@@ -24,7 +24,6 @@ func TestASwarmTooLargeToListIsCountedStreamedAndPruned(t *testing.T) {
 		return say("the answer to %s", r.Prompt())
 	})
 	w.mayCut(32)
-	w.mayRepeat(1) // The agent that is removed starts afresh.
 	running := w.swarm(size, "--concurrency", "32", "--out", "out.csv")
 	w.untilRequests(size / 2)
 	w.killEngine()
@@ -52,8 +51,9 @@ func TestASwarmTooLargeToListIsCountedStreamedAndPruned(t *testing.T) {
 	assert.Equal(t, "1049\n", completed(), "an agent that is resumed alone counts")
 	assert.Equal(t, size, result[client.Swarm](w, w.start("resume", "s", "--json"), 0).Summary.Completed)
 
+	w.untilClosed(report.SessionID)
 	before := databaseMegabytes(t, w.home)
-	w.ok("prune", "--older-than", "1ms")
+	assert.JSONEq(t, `{"removed":["s"]}`, w.ok("prune", "--older-than", "0s", "--json"))
 	assert.Less(t, databaseMegabytes(t, w.home), before/5)
 	assert.Equal(t, "the answer to more\n", w.ok("run", "more"))
 }

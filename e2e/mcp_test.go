@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,8 +23,17 @@ import (
 
 var installPeers = sync.OnceValues(func() (string, error) {
 	dir, err := filepath.Abs("testdata/mcp")
-	if err != nil || disk.Exists(dir+"/node_modules/.package-lock.json") {
-		return dir, err
+	if err != nil {
+		return "", err
+	}
+	// Two test processes that install at once leave a broken tree, which then looks complete.
+	lock := flock.New(filepath.Join(dir, "package.json"))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer func() { _ = lock.Unlock() }()
+	if disk.Exists(dir + "/node_modules/.package-lock.json") {
+		return dir, nil
 	}
 	install := exec.Command("npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund")
 	install.Dir = dir
@@ -50,8 +60,14 @@ func (w *world) lend(tool string, arguments args) *exec.Cmd {
 	return node
 }
 
+// lent is what a tool answers, which may be an error. A client that gets no answer fails the test.
 func (w *world) lent(tool string, arguments args) string {
-	said, _ := w.lend(tool, arguments).Output()
+	w.Helper()
+	var complaint strings.Builder
+	node := w.lend(tool, arguments)
+	node.Stderr = &complaint
+	said, err := node.Output()
+	require.NotEmpty(w, said, "%s: %v\n%s", tool, err, &complaint)
 	return string(said)
 }
 

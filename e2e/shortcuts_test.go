@@ -3,6 +3,8 @@ package e2e
 import (
 	"slices"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/skep/skep/client"
 )
 
@@ -16,6 +18,12 @@ func (w *world) detach() { w.ok("run", "--session", "s", "--permission", "yolo",
 
 func (w *world) untilWaiting(id client.ID) {
 	w.until(string(id)+" waits", func() bool { return status[client.Session](w, id).Status == client.Waiting })
+}
+
+// untilClosed waits for a session's run to close. That comes just after its result, and prune passes over an open one.
+func (w *world) untilClosed(id client.ID) {
+	w.Helper()
+	require.NoError(w, w.operator().Await(w.ctx, id))
 }
 
 // with is the same world from a shell that has further variables.

@@ -42,6 +42,7 @@ func TestAResumeRerunsAgentsWhoseCallsWereRefused(t *testing.T) {
 	result[client.Swarm](w, w.swarm(2), 4)
 	assert.Contains(t, w.skep("resume", "s").stderr, "skep resume s --permission MODE")
 	assert.Equal(t, 3, w.model.Count(), "under the same rights they would only be refused again")
+	w.untilClosed("s.session")
 	assert.Contains(t, w.skep("prune", "--older-than", "0s").stderr, "Kept s")
 
 	assert.Empty(t, result[client.Swarm](w, w.start("resume", "s", "--permission", "auto", "--json"), 0).ResumeHint)

@@ -343,6 +343,8 @@ func TestPruneGoesByAgeAndKeepsWhatCanBeResumed(t *testing.T) {
 	})
 	w.yolo()
 	w.skep("run", "--session", "failed", "fail")
+	w.untilClosed("s")
+	w.untilClosed("failed")
 	assert.JSONEq(t, `{"removed":[]}`, w.ok("prune", "--older-than", "1d", "--json"))
 	assert.JSONEq(t, `{"removed":["s"]}`, w.ok("prune", "--older-than", "0s", "--json"))
 	assert.JSONEq(t, `{"removed":["failed"]}`, w.ok("prune", "--older-than", "0s", "--resumable", "--json"))

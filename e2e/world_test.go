@@ -98,7 +98,7 @@ func newWorld(t testing.TB, script func(*request) reply) *world {
 	return newWorldAlone(t, script)
 }
 
-// newWorldAlone is for a test that needs the whole machine, and so runs beside no other.
+// newWorldAlone does not mark its test as parallel, so that one which needs the whole machine can run beside no other.
 func newWorldAlone(t testing.TB, script func(*request) reply) *world {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(context.Background())
