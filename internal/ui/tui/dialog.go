@@ -50,6 +50,14 @@ func (d *dialog) paste(pasted string) {
 	}
 }
 
+func (m *model) closeDialog() {
+	d := m.dialog
+	m.dialog = nil
+	if d.cancel != nil {
+		d.cancel()
+	}
+}
+
 func (m *model) onDialogKey(key tea.KeyPressMsg) tea.Cmd {
 	d, name := m.dialog, key.String()
 	hot := slices.IndexFunc(d.choices, func(c choice) bool { return c.key == name })
@@ -57,10 +65,10 @@ func (m *model) onDialogKey(key tea.KeyPressMsg) tea.Cmd {
 	case d.writing && name == "esc":
 		d.writing = false
 	case name == "esc" || name == "ctrl+c":
-		m.dialog = nil
-		if d.cancel != nil {
-			d.cancel()
-		}
+		m.closeDialog()
+	case name == "/" && !d.writing && len(m.screens) == 0: // A command is being typed, and its letters are no choices.
+		m.closeDialog()
+		return m.onChatKey(key)
 	case name == "pgup" || name == "pgdown":
 		d.scroller.scroll(name)
 	case d.writing && name == "backspace":

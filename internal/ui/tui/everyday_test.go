@@ -56,6 +56,15 @@ func pursuing(m *model) {
 	}}
 }
 
+func TestACommandTypedOverADialogChoosesNothing(t *testing.T) {
+	m, backend := newTestModel(t)
+	offersUndo(m)
+	m.press("/diff")
+	assert.Empty(t, backend.undos)
+	assert.Nil(t, m.dialog)
+	assert.Contains(t, m.shown(), "› /diff")
+}
+
 func TestAnUndoDoesWhatWasShownAndGivesThePromptBack(t *testing.T) {
 	m, backend := newTestModel(t)
 	offersUndo(m)
