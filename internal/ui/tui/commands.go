@@ -127,7 +127,7 @@ func (m *model) costCommand(string) tea.Cmd {
 		said += " Its budget is " + text.Money(s.Budget, string(s.Usage.Currency)) + "."
 	}
 	if s.BudgetTokens > 0 {
-		said += " Its budget is " + formatTokens(s.BudgetTokens) + " tokens."
+		said += " It may use " + formatTokens(s.BudgetTokens) + " tokens."
 	}
 	m.notice = notice{text: said}
 	return nil

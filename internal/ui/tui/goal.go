@@ -5,10 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -17,75 +13,6 @@ import (
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
 )
-
-var (
-	// goalFlag matches a flag at the start of a goal. Only its value is unquoted, since the goal's text may have any quotes.
-	goalFlag = regexp.MustCompile(`^(--[^\s=]*)(?:=|\s+|$)(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s"']*))(?:\s+|$)`)
-	// lateFlag matches a flag further on, where it would be read as text and have no effect.
-	lateFlag   = regexp.MustCompile(`\s(--verify|--budget|--budget-tokens)(?:[=\s]|$)`)
-	backticked = regexp.MustCompile("`[^`]*`")
-)
-
-func parseGoal(argument string) (prompt client.Prompt, err error) {
-	prompt.Goal = true
-	given := map[string]bool{}
-	for strings.HasPrefix(argument, "--") {
-		flag := goalFlag.FindStringSubmatch(argument)
-		if flag == nil {
-			return prompt, errors.New(`put quotes around the whole of a flag's value, and write \" for a quote inside them`)
-		}
-		name, value := flag[1], strings.ReplaceAll(flag[2], `\"`, `"`)+flag[3]+flag[4]
-		if given[name] {
-			return prompt, fmt.Errorf("%s is given twice, and a goal takes it once", name)
-		}
-		given[name] = true
-		if err := setGoalFlag(&prompt, name, value); err != nil {
-			return prompt, err
-		}
-		argument = argument[len(flag[0]):]
-	}
-	if late := lateFlag.FindStringSubmatch(backticked.ReplaceAllString(argument, "code")); late != nil {
-		return prompt, fmt.Errorf("%s goes right after /goal. If it is a part of the goal's text, put it in backticks", late[1])
-	}
-	prompt.Text = argument
-	if len(given) > 0 && (asksForStatus(prompt.Text) || asksForPause(prompt.Text)) {
-		return prompt, errors.New("/goal takes flags only before a goal's text, or before resume")
-	}
-	return prompt, nil
-}
-
-func asksForStatus(words string) bool { return words == "" || strings.EqualFold(words, "status") }
-
-func asksForPause(words string) bool {
-	return slices.Contains([]string{"pause", "stop", "cancel", "clear"}, strings.ToLower(words))
-}
-
-func setGoalFlag(prompt *client.Prompt, name, value string) error {
-	switch name {
-	case "--verify":
-		if strings.TrimSpace(value) == "" || strings.HasPrefix(value, "--") {
-			return errors.New(`--verify takes a command, as in /goal --verify "make test" Fix the tests`)
-		}
-		prompt.Verify = value
-	case "--budget":
-		amount, err := strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
-		if value == "none" {
-			amount = math.Inf(1)
-		} else if err != nil || amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
-			return errors.New("--budget takes a number above zero, or none")
-		}
-		prompt.Budget = amount
-	case "--budget-tokens":
-		tokens, err := strconv.Atoi(value)
-		if err != nil || tokens <= 0 {
-			return errors.New("--budget-tokens takes a whole number above zero")
-		}
-		prompt.BudgetTokens = tokens
-	default:
-		return errors.New(`before its text, /goal takes only --verify "COMMAND", --budget AMOUNT and --budget-tokens N`)
-	}
-	return nil
-}
 
 func (m *model) goalCommand(argument string) tea.Cmd {
 	typed := strings.TrimSpace("/goal " + argument)
@@ -114,8 +41,15 @@ func (m *model) goalCommand(argument string) tea.Cmd {
 }
 
 func (m *model) resumeGoal(asked client.Prompt) tea.Cmd {
-	if m.Session.Goal == nil || asked.Verify != "" {
+	hasBudget := asked.Budget > 0 || asked.BudgetTokens > 0
+	switch goal := m.Session.Goal; {
+	case asked.Verify != "":
 		m.fail(errors.New("/goal resume takes up this session's goal with the check that it had: /goal TEXT sets a new one"))
+		return nil
+	case m.pursuesGoal() && hasBudget:
+		return m.configure(asked.Settings, "The goal goes on, with its new budget.")
+	case goal == nil || goal.Status == skeptype.GoalMet || goal.Status == skeptype.GoalActive:
+		m.notice = notice{text: "There is nothing to resume. " + describeGoal(goal)}
 		return nil
 	}
 	request := client.ResumeRequest{ID: m.id, Goal: true, Settings: asked.Settings}
@@ -134,6 +68,7 @@ func describeGoal(goal *skeptype.Goal) string {
 		return `There is no goal. /goal TEXT sets one, and /goal --verify "COMMAND" TEXT has a command decide when it is met.`
 	}
 	said := fmt.Sprintf("The goal is %s, after %s: %s", goal.Status, text.Plural(goal.Turns, "turn"), text.OneLine(goal.Text, 100))
+	said += "\n" + whatDecides(*goal)
 	if goal.Reason != "" {
 		said += "\nWhy: " + text.OneLine(goal.Reason, 150)
 	}
@@ -143,22 +78,43 @@ func describeGoal(goal *skeptype.Goal) string {
 	return said
 }
 
-// goalLine stays under the chat while a goal is worked on.
-func goalLine(goal skeptype.Goal, width int) string {
+// whatDecides is shown from a goal's start to its end, so that a mistyped check is seen.
+func whatDecides(goal skeptype.Goal) string {
+	if goal.Verify == "" {
+		return "With no --verify, the model's word decides."
+	}
+	return "Its check: " + text.OneLine(goal.Verify, 150)
+}
+
+// goalLines stay under the chat while a goal is worked on.
+func goalLines(goal skeptype.Goal, width int) []string {
 	state := fmt.Sprintf("turn %d", goal.Turns+1)
-	if goal.LastCheck != nil {
+	if goal.LastCheck != nil && !goal.LastCheck.Passed {
 		state += " · check failed at " + goal.LastCheck.Time.Local().Format("15:04")
 	}
-	return spread(accent.Render("◆ Goal: ")+text.OneLine(goal.Text, 200), faint.Render(state+" "), width)
+	return []string{
+		spread(accent.Render("◆ Goal: ")+text.OneLine(goal.Text, 200), faint.Render(state+" "), width),
+		"  " + faint.Render(cell(whatDecides(goal), width-2)),
+	}
 }
 
 // goalEnding follows the turn of a goal, and is empty after any other.
-func goalEnding(session *client.Session) []string {
+func goalEnding(session *client.Session, width int) []string {
 	switch turn := session.LastTurn; {
 	case turn == nil || turn.GoalStatus == "" || session.Goal == nil:
 		return nil
 	case turn.GoalStatus == skeptype.GoalMet:
-		return []string{good.Render("✓ The goal is met, after " + text.Plural(session.Goal.Turns, "turn") + ".")}
+		return []string{
+			good.Render("✓ The goal is met, after " + text.Plural(session.Goal.Turns, "turn") + "."),
+			"  " + faint.Render(cell(whatDecides(*session.Goal), width-2)),
+		}
 	}
-	return []string{faint.Render("  /goal resume goes on with the goal; /goal --budget N resume gives it more.")}
+	hints := []string{fmt.Sprintf("The goal is %s. /goal resume goes on with it.", session.LastTurn.GoalStatus)}
+	if session.Budget > 0 {
+		hints = append(hints, "/goal --budget N resume also changes its budget.")
+	}
+	if session.BudgetTokens > 0 {
+		hints = append(hints, "/goal --budget-tokens N resume also changes its budget of tokens.")
+	}
+	return paint(faint, "  ", wrap(strings.Join(hints, "\n"), width-2))
 }

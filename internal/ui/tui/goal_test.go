@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/skeptype"
 )
 
 func TestAGoalsFlagsComeBeforeItsText(t *testing.T) {
@@ -32,11 +33,13 @@ func TestAGoalsFlagIsRefusedUnlessItWouldDoAsTyped(t *testing.T) {
 		"--nope 1 x":                      "takes only",
 		"--verify":                        "takes a command",
 		`--verify " " x`:                  "takes a command",
+		"--verify make test Fix it":       "in straight quotes",
+		"--verify “make test” Fix it":     "in straight quotes",
 		"--verify= Fix it":                "takes a command",
 		"--verify --budget 5 x":           "takes a command",
-		`--verify "make test Fix it`:      "put quotes around",
-		`--verify "grep "a" f" Fix it`:    "put quotes around",
-		"--verify vet --verify test x":    "--verify is given twice",
+		`--verify "make test Fix it`:      "quotes must close",
+		`--verify "grep "a" f" Fix it`:    "quotes must close",
+		`--verify "a" --verify "b" x`:     "--verify is given twice",
 		"--budget 0 x":                    "above zero",
 		"--budget NaN x":                  "above zero",
 		"--budget Inf x":                  "above zero",
@@ -52,4 +55,44 @@ func TestAGoalsFlagIsRefusedUnlessItWouldDoAsTyped(t *testing.T) {
 		_, err := parseGoal(typed)
 		assert.ErrorContains(t, err, problem, typed)
 	}
+}
+
+func TestOnlyAGoalThatHasStoppedIsResumed(t *testing.T) {
+	for status, goal := range map[string]*skeptype.Goal{
+		"no goal": nil, "is met": {Status: skeptype.GoalMet}, "is active": {Status: skeptype.GoalActive},
+	} {
+		m, _ := newTestModel(t)
+		m.Session.Goal = goal
+		m.press("/goal resume\r")
+		assert.Regexp(t, "nothing to resume.*"+status, m.notice.text)
+	}
+}
+
+func TestARunningGoalTakesANewBudgetAndNoPrompt(t *testing.T) {
+	m, backend := newTestModel(t)
+	m.exists = true
+	pursuing(m)
+	m.press("/goal --budget 50 resume\r")
+	assert.Equal(t, []client.Settings{{Budget: 50}}, backend.changes)
+	assert.Contains(t, m.shown(), "with its new budget")
+}
+
+func TestAGoalShowsItsCheckFromStartToEnd(t *testing.T) {
+	m, _ := newTestModel(t)
+	pursuing(m)
+	m.Session.Goal.Verify, m.Session.Goal.LastCheck = "make test", &skeptype.GoalCheck{Passed: true}
+	assert.Contains(t, m.shown(), "Its check: make test")
+	assert.NotContains(t, m.shown(), "check failed")
+
+	m.Session.Status, m.Session.Goal.Status = client.Idle, skeptype.GoalMet
+	m.Session.LastTurn = &client.Turn{Status: client.Completed, GoalStatus: skeptype.GoalMet}
+	assert.Regexp(t, `The goal is met.*\s+Its check: make test`, m.shown())
+}
+
+func TestAPausedGoalNamesTheBudgetThatItHas(t *testing.T) {
+	m, _ := newTestModel(t)
+	m.Session.Goal, m.Session.BudgetTokens = &skeptype.Goal{Status: skeptype.GoalPaused}, 1000
+	m.Session.LastTurn = &client.Turn{Status: client.Failed, GoalStatus: skeptype.GoalPaused}
+	assert.Contains(t, m.shown(), "/goal --budget-tokens N resume")
+	assert.NotContains(t, m.shown(), "--budget N")
 }

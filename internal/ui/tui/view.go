@@ -65,7 +65,7 @@ func (m *model) chatLines(room int) []string {
 		pinned = todos(m.Conversation.Messages, room/3, m.width)
 	}
 	if m.pursuesGoal() {
-		pinned = append(pinned, goalLine(*m.Session.Goal, m.width))
+		pinned = append(pinned, goalLines(*m.Session.Goal, m.width)...)
 	}
 	if line := m.activity(); line != "" {
 		pinned = append(pinned, line)
@@ -97,11 +97,11 @@ func (m *model) pendingLines() (lines []string) {
 	switch turn := m.Session.LastTurn; {
 	case len(lines) > 0 || m.isLoading:
 	case turn != nil && turn.Status == client.Aborted:
-		return append([]string{warning.Render("■ Interrupted.")}, goalEnding(m.Session)...)
+		return append([]string{warning.Render("■ Interrupted.")}, goalEnding(m.Session, m.width)...)
 	case turn != nil && turn.Status != client.Completed:
-		return append(paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2)), goalEnding(m.Session)...)
+		return append(paint(bad, bad.Render("✗ "), wrap(turn.Error, m.width-2)), goalEnding(m.Session, m.width)...)
 	case turn != nil && turn.GoalStatus != "":
-		return goalEnding(m.Session)
+		return goalEnding(m.Session, m.width)
 	case len(m.Conversation.Messages) == 0 && m.Swarm == nil && m.Pipeline == nil:
 		return []string{
 			"", bold.Render("  skep") + faint.Render("  in "+text.OneLine(m.Session.Cwd, 200)), "",
