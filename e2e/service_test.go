@@ -35,7 +35,7 @@ func TestAServiceOutlivesItsTurnAndTheEngine(t *testing.T) {
 
 	calls := w.model.Count()
 	w.write("crash", "")
-	require.NoError(t, w.operator().Await(w.ctx, "s"))
+	w.untilClosed("s")
 	assert.Equal(t, calls, w.model.Count(), "its end wakes nobody")
 	w.ok("run", "--session", "s", "and now")
 	assert.Regexp(t, "(?s)exit code: 9.*stdout:\nready on 3000\n.*stderr:\nout of memory$",

@@ -108,6 +108,12 @@ func Money(amount float64, currency string) string {
 	return written
 }
 
+// ParseMoney reads an amount that has no sign of currency. It must be finite, and above zero.
+func ParseMoney(written string) (amount float64, isValid bool) {
+	amount, err := strconv.ParseFloat(written, 64)
+	return amount, err == nil && amount > 0 && !math.IsInf(amount, 0)
+}
+
 // isSecret is false for a placeholder key, such as the "not-needed" that local servers accept, which is not redacted.
 func isSecret(key string) bool {
 	return len(key) > 12 || len(key) >= 8 && strings.ContainsAny(key, "0123456789")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -51,9 +52,9 @@ func (a *amountFlag) Set(written string) error {
 		*a = amountFlag(math.Inf(1))
 		return nil
 	}
-	parsed, err := strconv.ParseFloat(written, 64)
+	parsed, isValid := text.ParseMoney(written)
 	*a = amountFlag(parsed)
-	if err != nil || !(parsed > 0) || math.IsInf(parsed, 0) {
+	if !isValid {
 		return errors.New("it must be a number above zero with no sign of currency, such as 2.50, or none")
 	}
 	return nil

@@ -86,6 +86,10 @@ func whatDecides(goal skeptype.Goal) string {
 	return "Its check: " + text.OneLine(goal.Verify, 150)
 }
 
+func checkLine(goal skeptype.Goal, width int) string {
+	return "  " + faint.Render(cell(whatDecides(goal), width-2))
+}
+
 // goalLines stay under the chat while a goal is worked on.
 func goalLines(goal skeptype.Goal, width int) []string {
 	state := fmt.Sprintf("turn %d", goal.Turns+1)
@@ -94,7 +98,7 @@ func goalLines(goal skeptype.Goal, width int) []string {
 	}
 	return []string{
 		spread(accent.Render("◆ Goal: ")+text.OneLine(goal.Text, 200), faint.Render(state+" "), width),
-		"  " + faint.Render(cell(whatDecides(goal), width-2)),
+		checkLine(goal, width),
 	}
 }
 
@@ -106,7 +110,7 @@ func goalEnding(session *client.Session, width int) []string {
 	case turn.GoalStatus == skeptype.GoalMet:
 		return []string{
 			good.Render("✓ The goal is met, after " + text.Plural(session.Goal.Turns, "turn") + "."),
-			"  " + faint.Render(cell(whatDecides(*session.Goal), width-2)),
+			checkLine(*session.Goal, width),
 		}
 	}
 	hints := []string{fmt.Sprintf("The goal is %s. /goal resume goes on with it.", session.LastTurn.GoalStatus)}

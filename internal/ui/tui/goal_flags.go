@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/text"
 )
 
 var (
@@ -67,10 +68,10 @@ func setGoalFlag(prompt *client.Prompt, name, value string) error {
 		}
 		prompt.Verify = value
 	case "--budget":
-		amount, err := strconv.ParseFloat(strings.TrimPrefix(value, "$"), 64)
+		amount, isValid := text.ParseMoney(strings.TrimPrefix(value, "$"))
 		if value == "none" {
 			amount = math.Inf(1)
-		} else if err != nil || amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0) {
+		} else if !isValid {
 			return errors.New("--budget takes a number above zero, or none")
 		}
 		prompt.Budget = amount
