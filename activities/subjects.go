@@ -10,6 +10,7 @@ import (
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
+	"github.com/skep/skep/internal/session/hooks"
 	"github.com/skep/skep/internal/session/subagent"
 	"github.com/skep/skep/internal/session/undo"
 	"github.com/skep/skep/internal/swarm"
@@ -34,6 +35,12 @@ func (a adapter) registerConversation() {
 	register(a, wire.RunTool, a.Tools.Run)
 	register(a, wire.ConcludeTool, a.Tools.Conclude)
 	register(a, wire.Recheck, a.Tools.Recheck)
+	register(a, wire.RunHooks, func(ctx context.Context, run runs.Run, in wire.HookRequest) (wire.HookResult, error) {
+		return hooks.RunEvent(ctx, run, a.Tools.Commands, in)
+	})
+	registerEffect(a, wire.StopHooks, func(ctx context.Context, run runs.Run, in wire.HookRequest) error {
+		return hooks.StopEvent(ctx, run, a.Tools.Commands, in)
+	})
 	register(a, wire.EndTurn, endTurn)
 	register(a, wire.Undo, undo.CarryOut)
 	registerEffect(a, wire.TimeTurn, session.AwaitTimeout)

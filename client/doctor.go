@@ -3,10 +3,12 @@ package client
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/extension/source"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/doctor"
 	"github.com/skep/skep/skeptype"
@@ -75,5 +77,5 @@ func (c *Client) CheckModel(ctx context.Context, settings Settings) error {
 // CheckAgentTypes returns an error for each file that was meant to define an agent type for dir, and does not.
 func (c *Client) CheckAgentTypes(dir string) []error {
 	dir, _ = filepath.Abs(dir)
-	return agenttype.Load(c.home, dir).Broken
+	return agenttype.Load(source.Places{Home: c.home, Dir: dir, User: os.Getenv("HOME")}).Broken
 }

@@ -63,6 +63,8 @@ type Session struct {
 	ForkOf ID `json:"fork_of,omitempty"`
 	// Goal is its latest goal, if it has had one.
 	Goal *Goal `json:"goal,omitempty"`
+	// Warnings lists what was skipped or has failed of its instructions, skills, hooks and MCP servers.
+	Warnings []string `json:"warnings,omitempty"`
 	// Notifications lists what has been sent about it, oldest first.
 	Notifications []Notification `json:"notifications,omitempty"`
 	// Outcome says how an idle session's latest turn ended, or its swarm or pipeline if it has no lead. Only a list has it.

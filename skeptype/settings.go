@@ -37,6 +37,8 @@ type Settings struct {
 	Notify []string
 	// Chat says that a person is typing to the session. It then counts as a chat, and not as a script's run.
 	Chat bool
+	// MCPServers adds servers, by name, to those of config.toml. Nil keeps those that the session was given before.
+	MCPServers map[string]MCPServer
 	// Env is the environment of commands, and names the model and its key. Nil means this program's.
 	Env []string
 }

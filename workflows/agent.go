@@ -60,6 +60,9 @@ func (a *agent) work(ctx workflow.Context) error {
 		return a.checkFirst(ctx)
 	}
 	a.Inbox = openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
+	for i, opening := range a.Inbox {
+		a.Inbox[i].AwaitsHooks = a.hasPromptHooks && opening.Origin == skeptype.OriginPerson
+	}
 	a.openTurn(ctx)
 	if a.in.Worktree != nil {
 		a.Pending[len(a.Pending)-1].Note += fmt.Sprintf("[Your working directory is %s, a git worktree of your own. "+
@@ -116,11 +119,13 @@ func (a *agent) needsCheck(ctx workflow.Context) bool {
 // openingMessages is what a run tells the model first. first is set if the conversation is still empty.
 func openingMessages(in wire.AgentInput, first bool) []wire.Message {
 	instructed := in.Instruction != wire.Text{}
+	task := fromPerson(in.Prompt)
+	task.Skill = in.Skill
 	switch {
 	case first && instructed:
-		return []wire.Message{fromPerson(in.Prompt), fromPerson(in.Instruction)}
+		return []wire.Message{task, fromPerson(in.Instruction)}
 	case first:
-		return []wire.Message{fromPerson(in.Prompt)}
+		return []wire.Message{task}
 	case instructed && in.FollowUp:
 		return []wire.Message{fromPerson(in.Instruction)}
 	case instructed:

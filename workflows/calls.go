@@ -136,7 +136,7 @@ func (c *conversation) addResult(call wire.CallInfo, result wire.ToolResult) {
 	c.Pending = append(c.Pending, wire.Message{
 		Role: skeptype.RoleTool, Origin: skeptype.OriginSkep, Position: call.Position,
 		Text: result.Text, Images: result.Images, IsError: result.IsError, Changed: result.Changed,
-		AlsoChanged: result.AlsoChanged, IsPage: result.IsPage,
+		AlsoChanged: result.AlsoChanged, IsPage: result.IsPage, Skill: result.Skill,
 	})
 	if result.ReportedTask != "" {
 		c.dropNotice(result.ReportedTask)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -24,6 +25,9 @@ type conversation struct {
 	timeout   time.Duration // of working time in a turn; zero for none
 	// hasCheck reports whether each answer must pass the CheckAnswer activity.
 	hasCheck func(workflow.Context) bool
+
+	// hasPromptHooks says that an agent's prompts must pass hooks. A prompt to a session says so itself.
+	hasPromptHooks bool
 
 	diffstat     string
 	earlierWork  time.Duration // spent on an answer that this turn only checks again
@@ -112,30 +116,47 @@ func (c *conversation) runUntilAnswer(ctx workflow.Context) error {
 		}
 		c.awaitResumedResults(ctx)
 		c.readInbox()
-		label := "ask the model, after " + text.Plural(c.Calls, "tool call")
-		reply, err := execute(ctx, wire.CallModel, label, wire.ModelRequest{
-			Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(),
-			Checkpoint: c.Checkpoint,
-		})
-		if err != nil {
-			return err
+		if slices.ContainsFunc(c.Pending, awaitsHooks) {
+			if err := c.screenPrompts(ctx); err != nil {
+				return err
+			}
+			continue // They may have left nothing to answer.
 		}
-		c.ApplyReply(reply)
-		c.Turn.Worked += reply.Worked
-		if reply.Compacted {
-			continue
-		}
-		if len(reply.Calls) == 0 {
-			c.Turn.Answer = reply.Text
-		}
-		if reply.Failure != "" {
-			return errors.New(reply.Failure)
-		}
-		if err := c.answerCalls(ctx, reply); err != nil {
+		if err := c.takeStep(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takeStep asks the model once, and acts on its reply.
+func (c *conversation) takeStep(ctx workflow.Context) error {
+	label := "ask the model, after " + text.Plural(c.Calls, "tool call")
+	reply, err := execute(ctx, wire.CallModel, label, wire.ModelRequest{
+		Type: c.agentType, Tools: c.tools, Model: c.model, Dir: c.dir, TimeLeft: c.timeLeft(),
+		Checkpoint: c.Checkpoint,
+	})
+	if err != nil {
+		return err
+	}
+	c.ApplyReply(reply)
+	c.Turn.Worked += reply.Worked
+	if reply.Compacted {
+		if reply.HasHooks {
+			return c.afterCompaction(ctx)
+		}
+		return nil
+	}
+	if len(reply.Calls) == 0 {
+		c.Turn.Answer = reply.Text
+	}
+	if reply.Failure != "" {
+		return errors.New(reply.Failure)
+	}
+	if err := c.answerCalls(ctx, reply); err != nil || !reply.HasHooks {
+		return err
+	}
+	return c.beforeStop(ctx)
 }
 
 // countToAnswer counts the messages that need a reply. Quiet notices only wait for the next step that is taken for another reason.
@@ -184,7 +205,7 @@ func (c *conversation) begin(ctx workflow.Context, carried *wire.Checkpoint) err
 	}
 	// Only a Terminate leaves a turn open, calls unanswered or messages unread. They stay in the
 	// conversation, and wake nobody.
-	c.Checkpoint = begun.Checkpoint
+	c.Checkpoint, c.hasPromptHooks = begun.Checkpoint, begun.HasPromptHooks
 	c.Turn = nil
 	for _, open := range begun.Unanswered {
 		c.addResult(open, conclude(ctx, c.request(open)))
@@ -207,10 +228,18 @@ func (c *conversation) readInbox() {
 	c.Pending, c.Inbox = append(c.Pending, c.Inbox...), nil
 }
 
-// takePrompt makes a prompt and its terms a part of the turn. A person's word also gives a goal a fresh start.
+// takePrompt makes a prompt a part of the turn. Its terms wait for its hooks, which may drop it.
 func (c *conversation) takePrompt(prompt wire.Message) {
+	c.Turn.Prompts = append(c.Turn.Prompts, prompt.ID)
+	if !prompt.AwaitsHooks {
+		c.takeTerms(prompt)
+	}
+}
+
+// takeTerms holds the turn to a prompt's terms. A person's word also gives a goal a fresh start.
+func (c *conversation) takeTerms(prompt wire.Message) {
 	turn := c.Turn
-	turn.Prompts, turn.Repeats = append(turn.Prompts, prompt.ID), 0
+	turn.Repeats, turn.StopsBlocked = 0, 0
 	turn.Check = cmp.Or(prompt.Check, turn.Check)
 	turn.Timeout = cmp.Or(turn.Timeout, prompt.Timeout)
 	if prompt.Goal != nil {
@@ -228,6 +257,7 @@ func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome,
 		Duration: workflow.Now(ctx).Sub(c.Turn.Started) + c.earlierWork,
 	}
 	outcome.Diffstat = c.diffstat
+	c.holdUnscreened()
 	c.Compact = false
 	c.CompactionAttempts = 0
 	switch fault, reason := faultOf(cause); {

@@ -50,6 +50,7 @@ type Config struct {
 	MCP          map[string]MCPServer `toml:"mcp"`
 	Metrics      Metrics              `toml:"metrics"`
 	Snapshots    bool                 `toml:"snapshots"` // of the files, for undo and diff
+	Hooks        bool                 `toml:"hooks"`
 
 	path  string
 	saved Env // The set-up form saved these variables.
@@ -123,6 +124,7 @@ func Load(path string) (Config, error) {
 		Swarm:        Swarm{Concurrency: 16, MaxItems: 128},
 		Tasks:        Tasks{Concurrency: 5, Timeout: Duration{10 * time.Minute}, OutputBytes: 1 << 20},
 		Snapshots:    true,
+		Hooks:        true,
 		path:         path,
 		saved:        readSaved(path),
 	}
@@ -171,7 +173,7 @@ func (c Config) check() error {
 		}
 	}
 	for name, server := range c.MCP {
-		if err := server.check(name); err != nil {
+		if err := server.Check(name); err != nil {
 			return fmt.Errorf("mcp.%s: %w", name, err)
 		}
 	}

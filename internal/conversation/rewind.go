@@ -146,7 +146,7 @@ func (c Conversation) CopyTo(other Conversation, system wire.Hash, upTo Point) e
 
 func (n Node) addTexts(hashes map[wire.Hash]bool) {
 	for _, said := range n.Messages {
-		hashes[said.Text.Hash] = true
+		hashes[said.Text.Hash], hashes[said.Skill.Hash] = true, true
 		for _, image := range said.Images {
 			hashes[image.Hash] = true
 		}

@@ -18,6 +18,9 @@ type Summary struct {
 	Text    string   `json:"text"`
 	// Todos is the newest to-do list, which no summariser is trusted with.
 	Todos string `json:"todos,omitempty"`
+	// Skills has those that were loaded, which are kept in their own words. DroppedSkills names any that did not fit.
+	Skills        []wire.Skill `json:"skills,omitempty"`
+	DroppedSkills []string     `json:"dropped_skills,omitempty"`
 	// Running names the agents and tasks that were running.
 	Running string `json:"live,omitempty"`
 	// Keep counts the newest exchanges, pending ones included, that the summary does not replace.
@@ -52,8 +55,18 @@ type View struct {
 	ClippedBefore int
 	// Pending counts the messages at the end that the model has not seen.
 	Pending int
+	// Skills lists those that have been loaded, oldest first.
+	Skills []LoadedSkill
 
 	places []place // of each exchange after the summary
+}
+
+// LoadedSkill is a skill that the model has in view.
+type LoadedSkill struct {
+	wire.Skill
+	Text string
+	// Index is that of the exchange that has it: a reply with the result that loaded it, the summary, or its own.
+	Index int
 }
 
 // place says where an exchange is stored.
@@ -107,7 +120,9 @@ func (c Conversation) View(at wire.Checkpoint) (View, error) {
 	}
 	b := viewBuilder{View: View{Request: model.Request{System: system}, LastReply: -1}}
 	if summary != nil {
-		b.startWith(*summary)
+		if err := b.startWith(c, *summary); err != nil {
+			return View{}, err
+		}
 	}
 	b.History = slices.Grow(b.History, len(nodes))
 	b.places = make([]place, 0, len(nodes))
@@ -128,7 +143,7 @@ type viewBuilder struct {
 	resultChars int // the length that results are cut to, until the first reply after the summary
 }
 
-func (b *viewBuilder) startWith(summary Summary) {
+func (b *viewBuilder) startWith(c Conversation, summary Summary) error {
 	for _, prompt := range summary.Prompts {
 		b.History = append(b.History, model.Exchange{Message: model.UserMessage(skeptype.OriginPerson, prompt)})
 	}
@@ -137,9 +152,27 @@ func (b *viewBuilder) startWith(summary Summary) {
 	if summary.Todos != "" {
 		said += "\n\nYour to-do list:\n" + summary.Todos
 	}
+	for _, kept := range summary.Skills {
+		loaded, err := b.noteSkill(c, kept, len(b.History))
+		if err != nil {
+			return err
+		}
+		said += "\n\n" + loaded
+	}
+	if len(summary.DroppedSkills) > 0 {
+		said += "\n\nThese skills no longer fit, so load again any that you need: " + strings.Join(summary.DroppedSkills, ", ")
+	}
 	b.History = append(b.History, model.Prompt(said)...)
 	b.Summary, b.SummaryLength = summary, len(b.History)
 	b.skip, b.resultChars = summary.Skip, summary.ResultChars
+	return nil
+}
+
+// noteSkill lists a skill as being in an exchange, and returns its text.
+func (b *viewBuilder) noteSkill(c Conversation, skill wire.Skill, index int) (string, error) {
+	loaded, err := c.text(wire.Text{Hash: skill.Hash})
+	b.Skills = append(b.Skills, LoadedSkill{Skill: skill, Text: loaded, Index: index})
+	return loaded, err
 }
 
 func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
@@ -163,6 +196,9 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 		} else {
 			add(model.Exchange{Message: message})
 		}
+		if err := b.addSkill(c, said, add); err != nil {
+			return err
+		}
 	}
 	if node.Reply != nil {
 		kept := add(model.Exchange{Message: node.Reply.Message, Results: map[int]model.ToolResult{}})
@@ -172,6 +208,23 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 	}
 	b.skip, b.Pending = 0, next.index // The last node has the pending messages.
 	return nil
+}
+
+// addSkill notes the skill of a result. That of a prompt follows it, as an exchange of its own.
+func (b *viewBuilder) addSkill(c Conversation, said wire.Message, add func(model.Exchange) bool) error {
+	isResult := said.Role == skeptype.RoleTool
+	if said.Skill.Hash == "" || isResult && b.LastReply < 0 {
+		return nil
+	}
+	if isResult {
+		_, err := b.noteSkill(c, said.Skill, b.LastReply)
+		return err
+	}
+	loaded, err := b.noteSkill(c, said.Skill, len(b.History))
+	if !add(model.Prompt(loaded)[0]) {
+		b.Skills = b.Skills[:len(b.Skills)-1] // The summary has replaced it.
+	}
+	return err
 }
 
 func (b *viewBuilder) noteReply(reply model.Reply) {

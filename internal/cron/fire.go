@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/extension/prompt"
+	"github.com/skep/skep/internal/extension/skill"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
@@ -81,9 +82,13 @@ func (cs Crons) makeSession(ctx context.Context, c Cron, occurrence wire.Occurre
 	record := session.Record{
 		ID: id, Dir: c.Dir, Title: fire.Title, Created: time.Now(), Cron: c.ID, Queue: cs.Home.Queue(), ListsChildren: true,
 	}
+	scope := session.Scope{Home: cs.Home, Session: record, Caller: creator}.ForAgent(skeptype.TypeLead, wire.Toolset{}, "")
 	if c.Pipeline.Hash == "" {
 		fire.Delivery.Note = c.briefing(occurrence.Time, last, creator.Env.Zone()).String()
 		fire.Delivery.Prompt, record.Check, err = c.storeTexts(store.Of(cs.Home, id))
+		if err == nil {
+			fire.Delivery.Skill, err = skillOf(scope, c.Prompt)
+		}
 	} else {
 		record.ID = wire.HostSessionID(id)
 		fire.Delivery.Launch, err = cs.planPipeline(ctx, c, record, creator)
@@ -95,8 +100,21 @@ func (cs Crons) makeSession(ctx context.Context, c Cron, occurrence wire.Occurre
 	if err != nil {
 		return fire, err
 	}
+	scope.WarnOnce(scope.SetUpWarnings()...)
 	fire.Session = record.ID
 	return fire, errors.Join(creator.Save(cs.Home, id), record.Save(cs.Home))
+}
+
+// skillOf reads the skill that a cron's prompt names afresh for each fire.
+func skillOf(scope session.Scope, task string) (wire.Skill, error) {
+	use, warning, err := skill.Invoked(task, false, scope.Skills)
+	if err != nil {
+		return wire.Skill{}, err
+	}
+	if warning != "" {
+		scope.WarnOnce(warning)
+	}
+	return scope.SaveSkill(use)
 }
 
 // variables are those that a fire's commands have beside its creator's. A pipeline can list what is new by them.

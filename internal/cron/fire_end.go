@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/skep/skep/internal/notify"
 	"github.com/skep/skep/internal/runs"
@@ -58,18 +59,19 @@ func (cs Crons) conclude(ctx context.Context, end wire.Fire, ended result) (wire
 	if err != nil {
 		return wire.Outcome{}, err
 	}
+	warning := strings.Join(session.Warnings(cs.Home, end.Session), "; ")
 	lastNews, isSent := judge(end.NotifyOn, ended, last)
 	if isSent {
 		if err := session.Notify(ctx, cs.Client, "fire", notify.Message{
 			Type: notify.CronFired, Subject: wire.Root(end.Session), Status: ended.Status, Output: ended.Output,
-			Data: ended.Data, Error: ended.Error,
+			Data: ended.Data, Error: ended.Error, Warning: warning,
 		}); err != nil {
 			return wire.Outcome{}, err
 		}
 	}
 	ended.Output = text.ClipMiddle(ended.Output, answerChars)
 	err = cs.changeFire(end.Occurrence, func(record *fireRecord) {
-		record.result, record.LastNews, record.Quiet = ended, lastNews, !isSent
+		record.result, record.LastNews, record.Quiet, record.Warning = ended, lastNews, !isSent, warning
 	})
 	outcome := wire.Outcome{Status: ended.Status, Output: wire.InlineText(ended.Output), Error: ended.Error}
 	return outcome, errors.Join(err, cs.forgetOldestFires(ctx, end.Cron), cs.shareAgain(ctx, end.Cron))

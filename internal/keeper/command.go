@@ -17,6 +17,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,6 +33,9 @@ import (
 // Grace is how long a command has between SIGTERM and SIGKILL.
 const Grace = 5 * time.Second
 
+// markerVariable is in the environment of all that a command starts.
+const markerVariable = "SKEP_COMMAND"
+
 // Command names one command, which may not have started.
 type Command struct {
 	Home  home.Home      `json:"home"`
@@ -42,6 +46,7 @@ type Command struct {
 // Spec says what to run, and how.
 type Spec struct {
 	Script         string           `json:"script"`
+	Input          string           `json:"input,omitempty"` // its standard input
 	Dir            string           `json:"dir"`
 	Env            []string         `json:"env"`
 	Timeout        time.Duration    `json:"timeout"`    // zero for none
@@ -102,7 +107,7 @@ func (c Command) file(suffix string) string {
 
 func liveDir(h home.Home) string   { return h.Engine("commands") }
 func (c Command) liveFile() string { return filepath.Join(liveDir(c.Home), string(c.Key)) }
-func (c Command) marker() string   { return "SKEP_COMMAND=" + string(c.Key) }
+func (c Command) marker() string   { return markerVariable + "=" + string(c.Key) }
 
 // Running lists the live commands of a home.
 func Running(h home.Home) ([]Started, error) {
@@ -206,6 +211,14 @@ func (c Command) Stop(ctx context.Context, reason string, grace time.Duration) (
 
 // Claimed reports whether the command has started, or been kept from starting.
 func (c Command) Claimed() bool { return disk.Exists(c.file(".claim")) }
+
+// IsInside reports whether this process is, or descends from, one that a keeper has started.
+func IsInside(h home.Home) bool {
+	running, _ := Running(h)
+	return os.Getenv(markerVariable) != "" || slices.ContainsFunc(running, func(command Started) bool {
+		return slices.Contains(command.tree().Members(), proc.Self())
+	})
+}
 
 // StopAll ends the commands on this host whose owners are picked, all at once.
 func StopAll(

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -54,6 +55,9 @@ func run(files folder, spec Spec) Exit {
 	shell := exec.Command(shellPath(), "-c", spec.Script)
 	shell.Dir = spec.Dir
 	shell.Env = append(unattended(spec.Env), "PWD="+spec.Dir, command.marker())
+	if spec.Input != "" {
+		shell.Stdin = strings.NewReader(spec.Input)
+	}
 	shell.Stdout, shell.Stderr = stdout, stdout
 	if spec.SeparateStderr {
 		shell.Stderr = stderr

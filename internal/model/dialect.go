@@ -26,6 +26,7 @@ const (
 	SmallOutput      Quirk = "a small output limit"
 	ThinkingBudget   Quirk = "thinking by budget"
 	EffortNone       Quirk = "tools only without reasoning"
+	PlainSchemas     Quirk = "plain schemas"
 	OnlyResponses    Quirk = "tools only over Responses"
 )
 

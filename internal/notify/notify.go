@@ -43,6 +43,7 @@ type Message struct {
 	Output   string              `json:"output"`
 	Data     json.RawMessage     `json:"data,omitempty"` // of a fire whose answer fits a schema
 	Error    string              `json:"error"`
+	Warning  string              `json:"warning,omitempty"` // what a fire had to do without
 }
 
 func (m Message) heading() string {
@@ -57,6 +58,9 @@ func (m Message) body(limit int) string {
 		if part != "" {
 			parts = append(parts, part)
 		}
+	}
+	if m.Warning != "" {
+		parts = append(parts, "Warning: "+text.OneLine(m.Warning, 1000))
 	}
 	if m.Subject != "" {
 		parts = append(parts, "More: skep status "+string(m.Subject))

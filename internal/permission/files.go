@@ -52,6 +52,9 @@ func (g Guard) checkRead(path string) error {
 		sandbox.Within(real, b.places.Workspace) || sandbox.Within(real, b.Visible...) {
 		return nil
 	}
+	if g.skillFolders != nil && sandbox.Within(real, g.skillFolders()...) {
+		return nil
+	}
 	return g.askByMode("reading outside the workspace", "reading "+real)
 }
 

@@ -41,6 +41,7 @@ type Guard struct {
 	readOnly, online bool
 	allow, deny      rule.Set
 	env              config.Env
+	skillFolders     func() []string
 	bounds           func() bounds // They are worked out lazily, since yolo seldom needs them.
 }
 
@@ -50,6 +51,8 @@ type Agent struct {
 	Session  skeptype.ID
 	Dir      string
 	ReadOnly bool
+	// SkillFolders lists what is read unasked, like the workspace. It may be nil.
+	SkillFolders func() []string
 }
 
 // New makes the guard for one call.
@@ -58,7 +61,8 @@ func New(agent Agent, policy wire.Policy, settings config.Config, env config.Env
 	return Guard{
 		policy: policy, readOnly: agent.ReadOnly, online: settings.Sandbox.Network,
 		allow: slices.Concat(rules.Allow, policy.Allow), deny: rules.Deny, env: env,
-		bounds: sync.OnceValue(func() bounds { return boundsOf(agent, settings, env) }),
+		skillFolders: agent.SkillFolders,
+		bounds:       sync.OnceValue(func() bounds { return boundsOf(agent, settings, env) }),
 	}
 }
 

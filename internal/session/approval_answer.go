@@ -64,6 +64,8 @@ func checkConsent(approval skeptype.Approval, consent skeptype.Consent) error {
 			wire.Root(approval.SessionID))
 	case approval.Kind == skeptype.AskQuestion && strings.TrimSpace(consent.Answer) == "":
 		return wire.Invalidf("%s is a question: give the answer after its id, or deny it", id)
+	case approval.Kind == skeptype.AskCall && approval.Always == "" && (consent.Always || consent.Rule != "" || consent.Save):
+		return wire.Invalidf("a hook asks about each call like %s, whatever the rules: approve it by itself", id)
 	case approval.Kind == skeptype.AskCall && consent.Answer != "":
 		return wire.Invalidf("%s is no question, and takes no answer: give one id at a time", id)
 	}

@@ -20,6 +20,8 @@ type Caller struct {
 	Env    config.Env                  `json:"env"`
 	URLs   map[skeptype.Channel]string `json:"urls,omitempty"` // to notify, by their labels
 
+	// MCP has the servers that the caller has given, such as an editor's. They may hold secrets too.
+	MCP map[string]config.MCPServer `json:"mcp,omitempty"`
 	// KeyVariables is as of the last save, so that keys stay secret while the config cannot be read.
 	KeyVariables []string `json:"key_variables,omitempty"`
 }
@@ -50,7 +52,7 @@ func (c Caller) SaveAs(path string) error {
 
 // WithEnv takes the variables of another shell. If that one names no model, the session keeps its own.
 func (c Caller) WithEnv(env config.Env, model string) (Caller, error) {
-	moved := Caller{Config: c.Config, Env: c.Config.KeepingModel(env, c.Env, model), URLs: c.URLs}
+	moved := Caller{Config: c.Config, Env: c.Config.KeepingModel(env, c.Env, model), URLs: c.URLs, MCP: c.MCP}
 	_, err := moved.Endpoint(model)
 	return moved, err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/skep/skep/internal/sys/home"
@@ -30,6 +31,9 @@ type Prepared struct {
 
 	recordChanged bool
 	warnings      []string
+	// isChat says that a person is watching, and so is warned of the set-up once, and not with every receipt.
+	isChat        bool
+	setUpWarnings func() []string
 }
 
 // Warnf notes a part of the request that will have no effect.
@@ -39,7 +43,11 @@ func (c *Prepared) Warnf(format string, args ...any) {
 
 // Receipt names the work that the change starts, with its warnings.
 func (c *Prepared) Receipt(id skeptype.ID) skeptype.Receipt {
-	return skeptype.Receipt{ID: id, Warning: strings.Join(c.warnings, "; ")}
+	warnings := c.warnings
+	if !c.isChat {
+		warnings = slices.Concat(warnings, firstWarnings(c.setUpWarnings()))
+	}
+	return skeptype.Receipt{ID: id, Warning: strings.Join(warnings, "; ")}
 }
 
 // Request is what a change is made from.
@@ -108,7 +116,16 @@ func Prepare(h home.Home, request Request) (*Prepared, error) {
 		c.Scope.Session.IsScript, c.recordChanged = false, true
 	}
 	c.Scope = c.Scope.ForAgent(skeptype.TypeLead, wire.Toolset{}, "")
+	c.isChat, c.setUpWarnings = asked.Chat, sync.OnceValue(c.checkSetUp)
 	return c, nil
+}
+
+// checkSetUp has nothing to say of a session whose files are on another host.
+func (c *Prepared) checkSetUp() []string {
+	if !c.Scope.Session.isHostedBy(c.Scope.Home) {
+		return nil
+	}
+	return c.Scope.SetUpWarnings()
 }
 
 func (c *Prepared) warnOfUselessRules() {

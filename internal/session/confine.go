@@ -4,7 +4,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/extension/skill"
 	"github.com/skep/skep/internal/keeper"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/permission/sandbox"
@@ -20,6 +20,7 @@ func IsReadOnly(agent skeptype.AgentType) bool {
 // Guard holds the scope's agent to its permissions.
 func (s Scope) Guard() permission.Guard {
 	agent := permission.Agent{Home: s.Home, Session: s.Session.ID, Dir: s.Dir, ReadOnly: IsReadOnly(s.Type)}
+	agent.SkillFolders = func() []string { return skill.Load(s.Places()).Folders() }
 	return permission.New(agent, s.Policy, s.Caller.Config, s.Caller.Env)
 }
 
@@ -45,11 +46,4 @@ func (s Scope) Git() worktree.Git {
 		}
 	}
 	return worktree.Git{Env: spec.Env, Sandbox: spec.Sandbox}
-}
-
-// MCPWorkspace is the session's MCP servers. They run in the session's directory, even for an agent in a worktree.
-func (s Scope) MCPWorkspace() mcphub.Workspace {
-	return mcphub.Workspace{
-		Servers: s.Caller.Config.MCP, Dir: s.Session.Dir, Env: s.Caller.CommandEnv(), Lookup: s.Caller.Env.Get,
-	}
 }

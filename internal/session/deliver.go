@@ -32,6 +32,11 @@ func (c *Prepared) Deliver(ctx context.Context, conn runs.Connection, delivery w
 			return err
 		}
 	}
+	for _, said := range c.setUpWarnings() {
+		if c.Scope.storeWarning(said, warning{Text: said}) && c.isChat {
+			c.Scope.Tell(said)
+		}
+	}
 	delivery.Change = c.Policy
 	return send(ctx, conn, record, delivery)
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/extension/skill"
 	"github.com/skep/skep/internal/model/picture"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/store"
@@ -69,9 +70,32 @@ func SendPrompt(
 	if err != nil {
 		return skeptype.Receipt{}, err
 	}
+	if !prompt.IsCommand {
+		if delivery.Skill, err = change.invokeSkill(prompt.Text); err != nil {
+			return skeptype.Receipt{}, err
+		}
+	}
 	receipt := change.Receipt(id)
 	receipt.Message = prompt.ID
 	return receipt, change.Deliver(ctx, conn, delivery)
+}
+
+// invokeSkill stores the skill that a prompt begins by naming. It is zero if there is none.
+func (c *Prepared) invokeSkill(prompt string) (wire.Skill, error) {
+	use, err := c.CheckSkill(prompt)
+	if err != nil {
+		return wire.Skill{}, err
+	}
+	return c.Scope.SaveSkill(use)
+}
+
+// CheckSkill finds the skill that a person's prompt names, and warns of a name that no skill has.
+func (c *Prepared) CheckSkill(prompt string) (skill.Use, error) {
+	use, warning, err := skill.Invoked(prompt, false, c.Scope.Skills)
+	if warning != "" {
+		c.Warnf("%s", warning)
+	}
+	return use, err
 }
 
 const maxAttachments = 100

@@ -10,7 +10,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/extension/agenttype"
+	"github.com/skep/skep/internal/extension/hook"
+	"github.com/skep/skep/internal/extension/skill"
 	"github.com/skep/skep/internal/model/retry"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/sys/home"
@@ -35,13 +38,17 @@ type Scope struct {
 	Tools      wire.Toolset
 	Dir        string // the agent's worktree, or else the session's directory
 	AgentTypes func() agenttype.Catalog
+	Skills     func() skill.Catalog
+	hooks      func() hook.Set
 }
 
 // ForAgent narrows the scope to one agent. An empty dir means the session's directory.
 func (s Scope) ForAgent(agentType skeptype.AgentType, tools wire.Toolset, dir string) Scope {
 	s.Type, s.Tools = agentType, tools
 	s.Dir = cmp.Or(s.Session.FindWorktree(s.Home, dir), s.Session.Dir)
-	s.AgentTypes = sync.OnceValue(func() agenttype.Catalog { return agenttype.Load(s.Home, s.Dir) })
+	s.AgentTypes = sync.OnceValue(func() agenttype.Catalog { return agenttype.Load(s.Places()) })
+	s.hooks = sync.OnceValue(s.loadHooks)
+	s.Skills = sync.OnceValue(func() skill.Catalog { return skill.Load(s.Places()) })
 	return s
 }
 
@@ -81,6 +88,14 @@ func ScopeOfPerson(h home.Home, id skeptype.ID, asked skeptype.Settings) (Scope,
 	s, err := ScopeForCleanup(runs.Run{Client: runs.Client{Home: h}, ID: id})
 	s.Caller.Env = EnvOf(asked)
 	return s, err
+}
+
+// ScopeOfDirectory is what the lead of a new session would have, with the settings' directory and variables.
+func ScopeOfDirectory(h home.Home, asked skeptype.Settings) (Scope, error) {
+	settings, configErr := config.Load(h.Config())
+	dir, dirErr := FindDir(asked.Dir)
+	s := Scope{Home: h, Session: Record{Dir: dir}, Caller: Caller{Config: settings, Env: EnvOf(asked)}}
+	return s.ForAgent(skeptype.TypeLead, wire.Toolset{}, ""), cmp.Or(configErr, dirErr)
 }
 
 // readScope returns two errors. With only the first, which is about the config or the policy, the scope can be used.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/wire/rule"
 	"github.com/skep/skep/skeptype"
@@ -36,9 +37,31 @@ func CheckSettings(asked skeptype.Settings, caller *Caller) (wire.Policy, error)
 	if err := checkChange(change); err != nil {
 		return change, err
 	}
+	if err := caller.takeServers(asked.MCPServers); err != nil {
+		return change, err
+	}
 	channels, err := caller.AddTargets(asked.Notify)
 	change.Notify = channels
 	return change, err
+}
+
+// takeServers puts the servers that are given in the place of the caller's earlier ones. Nil keeps those.
+func (c *Caller) takeServers(given map[string]skeptype.MCPServer) error {
+	if given == nil {
+		return nil
+	}
+	c.MCP = map[string]config.MCPServer{}
+	for written, each := range given {
+		name := config.MCPServerName(written)
+		if _, isTaken := c.MCP[name]; isTaken {
+			return wire.Invalidf("two MCP servers would both be called %s: rename one", name)
+		}
+		c.MCP[name] = config.MCPServer{Command: each.Command, Env: each.Env, URL: each.URL, SSE: each.SSE, Headers: each.Headers}
+		if err := c.MCP[name].Check(name); err != nil {
+			return wire.Invalidf("the MCP server %q: %w", text.OneLine(written, 64), err)
+		}
+	}
+	return nil
 }
 
 var efforts = []skeptype.Effort{

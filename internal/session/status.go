@@ -24,6 +24,7 @@ func Status(ctx context.Context, r runs.Client, id skeptype.ID) (skeptype.Sessio
 		return report, err
 	}
 	children.AddTo(&report)
+	report.Warnings = Warnings(r.Home, id)
 	report.Notifications, err = Notifications(r.Home, id)
 	return report, err
 }

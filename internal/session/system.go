@@ -13,6 +13,7 @@ import (
 // nothing of git, since the person's changes are not there.
 func (s Scope) Surroundings(inWorktree bool) prompt.Surroundings {
 	around := prompt.Surroundings{Dir: s.Session.Dir, Now: time.Now().In(s.Caller.Env.Zone()), InWorktree: inWorktree}
+	around.Instructions = s.Instructions().Sections
 	if inWorktree {
 		return around
 	}

@@ -137,6 +137,19 @@ func settleTerms(run runs.Run, at wire.Checkpoint, outcome *wire.Outcome) (err e
 	return file.Write(Standing{Goal: standing.Goal})
 }
 
+// forgetTerms keeps a resume from taking up the goal or the check of a prompt that was dropped.
+func forgetTerms(run runs.Run, prompt skeptype.MessageID) error {
+	file := StandingFile(run.Home, run.ID)
+	standing, _, err := file.Read()
+	if err != nil || standing.Prompt != prompt {
+		return err
+	}
+	if standing.Goal == prompt {
+		standing.Goal = ""
+	}
+	return file.Write(Standing{Goal: standing.Goal})
+}
+
 // IsHeldUp reports whether a session waits for something that is no fault of its own, which no timeout counts.
 func IsHeldUp(h home.Home, id skeptype.ID) bool {
 	approvals, _ := StoredApprovals(h, id)

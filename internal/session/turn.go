@@ -77,7 +77,10 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 	message := wire.Message{
 		Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, ID: delivery.ID, Text: delivery.Prompt,
 		Images: delivery.Images, Note: noteFor(scope, delivery, time.Now()), Swarm: change.Swarm == skeptype.SwarmTask,
-		Files: delivery.Files,
+		Files: delivery.Files, Skill: delivery.Skill,
+	}
+	if scope.HasHooks(wire.UserPromptSubmit, wire.SessionStart) {
+		message.AwaitsHooks, message.IsResume = true, delivery.Resumes
 	}
 	if scope.Session.Check != (wire.Check{}) && !hasCompleted(run) {
 		message.Check = scope.Session.Check
@@ -100,6 +103,18 @@ func Admit(ctx context.Context, run runs.Run, delivery wire.Delivery) (wire.Mess
 		return message, nil
 	}
 	return message, signalPolicyChange(ctx, run.Client, run.ID)
+}
+
+// RefusePrompt tells the sender of a prompt that it was dropped, whatever becomes of the turn that it was to join.
+// An agent's prompt has no id, and fails its agent.
+func RefusePrompt(run runs.Run, prompt skeptype.MessageID, reason string) error {
+	if prompt == "" {
+		return nil
+	}
+	if err := forgetTerms(run, prompt); err != nil {
+		return err
+	}
+	return turnFile(run.Home, run.ID, prompt).Write(wire.Outcome{Status: skeptype.Failed, Error: reason})
 }
 
 // commandMessage waits for the next step, and starts none.

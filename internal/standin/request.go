@@ -117,17 +117,8 @@ func (r *Request) validate() error {
 		return errors.New("invalid 'prompt_cache_key': string too long")
 	}
 	for _, tool := range r.Tools {
-		var schema struct {
-			Type       string
-			Properties map[string]struct{ Type string }
-		}
-		if json.Unmarshal(tool.Parameters, &schema) != nil || tool.Description == "" || schema.Type != "object" {
-			return fmt.Errorf("tool %s needs a description and an object schema", tool.Name)
-		}
-		for name, property := range schema.Properties {
-			if property.Type == "" {
-				return fmt.Errorf("property %s of tool %s has no type", name, tool.Name)
-			}
+		if err := r.provider.checkTool(tool); err != nil {
+			return err
 		}
 	}
 	return nil

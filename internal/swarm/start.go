@@ -42,6 +42,9 @@ func Start(
 	if origin, _ := p.inspect(request); !request.FromModel && ignoredFilesWarning(request, origin) != "" {
 		change.Warnf("%s", ignoredFilesWarning(request, origin))
 	}
+	if err := checkSkill(change, request); err != nil {
+		return skeptype.Receipt{}, err
+	}
 	if change.IsNew {
 		err = p.startNew(ctx, conn, change, id, request)
 	} else {
@@ -51,6 +54,14 @@ func Start(
 		return skeptype.Receipt{}, err
 	}
 	return change.Receipt(id), nil
+}
+
+// checkSkill warns of a mistyped skill in a person's template. The first job stands for all.
+func checkSkill(change *session.Prepared, request Request) (err error) {
+	if len(request.Jobs) > 0 && !request.FromModel {
+		_, err = change.CheckSkill(request.Jobs[0].Prompt)
+	}
+	return err
 }
 
 func (p Planner) startNew(

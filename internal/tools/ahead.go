@@ -47,6 +47,10 @@ func (d Dispatcher) approvalOf(
 	if err != nil {
 		return nil
 	}
+	// A hook may yet block or change the call, and runs only in its turn.
+	if _, err := decodeCall(in.Scope, &in.ToolCall); err != nil || hasHooks(in.Scope, in.Name, wire.PreToolUse) {
+		return nil
+	}
 	if _, asked, _ := in.prepare(ctx); asked != nil && asked.kind == skeptype.AskCall {
 		return in.ask(*asked).Approval
 	}

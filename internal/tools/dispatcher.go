@@ -103,7 +103,7 @@ func (d Dispatcher) Conclude(ctx context.Context, run runs.Run, request wire.Too
 	if err != nil {
 		return wire.ToolResult{}, err
 	}
-	result, err := in.conclude(ctx)
+	result, err := in.conclude(ctx, func() bool { return run.CheckStop(ctx, request.Turn) != nil })
 	if request.Skipped && errors.Is(err, errInterrupted) {
 		return wire.SkippedResult(), nil
 	}
@@ -160,7 +160,7 @@ func report(run runs.Run, call wire.CallInfo, result Result) (wire.ToolResult, e
 	saved, err := store.Of(run.Home, run.ID).SaveText(result.Text)
 	reported := wire.ToolResult{
 		Text: saved, Images: result.Images, IsError: &result.IsError, IsPage: result.IsPage, Refused: result.Refused,
-		Launch: result.Launch, Background: result.Background, ReportedTask: result.ReportedTask,
+		Launch: result.Launch, Background: result.Background, ReportedTask: result.ReportedTask, Skill: result.Skill,
 	}
 	if len(result.Changed) > 0 {
 		reported.Changed, reported.AlsoChanged = result.Changed[0], result.Changed[1:]

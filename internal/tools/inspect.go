@@ -46,6 +46,9 @@ func inspect(scope session.Scope, call model.ToolCall) wire.CallInfo {
 		Tool: text.OneLine(call.Name, 64), Summary: text.OneLine(decoded.traits.summary, maxSummaryChars),
 		Quick: decoded.traits.quick, ReadOnly: decoded.traits.readOnly,
 	}
+	if info.Quick && hasHooks(scope, call.Name, wire.PreToolUse, wire.PostToolUse) {
+		info.Quick = false // A hook may take minutes.
+	}
 	if err != nil {
 		info.Refusal = failure(err.Error()).Text
 	}

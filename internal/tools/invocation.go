@@ -35,6 +35,8 @@ type Invocation struct {
 
 	// onlyReads is what the guard found of the call's command, before it let that run unasked.
 	onlyReads bool
+	// hooked is what the hooks before the call have said.
+	hooked hookRecord
 
 	Runs     runs.Client
 	Commands commands.Runner
@@ -46,10 +48,12 @@ type Result struct {
 	Text    string
 	Images  []wire.Image
 	IsError bool
-	Refused bool     // The call needed a person, and got none.
-	Changed []string // the files that the call changed
-	IsPage  bool     // The text has been made to fit, and may be cut only at its end.
-	Warning string   // for the person
+	Refused bool       // The call needed a person, and got none.
+	Changed []string   // the files that the call changed
+	IsPage  bool       // The text has been made to fit, and may be cut only at its end.
+	Warning string     // for the person
+	Note    string     // what hooks add, after the text has been made to fit
+	Skill   wire.Skill // the one that the call has loaded
 
 	Launch       *wire.Launch
 	Background   bool        // The answer does not wait for the child.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -43,7 +44,11 @@ func (d Dispatcher) Offer(ctx context.Context, scope session.Scope, modelName st
 // provider's cache. A call to one says that its server is down.
 func (d Dispatcher) steadyMCPTools(ctx context.Context, scope session.Scope) (all []mcphub.Tool) {
 	site := scope.MCPWorkspace()
-	up := d.Hub.Tools(ctx, site)
+	up, down := d.Hub.Tools(ctx, site)
+	for name, cause := range down {
+		scope.WarnOfFailure("server "+name, fmt.Sprintf("the tools of the MCP server %s cannot be used: %v", name, cause))
+	}
+	scope.WarnOnce(site.Skipped...)
 	for _, name := range slices.Sorted(maps.Keys(site.Servers)) {
 		file := store.FileAt[[]mcphub.Tool](store.Of(scope.Home, scope.Session.ID).At("mcp", name))
 		offered, _, _ := file.Read() // Without it, the list only changes.
@@ -74,10 +79,13 @@ func builtInTools(scope session.Scope, modelName string) (offered []model.Tool) 
 
 func mcpTools(scope session.Scope, listed []mcphub.Tool) (offered []model.Tool) {
 	for _, t := range listed {
-		if scope.Tools.Has(t.Name) && (t.ReadOnly || !session.IsReadOnly(scope.Type)) &&
-			len(offered) < mcphub.MaxTools {
+		if scope.Tools.Has(t.Name) && (t.ReadOnly || !session.IsReadOnly(scope.Type)) {
 			offered = append(offered, t.Tool)
 		}
 	}
-	return offered
+	if len(offered) > mcphub.MaxTools {
+		scope.WarnOnce(fmt.Sprintf("an agent is offered %d MCP tools, so %s and those after it are left out: remove a server",
+			mcphub.MaxTools, offered[mcphub.MaxTools].Name))
+	}
+	return offered[:min(len(offered), mcphub.MaxTools)]
 }

@@ -4,18 +4,26 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/snapshot"
 )
 
-// dispatch is the one path of every tool call: decode the arguments, get permission, and run between two snapshots.
-// Its result then goes through finish. A tool only says what it needs. It asks the guard itself just for what turns up
+// dispatch is the one path of every tool call: decode the arguments, run the hooks, get permission, run between two
+// snapshots, and run the hooks again. Its result then goes through finish. A tool only says what it needs. It asks the guard itself just for what turns up
 // as it runs, such as a redirect or a search's results.
 func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if in.Decision.Denies() {
 		return denial(*in.Decision), nil
+	}
+	if err := in.runHooksBefore(ctx); err != nil {
+		return Result{}, err
+	}
+	if in.hooked.Block != "" {
+		return failure("a hook has blocked this call: " + in.hooked.Block), nil
 	}
 	call, question, err := in.prepare(ctx)
 	if in.Decision != nil && (question != nil || err != nil) {
@@ -31,14 +39,21 @@ func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if err := in.Withdraw(); err != nil {
 		return Result{}, err
 	}
-	if call.traits.readOnly {
-		return call.run(ctx, in)
+	result, err := in.runInSpan(ctx, call)
+	switch {
+	case err != nil:
+		return result, err
+	case result.Launch != nil:
+		return result, in.noteLaunch()
 	}
-	return in.runInSpan(ctx, call)
+	return in.runHooksAfter(ctx, call, result)
 }
 
 // runInSpan leaves the span open after a fault of the machine, for the next attempt or for conclude.
 func (in *Invocation) runInSpan(ctx context.Context, call decodedCall) (Result, error) {
+	if call.traits.readOnly {
+		return call.run(ctx, in)
+	}
 	unlock, err := snapshot.LockFiles(ctx, call.footprint.Paths)
 	if err != nil {
 		return Result{}, err
@@ -78,20 +93,32 @@ func (in *Invocation) prepare(ctx context.Context) (decodedCall, *question, erro
 	return call, asked, err
 }
 
-// conclude needs no permission, since it starts nothing.
-func (in *Invocation) conclude(ctx context.Context) (Result, error) {
+// conclude needs no permission, since it starts nothing. Only the hooks after a call whose child has ended by itself
+// are still to run.
+func (in *Invocation) conclude(ctx context.Context, isStopped func() bool) (Result, error) {
 	if in.Decision.Denies() {
 		return denial(*in.Decision), nil
+	}
+	if _, err := in.recallHooks(); err != nil {
+		return Result{}, err
 	}
 	call, err := decodeCall(in.Scope, &in.ToolCall)
 	if err != nil {
 		return Result{}, err
 	}
 	result, err := call.conclude(ctx, in)
-	if call.traits.readOnly || isMachineFault(err) {
+	if isMachineFault(err) {
 		return result, err
 	}
-	return result, cmp.Or(in.CloseSpan(ctx, in.span(call), result.stopped), err)
+	if !call.traits.readOnly {
+		if err := in.CloseSpan(ctx, in.span(call), result.stopped); err != nil {
+			return result, err
+		}
+	}
+	if err == nil && in.hooked.Launched && !isStopped() {
+		return in.runHooksAfter(ctx, call, result)
+	}
+	return result, cmp.Or(in.stopHooks(ctx), err)
 }
 
 // finish turns a model's mistake or a refusal into a result, takes secrets out, and makes the result fit.
@@ -103,9 +130,13 @@ func (in *Invocation) finish(result Result, err error) (Result, error) {
 		result = failure(err.Error())
 	}
 	result.Text = in.Caller.Redact(result.Text)
-	if result.fitted || result.IsPage {
-		return result, nil
+	if !result.fitted && !result.IsPage {
+		if result.Text, err = in.fit(result.Text); err != nil {
+			return result, err
+		}
 	}
-	result.Text, err = in.fit(result.Text)
-	return result, err
+	if result.Note != "" {
+		result.Text = strings.TrimSuffix(result.Text, "\n") + "\n\n" + text.ClipMiddle(result.Note, in.room()/2)
+	}
+	return result, nil
 }

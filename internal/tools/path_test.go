@@ -43,7 +43,7 @@ func TestACallThatIsCutOffStillHasItsAnswer(t *testing.T) {
 		r := newRig(t, t.TempDir(), skeptype.ModeManual)
 		r.decision = decision
 		in := r.invocation(`ask_user {"question": "Which?"}`)
-		result, err := in.finish(in.conclude(t.Context()))
+		result, err := in.finish(in.conclude(t.Context(), func() bool { return true }))
 		require.NoError(t, err)
 		assert.Equal(t, want, result.Text)
 	}
@@ -52,7 +52,7 @@ func TestACallThatIsCutOffStillHasItsAnswer(t *testing.T) {
 func TestNoCronIsCreatedAfterItsCallWasReportedAsInterrupted(t *testing.T) {
 	r := newRig(t, t.TempDir(), skeptype.ModeYolo)
 	in := r.invocation(`cron_create {"prompt": "Look.", "schedule_type": "once", "scheduled_at": "+1h"}`)
-	_, err := in.conclude(t.Context())
+	_, err := in.conclude(t.Context(, func() bool { return true }))
 	require.ErrorIs(t, err, errInterrupted)
 
 	_, err = in.dispatch(t.Context())

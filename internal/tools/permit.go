@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,10 +51,13 @@ type question struct {
 // permit returns a refusal as its error, or a question that has yet to be answered, or neither if the call may run.
 func (in *Invocation) permit(needed need) (*question, error) {
 	if needed.action == nil {
-		return needed.question, nil
+		return cmp.Or(needed.question, in.questionOfHook()), nil
 	}
 	err := in.Guard().Check(needed.action)
 	asked, asks := errors.AsType[*permission.Question](err)
+	if in.hooked.Ask != "" && (asks || err == nil) { // No answer but one for this very call will do.
+		asked, asks = &permission.Question{Reason: in.reasonOfHook()}, true
+	}
 	if !asks {
 		return nil, err
 	}
@@ -72,6 +76,16 @@ func (in *Invocation) permit(needed need) (*question, error) {
 		kind: skeptype.AskCall, reason: asked.Reason, detail: detail, always: asked.Always, grant: asked.Grant,
 		rule: asked.Rule,
 	}, nil
+}
+
+func (in *Invocation) reasonOfHook() string { return "a hook wants it (" + in.hooked.Ask + ")" }
+
+// questionOfHook is what a hook wants asked about a call that needs no permission, until that has been answered.
+func (in *Invocation) questionOfHook() *question {
+	if in.hooked.Ask == "" || in.Decision != nil {
+		return nil
+	}
+	return &question{kind: skeptype.AskCall, reason: in.reasonOfHook(), detail: in.Arguments}
 }
 
 // denial is the result of a call that was answered with no.
@@ -97,7 +111,7 @@ func unanswered(reason string) Result {
 func (in *Invocation) ask(q question) Result {
 	if in.Policy.Attendance == wire.Unattended {
 		way := "a freer --permission, or an --allow rule, lets such calls run, and --detach has them wait for an answer"
-		if q.kind != skeptype.AskCall {
+		if q.kind != skeptype.AskCall || in.hooked.Ask != "" {
 			way = "--detach would have it wait for an answer"
 		}
 		return unanswered(fmt.Sprintf("refused: %s, and there is nobody to ask. "+

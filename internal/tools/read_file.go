@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/skep/skep/internal/extension/instructions"
 	"github.com/skep/skep/internal/permission"
 	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/session"
@@ -56,11 +57,24 @@ func runRead(ctx context.Context, in *Invocation, a readArgs) (Result, error) {
 	if !session.IsReadOnly(in.Type) {
 		content = edit.Fingerprint(path) // This is first, so that a change meanwhile counts as unseen.
 	}
-	shown, err := readPage(path, a, in.pageRoom(), in.Caller.Redact)
+	note := in.nearerInstructions(path)
+	shown, err := readPage(path, a, in.pageRoom()-len(note), in.Caller.Redact)
 	if err == nil && content != "" {
 		in.noteRead(a.Path, content, shown)
 	}
-	return Result{Text: shown.text, IsPage: true}, err
+	return Result{Text: note + shown.text, IsPage: true}, err
+}
+
+// nearerInstructions points to those of a file's own folders, which the system prompt does not have.
+func (in *Invocation) nearerInstructions(path string) string {
+	var names []string
+	for _, nearer := range instructions.Nearer(in.Dir, path) {
+		names = append(names, text.OneLine(in.displayPath(nearer), 200))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "[This folder has instructions of its own. Read them, unless you have: " + text.Some(names, 4) + "]\n"
 }
 
 // listFolder pages a folder's entries as if each were a line. Unlike a search, it shows what git ignores.

@@ -25,7 +25,7 @@ import (
 // all is in the order that the model sees.
 var all = []anyTool{
 	readFile, writeFile, editFile, applyPatch, glob, grep, bash, fetchURL, todo, agent, agentSwarm,
-	taskList, taskOutput, taskStop, cronCreate, cronList, cronDelete, askUser, exitPlanMode, pipelineTool,
+	taskList, taskOutput, taskStop, cronCreate, cronList, cronDelete, askUser, exitPlanMode, pipelineTool, skillTool,
 }
 
 // tool defines a tool whose arguments are an A. The schema that the model sees is made from A's fields and tags.

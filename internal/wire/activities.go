@@ -54,6 +54,8 @@ var (
 	Undo          = Activity[UndoStart, Checkpoint]{"Undo"}
 	JudgeGoal     = Activity[GoalTurn, GoalVerdict]{"JudgeGoal"}
 	TimeTurn      = Activity[TurnLimit, None]{"TimeTurn"}
+	RunHooks      = Activity[HookRequest, HookResult]{"RunHooks"}
+	StopHooks     = Activity[HookRequest, None]{"StopHooks"}
 	EndPipeline   = Activity[Outcome, None]{"EndPipeline"}
 )
 
@@ -66,6 +68,8 @@ type RunStart struct {
 type ResumePoint struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
 	Unanswered []CallInfo `json:"open,omitempty"` // the calls that a Terminate cut off
+	// HasPromptHooks says that an agent's prompts must pass hooks.
+	HasPromptHooks bool `json:"prompt_hooks,omitempty"`
 }
 
 // ModelRequest asks for a conversation's next reply.
@@ -87,6 +91,7 @@ type ModelReply struct {
 	Failure     string        `json:"failure,omitempty"`     // why a reply with no calls is no answer
 	Compacted   bool          `json:"compacted,omitempty"`   // The head is a summary, and not a reply.
 	Mode        skeptype.Mode `json:"mode,omitempty"`        // the permission mode when the model was asked
+	HasHooks    bool          `json:"hooks,omitempty"`       // Hooks follow this answer or summary.
 	Usage       Usage         `json:"usage,omitzero"`
 	Worked      time.Duration `json:"worked,omitempty"`
 }
@@ -136,6 +141,7 @@ type ToolResult struct {
 	Changed     string        `json:"changed,omitempty"`
 	AlsoChanged []string      `json:"also_changed,omitempty"`
 	IsPage      bool          `json:"page,omitempty"`
+	Skill       Skill         `json:"skill,omitzero"`
 	Refused     bool          `json:"refused,omitempty"` // The call needed a person, and there was nobody to ask.
 	Launch      *Launch       `json:"launch,omitempty"`
 	Wait        *ApprovalWait `json:"ask,omitempty"`

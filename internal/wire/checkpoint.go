@@ -37,11 +37,12 @@ type Turn struct {
 	Worked          time.Duration        `json:"worked,omitempty"`
 	Tally           Tally                `json:"tally,omitzero"`
 	Answer          Text                 `json:"answer,omitzero"`
-	LastFingerprint Hash                 `json:"last,omitempty"`     // fingerprint of the latest reply's calls
-	Repeats         int                  `json:"repeats,omitempty"`  // replies in a row with that fingerprint
-	Rejected        int                  `json:"rejected,omitempty"` // answers that failed their check
-	Check           Check                `json:"check,omitzero"`     // of a session's answer
-	Timeout         time.Duration        `json:"timeout,omitempty"`  // of a session's working time
+	LastFingerprint Hash                 `json:"last,omitempty"`          // fingerprint of the latest reply's calls
+	Repeats         int                  `json:"repeats,omitempty"`       // replies in a row with that fingerprint
+	Rejected        int                  `json:"rejected,omitempty"`      // answers that failed their check
+	StopsBlocked    int                  `json:"stops_blocked,omitempty"` // answers in a row that a hook sent back
+	Check           Check                `json:"check,omitzero"`          // of a session's answer
+	Timeout         time.Duration        `json:"timeout,omitempty"`       // of a session's working time
 	Goal            *Goal                `json:"goal,omitempty"`
 }
 
@@ -70,6 +71,13 @@ type Message struct {
 	Quiet  bool               `json:"quiet,omitempty"` // The notice starts no turn, and waits for the next.
 	Check  Check              `json:"check,omitzero"`  // what the answer to a prompt is held to
 
+	// Skill is the one that a prompt names, or that a call has loaded.
+	Skill Skill `json:"skill,omitzero"`
+	// AwaitsHooks marks a prompt that the model may not see until its hooks have run.
+	AwaitsHooks bool `json:"awaits_hooks,omitempty"`
+	// IsResume tells those hooks that the prompt comes from a resume.
+	IsResume bool `json:"resume,omitempty"`
+
 	// These are for a prompt to a session.
 	Files   []Attachment  `json:"files,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
@@ -87,6 +95,12 @@ type Message struct {
 
 // Attachment names a text file in the store, as it was when a person attached it.
 type Attachment struct {
+	Name string `json:"name"`
+	Hash Hash   `json:"hash"`
+}
+
+// Skill names the text of a skill in the store, with its arguments filled in.
+type Skill struct {
 	Name string `json:"name"`
 	Hash Hash   `json:"hash"`
 }

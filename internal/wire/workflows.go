@@ -136,6 +136,7 @@ type Delivery struct {
 	Change  Policy             `json:"settings,omitzero"`
 
 	Files []Attachment `json:"files,omitempty"`
+	Skill Skill        `json:"skill,omitzero"`
 	Terms Terms        `json:"terms,omitzero"`
 	// Resumes has the prompt take up the terms of the last one, if that did not get as far as meeting them.
 	Resumes bool `json:"resumes,omitempty"`
@@ -175,6 +176,7 @@ type AgentSpec struct {
 	Tools      Toolset            `json:"tools,omitzero"`
 	Title      string             `json:"title,omitempty"`
 	Prompt     Text               `json:"prompt"`
+	Skill      Skill              `json:"skill,omitzero"` // the one that its prompt names
 	System     Hash               `json:"system"`
 	Model      string             `json:"model,omitempty"`
 	Timeout    time.Duration      `json:"timeout"`

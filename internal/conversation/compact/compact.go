@@ -68,6 +68,7 @@ func New(view conversation.View, window, attempts int, cause Cause) (c Compactio
 	if cut < view.ClippedBefore {
 		c.ResultChars = cmp.Or(c.ResultChars, view.Summary.ResultChars)
 	}
+	c.keepSkills(view, cut, free/3>>attempts)
 	if cut <= view.SummaryLength {
 		c.dropped, c.Text = nil, view.Summary.Text
 	}
@@ -90,7 +91,8 @@ func (c *Compaction) clipResults(kept []model.Exchange, room int) {
 func (c *Compaction) keepPrompts(view conversation.View) {
 	var prompts []string
 	for i, exchange := range c.dropped {
-		if !exchange.IsReply() && i != view.SummaryLength-1 {
+		isSkill := slices.ContainsFunc(view.Skills, func(loaded conversation.LoadedSkill) bool { return loaded.Index == i })
+		if !exchange.IsReply() && i != view.SummaryLength-1 && !isSkill {
 			prompts = append(prompts, exchange.Text())
 		}
 	}
@@ -100,5 +102,26 @@ func (c *Compaction) keepPrompts(view conversation.View) {
 			c.Prompts = slices.Insert(c.Prompts, 0, text.ClipMiddle(prompt, max(c.room/4, 10*leastChars)))
 		}
 		room -= len(prompt) + messageOverhead
+	}
+}
+
+// keepSkills carries over the skills that would be summarised or clipped, newest first, for as long as there is room.
+func (c *Compaction) keepSkills(view conversation.View, cut, room int) {
+	met := map[string]bool{}
+	for _, loaded := range slices.Backward(view.Skills) {
+		isClipped := c.ResultChars > 0 && len(loaded.Text) > c.ResultChars && view.History[loaded.Index].IsReply()
+		switch {
+		case met[loaded.Name] || loaded.Index >= max(cut, view.SummaryLength) && !isClipped:
+		case len(loaded.Text) <= room:
+			c.Skills, room = slices.Insert(c.Skills, 0, loaded.Skill), room-len(loaded.Text)
+		default:
+			c.DroppedSkills = append(c.DroppedSkills, loaded.Name)
+		}
+		met[loaded.Name] = true
+	}
+	for _, name := range view.Summary.DroppedSkills {
+		if !met[name] {
+			c.DroppedSkills = append(c.DroppedSkills, name)
+		}
 	}
 }

@@ -78,7 +78,7 @@ func CheckFixed(request model.Request, endpoint config.Endpoint) error {
 	if fixed := fixedBytes(request) / bytesPerToken; fixed >= room {
 		return fmt.Errorf(
 			"the system prompt and the tools take about %d tokens, and the model's context window is %d: "+
-				"%s, or shorten AGENTS.md", fixed, endpoint.Window, endpoint.WindowAdvice())
+				"%s, or shorten AGENTS.md and the other instructions", fixed, endpoint.Window, endpoint.WindowAdvice())
 	}
 	return nil
 }

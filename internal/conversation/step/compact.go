@@ -32,6 +32,7 @@ func (a *attempt) compact(
 		System: view.System + summary.Text, Tools: view.Tools, History: view.History[len(view.History)-summary.Keep:],
 	})
 	stored.Compacted = true
+	stored.HasHooks = a.request.Type == skeptype.TypeLead && a.scope.HasHooks(wire.SessionStart)
 	err = a.persist(func() (err error) {
 		node := conversation.Node{Parent: a.request.Checkpoint.Head, Summary: &summary, Time: time.Now()}
 		stored.Head, err = a.conversation.Append(node)

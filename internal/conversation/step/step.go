@@ -213,6 +213,10 @@ func (a *attempt) storeReply(reply model.Reply) (wire.ModelReply, error) {
 		progress.Action = stored.Calls[0].Label()
 	} else if reply.CutOff {
 		stored.Failure = "the reply was cut off by the model's output limit"
+	} else if a.request.Type == skeptype.TypeLead {
+		stored.HasHooks = a.scope.HasHooks(wire.Stop)
+	} else {
+		stored.HasHooks = a.scope.HasHooks(wire.SubagentStop)
 	}
 	a.show(progress)
 	err := a.persist(func() (err error) {

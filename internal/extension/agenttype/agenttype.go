@@ -11,7 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/skep/skep/internal/sys/home"
+	"github.com/skep/skep/internal/extension/source"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/sys/walk"
 	"github.com/skep/skep/internal/wire"
@@ -26,7 +26,17 @@ type Type struct {
 	Tools        wire.Toolset
 	Model        string
 	Instructions string // empty for one that is built in
+	Path         string // of its file
 	FromProject  bool
+}
+
+// ModelBeside is the type's model in a session that has another. A file that was written for Claude Code may name a
+// Claude model, which only a session on Claude's own API has by that name. Empty means the session's model.
+func (t Type) ModelBeside(own string) string {
+	if strings.HasPrefix(t.Model, "claude-") && !strings.HasPrefix(own, "claude-") && strings.Contains(t.Path, "/.claude/") {
+		return ""
+	}
+	return t.Model
 }
 
 // Normal is a type's name in the one form in which it is compared and stored.
@@ -45,27 +55,37 @@ var builtIn = []skeptype.AgentType{skeptype.TypeCoder, skeptype.TypeExplore, ske
 type Catalog struct {
 	Types  []Type
 	Broken []error
+
+	folders []string // that have been read
 }
 
 const maxTypes = 200
 
 // Load reads the project's types and then the person's. Of two with one name, the first counts.
-func Load(h home.Home, dir string) (c Catalog) {
-	for _, folder := range slices.Backward(walk.FoldersFromRoot(dir)) {
-		c.read(filepath.Join(folder, ".skep", "agents"), h)
-		c.read(filepath.Join(folder, ".claude", "agents"), h)
+func Load(places source.Places) (c Catalog) {
+	for _, folder := range slices.Backward(walk.FoldersFromRoot(places.Dir)) {
+		c.read(filepath.Join(folder, ".skep", "agents"), places)
+		c.read(filepath.Join(folder, ".claude", "agents"), places)
 	}
-	c.read(h.Agents(), h)
+	c.read(places.Home.Agents(), places)
+	if own := filepath.Join(places.User, ".claude", "agents"); places.User != "" {
+		c.read(own, places)
+	}
 	return c
 }
 
-func (c *Catalog) read(folder string, h home.Home) {
+func (c *Catalog) read(folder string, places source.Places) {
+	if slices.Contains(c.folders, folder) { // A person may work in their home folder.
+		return
+	}
+	c.folders = append(c.folders, folder)
 	names, _ := doublestar.Glob(os.DirFS(folder), "{*,*/*}.{md,MD}")
 	slices.Sort(names)
 	for _, name := range names {
 		path := filepath.Join(folder, name)
 		parsed, err := parseFile(path)
-		parsed.FromProject = folder != h.Agents()
+		parsed.Path = path
+		parsed.FromProject = folder != places.Home.Agents() && folder != filepath.Join(places.User, ".claude", "agents")
 		switch {
 		case err != nil:
 			c.Broken = append(c.Broken, fmt.Errorf("%s: %w", path, err))

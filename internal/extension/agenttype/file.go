@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/skep/skep/internal/extension/source"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
-
-const maxFileBytes = 256 << 10
 
 type frontMatter struct {
 	Name        yaml.Node `yaml:"name"`
@@ -27,6 +23,7 @@ type frontMatter struct {
 	Tools       *names    `yaml:"tools"`
 	Disallowed  names     `yaml:"disallowedTools"`
 	Model       string    `yaml:"model"`
+	Mode        string    `yaml:"permissionMode"`
 }
 
 // names is a list, or one line with commas.
@@ -64,36 +61,21 @@ func (n names) mapped() (tools []string) {
 }
 
 var (
-	layout = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(?:\n(.*))?\z`)
-	// Claude Code writes a description on one line with no quotes, whatever colons it has.
-	bareDescription = regexp.MustCompile(`(?m)^description:[ \t]+[^"'|>\s].*(: | #).*$`)
-	// Claude Code's names for models mean nothing to other providers.
-	claudeModels = []string{"inherit", "sonnet", "opus", "haiku"}
-	readers      = []string{"read_file", "glob", "grep", "todo", "fetch_url", "websearch", "notebookread"}
+	// Claude Code's aliases mean nothing to any provider.
+	claudeAlias = regexp.MustCompile(`^(?i:inherit|default|best|fable|opus|opusplan|sonnet|haiku)(\[1m\])?$`)
+	readers     = []string{"read_file", "glob", "grep", "todo", "fetch_url", "skill", "websearch", "notebookread"}
 )
 
 func parseFile(path string) (Type, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return Type{}, fmt.Errorf("it must be a plain file of up to %d KB", maxFileBytes>>10)
-	}
-	file, err := os.Open(path)
+	content, err := source.Read(source.Anywhere, path)
 	if err != nil {
 		return Type{}, err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(text.Reader(file))
-	parts := layout.FindStringSubmatch(strings.ReplaceAll(string(content), "\r\n", "\n"))
-	if err != nil || parts == nil {
-		return Type{}, cmp.Or(err, errors.New("line 1: it must start with front matter, between two lines of ---"))
+	front, body, err := source.ParseFrontMatter[frontMatter](content)
+	if err != nil {
+		return Type{}, err
 	}
-	quoted := bareDescription.ReplaceAllStringFunc(parts[1], func(line string) string {
-		return "description: " + strconv.Quote(strings.TrimSpace(strings.TrimPrefix(line, "description:")))
-	})
-	var front frontMatter
-	if err := yaml.Unmarshal([]byte(quoted), &front); err != nil {
-		return Type{}, errors.New(text.OneLine(strings.TrimPrefix(err.Error(), "yaml: "), 200))
-	}
-	return front.define(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), strings.TrimSpace(parts[2]))
+	return front.define(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), body)
 }
 
 func (f frontMatter) define(fileName, body string) (Type, error) {
@@ -110,8 +92,11 @@ func (f frontMatter) define(fileName, body string) (Type, error) {
 	case defined.Instructions == "":
 		return defined, errors.New("line 1: it has neither a description nor instructions")
 	}
-	if !slices.Contains(claudeModels, strings.ToLower(f.Model)) {
-		defined.Model = f.Model
+	if !claudeAlias.MatchString(f.Model) {
+		defined.Model = strings.TrimSuffix(f.Model, "[1m]")
+	}
+	if f.Mode == "plan" { // Any other mode would grant something, which no file may.
+		defined.Base = skeptype.TypePlan
 	}
 	if f.Tools != nil {
 		defined.Tools.Limited, defined.Tools.Only = true, f.Tools.mapped()

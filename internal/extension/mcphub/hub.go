@@ -19,10 +19,12 @@ import (
 
 // Workspace is a session's servers, and where they run.
 type Workspace struct {
-	Servers map[string]config.MCPServer
+	Servers map[string]config.MCPServer // with their variables filled in
 	Dir     string
 	Env     []string
-	Lookup  func(variable string) string // for the tables' own use, so it knows keys too
+	// Skipped has a warning for each server of the repository that has changed since it was trusted.
+	Skipped []string
+	Logins  string // the folder of their tokens
 }
 
 // Tool is a server's tool, as a model is offered it.
@@ -48,36 +50,40 @@ type Hub struct {
 }
 
 func (h *Hub) server(site Workspace, name string) *server {
-	fresh := &server{
-		name: name, config: site.Servers[name].Expanded(site.Lookup), dir: site.Dir, env: slices.Clone(site.Env),
-	}
+	fresh := &server{name: name, config: site.Servers[name], env: slices.Clone(site.Env)}
+	fresh.dir = cmp.Or(fresh.config.Dir, site.Dir)
 	if h.Marker != "" {
 		fresh.env = append(fresh.env, h.Marker)
 	}
 	settings, _ := json.Marshal(fresh.config)
-	var network wire.Hash
+	var network, login string
 	if fresh.config.URL != "" { // Each shell reaches it with its own proxies and certificates.
-		network = config.Env(site.Env).Network().Hash
+		fresh.login = site.Login(name)
+		network, login = string(config.Env(site.Env).Network().Hash), fresh.login.LoginID()
 	}
-	found, _ := h.servers.LoadOrStore(wire.HashOf(name, site.Dir, string(settings), string(network)), fresh)
+	found, _ := h.servers.LoadOrStore(wire.HashOf(name, fresh.dir, string(settings), network, login), fresh)
 	return found.(*server)
 }
 
 // MaxTools keeps a request within what providers take.
 const MaxTools = 100
 
-// Tools lists the tools of each server that is up, by its name. It waits a little for one that is starting.
-func (h *Hub) Tools(ctx context.Context, site Workspace) map[string][]Tool {
+// Tools lists the tools of each server that is up, and says why each other is not. It waits a little for one that is
+// starting.
+func (h *Hub) Tools(ctx context.Context, site Workspace) (up map[string][]Tool, down map[string]error) {
+	connections := map[string]*connection{}
 	for name := range site.Servers {
-		h.server(site, name).current()
+		connections[name] = h.server(site, name).current()
 	}
-	up := map[string][]Tool{}
-	for name := range site.Servers {
-		if c := h.server(site, name).current(); c.awaitBriefly(ctx) {
+	up, down = map[string][]Tool{}, map[string]error{}
+	for name, c := range connections {
+		if err := c.awaitBriefly(ctx); err != nil {
+			down[name] = err
+		} else {
 			up[name] = c.list()
 		}
 	}
-	return up
+	return up, down
 }
 
 // ServerTools lists one server's tools, and waits for as long as it may take to start.

@@ -18,22 +18,6 @@ import (
 	"github.com/skep/skep/internal/config"
 )
 
-func TestAServersSchemaIsMadePlain(t *testing.T) {
-	for written, want := range map[string]string{
-		`{"type":["null","integer"]}`:                          `{"type":"integer"}`,
-		`{"anyOf":[{"type":"null"},{"type":"boolean"}]}`:       `{"type":"boolean"}`,
-		`{"type":"array"}`:                                     `{"type":"array","items":{"type":"string"}}`,
-		`{"$ref":"#/$defs/n","$defs":{"n":{"type":"number"}}}`: `{"type":"number"}`,
-		`{"$ref":"#"}`:                                         `{"type":"object"}`,
-	} {
-		var schema node
-		require.NoError(t, json.Unmarshal([]byte(written), &schema))
-		plain, err := json.Marshal((&simplifier{root: schema}).simplify(schema, 0))
-		require.NoError(t, err)
-		assert.JSONEq(t, want, string(plain), written)
-	}
-}
-
 func TestAwkwardNamesBecomeDistinctNamesThatProvidersTake(t *testing.T) {
 	names := map[string]bool{}
 	for _, name := range []string{"a.b", "a/b", "a_b", strings.Repeat("x", 80), strings.Repeat("x", 81)} {
@@ -46,7 +30,7 @@ func TestAwkwardNamesBecomeDistinctNamesThatProvidersTake(t *testing.T) {
 
 func TestAToolIsFoundAndCalledOverHTTP(t *testing.T) {
 	served := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
-	served.AddTool(&mcp.Tool{Name: "echo", InputSchema: node{"type": "object"}},
+	served.AddTool(&mcp.Tool{Name: "echo", InputSchema: map[string]any{"type": "object"}},
 		func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return &mcp.CallToolResult{
 				Content: []mcp.Content{&mcp.TextContent{Text: string(request.Params.Arguments)}},
@@ -57,7 +41,7 @@ func TestAToolIsFoundAndCalledOverHTTP(t *testing.T) {
 	defer site.CloseClientConnections()
 	var hub Hub
 	defer hub.Close()
-	workspace := Workspace{Servers: map[string]config.MCPServer{"s": {URL: site.URL}}, Lookup: os.Getenv}
+	workspace := Workspace{Servers: map[string]config.MCPServer{"s": {URL: site.URL}}}
 	tool, err := hub.Find(t.Context(), workspace, "mcp__s__echo")
 	require.NoError(t, err)
 	result, err := tool.Call(t.Context(), json.RawMessage(`{"a":1}`))
@@ -77,7 +61,7 @@ func TestEachSessionReachesAServerWithItsOwnCertificates(t *testing.T) {
 	defer hub.Close()
 	list := func(env ...string) error {
 		servers := map[string]config.MCPServer{"s": {URL: site.URL}}
-		_, err := hub.ServerTools(t.Context(), Workspace{Servers: servers, Env: env, Lookup: os.Getenv}, "s")
+		_, err := hub.ServerTools(t.Context(), Workspace{Servers: servers, Env: env}, "s")
 		return err
 	}
 	assert.ErrorContains(t, list(), "certificate")
@@ -89,6 +73,6 @@ func TestAServerThatDiesIsReportedWithItsLastWords(t *testing.T) {
 	var hub Hub
 	defer hub.Close()
 	servers := map[string]config.MCPServer{"s": {Command: []string{"/bin/sh", "-c", "echo no token >&2"}}}
-	_, err := hub.Find(t.Context(), Workspace{Servers: servers, Lookup: os.Getenv}, "mcp__s__echo")
+	_, err := hub.Find(t.Context(), Workspace{Servers: servers}, "mcp__s__echo")
 	assert.ErrorContains(t, err, "no token")
 }

@@ -3,7 +3,6 @@ package mcphub
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/extension/mcpauth"
 	"github.com/skep/skep/internal/sys/text"
 )
 
@@ -32,6 +31,7 @@ type server struct {
 	name, dir string
 	config    config.MCPServer
 	env       []string
+	login     mcpauth.Server
 
 	mu     sync.Mutex
 	latest *connection
@@ -48,6 +48,7 @@ type connection struct {
 	gone    chan struct{}
 	session *mcp.ClientSession
 	err     error
+	lastErr error // of the start before it
 	failed  time.Time
 	tools   atomic.Pointer[[]Tool]
 }
@@ -70,6 +71,9 @@ func (s *server) current() *connection {
 		}
 	}
 	c := &connection{began: time.Now(), waitFor: waitFor, ready: make(chan struct{}), gone: make(chan struct{})}
+	if last != nil {
+		c.lastErr = last.err
+	}
 	c.ctx, c.end = context.WithCancel(context.Background())
 	c.idle, s.latest = time.AfterFunc(idleTimeout, c.end), c
 	go s.run(c)
@@ -106,6 +110,9 @@ func (s *server) run(c *connection) {
 	}
 	if err != nil {
 		c.err = errors.New(strings.TrimSpace(text.OneLine(err.Error(), 300) + " " + stop()))
+		if errors.Is(err, mcpauth.ErrLogin) { // The SDK's own words, and the URL, would only hide the way out.
+			c.err = s.login.ErrNeedsLogin()
+		}
 		c.failed = time.Now()
 		c.end()
 	}
@@ -140,7 +147,9 @@ func (s *server) listTools(c *connection) error {
 
 func (c *connection) list() []Tool { return *c.tools.Load() }
 
-func (c *connection) awaitBriefly(ctx context.Context) (up bool) {
+var errStarting = errors.New("it has not started yet")
+
+func (c *connection) awaitBriefly(ctx context.Context) error {
 	ctx, cancel := context.WithDeadline(ctx, c.began.Add(c.waitFor))
 	defer cancel()
 	select {
@@ -149,9 +158,9 @@ func (c *connection) awaitBriefly(ctx context.Context) (up bool) {
 	}
 	select {
 	case <-c.ready:
-		return c.err == nil
+		return c.err
 	default:
-		return false
+		return cmp.Or(c.lastErr, errStarting)
 	}
 }
 
@@ -163,38 +172,4 @@ func (s *server) await(ctx context.Context) (*connection, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-}
-
-// The SDK makes up errors with these codes when a connection fails. Any other is the server's answer.
-var transportCodes = []int64{-32003, -32004, -32005}
-
-// ErrCutOff is the error of a call that may or may not have taken effect.
-var ErrCutOff = errors.New("the call was cut off")
-
-// Call makes a call. A server that has died or hangs is started again for the next.
-func (t Tool) Call(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-	c, err := t.server.await(ctx)
-	if err != nil {
-		return nil, err
-	}
-	bounded, cancel := context.WithTimeout(ctx, t.server.config.CallTimeout())
-	defer cancel()
-	result, err := c.session.CallTool(bounded, &mcp.CallToolParams{Name: t.serverName, Arguments: arguments})
-	if err == nil || ctx.Err() != nil {
-		return result, cmp.Or(context.Cause(ctx), err)
-	}
-	if refusal, answered := errors.AsType[*jsonrpc.Error](err); answered &&
-		!slices.Contains(transportCodes, refusal.Code) {
-		return nil, err
-	}
-	probe, cancelProbe := context.WithTimeout(c.ctx, pingTimeout)
-	defer cancelProbe()
-	if _, probeErr := c.session.ListTools(probe, nil); probeErr != nil {
-		c.end()
-	}
-	if bounded.Err() != nil {
-		return nil, fmt.Errorf("%w after %v with no answer: %w", ErrCutOff, t.server.config.CallTimeout(),
-			context.DeadlineExceeded)
-	}
-	return nil, fmt.Errorf("%w: %s", ErrCutOff, text.OneLine(err.Error(), 300))
 }

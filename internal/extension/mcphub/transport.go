@@ -1,8 +1,12 @@
 package mcphub
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
-	"net/http"
+	"encoding/json"
+	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"sync"
@@ -11,7 +15,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/sys/text"
 )
@@ -20,15 +23,11 @@ import (
 func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	nothing := func() string { return "" }
 	if s.config.URL != "" {
-		return &mcp.StreamableClientTransport{Endpoint: s.config.URL, MaxRetries: 1, HTTPClient: &http.Client{
-			Transport: withHeaders{s.config.Headers, config.Env(s.env).Network()},
-			// No redirect is followed, since the headers may hold a key.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}}, nothing, nil
+		return s.remoteTransport(), nothing, nil
 	}
 	// The shell looks the program up on the session's PATH, which is not the engine's.
 	command := exec.Command("/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, s.config.Command...)...)
-	said := &stderrTail{}
+	said := &lastWords{}
 	command.Dir = s.dir
 	command.Env = slices.Clone(s.env)
 	command.Stderr = said
@@ -47,29 +46,53 @@ func (s *server) open() (_ mcp.Transport, stop func() string, err error) {
 	}
 	// Its pid stays taken, since it is not waited for until it has been ended.
 	tree := proc.Tree{Leader: proc.Find(command.Process.Pid), Reaped: true}
-	return &mcp.IOTransport{Reader: answers, Writer: requests}, sync.OnceValue(func() string {
+	return &mcp.IOTransport{Reader: onlyMessages(answers, said), Writer: requests}, sync.OnceValue(func() string {
 		tree.End(time.Second)
 		_ = command.Wait()
-		return text.OneLine(said.text, 400)
+		return said.String()
 	}), nil
 }
 
-type stderrTail struct{ text string }
+const maxMessageBytes = 64 << 20
 
-func (w *stderrTail) Write(said []byte) (int, error) {
+// onlyMessages passes on a server's messages. Anything else that it prints, such as a greeting, goes to rest.
+func onlyMessages(output io.Reader, rest io.Writer) io.ReadCloser {
+	messages, pipe := io.Pipe()
+	go func() {
+		lines := bufio.NewScanner(output)
+		lines.Buffer(nil, maxMessageBytes)
+		for lines.Scan() {
+			line := lines.Bytes()
+			start := max(bytes.IndexByte(line, '{'), 0) // A greeting may lack its line feed.
+			var message struct {
+				Version string `json:"jsonrpc"`
+			}
+			if json.Unmarshal(line[start:], &message) != nil || message.Version == "" {
+				_, _ = fmt.Fprintf(rest, "%s\n", line)
+			} else if _, err := fmt.Fprintf(pipe, "%s\n", line[start:]); err != nil {
+				return
+			}
+		}
+		pipe.CloseWithError(lines.Err())
+	}()
+	return messages
+}
+
+// lastWords keeps the end of what a server has printed for people.
+type lastWords struct {
+	mu   sync.Mutex
+	text string
+}
+
+func (w *lastWords) Write(said []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.text = text.Tail(w.text+string(said), 400)
 	return len(said), nil
 }
 
-type withHeaders struct {
-	headers map[string]string
-	network config.Network
-}
-
-func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	for name, value := range h.headers {
-		request.Header.Set(name, value)
-	}
-	return h.network.RoundTrip(request)
+func (w *lastWords) String() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return text.OneLine(w.text, 400)
 }

@@ -5,9 +5,6 @@ import (
 	"context"
 	"embed"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -76,6 +73,8 @@ func Today(now time.Time) string { return "Today is " + now.Format("Monday, 2006
 type Surroundings struct {
 	Dir string
 	Now time.Time
+	// Instructions has the sections that the person and the project have written.
+	Instructions []string
 	// InWorktree is set for agents that each work in a copy of Dir.
 	InWorktree bool
 	// Branch is empty outside a git repository.
@@ -121,44 +120,11 @@ func System(ctx context.Context, agent skeptype.AgentType, role string, around S
 	if around.InWorktree {
 		place = "your own copy of the project, which your first message names"
 	}
-	parts = append(parts, instructions(around.Dir)...)
+	parts = append(parts, around.Instructions...)
 	parts = append(parts,
 		fmt.Sprintf("# Environment\n\nWorking directory: %s\nPlatform: %s/%s\n\nOutline of the directory:\n%s\n%s%s",
 			place, runtime.GOOS, runtime.GOARCH, outline(ctx, around.Dir), around.describeGit(), Today(around.Now)))
 	return strings.Join(parts, "\n\n")
-}
-
-const maxInstructionChars = 32_000
-
-// instructions has each AGENTS.md from the repository's root down to dir.
-func instructions(dir string) (sections []string) {
-	lineage := walk.FoldersFromRoot(dir)
-	for _, folder := range lineage {
-		path := filepath.Join(folder, "AGENTS.md")
-		content := readWithin(lineage[0], path)
-		if kept := text.Head(content, maxInstructionChars); kept != content {
-			content = kept + "\n[The file goes on. Read the rest with read_file.]"
-		}
-		if content != "" {
-			sections = append(sections, fmt.Sprintf("# The project's instructions, from %s\n\n%s", path, content))
-		}
-	}
-	return sections
-}
-
-// readWithin follows no link out of root: a repository must not be able to send the model a private file.
-func readWithin(root, path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	relative, _ := filepath.Rel(root, path)
-	file, err := os.OpenInRoot(root, relative)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(text.Reader(file), 5*maxInstructionChars))
-	return strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n"))
 }
 
 const (

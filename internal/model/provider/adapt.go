@@ -57,6 +57,9 @@ var hints = []hint{
 	hintFor(model.NoThinking, `thinking`),
 }
 
+// This is tried before the hints, since such a refusal quotes a schema, whose words could be any of theirs.
+var aboutSchemas = regexp.MustCompile(`(?i)schema|function.?declarations|\.parameters|\b(any|one|all)_?of\b|\$ref|has no type`)
+
 // guess is how far the search for the cause of a refusal that names nothing has got.
 type guess struct {
 	refusal *model.Failure
@@ -70,8 +73,8 @@ var extras = model.Dialect{
 
 // guesses are tried one at a time, so that a wrong one is not remembered with the right one. The last has them all.
 var guesses = []model.Dialect{
-	{model.StrictTurns}, {model.ResetReasoning}, {model.SkipImages}, extras,
-	extras.With(model.StrictTurns, model.ResetReasoning, model.SkipImages),
+	{model.StrictTurns}, {model.ResetReasoning}, {model.SkipImages}, {model.PlainSchemas}, extras,
+	extras.With(model.StrictTurns, model.ResetReasoning, model.SkipImages, model.PlainSchemas),
 }
 
 var (
@@ -142,6 +145,8 @@ func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 		return model.Dialect{model.OnlyResponses}
 	case refusal.Kind == model.Overflow && strings.Contains(said, "max_tokens"):
 		return model.Dialect{model.SmallOutput}
+	case refusal.Status == http.StatusInternalServerError && aboutSchemas.MatchString(said):
+		return model.Dialect{model.PlainSchemas}
 	case refusal.Status == http.StatusInternalServerError && aboutTemplate.MatchString(said):
 		// A local server reports what its chat template refuses as an error of its own.
 		if aboutShortIDs.words.MatchString(said) {
@@ -150,6 +155,9 @@ func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 		return model.Dialect{model.StrictTurns}
 	case !refusal.IsBadRequest():
 		return nil
+	}
+	if aboutSchemas.MatchString(said) {
+		quirks = append(quirks, model.PlainSchemas)
 	}
 	for _, each := range hints {
 		if each.words.MatchString(said) {

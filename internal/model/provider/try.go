@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/model"
+	"github.com/skep/skep/internal/model/schema"
+	"github.com/skep/skep/internal/wire/rule"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -26,6 +29,9 @@ func newTry(endpoint config.Endpoint, dialect model.Dialect, request model.Reque
 	t = try{Target: model.Target{Endpoint: endpoint, Dialect: dialect}, asked: endpoint, request: request}
 	t.Protocol = ProtocolOf(endpoint, dialect)
 	request.History = t.Shape(request.History)
+	if t.Has(model.PlainSchemas) {
+		request.Tools = withPlainSchemas(request.Tools)
+	}
 	t.encoded, err = protocols[t.Protocol].Encode(t.Target, request)
 	if err != nil {
 		return t, model.Failf(model.Rejected, "%v", err)
@@ -34,6 +40,17 @@ func newTry(endpoint config.Endpoint, dialect model.Dialect, request model.Reque
 		t.encoded.Body = merge(t.encoded.Body, endpoint.ExtraBody)
 	}
 	return t, nil
+}
+
+// withPlainSchemas changes only the tools of MCP servers, since skep's own are plain.
+func withPlainSchemas(tools []model.Tool) []model.Tool {
+	tools = slices.Clone(tools)
+	for i, tool := range tools {
+		if strings.HasPrefix(tool.Name, rule.MCPPrefix) {
+			tools[i].Parameters = schema.Plain(tool.Parameters)
+		}
+	}
+	return tools
 }
 
 // ProtocolOf is the protocol that calls are made in, given what has been learned.

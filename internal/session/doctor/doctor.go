@@ -76,7 +76,11 @@ func Run(ctx context.Context, options Options, onCheck func(skeptype.Check)) {
 		confinement = fmt.Sprintf("none, so auto asks before each command: %v", err)
 	}
 	report("sandbox", confinement, nil)
-	checkExtensions(ctx, h, session.Caller{Config: settings, Env: os.Environ()}, report)
+	if scope, err := session.ScopeOfDirectory(h, skeptype.Settings{}); err != nil {
+		report("directory", "", err)
+	} else {
+		setUp{scope: scope, onCheck: onCheck}.check(ctx, report)
+	}
 	for _, target := range options.Notify {
 		name, err := sendTest(ctx, session.Caller{Config: settings, Env: os.Environ()}, target)
 		report("notify", "a test message went to "+string(name), err)

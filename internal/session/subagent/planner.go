@@ -8,6 +8,7 @@ import (
 
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/extension/prompt"
+	"github.com/skep/skep/internal/extension/skill"
 	"github.com/skep/skep/internal/runs"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/store"
@@ -64,10 +65,13 @@ func (p *Planner) texts() store.Store { return store.Of(p.Scope.Home, p.Scope.Se
 // Type finds an agent type by its name.
 func (p *Planner) Type(name string) (agenttype.Type, error) {
 	found, err := agenttype.Find(name, p.Scope.AgentTypes)
-	if err != nil || !found.FromProject || found.Model == "" {
+	if err != nil || found.Model == "" {
 		return found, err
 	}
 	own, _ := p.Scope.Caller.Endpoint(p.Scope.Policy.Model)
+	if found.Model = found.ModelBeside(own.Model); !found.FromProject {
+		return found, nil
+	}
 	if named, _ := p.Scope.Caller.Endpoint(found.Model, p.Scope.Policy.Model); named.BaseURL != own.BaseURL {
 		err = wire.Invalidf(
 			"the agent type %s names another provider, which a repository may not choose: move its file to %s",
@@ -143,8 +147,9 @@ func (p *Planner) Spec(ctx context.Context, id skeptype.ID, task string, options
 	if options.NoTools {
 		spec.Tools = wire.Toolset{Limited: true}
 	}
-	var errs [5]error
+	var errs [6]error
 	spec.Prompt, errs[0] = p.texts().SaveText(task)
+	spec.Skill, errs[5] = p.skillOf(task, options)
 	spec.Schema, errs[1] = p.putShared(string(options.Schema))
 	spec.Verify, errs[2] = p.putShared(options.Verify)
 	spec.System, errs[3] = p.systemPrompt(ctx, agentType, options)
@@ -153,6 +158,15 @@ func (p *Planner) Spec(ctx context.Context, id skeptype.ID, task string, options
 		spec.Worktree.Setup, errs[4] = p.putShared(options.Setup)
 	}
 	return spec, cmp.Or(errs[:]...)
+}
+
+// skillOf stores the skill that an agent's task begins by naming. It is zero if there is none.
+func (p *Planner) skillOf(task string, options Options) (wire.Skill, error) {
+	use, _, err := skill.Invoked(task, options.FromModel || options.ParentCall != "", p.Scope.Skills)
+	if err != nil {
+		return wire.Skill{}, err
+	}
+	return p.Scope.SaveSkill(use)
 }
 
 // systemKey is all that the system prompts of one planner differ by.

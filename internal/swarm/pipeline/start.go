@@ -77,6 +77,11 @@ func prepare(h home.Home, owner session.Request, path string, request Request) (
 	if s.file, err = s.load(path, request); err != nil {
 		return s, err
 	}
+	for _, stage := range s.file.Stages {
+		if _, err := s.change.CheckSkill(stage.Template); err != nil {
+			return s, err
+		}
+	}
 	s.next, err = s.draft(stored, s.file, request)
 	s.endsPilot = stored.Limit > 0 && s.next.Limit == 0
 	if s.change.IsNew {

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of everything that a home stores.
-const Format = 10
+const Format = 11
 
 // Home is an opened home.
 type Home struct {
@@ -164,6 +164,23 @@ func (h Home) Models() string { return filepath.Join(h.Dir, "models") }
 // Agents holds the person's own agent types.
 func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
 
+// Instructions lists the files in which the person may speak to every agent.
+func (h Home) Instructions() []string {
+	return []string{filepath.Join(h.Dir, "AGENTS.md"), filepath.Join(h.Dir, "CLAUDE.md")}
+}
+
+// Hooks is the file of the person's hooks that are for skep alone.
+func (h Home) Hooks() string { return filepath.Join(h.Dir, "hooks.json") }
+
+// Trust holds what the person has trusted in each repository.
+func (h Home) Trust() string { return filepath.Join(h.Dir, "trust") }
+
+// Logins holds the tokens of remote MCP servers.
+func (h Home) Logins() string { return filepath.Join(h.Dir, "logins") }
+
+// ServerVariable is the name of the ServerMarker.
+const ServerVariable = "SKEP_MCP"
+
 // ServerMarker is a variable in the environment of the MCP servers that the engine starts.
 // The next engine finds and ends them by it.
-func (h Home) ServerMarker() string { return "SKEP_MCP=" + string(wire.HashOf(h.Dir)) }
+func (h Home) ServerMarker() string { return ServerVariable + "=" + string(wire.HashOf(h.Dir)) }

@@ -94,6 +94,7 @@ var tools = []tool{
 	{name: "ask_user", others: "AskUserQuestion request_user_input", reshape: reshapeQuestion},
 	{name: "exit_plan_mode"},
 	{name: "pipeline", arguments: names{"path": "file file_path"}},
+	{name: "skill", arguments: names{"name": "skill skill_name command", "args": "arguments"}},
 }
 
 var toolsByName = func() map[string]tool {

@@ -51,6 +51,8 @@ func describeApproval(approval client.Approval) string {
 	if approval.Rule != "" {
 		lines = append(lines, fmt.Sprintf("  Asked because %s. The rule '%s' would allow such commands.",
 			text.OneLine(approval.Reason, 300), text.OneLine(string(approval.Rule), 300)))
+	} else if approval.Kind == skeptype.AskCall && approval.Always == "" {
+		lines = append(lines, "  Asked because "+text.OneLine(approval.Reason, 400)+".")
 	} else if approval.Kind == skeptype.AskCall {
 		lines = append(lines, fmt.Sprintf(`  Asked because %s. "Always" covers %s.`, text.OneLine(approval.Reason, 300),
 			text.OneLine(approval.Always, 300)))

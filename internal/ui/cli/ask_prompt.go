@@ -68,6 +68,9 @@ func promptFor(group []client.Approval) string {
 	if len(group) > 1 {
 		question = fmt.Sprintf("Allow %s? y, e (each of the %d)", first.ApprovalID, len(group))
 	}
+	if first.Always == "" { // A hook asks each time.
+		return question + " or n [REASON]: "
+	}
 	if first.Rule != "" {
 		always = fmt.Sprintf("a (%s for this session), s (and save that for this directory)", text.OneLine(string(first.Rule), 200))
 	}

@@ -100,7 +100,8 @@ func (a *app) root() *cobra.Command {
 	group("Follow and end it:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.waitCommand(), a.stopCommand(),
 		a.rmCommand(), a.pruneCommand(), a.taskCommand())
 	group("Review and land it:", a.diffCommand(), a.undoCommand(), a.redoCommand(), a.reviewCommand(), a.mergeCommand())
-	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand())
+	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand(),
+		a.trustCommand(), a.untrustCommand())
 	group("Operate it:", a.uiCommand(), a.workerCommand(), a.backupCommand())
 	group("Set up:", a.demoCommand(), a.doctorCommand(), a.modelsCommand(), a.mcpCommand(),
 		a.engineCommand(), a.versionCommand())

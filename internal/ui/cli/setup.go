@@ -26,8 +26,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			client.Doctor(command.Context(), options, func(check skeptype.Check) {
 				checks = append(checks, check)
 				if !a.json {
-					a.printf("%s %-10s %s", map[bool]string{true: "ok  ", false: "FAIL"}[check.OK], check.Name,
-						check.Detail)
+					a.printf("%-4s %-12s %s", verdictOf(check), check.Name, check.Detail)
 				}
 			})
 			if a.json {
@@ -46,6 +45,16 @@ func (a *app) doctorCommand() *cobra.Command {
 		"only check Temporal, and give a cluster the namespace and search attributes that it lacks")
 	command.Flags().StringVar(&options.Model, "model", "", "the model to check, as provider/`NAME` or a bare name")
 	return command
+}
+
+func verdictOf(check skeptype.Check) string {
+	switch {
+	case !check.OK:
+		return "FAIL"
+	case check.Skipped:
+		return "skip"
+	}
+	return "ok"
 }
 
 type version struct {

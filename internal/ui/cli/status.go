@@ -147,6 +147,7 @@ func (a *app) printSession(ctx context.Context, c *client.Client, s *client.Sess
 		"swarm mode", string(s.SwarmMode), "tokens", formatUsage(s.Usage),
 		"cut off", cutOff(s.CutOffTokens), "last turn", string(last.Status), "error", last.Error, "damage", s.Damage,
 	}, goalFields(s.Goal)...)...)
+	a.warn(s.Warnings)
 	a.warnOfUndelivered(s.Notifications)
 	for _, id := range slices.Concat(s.Agents, s.Swarms, s.Pipelines) {
 		child, err := c.WithMostAgents(client.ViewedAgents).Status(ctx, id)

@@ -253,8 +253,12 @@ func copyConfig(to home.Home) error {
 			err = errors.Join(err, readErr, disk.Write(filepath.Join(to.Dir, filepath.Base(path)), settings))
 		}
 	}
-	if disk.Exists(own.Models()) { // A refreshed catalogue has prices that a budget may need.
-		err = errors.Join(err, os.Symlink(own.Models(), to.Models()))
+	// A refreshed catalogue has prices that a budget may need. The rest is the person's own set-up.
+	shared := []string{own.Models(), own.Agents(), own.Trust(), own.Logins(), own.Hooks()}
+	for _, path := range slices.Concat(shared, own.Instructions()) {
+		if disk.Exists(path) {
+			err = errors.Join(err, os.Symlink(path, filepath.Join(to.Dir, filepath.Base(path))))
+		}
 	}
 	return err
 }

@@ -117,9 +117,9 @@ func (m *model) submit(typed string) tea.Cmd {
 	if i := slices.IndexFunc(slashCommands(), func(c slashCommand) bool { return c.name == name }); i >= 0 {
 		return slashCommands()[i].run(m, rest)
 	}
-	if name != "" {
+	if name != "" && !slices.ContainsFunc(m.skills(), func(s match) bool { return s.text == name }) {
 		m.input.restore(typed)
-		m.fail(errNoCommand(name))
+		m.fail(errNoCommand(name, m.skills()))
 		return nil
 	}
 	return m.send(client.Prompt{Text: typed}, typed)
@@ -139,7 +139,7 @@ func (m *model) send(prompt client.Prompt, typed string) tea.Cmd {
 		warnings = attach(&prompt, own, in)
 		prompt.Note = text.Clip(strings.Join(warnings, "; "), 900)
 		receipt, err := m.backend.Send(ctx, prompt)
-		if receipt.Warning != "" && prompt.Goal {
+		if receipt.Warning != "" && (prompt.Goal || strings.HasPrefix(prompt.Text, "/")) {
 			warnings = append(warnings, receipt.Warning)
 		}
 		return err

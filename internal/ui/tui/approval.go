@@ -117,8 +117,10 @@ func (m *model) approvalDialog(group []client.Approval) *dialog {
 			})
 		}
 		covers := text.OneLine(cmp.Or(string(approval.Rule), approval.Always), 200)
-		d.choices = append(d.choices,
-			choice{key: "a", label: "Allow for this session: " + covers, pick: approve(approvals.Always(approval))})
+		if covers != "" { // A hook asks each time.
+			d.choices = append(d.choices,
+				choice{key: "a", label: "Allow for this session: " + covers, pick: approve(approvals.Always(approval))})
+		}
 		if approval.Rule != "" {
 			d.choices = append(d.choices, choice{
 				key: "s", label: "Allow, and save for this directory: " + covers, pick: approve(client.Consent{Save: true}),

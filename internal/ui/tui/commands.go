@@ -1,9 +1,11 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -51,18 +53,39 @@ func slashCommands() []slashCommand {
 		{"/new", "start a new session; this one goes on", newSession},
 		{"/clear", "another name for /new", newSession},
 		{"/ui", "open this session in the Temporal UI", (*model).uiCommand},
-		{"/help", "keys and commands", func(m *model, _ string) tea.Cmd { return m.push(helpPage()) }},
+		{"/help", "keys and commands", func(m *model, _ string) tea.Cmd { return m.push(helpPage(m.skills())) }},
 		{"/exit", "detach", func(*model, string) tea.Cmd { return tea.Quit }},
 	}
 }
 
 var commandForm = regexp.MustCompile(`(?s)^(/[a-z]+)(?:\s+(.*))?$`)
 
-func errNoCommand(typed string) error {
-	way, least := "/help lists them", 3
+// builtInMatches is the interface's own commands, as they are offered.
+func builtInMatches() (matches []match) {
 	for _, c := range slashCommands() {
-		if slips := levenshtein.ComputeDistance(typed, c.name); slips < least {
-			way, least = "did you mean "+c.name+"?", slips
+		matches = append(matches, match{c.name, c.help})
+	}
+	return matches
+}
+
+// skills reads the session's afresh, as they are typed. One with the name of a command needs the longer form.
+func (m *model) skills() (matches []match) {
+	listed, _ := m.backend.Skills(client.Settings{Dir: cmp.Or(m.Session.Cwd, m.defaults.Dir), Env: m.defaults.Env})
+	for _, skill := range listed {
+		typed := "/" + skill.Name
+		if slices.ContainsFunc(slashCommands(), func(c slashCommand) bool { return c.name == typed }) {
+			typed = "/skill:" + skill.Name
+		}
+		matches = append(matches, match{typed, text.OneLine(skill.Hint+" "+skill.Description, 200)})
+	}
+	return matches
+}
+
+func errNoCommand(typed string, skills []match) error {
+	way, least := "/help lists them", 3
+	for _, c := range append(builtInMatches(), skills...) {
+		if slips := levenshtein.ComputeDistance(typed, c.text); slips < least {
+			way, least = "did you mean "+c.text+"?", slips
 		}
 	}
 	return fmt.Errorf("there is no command %s: %s", typed, way)
@@ -163,7 +186,7 @@ func (m *model) switchSession(id client.ID) tea.Cmd {
 	return m.firstSnapshot()
 }
 
-func helpPage() screen {
+func helpPage(skills []match) screen {
 	lines := []string{
 		"enter        send; during a turn, the model reads it at its next step",
 		"ctrl+j       a new line (also shift+enter, alt+enter)",
@@ -179,8 +202,8 @@ func helpPage() screen {
 		"ctrl+o       unfold reasoning and results",
 		"",
 	}
-	for _, c := range slashCommands() {
-		lines = append(lines, fmt.Sprintf("%-12s %s", c.name, c.help))
+	for _, c := range append(builtInMatches(), skills...) {
+		lines = append(lines, fmt.Sprintf("%-12s %s", c.text, c.help))
 	}
 	return &page{title: "Help", scroller: document(), content: func(m *model) blocks {
 		return blocks{len(lines), func(i int) []string { return paint(plain, " ", wrap(lines[i], m.width-1)) }}

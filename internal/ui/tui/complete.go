@@ -22,6 +22,9 @@ type completion struct {
 
 	files   []string
 	indexed time.Time
+	skills  []match
+	// skillsRead says that they have been read since the slash was typed.
+	skillsRead bool
 }
 
 type match struct{ text, help string }
@@ -38,9 +41,9 @@ func (in *input) complete() {
 	in.matches = nil
 	in.chosen = 0
 	if strings.HasPrefix(in.word, "/") && in.word == in.area.Value() {
-		for _, c := range slashCommands() {
-			if strings.HasPrefix(c.name, in.word) {
-				in.matches = append(in.matches, match{c.name, c.help})
+		for _, c := range append(builtInMatches(), in.skills...) {
+			if strings.HasPrefix(strings.Replace(c.text, "/skill:", "/", 1), in.word) || strings.HasPrefix(c.text, in.word) {
+				in.matches = append(in.matches, c)
 			}
 		}
 	}
@@ -51,6 +54,15 @@ func (in *input) complete() {
 			}
 		}
 		slices.SortStableFunc(in.matches, func(a, b match) int { return len(a.text) - len(b.text) })
+	}
+}
+
+// offerSkills reads them once for each slash that begins the field.
+func (in *input) offerSkills(read func() []match) {
+	wasRead := in.skillsRead
+	if in.skillsRead = strings.HasPrefix(in.word, "/"); in.skillsRead && !wasRead {
+		in.skills = read()
+		in.complete()
 	}
 }
 

@@ -28,6 +28,7 @@ type Backend interface {
 	DiffTurns(context.Context, client.ID, int) ([]skeptype.Diff, error)
 	Models(context.Context, client.Settings) ([]skeptype.Model, string, error)
 	CheckModel(context.Context, client.Settings) error
+	Skills(client.Settings) ([]skeptype.Skill, error)
 	EnginePID() int
 	UI(context.Context, client.ID) (string, error)
 
@@ -307,7 +308,9 @@ func (m *model) onChatKey(key tea.KeyPressMsg) tea.Cmd {
 		m.chat.scroll(name)
 	case name != "enter":
 		m.notice = notice{}
-		return tea.Batch(m.input.edit(key, m.history, m.now), m.input.indexFiles(m.ctx, m.Session.Cwd))
+		edited := m.input.edit(key, m.history, m.now)
+		m.input.offerSkills(m.skills)
+		return tea.Batch(edited, m.input.indexFiles(m.ctx, m.Session.Cwd))
 	}
 	return nil
 }

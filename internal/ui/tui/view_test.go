@@ -32,7 +32,10 @@ type recorder struct {
 	prompts []client.Prompt
 	stopped []client.ID
 	undos   []client.UndoOptions
+	skills  []skeptype.Skill
 }
+
+func (r *recorder) Skills(client.Settings) ([]skeptype.Skill, error) { return r.skills, nil }
 
 func (*recorder) Subscribe(client.ID, func(client.Event), ...skeptype.Topic) Subscription {
 	return quietSubscription{}
