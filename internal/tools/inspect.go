@@ -26,6 +26,11 @@ func Summary(call model.ToolCall) skeptype.CallSummary {
 	return skeptype.CallSummary{Name: translated.Name, Summary: info.Summary}
 }
 
+// SummaryOf has a call's arguments in one line.
+func SummaryOf(call skeptype.ToolCall) string {
+	return Summary(model.ToolCall{Name: call.Name, Arguments: call.Arguments}).Summary
+}
+
 // RealArguments is a call's arguments under the tool's own names, however the model wrote them.
 func RealArguments(call skeptype.ToolCall) []byte {
 	translated, _ := nearmiss.Translate(model.ToolCall{Name: call.Name, Arguments: call.Arguments})

@@ -52,7 +52,7 @@ func TestACallThatIsCutOffStillHasItsAnswer(t *testing.T) {
 func TestNoCronIsCreatedAfterItsCallWasReportedAsInterrupted(t *testing.T) {
 	r := newRig(t, t.TempDir(), skeptype.ModeYolo)
 	in := r.invocation(`cron_create {"prompt": "Look.", "schedule_type": "once", "scheduled_at": "+1h"}`)
-	_, err := in.conclude(t.Context(, func() bool { return true }))
+	_, err := in.conclude(t.Context(), func() bool { return true })
 	require.ErrorIs(t, err, errInterrupted)
 
 	_, err = in.dispatch(t.Context())

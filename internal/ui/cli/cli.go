@@ -103,7 +103,7 @@ func (a *app) root() *cobra.Command {
 	group("Permit it:", a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.permissionCommand(),
 		a.trustCommand(), a.untrustCommand())
 	group("Operate it:", a.uiCommand(), a.workerCommand(), a.backupCommand())
-	group("Set up:", a.demoCommand(), a.doctorCommand(), a.modelsCommand(), a.mcpCommand(),
+	group("Set up:", a.demoCommand(), a.doctorCommand(), a.modelsCommand(), a.mcpCommand(), a.acpCommand(),
 		a.engineCommand(), a.versionCommand())
 	root.AddCommand(keeperCommand())
 	return root

@@ -31,8 +31,13 @@ type workOptions struct {
 }
 
 func addSettingsFlags(command *cobra.Command, o *client.Settings) {
+	command.Flags().StringVarP(&o.Dir, "directory", "C", "", "work in `DIR`")
+	addSessionFlags(command, o)
+}
+
+// addSessionFlags adds all the settings but the directory.
+func addSessionFlags(command *cobra.Command, o *client.Settings) {
 	flags := command.Flags()
-	flags.StringVarP(&o.Dir, "directory", "C", "", "work in `DIR`")
 	flags.StringVar(&o.Model, "model", "", "the model, as provider/`NAME` or a bare name")
 	flags.StringVar((*string)(&o.Permission), "permission", "",
 		"the whole session's `MODE` from now on: plan, manual, auto or yolo")
