@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,9 @@ func TestTheArchitectureListsEveryPackage(t *testing.T) {
 	}
 }
 
+// These pages need a model that does the work, so guides_test.go runs them.
+var pagesWithTheirOwnTest = []string{"tutorial.md", "audit.md", "nightly.md"}
+
 // Each page's sh blocks run in order, in a small project, and each of its toml blocks must load.
 // Blocks marked "shell" need what no test has, such as Docker.
 func TestTheManualsExamplesWork(t *testing.T) {
@@ -59,7 +63,7 @@ func TestTheManualsExamplesWork(t *testing.T) {
 			_, err := config.Load(path)
 			assert.NoError(t, err, page)
 		}
-		if script != "" {
+		if script != "" && !slices.Contains(pagesWithTheirOwnTest, filepath.Base(page)) {
 			t.Run(filepath.Base(page), func(t *testing.T) {
 				runExamples(t, strings.ReplaceAll(script, "go run ./cmd/skep", "skep"))
 			})
