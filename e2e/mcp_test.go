@@ -22,7 +22,7 @@ import (
 )
 
 var installPeers = sync.OnceValues(func() (string, error) {
-	dir, err := filepath.Abs("testdata/mcp")
+	dir, err := filepath.Abs("testdata/peers")
 	if err != nil {
 		return "", err
 	}

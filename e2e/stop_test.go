@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -20,8 +19,6 @@ import (
 
 // looping runs one short command after another, each of which leaves a line.
 func looping(r *request) reply { return sh(fmt.Sprintf("echo %d >> ran", r.Step())) }
-
-func (w *world) linesOf(name string) int { return strings.Count(w.read(name), "\n") }
 
 func (w *world) untilStopIsRecorded(over func() bool) {
 	w.until("the stop is on record", func() bool {

@@ -318,6 +318,8 @@ func (w *world) read(name string) string {
 	return string(content)
 }
 
+func (w *world) linesOf(name string) int { return strings.Count(w.read(name), "\n") }
+
 func (w *world) configure(toml string) {
 	require.NoError(w, os.MkdirAll(w.home.Dir, 0o700))
 	require.NoError(w, os.WriteFile(w.home.Config(), []byte(toml), 0o600))

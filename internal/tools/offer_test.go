@@ -20,6 +20,7 @@ import (
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/extension/agenttype"
 	"github.com/skep/skep/internal/extension/mcphub"
+	"github.com/skep/skep/internal/extension/skill"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/sys/text"
@@ -35,10 +36,14 @@ func TestTheToolsAreOfferedByteForByte(t *testing.T) {
 	tailored.AgentTypes = func() agenttype.Catalog {
 		return agenttype.Catalog{Types: []agenttype.Type{{Name: "reviewer", Description: "Reviews a change."}}}
 	}
+	noSkills := func() skill.Catalog { return skill.Catalog{} }
+	tailored.Skills = func() skill.Catalog {
+		return skill.Catalog{Skills: []skill.Skill{{Name: "pdf", Description: "Fills in PDF forms.", ForModel: true}}}
+	}
 	for name, scope := range map[string]session.Scope{
-		"lead":          {Type: skeptype.TypeLead, AgentTypes: noTypes},
-		"coder":         {Type: skeptype.TypeCoder, AgentTypes: noTypes},
-		"explore":       {Type: skeptype.TypeExplore, AgentTypes: noTypes},
+		"lead":          {Type: skeptype.TypeLead, AgentTypes: noTypes, Skills: noSkills},
+		"coder":         {Type: skeptype.TypeCoder, AgentTypes: noTypes, Skills: noSkills},
+		"explore":       {Type: skeptype.TypeExplore, AgentTypes: noTypes, Skills: noSkills},
 		"lead-tailored": tailored,
 	} {
 		var got bytes.Buffer

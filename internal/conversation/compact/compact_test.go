@@ -2,6 +2,7 @@ package compact
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/skep/skep/internal/conversation"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/standin/property"
+	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -122,4 +124,21 @@ func TestTheSummariserGetsAllThatFitsAndIsToldWhatStays(t *testing.T) {
 	plain, _ = compaction.Request(0)
 	assert.InDelta(t, 10_000*triggerPercent/100, Estimate(plain), 20, "what is cut fills the room")
 	assert.Contains(t, plain.History[0].Text(), "\n"+strings.Repeat("x", 500)+"\n", "a short result stays whole")
+}
+
+func TestLoadedSkillsAreCarriedOverNewestFirst(t *testing.T) {
+	view := conversation.View{LastReply: 40, Request: model.Request{History: []model.Exchange{promptOf("the task"), promptOf("typed")}}}
+	for range 39 {
+		view.History = append(view.History, callWithResult(1000))
+	}
+	loaded := func(name string, size, index int) conversation.LoadedSkill {
+		return conversation.LoadedSkill{Skill: wire.Skill{Name: name, Hash: wire.HashOf(fmt.Sprint(index))}, Text: strings.Repeat("x", size), Index: index}
+	}
+	view.Skills = []conversation.LoadedSkill{
+		loaded("typed", 5, 1), loaded("twice", 1000, 2), loaded("huge", 30_000, 3), loaded("twice", 1000, 4), loaded("kept", 1000, 40),
+	}
+	compaction, _ := New(view, 16_000, 0, NearlyFull)
+	assert.Equal(t, []wire.Skill{view.Skills[0].Skill, view.Skills[3].Skill}, compaction.Skills)
+	assert.Equal(t, []string{"huge"}, compaction.DroppedSkills)
+	assert.Equal(t, []string{"the task"}, compaction.Prompts, "a skill is not kept as a prompt too")
 }

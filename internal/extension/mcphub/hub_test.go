@@ -4,11 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"encoding/pem"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/config"
+	"github.com/skep/skep/internal/extension/source/sourcetest"
 )
 
 func TestAwkwardNamesBecomeDistinctNamesThatProvidersTake(t *testing.T) {
@@ -75,4 +80,63 @@ func TestAServerThatDiesIsReportedWithItsLastWords(t *testing.T) {
 	servers := map[string]config.MCPServer{"s": {Command: []string{"/bin/sh", "-c", "echo no token >&2"}}}
 	_, err := hub.Find(t.Context(), Workspace{Servers: servers}, "mcp__s__echo")
 	assert.ErrorContains(t, err, "no token")
+}
+
+func TestWhatAServerPrintsBesideItsMessagesIsSetAside(t *testing.T) {
+	const message = `{"jsonrpc":"2.0","id":1,"result":{}}` + "\n"
+	var rest lastWords
+	passed, err := io.ReadAll(onlyMessages(strings.NewReader("Welcome!\n{\"level\":\"info\"}\n\nStarting..."+message+message), &rest))
+	require.NoError(t, err)
+	assert.Equal(t, message+message, string(passed))
+	assert.Equal(t, `Welcome! {"level":"info"}`, rest.String())
+}
+
+func TestACallInAnExpiredSessionIsMadeOnceInANewOne(t *testing.T) {
+	for status, body := range map[int]string{
+		http.StatusNotFound: "", http.StatusBadRequest: `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"No valid session"}}`,
+	} {
+		var (
+			calls   atomic.Int32
+			current atomic.Value
+			expired sync.Map
+		)
+		served := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+		served.AddTool(&mcp.Tool{Name: "pay", InputSchema: map[string]any{"type": "object"}},
+			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				calls.Add(1)
+				return &mcp.CallToolResult{}, nil
+			})
+		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return served }, nil)
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, isOver := expired.Load(r.Header.Get("Mcp-Session-Id")); isOver {
+				http.Error(w, body, status)
+				return
+			}
+			current.Store(r.Header.Get("Mcp-Session-Id"))
+			handler.ServeHTTP(w, r)
+		}))
+		var hub Hub
+		tool, err := hub.Find(t.Context(), Workspace{Servers: map[string]config.MCPServer{"s": {URL: site.URL}}}, "mcp__s__pay")
+		require.NoError(t, err)
+		require.NotEmpty(t, current.Load())
+		expired.Store(current.Load(), true)
+		_, err = tool.Call(t.Context(), json.RawMessage(`{}`))
+		assert.NoError(t, err, status)
+		assert.EqualValues(t, 1, calls.Load())
+		hub.Close()
+		site.CloseClientConnections()
+		site.Close()
+	}
+}
+
+func TestARepositorysServersAsPeopleHaveThem(t *testing.T) {
+	places := sourcetest.Make(t, map[string]string{"repo/.mcp.json": `{"mcpServers": {
+		"My.Docs": {"command": "${BIN:-npx}", "args": ["${PACKAGE}"], "env": {"A": "${UNSET}"}},
+		"off": {"command": "x", "disabled": true}, "old": {"type": "sse", "url": "http://x"}, "empty": {}}}`})
+	servers, findings := LoadProject(places)
+	require.Len(t, servers, 2)
+	expanded, unset := servers[0].Expanded(config.Env{"PACKAGE=docs"}.Get)
+	assert.Equal(t, []string{"My_Docs", "npx", "docs", "UNSET"}, slices.Concat([]string{servers[0].Name}, expanded.Command, unset))
+	assert.True(t, servers[1].SSE)
+	assert.Regexp(t, `^skipped .*"empty".*command or a url\nunused .*off is turned off$`, strings.Join(sourcetest.Lines(places, findings), "\n"))
 }

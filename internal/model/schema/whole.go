@@ -102,6 +102,13 @@ func tidy(schema node) node {
 
 // merge adds to a schema another that must hold too, unless the two disagree on a keyword.
 func merge(into, other node) (isMerged bool) {
+	// A keyword such as additionalProperties means something else beside other properties.
+	closes := func(a, b node) bool {
+		return b["properties"] != nil && (a["additionalProperties"] != nil || a["unevaluatedProperties"] != nil)
+	}
+	if closes(into, other) || closes(other, into) {
+		return false
+	}
 	merged := maps.Clone(into)
 	for keyword, value := range other {
 		own, has := merged[keyword]

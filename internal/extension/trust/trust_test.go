@@ -1,0 +1,86 @@
+package trust
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skep/skep/internal/extension/source"
+	"github.com/skep/skep/internal/extension/source/sourcetest"
+	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/skeptype"
+)
+
+func TestTheFilesThatACommandNames(t *testing.T) {
+	places := sourcetest.Make(t, map[string]string{
+		"repo/a.sh": "", "repo/my hooks/b.py": "", "repo/sub/c.js": "", "repo/out.txt": "", "repo/run.log": "", "user/own.sh": "",
+	})
+	for script, want := range map[string]string{
+		`./a.sh`: "a.sh", `"$CLAUDE_PROJECT_DIR"/a.sh`: "a.sh", `${CLAUDE_PROJECT_DIR:-.}/a.sh`: "a.sh", places.Dir + "/a.sh": "a.sh",
+		`"$(git rev-parse --show-toplevel)/a.sh"`: "a.sh", `sh < a.sh`: "a.sh", `sh -c 'cd . && ./a.sh; true'`: "a.sh",
+		`python3 "$CLAUDE_PROJECT_DIR/my hooks/b.py"`: "my hooks/b.py", `python3 my\ hooks/b.py`: "my hooks/b.py",
+		`cd sub && node c.js`: "sub/c.js", `node --require=./sub/c.js a.sh`: "a.sh,sub/c.js", `echo $(cat a.sh) (`: "a.sh",
+		`date >> out.txt; date | tee -a out.txt; logger run.log`: "", `../user/own.sh`: "",
+	} {
+		files := Item{Folder: places.Dir, script: script}.namedFiles(places.Dir)
+		assert.Equal(t, want, strings.Join(slices.Sorted(maps.Keys(files)), ","), script)
+	}
+}
+
+func project(t *testing.T) source.Places {
+	t.Setenv("SKEP_COMMAND", "") // skep itself may be running these tests.
+	return sourcetest.Make(t, map[string]string{
+		"repo/.claude/settings.json": `{"hooks": {"Stop": [{"hooks": [{"command": "./check.sh"}, {"command": "./later.sh"}]}]}}`,
+		"repo/.mcp.json":             `{"mcpServers": {"my docs": {"command": "node", "args": ["server.js"]}}}`,
+		"repo/check.sh":              "one", "repo/server.js": "one",
+	})
+}
+
+func states(places source.Places) (all []skeptype.TrustStatus) {
+	for _, item := range Review(places).Items {
+		all = append(all, item.Status)
+	}
+	return all
+}
+
+func TestAChangeToAnItemOrItsFilesEndsOnlyItsOwnTrust(t *testing.T) {
+	const yes, no, changed = skeptype.Trusted, skeptype.Untrusted, skeptype.TrustChanged
+	for file, want := range map[string][]skeptype.TrustStatus{
+		"check.sh": {changed, yes, yes}, "later.sh": {yes, changed, yes}, "server.js": {yes, yes, changed},
+		".mcp.json": {yes, yes, changed}, "other.go": {yes, yes, yes},
+	} {
+		places := project(t)
+		assert.Equal(t, []skeptype.TrustStatus{no, no, no}, states(places))
+		require.NoError(t, Grant(places, Review(places)))
+		content := `{"mcpServers": {"my docs": {"command": "node", "args": ["server.js"], "env": {"A": "b"}}}}`
+		require.NoError(t, os.WriteFile(places.Dir+"/"+file, []byte(content), 0o600))
+		assert.Equal(t, want, states(places), file)
+		require.NoError(t, Revoke(places))
+		assert.Equal(t, []skeptype.TrustStatus{no, no, no}, states(places))
+	}
+}
+
+func TestOnlyWhatWasShownIsTrustedAndOnlyByAPerson(t *testing.T) {
+	places := project(t)
+	shown := Review(places)
+	require.NoError(t, os.WriteFile(places.Dir+"/check.sh", []byte("two"), 0o600))
+	assert.ErrorContains(t, Grant(places, shown), "changed since it was shown")
+	t.Setenv("SKEP_COMMAND", "key")
+	assert.ErrorContains(t, Grant(places, Review(places)), "only a person")
+	assert.NotContains(t, states(places), skeptype.Trusted)
+}
+
+func TestAWorktreesCopyOfAScriptIsHeldToTheSameHash(t *testing.T) {
+	places, worktree := project(t), t.TempDir()
+	require.NoError(t, Grant(places, Review(places)))
+	items, _ := Items(places)
+	require.NoError(t, disk.Write(worktree+"/check.sh", []byte("one")))
+	assert.Equal(t, skeptype.Trusted, Check(places, items[0], worktree).Status)
+	require.NoError(t, disk.Write(worktree+"/check.sh", []byte("two")))
+	assert.Equal(t, "a worktree's check.sh has changed", Check(places, items[0], worktree).Reason)
+}
