@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -32,7 +34,9 @@ var installPeers = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer func() { _ = lock.Unlock() }()
-	if disk.Exists(dir + "/node_modules/.package-lock.json") {
+	wanted, _ := os.ReadFile(filepath.Join(dir, "package.json"))
+	stamp := filepath.Join(dir, "node_modules", ".installed")
+	if installed, _ := os.ReadFile(stamp); bytes.Equal(installed, wanted) {
 		return dir, nil
 	}
 	install := exec.Command("npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund")
@@ -40,10 +44,10 @@ var installPeers = sync.OnceValues(func() (string, error) {
 	if said, err := install.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("npm install: %w\n%s", err, said)
 	}
-	return dir, nil
+	return dir, disk.Write(stamp, wanted)
 })
 
-// peer is a file among the MCP programs that skep's authors did not write, or that use their SDK.
+// peer is a file among the programs that skep's authors did not write, or that use their SDK.
 func (w *world) peer(name string) string {
 	dir, err := installPeers()
 	require.NoError(w, err)

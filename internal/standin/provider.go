@@ -29,6 +29,7 @@ type Provider struct {
 	ThinksByBudget bool // The model is of the age before adaptive thinking.
 	LacksBinding   bool // Signatures cover the prefix, but the field that relaxes that is refused.
 
+	ServesOthers      bool // The caller is another agent, whose own tools need not be as plain as skep's.
 	WantsPlainSchemas bool // Each value must have one type, and no alternatives.
 
 	// Pages has the answers to requests that are no model calls, such as /v1/models, by path.

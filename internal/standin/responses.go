@@ -37,10 +37,7 @@ func (p responses) read(r *Request) error {
 		Reasoning           struct{ Effort string }
 		Tier                string `json:"service_tier"`
 		CacheKey            string `json:"prompt_cache_key"`
-		Tools               []struct {
-			Tool
-			Strict *bool
-		}
+		Tools               []responsesTool
 	}
 	if err := json.Unmarshal(r.Body, &body); err != nil {
 		return err
@@ -50,11 +47,8 @@ func (p responses) read(r *Request) error {
 	}
 	r.Model, r.stream = body.Model, body.Stream
 	r.Effort, r.Flex, r.CacheKey = body.Reasoning.Effort, body.Tier == "flex", body.CacheKey
-	for _, tool := range body.Tools {
-		if tool.Strict == nil || *tool.Strict {
-			return fmt.Errorf("tool %s needs strict: false, or its optional arguments become required", tool.Name)
-		}
-		r.addTool(tool.Tool)
+	if err := p.readTools(r, "", body.Tools); err != nil {
+		return err
 	}
 	if body.Instructions != "" {
 		r.say(roleSystem, body.Instructions)
@@ -66,6 +60,30 @@ func (p responses) read(r *Request) error {
 		}
 	}
 	return p.checkAnswered(body.Input)
+}
+
+// responsesTool is a function, or a namespace of them. A script writes a dot between a namespace and a name.
+type responsesTool struct {
+	Tool
+	Strict *bool
+	Tools  []responsesTool
+}
+
+func (p responses) readTools(r *Request, namespace string, tools []responsesTool) error {
+	for _, tool := range tools {
+		tool.Name = namespace + tool.Name
+		switch {
+		case tool.Tools != nil:
+			if err := p.readTools(r, tool.Name+".", tool.Tools); err != nil {
+				return err
+			}
+		case tool.Strict == nil || *tool.Strict:
+			return fmt.Errorf("tool %s needs strict: false, or its optional arguments become required", tool.Name)
+		default:
+			r.addTool(tool.Tool)
+		}
+	}
+	return nil
 }
 
 // replyOf is the part of an item's id that all the items of one reply share.
@@ -87,7 +105,7 @@ func (responses) checkLinks(input []responsesItem, i int) error {
 	if strings.HasSuffix(reply, "r") && (i == 0 || replyOf(input[i-1].ID) != reply) {
 		return fmt.Errorf("item '%s' was provided without its required 'reasoning' item", item.ID)
 	}
-	if strings.HasPrefix(item.ID, "msg_") && (item.Phase == "" || !strings.HasSuffix(item.ID, item.Phase)) {
+	if item.Role == roleAssistant && strings.HasPrefix(item.ID, "msg_") && (item.Phase == "" || !strings.HasSuffix(item.ID, item.Phase)) {
 		return fmt.Errorf("message '%s' has lost its phase", item.ID)
 	}
 	return nil
@@ -206,10 +224,14 @@ func (responses) body(r *Request, reply Reply) (events []Args) {
 	}
 	for i, call := range reply.sentCalls() {
 		item := func(arguments string) Args {
-			return Args{
+			made := Args{
 				"type": "function_call", "id": itemID("fc", r, reply, i), "name": call.Name, "arguments": arguments,
 				"call_id": fmt.Sprintf("rcall_%d_%d", r.serial, i),
 			}
+			if namespace, name, isWithin := strings.Cut(call.Name, "."); isWithin && slices.Contains(r.ToolNames(), call.Name) {
+				made["namespace"], made["name"] = namespace, name
+			}
+			return made
 		}
 		events = append(events, itemEvent("added", item("")),
 			Args{"type": "response.function_call_arguments.delta", "delta": call.Arguments})
@@ -223,8 +245,8 @@ func (responses) body(r *Request, reply Reply) (events []Args) {
 func (responses) idle() Args { return Args{"type": "response.in_progress"} }
 
 func (responses) ending(r *Request, reply Reply) []Args {
-	status, response := "completed", Args{"service_tier": r.tier(), "usage": Args{
-		"input_tokens": r.charge.Input, "output_tokens": r.charge.Output,
+	status, response := "completed", Args{"id": fmt.Sprint("resp_", r.serial), "service_tier": r.tier(), "usage": Args{
+		"input_tokens": r.charge.Input, "output_tokens": r.charge.Output, "total_tokens": r.charge.Input + r.charge.Output,
 		"input_tokens_details": Args{"cached_tokens": r.charge.Cached, "cache_write_tokens": r.charge.CacheWrite},
 	}}
 	if reason := reply.stopReason("", "", "max_output_tokens"); reason != "" {

@@ -31,7 +31,7 @@ func (p Provider) checkTool(tool Tool) error {
 		return fmt.Errorf("the schema of %s has oneOf, allOf or anyOf at the top level", tool.Name)
 	}
 	// skep's own tools must suit every provider, with no second try.
-	return root.check(tool.Name, p.WantsPlainSchemas || !strings.HasPrefix(tool.Name, "mcp__"))
+	return root.check(tool.Name, p.WantsPlainSchemas || !p.ServesOthers && !strings.HasPrefix(tool.Name, "mcp__"))
 }
 
 func (s toolSchema) check(path string, isStrict bool) (err error) {

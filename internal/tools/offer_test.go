@@ -36,7 +36,6 @@ func TestTheToolsAreOfferedByteForByte(t *testing.T) {
 	tailored.AgentTypes = func() agenttype.Catalog {
 		return agenttype.Catalog{Types: []agenttype.Type{{Name: "reviewer", Description: "Reviews a change."}}}
 	}
-	noSkills := func() skill.Catalog { return skill.Catalog{} }
 	tailored.Skills = func() skill.Catalog {
 		return skill.Catalog{Skills: []skill.Skill{{Name: "pdf", Description: "Fills in PDF forms.", ForModel: true}}}
 	}
@@ -87,7 +86,7 @@ func TestAPlanOutsidePlanModeIsNotCalledApproved(t *testing.T) {
 
 func TestEachDescriptionIsTrueForItsReader(t *testing.T) {
 	for _, agent := range []skeptype.AgentType{skeptype.TypeCoder, skeptype.TypeExplore, skeptype.TypePlan} {
-		offered := builtInTools(session.Scope{Type: agent}, "")
+		offered := builtInTools(session.Scope{Type: agent, Skills: noSkills}, "")
 		said := text.JSON(offered, "")
 		for _, other := range all {
 			name := other.define().name
@@ -101,3 +100,5 @@ func TestEachDescriptionIsTrueForItsReader(t *testing.T) {
 		assert.NotContains(t, said, "the session is stopped", "an agent's services end with it")
 	}
 }
+
+func noSkills() skill.Catalog { return skill.Catalog{} }

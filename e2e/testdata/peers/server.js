@@ -1,4 +1,4 @@
-// A server with what server-everything lacks: a paged list, awkward names and schemas, and calls that last until a file exists.
+// A server with what server-everything lacks: a paged list, awkward names and schemas, a greeting, and calls that last until a file exists.
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
@@ -23,4 +23,5 @@ server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
   return { content: [{ type: "text", text: "done" }] };
 });
 appendFileSync("starts", "start\n");
+console.log("Welcome! This greeting is no message.");
 await server.connect(new StdioServerTransport());
