@@ -5,7 +5,7 @@ UNIT = $(shell go list ./... | grep -v '/e2e$$')
 # Most of them wait more than they compute, so more run at once than there are cores.
 E2E := go test -count=1 -parallel 4 -timeout 60m
 
-.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-live test-dist lint bench bench-large chaos fuzz dist fixtures
+.PHONY: build test test-all programs test-slow test-race test-api test-cluster test-live test-dist lint bench bench-large chaos fuzz dist fixtures docs
 
 build:
 	go build -o skep ./cmd/skep
@@ -60,6 +60,10 @@ test-dist:
 	tar -C $$scratch -xzf dist/*.tar.gz; git clone -q file://$(CURDIR) $$scratch/clone; cd $$scratch/clone; \
 	../skep-*/skep demo; \
 	CGO_ENABLED=0 GOBIN=$$scratch/bin go install -trimpath ./cmd/skep; ../bin/skep demo
+
+# This writes docs/cli.md from the help texts.
+docs:
+	go test ./internal/ui/cli -run Reference -update
 
 lint: $(LINT)
 	$(LINT) run

@@ -36,7 +36,7 @@ type (
 	Consent = skeptype.Consent
 )
 
-// These are the results. Their JSON is what the command line prints, and docs/commands.md describes it.
+// These are the results. Their JSON is what the command line prints, and docs/json.md describes it.
 type (
 	// Turn is the result of one prompt.
 	Turn = skeptype.Turn

@@ -221,6 +221,8 @@ func TestTheDemoNeedsNoKey(t *testing.T) {
 	assert.Contains(t, running.wait().stderr, "scripted stand-in")
 	assert.Regexp(t, `f3.txt +4 lines, 3 TODOs`, got.Output)
 	assert.Equal(t, 1, got.Kills)
-	assert.Equal(t, 2+6*3, got.Calls-got.RepeatedInFlight-got.RepeatedAnswered)
+	assert.Regexp(t, `(?s)^6 of 6 agents completed.*f5.txt +6 lines, 5 TODOs \(once resumed\)`, got.Output)
+	assert.Regexp(t, `(?s)✗ demo.s1.5: .*Resume demo.s1.5`, running.wait().stderr)
+	assert.Equal(t, 3+6*3+1, got.Calls-got.RepeatedInFlight-got.RepeatedAnswered)
 	assert.Empty(t, scratchHomes(w))
 }

@@ -97,9 +97,9 @@ func (a *app) approveCommand() *cobra.Command {
 	command.Flags().BoolVar(&consent.Always, "always", false,
 		"also allow the same command, or edits in the workspace, for the rest of the session")
 	command.Flags().StringVar((*string)(&consent.Rule), "rule", "",
-		"also allow a `RULE`, such as 'bash(npm test *)', for the rest of the session")
+		"allow the calls that match a `RULE`, such as 'bash(npm test *)', for the rest of the session")
 	command.Flags().BoolVar(&consent.Save, "save", false,
-		"also save that rule, or the one offered, in config.toml for the session's directory")
+		"also save the rule of --rule, or the one that is offered, in config.toml for the session's directory")
 	command.Flags().StringVar((*string)(&consent.Permission), "permission", "",
 		"the `MODE` in which to carry out a plan (default manual)")
 	return command

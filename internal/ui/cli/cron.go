@@ -71,7 +71,7 @@ func (a *app) cronCreateCommand() *cobra.Command {
 	}
 	addCronFlags(command, &o)
 	command.Flags().StringVar((*string)(&o.ID), "id", "", "the cron's `ID`")
-	command.Flags().BoolVar(&o.Paused, "paused", false, "create it paused")
+	command.Flags().BoolVar(&o.Paused, "paused", false, "create the cron paused")
 	command.MarkFlagsOneRequired("rrule", "crontab", "at")
 	return command
 }
@@ -79,8 +79,8 @@ func (a *app) cronCreateCommand() *cobra.Command {
 func (a *app) cronEditCommand() *cobra.Command {
 	var o cronOptions
 	command := &cobra.Command{
-		Use: "edit ID [PROMPT]", Short: "Change what is given, and keep the rest", Args: cobra.MinimumNArgs(1),
-		Long: "Change what is given, and keep the rest. \"none\" clears --from, --until, --notify, --verify or --schema, " +
+		Use: "edit ID [PROMPT]", Short: "Change the settings of a cron that you give, and keep the rest", Args: cobra.MinimumNArgs(1),
+		Long: "Change the settings of a cron that you give, and keep the rest. \"none\" clears --from, --until, --notify, --verify or --schema, " +
 			"and \"--keep-runs all\" ends the pruning. A prompt takes the place of a pipeline, and the other way round.\n\n" +
 			"The cron takes this shell's variables, so an edit also gives it a new key.",
 		RunE: withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
@@ -101,7 +101,7 @@ func (a *app) cronEditCommand() *cobra.Command {
 		}),
 	}
 	addCronFlags(command, &o)
-	command.Flags().StringVar(&o.Prompt, "prompt", "", "the new `PROMPT`")
+	command.Flags().StringVar(&o.Prompt, "prompt", "", "the cron's new `PROMPT`")
 	return command
 }
 
@@ -124,7 +124,7 @@ func (a *app) cronNextCommand() *cobra.Command {
 		},
 	}
 	addTimingFlags(command, &request)
-	command.Flags().IntVarP(&count, "count", "n", 10, "how many")
+	command.Flags().IntVarP(&count, "count", "n", 10, "how many times to print")
 	command.MarkFlagsOneRequired("rrule", "crontab")
 	return command
 }

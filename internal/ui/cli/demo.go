@@ -12,6 +12,7 @@ import (
 	"github.com/skep/skep/internal/sys/home"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/ui/demo"
+	"github.com/skep/skep/skeptype"
 )
 
 type demoResult struct {
@@ -23,7 +24,7 @@ type demoResult struct {
 func (a *app) demoCommand() *cobra.Command {
 	var dir string
 	command := &cobra.Command{
-		Use: "demo", Short: "Watch a swarm survive kill -9, with no key", Args: cobra.NoArgs,
+		Use: "demo", Short: "Watch a swarm survive kill -9 and a failed agent, with no key", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			dir, err = filepath.Abs(dir)
 			if err != nil {
@@ -34,7 +35,7 @@ func (a *app) demoCommand() *cobra.Command {
 			})
 		},
 	}
-	command.Flags().StringVarP(&dir, "directory", "C", "", "survey `DIR`")
+	command.Flags().StringVarP(&dir, "directory", "C", "", "have the demo's agents read the files of `DIR`")
 	return command
 }
 
@@ -55,7 +56,12 @@ func (a *app) runDemo(ctx context.Context, scratch home.Home, dir string) error 
 	a.notef("The model here is a scripted stand-in, not a real one. "+
 		"The engine, the swarm and the tools are real.\nThey only read %s, and leave nothing behind.\n", dir)
 
-	stopWatching := c.Subscribe(id, view.show).Close
+	stopWatching := c.Subscribe(id, func(event client.Event) {
+		view.show(event)
+		if event.Type == skeptype.EventAgentEnded && event.Status == client.Failed {
+			view.printLine(fmt.Sprintf(`    It keeps its conversation. The model will resume it, as you could days later with "skep resume %s".`, event.ID))
+		}
+	}).Close
 	prompt := standIn.Prompt(dir, os.Environ())
 	prompt.Session = id
 	var ended client.Report

@@ -29,7 +29,7 @@ func (a *app) engineCommand() *cobra.Command {
 			Use: "install", Short: "Start the engine at login, so that crons fire after a reboot", Args: cobra.NoArgs,
 			RunE: a.installEngine,
 		},
-		&cobra.Command{Use: "uninstall", Short: "Undo install", Args: cobra.NoArgs, RunE: a.uninstallEngine},
+		&cobra.Command{Use: "uninstall", Short: "Stop starting the engine at login", Args: cobra.NoArgs, RunE: a.uninstallEngine},
 	)
 }
 
@@ -125,7 +125,7 @@ func (a *app) engineRunCommand() *cobra.Command {
 		},
 	}
 	command.Flags().DurationVar(&options.IdleExit, "idle-exit", 0,
-		"exit after so long with no open work (default never)")
+		"exit once there has been no open work for this long (default never)")
 	command.Flags().BoolVar(&quiet, "quiet", false, "log only to the log file")
 	return command
 }

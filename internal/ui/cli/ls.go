@@ -49,8 +49,8 @@ func (a *app) lsCommand() *cobra.Command {
 		}
 		return nil
 	})
-	command.Flags().IntVar(&limit, "limit", 0, "list only the newest `N`, or with 0 all (default 50 on a terminal, or else all)")
-	command.Flags().StringVar(&search, "search", "", "list only those with `TEXT` in their title, prompts or replies")
+	command.Flags().IntVar(&limit, "limit", 0, "list only the newest `N` sessions, or all with 0 (default 50 on a terminal, or else all)")
+	command.Flags().StringVar(&search, "search", "", "list only the sessions with `TEXT` in their title, prompts or replies")
 	return command
 }
 

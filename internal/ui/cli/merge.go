@@ -34,7 +34,7 @@ func (a *app) mergeCommand() *cobra.Command {
 	flags.StringSliceVar(&only, "only", nil, "merge only the work of the agent with this `ID`; may be repeated")
 	flags.BoolVar(&options.Accepted, "accepted", false, `merge only what "skep review" has accepted`)
 	flags.BoolVar(&options.Squash, "squash", false, "make one commit in all, in place of one for each agent")
-	flags.StringVarP(&options.Message, "message", "m", "", "the `TEXT` that heads that commit")
+	flags.StringVarP(&options.Message, "message", "m", "", "the `TEXT` that heads the commit which --squash makes")
 	flags.StringVar(&options.Verify, "verify", "",
 		"a `COMMAND` that the merged result must pass; a branch that breaks it is left out")
 	flags.StringVar(&options.Setup, "setup", "", "the `COMMAND` that prepares the check's worktree (default: the swarm's)")

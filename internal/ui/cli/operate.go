@@ -40,7 +40,7 @@ func (a *app) uiCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	command.Flags().BoolVar(&noOpen, "no-open", false, "only print the link")
+	command.Flags().BoolVar(&noOpen, "no-open", false, "print the link, and start no browser")
 	return command
 }
 
@@ -64,7 +64,7 @@ func (a *app) workerCommand() *cobra.Command {
 	flags.StringVar(&options.Pool, "pool", "", "the pool's `NAME`")
 	flags.StringVar((*string)(&options.Ceiling), "permission", string(options.Ceiling),
 		"the freest `MODE` that agents get here, whatever their session's")
-	flags.Var((*countFlag)(&options.MaxCalls), "max-calls", "model calls at once (default 64)")
+	flags.Var((*countFlag)(&options.MaxCalls), "max-calls", "how many model calls this worker makes at once (default 64)")
 	flags.Var((*durationFlag)(&options.Drain), "drain", "how long SIGTERM waits for the calls and commands in hand")
 	flags.StringVar(&options.Metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`")
 	_ = command.MarkFlagRequired("pool")

@@ -52,11 +52,11 @@ The commands in the file run unasked, as a swarm's --verify does. --dry-run runs
 	flags := command.Flags()
 	flags.StringVar((*string)(&o.request.ID), "id", "",
 		"the pipeline's `ID`; the same command with the same id attaches or resumes")
-	flags.BoolVar(&o.request.Amend, "amend", false, "accept a changed file under that id, and run what is new or changed")
-	flags.Var((*countFlag)(&o.request.Limit), "limit", "give each stage only its first so many items, as a pilot")
+	flags.BoolVar(&o.request.Amend, "amend", false, "let the pipeline that --id names take a changed file, and run what is new or changed")
+	flags.Var((*countFlag)(&o.request.Limit), "limit", "give each stage only its first `N` items, as a pilot")
 	flags.StringVar(&o.request.Out, "out", "", "keep the last stage's results in a .jsonl or .csv `FILE`")
 	flags.StringVar(&o.request.Pool, "pool", "", "run the agents on the workers of the pool with this `NAME`")
-	flags.Var((*countFlag)(&o.request.Concurrency), "concurrency", "agents at once in each stage, whatever the file says")
+	flags.Var((*countFlag)(&o.request.Concurrency), "concurrency", "how many agents run at once in each stage, whatever the file says")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check the file, show the stages and the likely cost, and start nothing")
 	o.addFlags(command, true)
 	return command

@@ -39,7 +39,7 @@ func (a *app) diffCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&stat, "stat", false, "show only the files, and how many lines of each")
-	command.Flags().Var((*countFlag)(&turns), "turns", "show only the work of so many of a session's last prompts")
+	command.Flags().Var((*countFlag)(&turns), "turns", "show only the work of a session's last `N` prompts")
 	return command
 }
 
@@ -91,8 +91,8 @@ func (a *app) reviewCommand() *cobra.Command {
 			return a.review(ctx, c, args)
 		}),
 	}
-	command.Flags().BoolVar(&accept, "accept", false, "accept the work of these agents")
-	command.Flags().BoolVar(&reject, "reject", false, "reject the work of these agents")
+	command.Flags().BoolVar(&accept, "accept", false, "accept the work of the agents that are named")
+	command.Flags().BoolVar(&reject, "reject", false, "reject the work of the agents that are named")
 	command.MarkFlagsMutuallyExclusive("accept", "reject")
 	return command
 }

@@ -151,7 +151,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	flags.Var((*durationFlag)(&request.Timeout), "timeout", "each agent's working time, or a session's (default: what it had)")
 	flags.BoolVar(&request.Goal, "goal", false, "take up a session's latest goal, even if other prompts have come since")
 	flags.BoolVar(&request.All, "all", false, "also run the items that a pilot left")
-	flags.Var((*countFlag)(&request.Concurrency), "concurrency", "a swarm's agents at once, also while it runs")
+	flags.Var((*countFlag)(&request.Concurrency), "concurrency", "how many of a swarm's agents run at once; it can be changed while the swarm runs")
 	flags.StringVar(&request.Redo, "redo", "", "also rerun the completed agents for which a jq `EXPRESSION` is true")
 	flags.Var((*countFlag)(&request.MaxItems), "max-items", "raise the cap on the items of a pipeline's stages")
 	options.addFlags(command, false)

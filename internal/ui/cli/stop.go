@@ -134,9 +134,9 @@ func (a *app) pruneCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().Var((*durationFlag)(&options.OlderThan), "older-than",
-		"how long they must have been idle, such as 12h or 7d")
+		"how long a session must have been idle, such as 12h or 7d")
 	command.Flags().BoolVar(&options.Resumable, "resumable", false,
-		"also delete those with work that failed or was stopped")
+		"also delete the sessions with work that failed or was stopped")
 	return command
 }
 

@@ -47,16 +47,16 @@ func (a *app) swarmCommand() *cobra.Command {
 		"each agent's `PROMPT`, with {{item}} or {{column}} where its item goes")
 	flags.StringVar(&o.templateFile, "template-file", "", "read the template from `FILE`")
 	flags.StringVar(&o.itemsFile, "items", "",
-		"a `FILE` of lines, or a .csv, .tsv, .xlsx, .json or .jsonl; - for standard input")
+		"the `FILE` of items: one on each line, or a .csv, .tsv, .xlsx, .json or .jsonl; - for standard input")
 	flags.StringVar(&o.from, "from", "", "take the items from the results of the swarm with this `ID`")
 	flags.StringVar(&o.selection, "select", "",
-		"a jq `EXPRESSION` that makes items of each of its completed agents (default: its fields and output)")
+		"a jq `EXPRESSION` that makes items from each completed agent of the --from swarm (default: the agent's fields and output)")
 	flags.StringVar((*string)(&o.request.ID), "id", "",
 		"the swarm's `ID`; the same command with the same id attaches or resumes")
 	flags.BoolVar(&o.request.Amend, "amend", false,
-		"accept other items, or another template or check, under that id, and run what is new or changed")
+		"let the swarm that --id names take other items, or another template or check, and run what is new or changed")
 	flags.BoolVar(&o.request.Keep, "keep", false, "with --amend, keep completed items even if their prompt changed")
-	flags.Var((*countFlag)(&o.request.Limit), "limit", "run only the first so many, as a pilot")
+	flags.Var((*countFlag)(&o.request.Limit), "limit", "run only the first `N` items, as a pilot")
 	flags.StringVar(&o.schemaFile, "schema", "", "a JSON Schema `FILE` that each answer must fit")
 	flags.StringVar(&o.request.Verify, "verify", "",
 		"a `COMMAND` that must pass for each item, which it gets as $SKEP_ITEM")
@@ -69,7 +69,7 @@ func (a *app) swarmCommand() *cobra.Command {
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the count, the likely cost and the first prompts, and start nothing")
 	flags.StringVar(&o.request.Type, "type", "",
 		"the agents' `TYPE`: coder (the default), explore, plan, or one from a file")
-	flags.IntVar(&o.request.Concurrency, "concurrency", 0, "agents at once (default 16)")
+	flags.IntVar(&o.request.Concurrency, "concurrency", 0, "how many agents run at once (default 16)")
 	flags.StringVar((*string)(&o.request.OnError), "on-error", "",
 		"the `POLICY` when an agent fails: continue (the default) or abort_all")
 	flags.Var((*durationFlag)(&o.request.Timeout), "timeout", "each agent's working time (default 2h)")

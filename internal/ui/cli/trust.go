@@ -27,7 +27,7 @@ func (a *app) trustCommand() *cobra.Command {
 		RunE: withClient(func(ctx context.Context, c *client.Client, _ []string) error { return a.trust(ctx, c, dir, yes) }),
 	}
 	command.Flags().StringVarP(&dir, "directory", "C", "", "look at the repository of `DIR`")
-	command.Flags().BoolVarP(&yes, "yes", "y", false, "trust them without being asked")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "trust all that is listed, without being asked")
 	return command
 }
 

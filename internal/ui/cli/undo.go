@@ -50,7 +50,7 @@ func (a *app) undoCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.Var((*countFlag)(&options.Turns), "turns", "take back so many of the last prompts (default 1)")
+	flags.Var((*countFlag)(&options.Turns), "turns", "take back the last `N` prompts (default 1)")
 	flags.BoolVar(&options.KeepFiles, "keep-files", false, "take back only the messages")
 	flags.BoolVar(&options.KeepMessages, "keep-messages", false, "take back only the changes to files")
 	command.MarkFlagsMutuallyExclusive("keep-files", "keep-messages")
@@ -75,7 +75,7 @@ func (a *app) redoCommand() *cobra.Command {
 				})
 		}),
 	}
-	command.Flags().Var((*countFlag)(&options.Skip), "skip", "pass over so many of the latest undos, and take back the one before")
+	command.Flags().Var((*countFlag)(&options.Skip), "skip", "pass over the latest `N` undos, and take back the one before them")
 	shared.addTo(command)
 	return command
 }
@@ -166,6 +166,6 @@ func (a *app) forkCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar((*string)(&options.NewID), "id", "", "the new session's `ID`")
-	command.Flags().Var((*countFlag)(&options.Turns), "turns", "leave out so many of the last prompts")
+	command.Flags().Var((*countFlag)(&options.Turns), "turns", "leave out the last `N` prompts")
 	return command
 }

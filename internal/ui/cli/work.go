@@ -40,13 +40,13 @@ func addSessionFlags(command *cobra.Command, o *client.Settings) {
 	flags := command.Flags()
 	flags.StringVar(&o.Model, "model", "", "the model, as provider/`NAME` or a bare name")
 	flags.StringVar((*string)(&o.Permission), "permission", "",
-		"the whole session's `MODE` from now on: plan, manual, auto or yolo")
-	flags.StringArrayVar(&o.Allow, "allow", nil, "also allow a `RULE`, such as 'bash(go test *)'; may be repeated")
+		"the session's permission `MODE` from now on: plan, manual, auto or yolo")
+	flags.StringArrayVar(&o.Allow, "allow", nil, "allow the calls that match a `RULE`, such as 'bash(go test *)'; may be repeated")
 	flags.Var((*countFlag)(&o.BudgetTokens), "budget-tokens",
-		"stop, resumably, once the session has used so many in all")
-	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "stop an agent once it has used so many")
-	flags.Var((*amountFlag)(&o.Budget), "budget", "stop, resumably, once the session has spent so much money")
-	flags.Var((*amountFlag)(&o.AgentBudget), "agent-budget", "stop an agent once it has spent so much money")
+		"stop, resumably, once the session and its agents have used `N` tokens")
+	flags.Var((*countFlag)(&o.AgentBudgetTokens), "agent-budget-tokens", "stop each agent once it has used `N` tokens")
+	flags.Var((*amountFlag)(&o.Budget), "budget", "stop, resumably, once the session has spent this `AMOUNT` of money")
+	flags.Var((*amountFlag)(&o.AgentBudget), "agent-budget", "stop each agent once it has spent this `AMOUNT` of money")
 	flags.StringVar((*string)(&o.Effort), "effort", "",
 		"the `LEVEL` of reasoning: none, minimal, low, medium, high, xhigh, max or default")
 	flags.VarPF((*flexFlag)(&o.Tier), "flex", "",
@@ -59,7 +59,7 @@ func addSessionFlags(command *cobra.Command, o *client.Settings) {
 func (o *workOptions) addFlags(command *cobra.Command, ephemeral bool) {
 	addSettingsFlags(command, &o.Settings)
 	flags := command.Flags()
-	flags.BoolVar(&o.detach, "detach", false, "print the id and return")
+	flags.BoolVar(&o.detach, "detach", false, "print the work's id and return, while the work goes on")
 	flags.BoolVar(&o.events, "events", false, "print JSON Lines as things happen")
 	command.MarkFlagsMutuallyExclusive("detach", "events")
 	if ephemeral {

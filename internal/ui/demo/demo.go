@@ -1,4 +1,4 @@
-// Package demo shows a swarm surviving kill -9, with no key: all is real but the model.
+// Package demo shows a swarm surviving kill -9, and a failed agent being resumed, with no key: all is real but the model.
 package demo
 
 import (
@@ -106,7 +106,7 @@ func (d *Demo) answer(request *standin.Request) standin.Reply {
 	if request.IsLead() {
 		return lead(request, d.files)
 	}
-	return surveyor(request)
+	return surveyor(request, d.files[len(d.files)-1])
 }
 
 func (d *Demo) arrive(call step) {

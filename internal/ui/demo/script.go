@@ -3,6 +3,7 @@ package demo
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,7 @@ const (
 	latency  = 400 * time.Millisecond // so that there is something in flight to kill
 )
 
-// lead fans the files out, then merges what comes back.
+// lead fans the files out, resumes an agent that has failed, and then merges what has come back.
 func lead(request *standin.Request, files []string) standin.Reply {
 	if request.Step() == 0 {
 		return standin.Use("agent_swarm", standin.Args{
@@ -26,8 +27,18 @@ func lead(request *standin.Request, files []string) standin.Reply {
 		})
 	}
 	var swarm skeptype.Swarm
-	if json.Unmarshal([]byte(request.Last()), &swarm) != nil {
+	if json.Unmarshal([]byte(request.Results()[0]), &swarm) != nil {
 		return standin.Say("The swarm gave no report: %s", request.Last())
+	}
+	failed := slices.IndexFunc(swarm.Agents, func(agent skeptype.SwarmAgent) bool { return agent.Status == skeptype.Failed })
+	if failed >= 0 && request.Step() == 1 {
+		id := swarm.Agents[failed].AgentID
+		return standin.Use("agent", standin.Args{"description": "Resume " + string(id) + ", which has failed", "resume_agent_id": id})
+	}
+	if failed >= 0 && json.Unmarshal([]byte(request.Last()), &swarm.Agents[failed].Agent) == nil &&
+		swarm.Agents[failed].Status == skeptype.Completed {
+		swarm.Summary.Completed++
+		swarm.Agents[failed].Output += " (once resumed)"
 	}
 	lines := []string{fmt.Sprintf("%d of %d agents completed:", swarm.Summary.Completed, len(swarm.Agents))}
 	for _, agent := range swarm.Agents {
@@ -40,14 +51,18 @@ func lead(request *standin.Request, files []string) standin.Reply {
 	return standin.Say("%s", strings.Join(lines, "\n"))
 }
 
-// surveyor answers from what its tools really returned.
-func surveyor(request *standin.Request) standin.Reply {
+// surveyor answers from what its tools really returned. The one for the unlucky file fails at its first answer.
+func surveyor(request *standin.Request, unlucky string) standin.Reply {
 	file := strings.TrimPrefix(request.Prompt(), template)
 	switch request.Step() {
 	case 0:
 		return standin.Use("read_file", standin.Args{"path": file})
 	case 1:
 		return standin.Use("grep", standin.Args{"pattern": `\bTODO\b`, "path": file})
+	case 2:
+		if file == unlucky {
+			return standin.Reply{Text: "The count is", OutOfTokens: true}
+		}
 	}
 	page, notes := request.Results()[0], request.Results()[1]
 	if standin.ReadsAsFailure(page) {
