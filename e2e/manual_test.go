@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -95,4 +96,29 @@ func runExamples(t *testing.T, script string) {
 		"GOCACHE="+strings.TrimSpace(string(cache))).env
 	said, err := shell.CombinedOutput()
 	assert.NoError(t, err, "%s", said)
+}
+
+var (
+	pageLink    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	notInAnchor = regexp.MustCompile(`[^a-z0-9_ -]`)
+)
+
+func TestEveryLinkOfTheManualLeadsSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, page := range append(pages, "../README.md", "../CONTRIBUTING.md") {
+		content, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, link := range pageLink.FindAllStringSubmatch(string(content), -1) {
+			path := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if !assert.True(t, disk.Exists(path), "%s has %s", page, link[0]) || link[2] == "" {
+				continue
+			}
+			target, _ := os.ReadFile(path)
+			isIt := func(found []string) bool {
+				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(found[1]), ""), " ", "-") == link[2]
+			}
+			assert.True(t, slices.ContainsFunc(heading.FindAllStringSubmatch(string(target), -1), isIt), "%s has %s", page, link[0])
+		}
+	}
 }

@@ -297,3 +297,30 @@ func TestGoalsTimeoutsAndUndosReplay(t *testing.T) {
 	w.replay("terms", w.runs("WorkflowId IN ('late', 'open')", 2))
 	w.replay("undos", w.having(w.runs("WorkflowId = 's'", 3), "an update", ofType(enums.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED)))
 }
+
+// The scenario has each hook that is an activity of its own: passed, blocking, and still running.
+func TestRunsWithHooksReplay(t *testing.T) {
+	w := newWorld(t, func(r *request) reply { return say("answer %d", r.Step()) })
+	w.write(".claude/commands/fix.md", "Mend $ARGUMENTS.")
+	w.trustHooks(map[string]string{
+		"UserPromptSubmit": `case $(cat) in *secret*) exit 2;; *hang*) echo $$ > "pid$(ls pid* | wc -l)"; sleep 9999;; esac`,
+		"SessionStart":     "echo context",
+		"Stop":             `grep -q '"stop_hook_active":true' || exit 2`,
+		"SubagentStop":     `grep -q '"stop_hook_active":true' || exit 2`,
+	})
+	assert.Equal(t, "answer 1\n", w.prompt("s", "/fix it"))
+	w.untilClosed("s")
+	assert.Equal(t, 1, w.skep("run", "--session", "s", "secret").code)
+	w.untilClosed("s")
+	require.NoError(t, w.client().Compact(w.ctx, "s"))
+	w.untilClosed("s")
+	w.ok("resume", "s")
+	assert.Contains(t, w.ok("log", "s"), "[A hook adds this:]")
+	assert.Equal(t, 3, w.startWith("one\nsecret", "swarm", "--id", "w", "--template", "/fix {{item}}", "--items", "-").wait().code)
+	w.ok("run", "--session", "stopped", "--detach", "hang")
+	w.processIn("pid0")
+	w.ok("stop", "stopped")
+	w.ok("resume", "stopped", "--detach")
+	w.processIn("pid1")
+	w.replay("hooks", w.runs("", 10))
+}
