@@ -264,3 +264,21 @@ func TestAcpxRunsATurn(t *testing.T) {
 	assert.Contains(t, got.stdout, "It is written.")
 	assert.Equal(t, "x", w.read("new"))
 }
+
+func TestACancelAlsoEndsAPromptThatWasWaitingItsTurn(t *testing.T) {
+	w := newWorld(t, byPrompt(map[string][]reply{"go": {sh("echo $$ > pid; sleep 9999")}, "next": {sh("sleep 9999")}}))
+	w.mayCut(1)
+	w.detach()
+	w.processIn("pid")
+	e := w.editor()
+	e.session = "s"
+	e.call("session/load", args{"cwd": w.dir, "mcpServers": []args{}})
+	answer, c := e.say("next"), w.client()
+	w.until("the prompt waits", func() bool {
+		said, _ := c.Conversation(w.ctx, "s", client.Conversation{})
+		return len(said.Unread) == 1
+	})
+	e.send("session/cancel", args{})
+	assert.Equal(t, `{"stopReason":"cancelled"}`, answer())
+	w.untilClosed("s")
+}

@@ -221,3 +221,56 @@ func TestARepositoryRunsNothingUntilAPersonTrustsIt(t *testing.T) {
 	w.ok("untrust")
 	assert.Equal(t, skeptype.Untrusted, parse[skeptype.Trust](t, w.ok("trust", "--json")).Items[0].Status)
 }
+
+func TestNoWordOfAPersonsGetsPastThePromptHook(t *testing.T) {
+	w := newWorld(t, byPrompt(map[string][]reply{"delegate": {use("agent", args{"prompt": "help"})}}))
+	w.writeOwn(".claude/settings.json", hooksFile(map[string]string{
+		"UserPromptSubmit": `case $(cat) in *slowly*) echo $$ > pid; sleep 9999;; *hunter2*) exit 2;; esac`,
+	}))
+	w.prompt("s", "delegate")
+	assert.Contains(t, w.skep("resume", "s.a1", "use hunter2").stderr, "a hook has blocked the prompt")
+	c := w.client()
+	receipt, err := c.Send(w.ctx, client.Prompt{
+		Settings: w.settings(), Session: "s", Text: "see", Files: []skeptype.Attachment{{Name: "a", Content: "hunter2"}},
+	})
+	require.NoError(t, err)
+	turn, err := c.WaitTurn(w.ctx, receipt)
+	require.NoError(t, err)
+	assert.Equal(t, client.Failed, turn.Status)
+	w.untilClosed("s")
+	w.ok("run", "--session", "s", "--detach", "hunter2 slowly")
+	w.processIn("pid")
+	w.ok("stop", "s")
+	w.ok("fork", "s", "--id", "f")
+	w.prompt("f", "again")
+	assert.Contains(t, string(w.lastRequest().Body), "A prompt is left out here")
+	for _, r := range w.model.Requests() {
+		assert.NotContains(t, string(r.Body), "hunter2")
+	}
+}
+
+func TestAStopEndsEveryKindOfHook(t *testing.T) {
+	for _, event := range []string{"PreToolUse", "PostToolUse Agent", "Stop", "SubagentStop", "SessionStart"} {
+		t.Run(event, func(t *testing.T) {
+			w := newWorld(t, byPrompt(map[string][]reply{"go": {use("agent", args{"prompt": "help"})}}))
+			w.writeOwn(".claude/settings.json", hooksFile(map[string]string{event: "echo $$ > pid; sleep 9999"}))
+			if event == "SessionStart" { // The agents of a swarm share that one.
+				w.swarm(2, "--detach").wait()
+			} else {
+				w.detach()
+			}
+			running := w.processIn("pid")
+			w.ok("stop", "s")
+			assert.False(t, running.Alive())
+		})
+	}
+}
+
+func TestASessionStartsOnceEvenIfItsFirstCallFails(t *testing.T) {
+	w := newWorld(t, byPrompt(map[string][]reply{"fail": {fail(401, "bad key")}, "go": nil}))
+	w.trustHooks(map[string]string{"SessionStart": "cat >> inputs"})
+	assert.Equal(t, 1, w.skep("run", "--session", "s", "fail").code)
+	w.ok("resume", "s", "go")
+	require.Len(t, w.hookInputs(), 2)
+	assert.Equal(t, "resume", w.hookInputs()[1].Source)
+}

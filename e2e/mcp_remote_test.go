@@ -95,8 +95,9 @@ func (s *issuer) admit(w http.ResponseWriter, r *http.Request) bool {
 
 func (s *issuer) issue(r *http.Request) (status int, _ args) {
 	proof := sha256.Sum256([]byte(r.FormValue("code_verifier")))
-	isLogin := base64.RawURLEncoding.EncodeToString(proof[:]) == s.challenge && r.FormValue("resource") != ""
-	if r.FormValue("client_id") != "registered" || !isLogin && r.FormValue("refresh_token") != fmt.Sprint("refresh", s.issued) {
+	isLogin := base64.RawURLEncoding.EncodeToString(proof[:]) == s.challenge
+	isOwn := r.FormValue("client_id") == "registered" && r.FormValue("resource") == "http://"+r.Host+"/mcp"
+	if !isOwn || !isLogin && r.FormValue("refresh_token") != fmt.Sprint("refresh", s.issued) {
 		s.access = ""
 		return http.StatusBadRequest, args{"error": "invalid_grant"}
 	}

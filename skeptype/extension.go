@@ -30,6 +30,8 @@ type Trust struct {
 	Cwd string `json:"cwd"`
 	// Items lists the hooks, and then the MCP servers.
 	Items []TrustItem `json:"items"`
+	// Removed names the hooks that were trusted, and have since been deleted or turned off.
+	Removed []string `json:"removed,omitempty"`
 	// Warnings says what cannot be used, trusted or not.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -59,10 +59,7 @@ func (a *agent) work(ctx workflow.Context) error {
 	if a.in.CheckFirst != nil {
 		return a.checkFirst(ctx)
 	}
-	a.Inbox = openingMessages(a.in, a.Head == "" && len(a.Pending) == 0)
-	for i, opening := range a.Inbox {
-		a.Inbox[i].AwaitsHooks = a.hasPromptHooks && opening.Origin == skeptype.OriginPerson
-	}
+	a.Inbox = a.openingMessages(a.Head == "" && len(a.Pending) == 0)
 	a.openTurn(ctx)
 	if a.in.Worktree != nil {
 		a.Pending[len(a.Pending)-1].Note += fmt.Sprintf("[Your working directory is %s, a git worktree of your own. "+
@@ -102,7 +99,7 @@ func (a *agent) checkFirst(ctx workflow.Context) error {
 	a.Turn.Tally.Refused, a.earlierWork = 0, 0
 	a.Pending[len(a.Pending)-1].Note += "[The check has been changed since you answered.]"
 	if a.in.Instruction != (wire.Text{}) {
-		a.Pending = append(a.Pending, fromPerson(a.in.Instruction))
+		a.Pending = append(a.Pending, a.instruction())
 	}
 	return a.runLoop(ctx)
 }
@@ -111,25 +108,32 @@ func fromPerson(text wire.Text) wire.Message {
 	return wire.Message{Role: skeptype.RoleUser, Origin: skeptype.OriginPerson, Text: text}
 }
 
+func (a *agent) instruction() wire.Message {
+	message := fromPerson(a.in.Instruction)
+	message.AwaitsHooks = a.hooks.OnInstructions
+	return message
+}
+
 // needsCheck reports whether there is a schema, a command or a worktree that the agent's answer is held to.
 func (a *agent) needsCheck(ctx workflow.Context) bool {
 	return a.in.Schema != "" || a.in.Verify != "" || a.in.Worktree != nil && checkEveryWorktree.applies(ctx)
 }
 
 // openingMessages is what a run tells the model first. first is set if the conversation is still empty.
-func openingMessages(in wire.AgentInput, first bool) []wire.Message {
+func (a *agent) openingMessages(first bool) []wire.Message {
+	in := a.in
 	instructed := in.Instruction != wire.Text{}
 	task := fromPerson(in.Prompt)
-	task.Skill = in.Skill
+	task.Skill, task.AwaitsHooks = in.Skill, a.hooks.OnTask
 	switch {
 	case first && instructed:
-		return []wire.Message{task, fromPerson(in.Instruction)}
+		return []wire.Message{task, a.instruction()}
 	case first:
 		return []wire.Message{task}
 	case instructed && in.FollowUp:
-		return []wire.Message{fromPerson(in.Instruction)}
+		return []wire.Message{a.instruction()}
 	case instructed:
-		instruction := fromPerson(in.Instruction)
+		instruction := a.instruction()
 		instruction.Note = "[" + resumePrompt + "]"
 		return []wire.Message{instruction}
 	case in.FollowUp:

@@ -26,8 +26,7 @@ type conversation struct {
 	// hasCheck reports whether each answer must pass the CheckAnswer activity.
 	hasCheck func(workflow.Context) bool
 
-	// hasPromptHooks says that an agent's prompts must pass hooks. A prompt to a session says so itself.
-	hasPromptHooks bool
+	hooks wire.AgentHooks
 
 	diffstat     string
 	earlierWork  time.Duration // spent on an answer that this turn only checks again
@@ -205,7 +204,7 @@ func (c *conversation) begin(ctx workflow.Context, carried *wire.Checkpoint) err
 	}
 	// Only a Terminate leaves a turn open, calls unanswered or messages unread. They stay in the
 	// conversation, and wake nobody.
-	c.Checkpoint, c.hasPromptHooks = begun.Checkpoint, begun.HasPromptHooks
+	c.Checkpoint, c.hooks = begun.Checkpoint, begun.Hooks
 	c.Turn = nil
 	for _, open := range begun.Unanswered {
 		c.addResult(open, conclude(ctx, c.request(open)))

@@ -35,10 +35,12 @@ func awaitsHooks(message wire.Message) bool { return message.AwaitsHooks }
 
 // screenPrompts runs the hooks of each new prompt. It fails if they have dropped all that the turn was to answer.
 func (c *conversation) screenPrompts(ctx workflow.Context) error {
-	refusal, isFirst := "", c.Mode == ""
+	refusal := ""
 	for i := slices.IndexFunc(c.Pending, awaitsHooks); i >= 0; i = slices.IndexFunc(c.Pending, awaitsHooks) {
 		prompt := c.Pending[i]
-		submitted, err := c.runHooks(ctx, wire.HookRequest{Event: wire.UserPromptSubmit, Text: prompt.Text, Message: prompt.ID})
+		submitted, err := c.runHooks(ctx, wire.HookRequest{
+			Event: wire.UserPromptSubmit, Text: prompt.Text, Files: prompt.Files, Message: prompt.ID,
+		})
 		if err != nil {
 			return err
 		}
@@ -47,14 +49,14 @@ func (c *conversation) screenPrompts(ctx workflow.Context) error {
 			c.Turn.Prompts = slices.DeleteFunc(c.Turn.Prompts, func(id skeptype.MessageID) bool { return id == prompt.ID })
 			continue
 		}
-		started, err := c.runStartHooks(ctx, prompt, isFirst)
+		started, err := c.runStartHooks(ctx, prompt)
 		if err != nil {
 			return err
 		}
 		if prompt.ID != "" && !prompt.Quiet {
 			c.takeTerms(prompt)
 		}
-		prompt.AwaitsHooks, prompt.Quiet, isFirst = false, false, false
+		prompt.AwaitsHooks, prompt.Quiet = false, false
 		c.Pending = slices.Concat(c.Pending[:i], []wire.Message{prompt}, forModel(started), forModel(submitted), c.Pending[i+1:])
 	}
 	isIdle := c.Turn.Tally.Usage == wire.Usage{} && len(c.Turn.Prompts) == 0
@@ -64,9 +66,11 @@ func (c *conversation) screenPrompts(ctx workflow.Context) error {
 	return nil
 }
 
-func (c *conversation) runStartHooks(ctx workflow.Context, prompt wire.Message, isFirst bool) (wire.HookResult, error) {
+func (c *conversation) runStartHooks(ctx workflow.Context, prompt wire.Message) (wire.HookResult, error) {
+	hasPassed := func(other wire.Message) bool { return other.Origin == skeptype.OriginPerson && !other.AwaitsHooks }
+	isEmpty := c.Head == "" || c.Epoch > 0 && c.Mode == "" // An undo may have taken all of it back.
 	switch {
-	case isFirst:
+	case isEmpty && !slices.ContainsFunc(c.Pending, hasPassed) && (c.agentType == skeptype.TypeLead || c.hooks.OnTask):
 		return c.runHooks(ctx, wire.HookRequest{Event: wire.SessionStart, Source: wire.FromStartup})
 	case prompt.IsResume:
 		return c.runHooks(ctx, wire.HookRequest{Event: wire.SessionStart, Source: wire.FromResume})

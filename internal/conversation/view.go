@@ -175,6 +175,8 @@ func (b *viewBuilder) noteSkill(c Conversation, skill wire.Skill, index int) (st
 	return loaded, err
 }
 
+const unscreened = "[A prompt is left out here, since it was stopped before its hooks had passed it. Say so.]"
+
 func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 	next := place{node: node.hash}
 	add := func(exchange model.Exchange) (kept bool) {
@@ -187,6 +189,9 @@ func (b *viewBuilder) addNode(c Conversation, node hashedNode) error {
 		return kept
 	}
 	for _, said := range node.Messages {
+		if said.AwaitsHooks { // A fork or a redo has stored it, and its hooks can no longer run.
+			said = wire.Message{Role: said.Role, Origin: skeptype.OriginSkep, Text: wire.InlineText(unscreened)}
+		}
 		message, err := c.expandForModel(said)
 		if err != nil {
 			return err

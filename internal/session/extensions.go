@@ -3,6 +3,7 @@ package session
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/extension/hook"
@@ -22,15 +23,16 @@ import (
 // Places is where the session's extensions are found. They come from its own directory even for an agent in a worktree,
 // which has neither the ignored files nor the person's changes.
 func (s Scope) Places() source.Places {
-	return source.Places{Home: s.Home, Dir: s.Session.Dir, User: s.Caller.Env.Get("HOME")}
+	// Nobody has asked for a file that a repository points to, so yolo does not lift what is hidden.
+	s.Dir, s.Policy.Mode = s.Session.Dir, skeptype.ModeAuto
+	guard := sync.OnceValue(s.Guard)
+	return source.Places{
+		Home: s.Home, Dir: s.Dir, User: s.Caller.Env.Get("HOME"), IsDenied: func(path string) bool { return !guard().MayShow(path) },
+	}
 }
 
 // Instructions reads those of the person and the project.
-func (s Scope) Instructions() instructions.Instructions {
-	// Nobody has asked for a file that a repository imports, so yolo does not lift what is hidden.
-	s.Dir, s.Policy.Mode = s.Session.Dir, skeptype.ModeAuto
-	return instructions.Load(s.Places(), s.Guard().MayShow)
-}
+func (s Scope) Instructions() instructions.Instructions { return instructions.Load(s.Places()) }
 
 // SaveSkill stores a skill that is being used, so that it outlasts its file. A zero Use gives a zero Skill.
 func (s Scope) SaveSkill(use skill.Use) (wire.Skill, error) {
@@ -125,7 +127,7 @@ func (s Scope) RunnableWarnings() []string {
 		_, findings = mcphub.LoadProject(places)
 	}
 	_, ofServers := s.MCPServers()
-	return append(places.Warnings(append(findings, ofServers...)), trust.Warnings(places, items)...)
+	return slices.Concat(places.Warnings(append(findings, ofServers...)), trust.Warnings(places, items), trust.RemovalWarnings(places))
 }
 
 // SetUpWarnings says all that a person's set-up asks for and does not get.

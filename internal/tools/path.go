@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/permission"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 	"github.com/skep/skep/internal/workspace/snapshot"
@@ -116,7 +117,16 @@ func (in *Invocation) conclude(ctx context.Context, isStopped func() bool) (Resu
 		}
 	}
 	if err == nil && in.hooked.Launched && !isStopped() {
-		return in.runHooksAfter(ctx, call, result)
+		// No cancellation reaches a conclusion, so it has to look out for a stop.
+		unstopped, stop := context.WithCancel(ctx)
+		defer stop()
+		go func() {
+			_ = proc.Poll(unstopped, func() (bool, error) { return isStopped(), nil })
+			stop()
+		}()
+		if after, err := in.runHooksAfter(unstopped, call, result); err == nil || !isStopped() {
+			return after, err
+		}
 	}
 	return result, cmp.Or(in.stopHooks(ctx), err)
 }

@@ -68,8 +68,7 @@ type RunStart struct {
 type ResumePoint struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
 	Unanswered []CallInfo `json:"open,omitempty"` // the calls that a Terminate cut off
-	// HasPromptHooks says that an agent's prompts must pass hooks.
-	HasPromptHooks bool `json:"prompt_hooks,omitempty"`
+	Hooks      AgentHooks `json:"hooks,omitzero"`
 }
 
 // ModelRequest asks for a conversation's next reply.

@@ -34,6 +34,7 @@ type HookRequest struct {
 	Head Hash   `json:"head,omitempty"`
 	// Text is the prompt, or the answer.
 	Text    Text               `json:"text,omitzero"`
+	Files   []Attachment       `json:"files,omitempty"`
 	Message skeptype.MessageID `json:"message,omitempty"` // of a prompt to a session
 	Source  StartSource        `json:"source,omitempty"`
 	// Blocked counts the answers in a row that hooks have sent back.
@@ -46,4 +47,12 @@ type HookResult struct {
 	Refusal string `json:"refusal,omitempty"`
 	// ForModel is context, or why the model may not stop yet.
 	ForModel Text `json:"for_model,omitzero"`
+}
+
+// AgentHooks says which of an agent's prompts must pass hooks. A prompt to a session says so itself.
+type AgentHooks struct {
+	// OnTask is for an agent with no lead, whose task is a person's own prompt and the start of a session.
+	OnTask bool `json:"task,omitempty"`
+	// OnInstructions is for those of a resume, which a person may give to any agent.
+	OnInstructions bool `json:"instructions,omitempty"`
 }

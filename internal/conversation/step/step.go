@@ -16,6 +16,7 @@ import (
 	"github.com/skep/skep/internal/conversation/compact"
 	"github.com/skep/skep/internal/engine/metrics"
 	"github.com/skep/skep/internal/extension/prompt"
+	"github.com/skep/skep/internal/extension/trust"
 	"github.com/skep/skep/internal/model"
 	"github.com/skep/skep/internal/model/limiter"
 	"github.com/skep/skep/internal/model/retry"
@@ -159,6 +160,7 @@ func (a *attempt) prepare(ctx context.Context) (view conversation.View, err erro
 	if err != nil {
 		return view, runs.Fault(wire.FaultEndpoint, err.Error())
 	}
+	a.scope.WarnOnce(trust.RemovalWarnings(a.scope.Places())...) // No event would notice a hook that is gone.
 	a.applyCut()
 	a.noteChangeOfMode()
 	if at := &a.request.Checkpoint; a.failures.WasEmpty && len(at.Pending) > 0 {

@@ -39,6 +39,18 @@ func (h Hook) Title() string {
 	return fmt.Sprintf("%s hook for %s", h.Event, text.OneLine(h.Matcher, 200))
 }
 
+// Definition is the command, and all else that decides what comes of it.
+func (h Hook) Definition() string {
+	definition := h.Command
+	if h.Timeout != defaultTimeout {
+		definition += fmt.Sprintf("\n# with a timeout of %v", h.Timeout)
+	}
+	if h.IsAsync {
+		definition += "\n# async, so its answer is not used"
+	}
+	return definition
+}
+
 // Name is enough for a person to know the hook by.
 func (h Hook) Name() string {
 	return fmt.Sprintf("the %s hook `%s`", h.Event, text.OneLine(h.Command, 100))

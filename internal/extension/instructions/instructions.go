@@ -25,6 +25,7 @@ const (
 	maxTotalChars = 200_000
 	maxFiles      = 200
 	maxHops       = 4
+	maxMentions   = 1000
 )
 
 var projectNames = []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
@@ -37,10 +38,10 @@ type Instructions struct {
 
 type loader struct {
 	Instructions
-	places  source.Places
-	mayRead func(path string) bool
-	seen    map[wire.Hash]string // the first file with each content
-	chars   int
+	places source.Places
+	met    map[string]string    // the first path to each real one that has been read, or tried
+	seen   map[wire.Hash]string // the first file with each content
+	chars  int
 }
 
 // owner is whose files are being read.
@@ -50,9 +51,8 @@ type owner struct {
 }
 
 // Load reads the person's files, and then the project's from its root down, so that the nearest has the last word.
-// mayRead says whether the agents' own rules would let them see a file.
-func Load(places source.Places, mayRead func(path string) bool) Instructions {
-	l := loader{places: places, mayRead: mayRead, seen: map[wire.Hash]string{}}
+func Load(places source.Places) Instructions {
+	l := loader{places: places, met: map[string]string{}, seen: map[wire.Hash]string{}}
 	for _, path := range places.Home.Instructions() {
 		l.addIfThere(owner{"The person's own instructions", source.Anywhere}, path)
 	}
@@ -80,21 +80,46 @@ func (l *loader) addIfThere(by owner, path string) {
 
 // add loads a file that is so many imports away from one that was looked for, and then its own imports.
 func (l *loader) add(by owner, path string, hops int) {
-	content, err := l.read(by, path, hops)
-	kept := text.Head(content, maxFileChars)
+	real := sandbox.Resolve(path)
+	switch first := l.met[real]; {
+	case first != "" && first != path && hops == 0:
+		l.Findings.Addf(source.Unused, path, "it is the same file as %s", l.places.Show(first))
+		return
+	case first != "" || len(l.met) > maxMentions:
+		return
+	case len(l.met) == maxMentions:
+		l.Findings.Addf(source.Skipped, path, "not loaded, nor any after it, since %d files have been named", maxMentions)
+		l.met[real] = path
+		return
+	case hops > maxHops && source.IsThere(path):
+		l.Findings.Addf(source.Skipped, path, "not loaded, since it is over %d imports deep: import it higher up", maxHops)
+		return
+	}
+	l.met[real] = path
+	for _, imported := range importsOf(l.load(by, path, hops > 0)) {
+		l.add(by, l.locate(path, imported), hops+1)
+	}
+}
+
+// load returns as much of the file as the model is sent, even where an equal file has sent that: the same imports mean
+// other files in another folder.
+func (l *loader) load(by owner, path string, isImport bool) (kept string) {
+	content, err := l.places.ReadForModel(by.bound, path, isImport)
+	content = strings.TrimSpace(content)
+	kept = text.Head(content, maxFileChars)
 	chars := utf8.RuneCountInString(kept)
 	switch first := l.seen[wire.HashOf(content)]; {
-	case hops > 0 && errors.Is(err, fs.ErrNotExist):
+	case isImport && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrNotPlain)): // It may be only a mention.
 		l.Findings.Addf(source.Unused, path, "not imported, since there is no such file")
-	case err != nil:
+	case err != nil && !errors.Is(err, source.ErrTooLarge):
 		l.Findings.Addf(source.Skipped, path, "not loaded, since %v", err)
+	case strings.ContainsRune(content, 0):
+		l.Findings.Addf(source.Skipped, path, "not loaded, since it is not text")
 	case content == "":
 		l.Findings.Addf(source.Unused, path, "it is empty")
-	case first == path:
 	case first != "":
 		l.Findings.Addf(source.Unused, path, "it is the same as %s, which is loaded", l.places.Show(first))
-	case hops > maxHops:
-		l.Findings.Addf(source.Skipped, path, "not loaded, since it is over %d imports deep: import it higher up", maxHops)
+		return kept
 	case l.chars+chars > maxTotalChars || len(l.Sections) == maxFiles:
 		l.Findings.Addf(source.Skipped, path, "not loaded, since instructions may have %d files and %d characters in all",
 			maxFiles, maxTotalChars)
@@ -102,27 +127,9 @@ func (l *loader) add(by owner, path string, hops int) {
 		l.seen[wire.HashOf(content)] = path
 		l.chars += chars
 		l.keep(by, path, kept, kept != content)
-		for _, imported := range importsOf(kept) {
-			l.add(by, l.locate(path, imported), hops+1)
-		}
+		return kept
 	}
-}
-
-func (l *loader) read(by owner, path string, hops int) (string, error) {
-	content, err := source.Read(by.bound, path)
-	if err != nil && !errors.Is(err, source.ErrTooLarge) {
-		return "", err
-	}
-	// A file under its own well-known name is meant for agents. What a repository points to may not be.
-	real := sandbox.Resolve(path)
-	isPointedTo := hops > 0 || real != filepath.Join(sandbox.Resolve(filepath.Dir(path)), filepath.Base(path))
-	if by.bound != source.Anywhere && isPointedTo && (!l.mayRead(path) || strings.Contains(real, "/.git/")) {
-		return "", errors.New("agents may not read it")
-	}
-	if strings.ContainsRune(content, 0) {
-		return "", errors.New("it is not text")
-	}
-	return strings.TrimSpace(content), nil
+	return ""
 }
 
 func (l *loader) keep(by owner, path, content string, isCut bool) {

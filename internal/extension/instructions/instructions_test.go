@@ -3,7 +3,6 @@ package instructions
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,7 +14,7 @@ import (
 )
 
 func load(places source.Places) (prompt string, findings []string) {
-	loaded := Load(places, func(path string) bool { return filepath.Base(path) != ".env" })
+	loaded := Load(places)
 	return strings.Join(loaded.Sections, "\n"), sourcetest.Lines(places, loaded.Findings)
 }
 
@@ -35,15 +34,17 @@ func TestEachFileIsLoadedOnceWithTheNearestLast(t *testing.T) {
 	}
 	assert.NotContains(t, prompt, "for Claude")
 	assert.Contains(t, findings, "unused ../CLAUDE.local.md: it is the same as ../AGENTS.md, which is loaded")
+	assert.Contains(t, findings, "unused CLAUDE.md: it is the same file as AGENTS.md")
 	assert.Contains(t, findings[len(findings)-1], "unused ~/.claude/CLAUDE.md: it is another agent's")
 }
 
 func TestAnImportNeverLeavesTheRepository(t *testing.T) {
 	places := sourcetest.Make(t, map[string]string{
-		"user/key": "SECRET", "repo/link.md": "->../user/key", "repo/folder": "->../user", "repo/.env": "SECRET",
-		"repo/.git/config": "SECRET", "repo/AGENTS.md": "->../user/key", "repo/logo.png": "\x00SECRET",
+		"user/1": "SECRET", "user/2": "SECRET", "user/3": "SECRET", "user/4": "SECRET", "user/5": "SECRET", "user/6": "SECRET",
+		"repo/link.md": "->../user/3", "repo/folder": "->../user", "repo/AGENTS.md": "->../user/6",
+		"repo/.env": "SECRET", "repo/.git/config": "SECRET", "repo/logo.png": "\x00SECRET",
 	})
-	imports := "@~/key @../user/key @link.md @folder/key @" + places.User + "/key @.env @.git/config @logo.png"
+	imports := "@~/1 @../user/2 @link.md @folder/4 @" + places.User + "/5 @.env @.git/config @logo.png"
 	require.NoError(t, os.WriteFile(places.Dir+"/CLAUDE.md", []byte(imports), 0o600))
 	prompt, findings := load(places)
 	assert.NotContains(t, prompt, "SECRET")
@@ -74,4 +75,20 @@ func TestASubfoldersFileIsPointedTo(t *testing.T) {
 	assert.Equal(t, []string{dir + "/a/CLAUDE.md"}, Nearer(dir, dir+"/a/b/x.go"))
 	assert.Empty(t, Nearer(dir, dir+"/a/CLAUDE.md"))
 	assert.Empty(t, Nearer(dir, dir+"/x.go"))
+}
+
+func TestALinkedFolderIsHeldToTheRules(t *testing.T) {
+	prompt, findings := load(sourcetest.Make(t, map[string]string{"repo/private/n.md": "SECRET", "repo/.claude/rules": "->../private"}))
+	assert.Empty(t, prompt)
+	assert.Equal(t, []string{"skipped .claude/rules/n.md: not loaded, since agents may not read it"}, findings)
+}
+
+func TestEqualFilesEachHaveTheirOwnImports(t *testing.T) {
+	places := sourcetest.Make(t, map[string]string{
+		"repo/CLAUDE.md": "@README.md @pkg", "repo/README.md": "top", "repo/pkg/CLAUDE.md": "@README.md @pkg", "repo/pkg/README.md": "inner",
+	})
+	places.Dir += "/pkg"
+	prompt, findings := load(places)
+	assert.Regexp(t, `(?s)top.*inner`, prompt)
+	assert.NotContains(t, strings.Join(findings, "\n"), "skipped", "a folder is only mentioned")
 }

@@ -80,14 +80,20 @@ func (s Server) knock(ctx context.Context) (*http.Request, *http.Response, error
 
 func (s Server) loginConfig(listener net.Listener, options Options) *auth.AuthorizationCodeHandlerConfig {
 	redirect := "http://" + listener.Addr().String() + callbackPath
+	resource := s.URL
 	settings := &auth.AuthorizationCodeHandlerConfig{
 		RedirectURL: redirect, RequestRefreshToken: true, AcceptUnadvertisedIss: true, Client: s.client(),
 		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
-			return awaitBrowser(ctx, listener, args.URL, options.Show)
+			page, err := url.Parse(args.URL)
+			if err != nil || page.Scheme != "https" && page.Scheme != "http" {
+				return nil, fmt.Errorf("the server's login page, %q, is no web address", text.OneLine(args.URL, 200))
+			}
+			resource = cmp.Or(page.Query().Get("resource"), resource)
+			return awaitBrowser(ctx, listener, page, options.Show)
 		},
 		NewTokenSource: func(ctx context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
 			saved := login{
-				ID: rand.Text(), ClientID: client.ClientID, ClientSecret: client.ClientSecret,
+				ID: rand.Text(), ClientID: client.ClientID, ClientSecret: client.ClientSecret, Resource: resource,
 				TokenURL: client.Endpoint.TokenURL, AuthStyle: client.Endpoint.AuthStyle, Token: token,
 			}
 			return oauth2.StaticTokenSource(token), s.change(ctx, func(path string) error { return disk.WriteJSON(path, saved) })
@@ -110,11 +116,7 @@ func (s Server) loginConfig(listener net.Listener, options Options) *auth.Author
 }
 
 // awaitBrowser waits for the redirect that has this login's state. Any other request is turned away.
-func awaitBrowser(ctx context.Context, listener net.Listener, address string, show func(string)) (*auth.AuthorizationResult, error) {
-	page, err := url.Parse(address)
-	if err != nil || page.Scheme != "https" && page.Scheme != "http" {
-		return nil, fmt.Errorf("the server's login page, %q, is no web address", text.OneLine(address, 200))
-	}
+func awaitBrowser(ctx context.Context, listener net.Listener, page *url.URL, show func(string)) (*auth.AuthorizationResult, error) {
 	answers := make(chan url.Values, 1)
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != callbackPath || r.URL.Query().Get("state") != page.Query().Get("state") {
@@ -133,7 +135,7 @@ func awaitBrowser(ctx context.Context, listener net.Listener, address string, sh
 		defer cancel()
 		_ = server.Shutdown(closing)
 	}()
-	show(address)
+	show(page.String())
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/wire"
@@ -29,6 +31,7 @@ type login struct {
 	ID           string           `json:"id"`
 	ClientID     string           `json:"client_id"`
 	ClientSecret string           `json:"client_secret,omitempty"`
+	Resource     string           `json:"resource"` // as the server names itself
 	TokenURL     string           `json:"token_url"`
 	AuthStyle    oauth2.AuthStyle `json:"auth_style"`
 	Token        *oauth2.Token    `json:"token"`
@@ -42,6 +45,9 @@ func (s Server) LoginID() string {
 	saved, _, _ := disk.ReadJSON[login](s.file())
 	return saved.ID
 }
+
+// ErrNoToken matches the error of a request that was not sent, since its token could not be had.
+var ErrNoToken = errors.New("there is no token")
 
 // ErrLogin matches the error of a request that needs a person to log in.
 var ErrLogin = errors.New("it needs a login")
@@ -57,7 +63,7 @@ func (s Server) RoundTrip(request *http.Request) (*http.Response, error) {
 	for range 2 {
 		token, err := s.token(request.Context(), refused)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", ErrNoToken, err)
 		}
 		attempt := request.Clone(request.Context())
 		if token != "" {
@@ -113,11 +119,14 @@ func (s Server) token(ctx context.Context, refused string) (string, error) {
 func (s Server) refresh(ctx context.Context, saved login) (string, error) {
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, s.client()), refreshTimeout)
 	defer cancel()
-	client := oauth2.Config{
-		ClientID: saved.ClientID, ClientSecret: saved.ClientSecret,
-		Endpoint: oauth2.Endpoint{TokenURL: saved.TokenURL, AuthStyle: saved.AuthStyle},
+	// Of the library's ways to ask for a token, only this one can name the resource, as MCP demands.
+	client := clientcredentials.Config{
+		ClientID: saved.ClientID, ClientSecret: saved.ClientSecret, TokenURL: saved.TokenURL, AuthStyle: saved.AuthStyle,
+		EndpointParams: url.Values{
+			"grant_type": {"refresh_token"}, "refresh_token": {saved.Token.RefreshToken}, "resource": {saved.Resource},
+		},
 	}
-	fresh, err := client.TokenSource(ctx, &oauth2.Token{RefreshToken: saved.Token.RefreshToken}).Token()
+	fresh, err := client.Token(ctx)
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok &&
 		(refusal.ErrorCode == "invalid_grant" || refusal.ErrorCode == "invalid_client") {
 		saved.Token = nil // No other agent need try it.

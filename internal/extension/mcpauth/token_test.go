@@ -82,7 +82,7 @@ func TestAnOutageKeepsTheLoginAndARefusalNamesTheCommand(t *testing.T) {
 	server, remote := loggedIn(t, "r0")
 	remote.failure = http.StatusBadGateway
 	_, err := post(server)
-	require.ErrorContains(t, err, "renewing its login")
+	require.ErrorIs(t, err, ErrNoToken, "the call is then known not to have been made")
 	remote.failure = 0
 	_, err = post(server)
 	require.NoError(t, err)

@@ -3,6 +3,7 @@ package mcphub
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"sync/atomic"
 
@@ -50,11 +51,20 @@ func (r remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	noted.taken.Add(1)
 	response, err := next.RoundTrip(request)
-	// Servers answer an expired session with 404, as they should, or with 400.
-	if errors.Is(err, mcpauth.ErrLogin) || err == nil && response.StatusCode/100 == 4 && response.StatusCode != http.StatusRequestTimeout {
+	if isUntaken(response, err) {
 		noted.taken.Add(-1)
 	}
 	return response, err
+}
+
+// isUntaken reports whether a request was never sent, or was refused. A server that has forgotten a session answers
+// with 404, as it should, or with 400.
+func isUntaken(response *http.Response, err error) bool {
+	if err == nil {
+		return response.StatusCode/100 == 4 && response.StatusCode != http.StatusRequestTimeout
+	}
+	network, _ := errors.AsType[*net.OpError](err)
+	return errors.Is(err, mcpauth.ErrLogin) || errors.Is(err, mcpauth.ErrNoToken) || network != nil && network.Op == "dial"
 }
 
 // delivery counts the requests of one call that a remote server may have acted on. The SDK's error cannot tell, since

@@ -89,7 +89,7 @@ func (c *Catalog) add(places source.Places, bound string, found Skill) {
 		return
 	}
 	found.project = places.Root()
-	unusedKeys, err := found.read(bound)
+	unusedKeys, err := found.read(places, bound)
 	first, isTaken := c.Find(found.Name)
 	switch {
 	case err != nil:
@@ -122,8 +122,8 @@ var keysWithNoEffect = []string{"allowed-tools", "disallowed-tools", "model", "e
 var notInAName = regexp.MustCompile(`[^\pL\pN_:.-]+`)
 
 // read fills a skill in from its file, and lists the keys there that have no effect.
-func (s *Skill) read(bound string) (unusedKeys []string, _ error) {
-	content, err := source.Read(bound, s.Path)
+func (s *Skill) read(places source.Places, bound string) (unusedKeys []string, _ error) {
+	content, err := places.ReadForModel(bound, s.Path, false)
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ func TestSkillsAndCommandsAsPeopleHaveThem(t *testing.T) {
 		"repo/.claude/commands/git/fix.md":    "---\nargument-hint: [issue] [priority]\n---\n# Fix an issue\nNow.",
 		"repo/.claude/commands/bad.md":        "---\ndescription: x\n  y\nname: [\n---\nx",
 		"repo/.claude/commands/key.md":        "->../../../user/key", "user/key": "SECRET",
-		"user/.claude/commands/own.md": "->../../key",
+		"user/.claude/commands/own.md": "->../../key", "repo/.claude/commands/x.md": "->../../.env", "repo/.env": "KEY=1",
 	})
 	catalog := Load(places)
 	assert.Equal(t, "- git:fix: Fix an issue\n- own: SECRET\n- pdf-tools: Use when: a PDF #1 is named.", List(catalog.ForModel()))
@@ -30,7 +30,7 @@ func TestSkillsAndCommandsAsPeopleHaveThem(t *testing.T) {
 	_, byFolder := catalog.Find("pdf")
 	assert.True(t, byFolder)
 	assert.Regexp(t, `(?s)unused .*no effect: allowed-tools\n.*skipped .claude/commands/bad.md: not loaded: line 4.*`+
-		`unused .claude/commands/deploy.md: .*has the name /deploy first.*skipped .claude/commands/key.md: .*outside the repository`,
+		`unused .claude/commands/deploy.md: .*has the name /deploy first.*skipped .claude/commands/key.md: .*outside the repository.*x.md: .*may not read`,
 		strings.Join(sourcetest.Lines(places, catalog.Findings), "\n"))
 }
 

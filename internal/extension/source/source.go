@@ -24,6 +24,8 @@ type Places struct {
 	Dir string
 	// User is the person's home folder. It is empty if that is not known.
 	User string
+	// IsDenied reports whether the rules keep a file from agents. It may be nil.
+	IsDenied func(path string) bool
 }
 
 // Root is that of the repository, or outside one the directory itself.
@@ -98,8 +100,10 @@ const MaxBytes = 1 << 20
 const Anywhere = "/"
 
 var (
-	errOutside  = errors.New("it is outside the repository")
-	errNotPlain = errors.New("it is not a plain file")
+	errOutside = errors.New("it is outside the repository")
+	errDenied  = errors.New("agents may not read it")
+	// ErrNotPlain is the error for a folder, a device and the like.
+	ErrNotPlain = errors.New("it is not a plain file")
 	// ErrTooLarge comes with as much of a file as may be read.
 	ErrTooLarge = fmt.Errorf("it is over %d MB", MaxBytes>>20)
 )
@@ -114,7 +118,7 @@ func Read(bound, path string) (string, error) {
 	case !sandbox.Within(path, bound):
 		return "", errOutside
 	case !info.Mode().IsRegular():
-		return "", errNotPlain
+		return "", ErrNotPlain
 	}
 	relative, _ := filepath.Rel(bound, path)
 	file, err := os.OpenInRoot(bound, relative)
@@ -127,6 +131,23 @@ func Read(bound, path string) (string, error) {
 		err = ErrTooLarge
 	}
 	return strings.ReplaceAll(string(content), "\r\n", "\n"), err
+}
+
+// ReadForModel is Read for a text that a model will be sent. A repository's file under its own well-known name is meant
+// for that. One that it only points to, by an import or through any link, is held to the agents' own rules.
+func (p Places) ReadForModel(bound, path string, isImport bool) (string, error) {
+	content, err := Read(bound, path)
+	if bound == Anywhere || err != nil && !errors.Is(err, ErrTooLarge) {
+		return content, err
+	}
+	real := sandbox.Resolve(path)
+	relative, _ := filepath.Rel(bound, path)
+	isPointedTo := isImport || real != filepath.Join(sandbox.Resolve(bound), relative)
+	within, _ := filepath.Rel(sandbox.Resolve(bound), real)
+	if isPointedTo && (strings.Contains("/"+strings.ToLower(within), "/.git/") || p.IsDenied != nil && p.IsDenied(path)) {
+		return "", errDenied
+	}
+	return content, err
 }
 
 // withoutPath leaves the cause alone, since a finding names its file.

@@ -1,13 +1,17 @@
 package trust
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/skep/skep/internal/permission/sandbox"
@@ -30,7 +34,7 @@ func (i Item) namedFiles(root string) fileHashes {
 	for _, name := range namesIn(i.script) {
 		// A variable before a path most likely holds one of these two folders.
 		paths := []string{filepath.Join(i.Folder, name.path), filepath.Join(root, name.path)}
-		if filepath.IsAbs(name.path) && !name.followsVariable {
+		if filepath.IsAbs(name.path) && name.after == "" {
 			paths = []string{filepath.Clean(name.path)}
 		}
 		for _, path := range paths {
@@ -46,15 +50,21 @@ func (i Item) namedFiles(root string) fileHashes {
 	return files
 }
 
-// differencesIn lists the files that a relative path would find in a worktree, and that are not as they were trusted.
-func (i Item) differencesIn(cwd string, trusted fileHashes) (changed []string) {
+// differencesIn lists the files that the item may find in a worktree, and that are not as they were trusted. Any
+// variable but the project's may hold a folder of the worktree, as $PWD does.
+func (i Item) differencesIn(cwd, root string, trusted fileHashes) (changed []string) {
+	up, _ := filepath.Rel(i.Folder, root)
 	for _, name := range namesIn(i.script) {
-		if name.followsVariable || filepath.IsAbs(name.path) {
+		paths := []string{filepath.Join(".", name.path)}
+		if name.after == projectVariable || name.after == "" && filepath.IsAbs(name.path) {
 			continue
+		} else if name.after != "" {
+			paths = append(paths, filepath.Join(up, name.path))
 		}
-		relative := filepath.Clean(name.path)
-		if hash := hashOfCode(filepath.Join(cwd, relative)); hash != "" && hash != trusted[relative] {
-			changed = append(changed, "a worktree's "+relative)
+		for _, relative := range paths {
+			if hash := hashOfCode(filepath.Join(cwd, relative)); hash != "" && hash != trusted[relative] {
+				changed = append(changed, "a worktree's "+relative)
+			}
 		}
 	}
 	slices.Sort(changed)
@@ -75,20 +85,58 @@ func hashOfCode(path string) wire.Hash {
 		return "unreadable"
 	}
 	defer file.Close()
-	return wire.HashOfStream(file, info.Size())
+	// No program can set the time of a file's last change. A recent one may not have been its last in that tick.
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) != nil || time.Since(time.Unix(stat.Ctim.Unix())) < 2*time.Second {
+		return wire.HashOfStream(file, info.Size())
+	}
+	version := fileVersion{path, stat.Ino, stat.Size, stat.Ctim.Nano()}
+	hash, isKnown := knownHashes.Get(version)
+	if !isKnown {
+		hash = wire.HashOfStream(file, info.Size())
+		knownHashes.Add(version, hash)
+	}
+	return hash
 }
+
+type fileVersion struct {
+	path          string
+	inode         uint64
+	size, changed int64
+}
+
+// knownHashes spares every step the reading of a server's whole binary.
+var knownHashes, _ = lru.New[fileVersion, wire.Hash](1000)
 
 // name is a word of a script that may be a path.
 type name struct {
-	path            string
-	followsVariable bool
+	path string
+	// after is the mark of the variable that comes before it, if one does.
+	after string
 }
 
-const variable = "\x00"
+// These marks stand in a word for what is known only as it runs.
+const (
+	projectVariable = "\x01"
+	otherVariable   = "\x00"
+)
+
+func markOf(variable string) string {
+	if variable == "CLAUDE_PROJECT_DIR" {
+		return projectVariable
+	}
+	return otherVariable
+}
+
+func nameOf(word string) name {
+	end := strings.LastIndexAny(word, projectVariable+otherVariable)
+	return name{path: word[end+1:], after: word[max(end, 0) : end+1]}
+}
 
 var (
-	bracedVariable = regexp.MustCompile(`\$\{[^}]*\}|\$\w+`)
-	separators     = regexp.MustCompile(`[\s=;&|()<>'",]+`)
+	// A script within quotes, and a server's arguments, still have their variables as they were written.
+	writtenVariable = regexp.MustCompile(`\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)`)
+	separators      = regexp.MustCompile(`[\s=;&|()<>'",]+`)
 )
 
 // namesIn lists the words of a script that may be paths, and the parts of each, since a word may be a script too.
@@ -96,14 +144,18 @@ var (
 func namesIn(script string) (names []name) {
 	words, folders := wordsOf(script)
 	for _, word := range words {
-		word = bracedVariable.ReplaceAllString(word, variable)
-		for _, part := range append(separators.Split(word, -1), word) {
-			end := strings.LastIndex(part, variable)
-			found := name{path: part[end+1:], followsVariable: end >= 0}
-			names = append(names, found)
+		marked := writtenVariable.ReplaceAllStringFunc(word, func(written string) string {
+			parts := writtenVariable.FindStringSubmatch(written)
+			return markOf(parts[1] + parts[3])
+		})
+		parts := append(separators.Split(marked, -1), marked)
+		if strings.Contains(word, ":-") {
+			parts = append(parts, writtenVariable.ReplaceAllString(word, "$2"))
+		}
+		for _, part := range parts {
+			names = append(names, nameOf(part))
 			for _, folder := range folders {
-				after := strings.LastIndex(folder, variable)
-				names = append(names, name{path: filepath.Join(folder[after+1:], found.path), followsVariable: after >= 0})
+				names = append(names, nameOf(folder+"/"+part))
 			}
 		}
 	}
@@ -146,8 +198,10 @@ func spell(parts []syntax.WordPart) string {
 			word.WriteString(part.Value)
 		case *syntax.DblQuoted:
 			word.WriteString(spell(part.Parts))
+		case *syntax.ParamExp:
+			word.WriteString(markOf(cmp.Or(part.Param, &syntax.Lit{}).Value))
 		default:
-			word.WriteString(variable)
+			word.WriteString(otherVariable)
 		}
 	}
 	return word.String()

@@ -37,7 +37,7 @@ type Item struct {
 // OfHook is the item of a repository's hook.
 func OfHook(h hook.Hook) Item {
 	return Item{
-		Kind: skeptype.TrustHook, Title: h.Title(), Name: h.Name(), Definition: h.Command, File: h.File, Folder: h.Folder,
+		Kind: skeptype.TrustHook, Title: h.Title(), Name: h.Name(), Definition: h.Definition(), File: h.File, Folder: h.Folder,
 		script: h.Command,
 	}
 }
@@ -73,9 +73,14 @@ func (i Item) hash() wire.Hash { return wire.HashOf(i.Title, i.Definition) }
 
 // record is what has been trusted in one folder.
 type record struct {
-	Folder string `json:"folder"`
-	// Items has, by the hash of each definition, those of the files that it names.
-	Items map[wire.Hash]fileHashes `json:"items"`
+	Folder string                    `json:"folder"`
+	Items  map[wire.Hash]trustedItem `json:"items"` // by the hash of each definition
+}
+
+type trustedItem struct {
+	Kind  skeptype.TrustKind `json:"kind"`
+	Name  string             `json:"name"`
+	Files fileHashes         `json:"files"`
 }
 
 func recordFile(places source.Places, folder string) string {
@@ -104,9 +109,9 @@ func Check(places source.Places, item Item, cwd string) Standing {
 		return Standing{Status: skeptype.TrustChanged, Reason: "it is new or has changed"}
 	}
 	now := item.namedFiles(places.Root())
-	changed := was.differences(now)
+	changed := was.Files.differences(now)
 	if cwd != item.Folder {
-		changed = append(changed, item.differencesIn(cwd, was)...)
+		changed = append(changed, item.differencesIn(cwd, places.Root(), was.Files)...)
 	}
 	if len(changed) > 0 {
 		return Standing{Status: skeptype.TrustChanged, Reason: text.Some(changed, 3) + " has changed"}
@@ -141,6 +146,41 @@ func Warnings(places source.Places, items []Item) (warnings []string) {
 	return warnings
 }
 
+// Removed names the trusted hooks that no longer run, since they have been deleted, broken or turned off. It is empty
+// for a folder that has as many new ones, which are most likely the same hooks changed, and have their own warnings.
+func Removed(places source.Places) (names []string) {
+	for _, folder := range places.ProjectFolders() {
+		trusted, found, _ := disk.ReadJSON[record](recordFile(places, folder))
+		if !found {
+			continue
+		}
+		maps.DeleteFunc(trusted.Items, func(_ wire.Hash, item trustedItem) bool { return item.Kind != skeptype.TrustHook })
+		gone, added := maps.Clone(trusted.Items), 0
+		for _, each := range hook.Load(places).Hooks {
+			if _, isKnown := trusted.Items[OfHook(each).hash()]; each.Folder == folder && isKnown {
+				delete(gone, OfHook(each).hash())
+			} else if each.Folder == folder {
+				added++
+			}
+		}
+		for _, item := range gone {
+			if len(gone) > added {
+				names = append(names, item.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// RemovalWarnings says that a guard which the person relies on has gone.
+func RemovalWarnings(places source.Places) (warnings []string) {
+	for _, name := range Removed(places) {
+		warnings = append(warnings, name+` no longer runs, since it has been removed or turned off: "skep trust" accepts that`)
+	}
+	return warnings
+}
+
 // Review describes all that a directory's repository wants to run.
 func Review(places source.Places) skeptype.Trust {
 	review, _ := review(places)
@@ -151,6 +191,7 @@ func Review(places source.Places) skeptype.Trust {
 func review(places source.Places) (_ skeptype.Trust, byFolder map[string]record) {
 	items, findings := Items(places)
 	shown := skeptype.Trust{Cwd: places.Dir, Items: []skeptype.TrustItem{}, Warnings: places.Warnings(findings)}
+	shown.Removed = Removed(places)
 	byFolder = map[string]record{}
 	for _, item := range items {
 		files, standing := item.namedFiles(places.Root()), Check(places, item, item.Folder)
@@ -160,9 +201,9 @@ func review(places source.Places) (_ skeptype.Trust, byFolder map[string]record)
 			Hash: string(stampOf(item, files)),
 		})
 		if byFolder[item.Folder].Items == nil {
-			byFolder[item.Folder] = record{Folder: item.Folder, Items: map[wire.Hash]fileHashes{}}
+			byFolder[item.Folder] = record{Folder: item.Folder, Items: map[wire.Hash]trustedItem{}}
 		}
-		byFolder[item.Folder].Items[item.hash()] = files
+		byFolder[item.Folder].Items[item.hash()] = trustedItem{Kind: item.Kind, Name: item.Name, Files: files}
 	}
 	return shown, byFolder
 }
@@ -177,8 +218,12 @@ func Grant(places source.Places, shown skeptype.Trust) (err error) {
 	if !slices.EqualFunc(now.Items, shown.Items, func(a, b skeptype.TrustItem) bool { return a.Hash == b.Hash }) {
 		return wire.Invalidf(`something has changed since it was shown, so nothing is trusted: run "skep trust" again`)
 	}
-	for folder, trusted := range byFolder {
-		err = errors.Join(err, disk.WriteJSON(recordFile(places, folder), trusted))
+	for _, folder := range places.ProjectFolders() {
+		if trusted, hasItems := byFolder[folder]; hasItems {
+			err = errors.Join(err, disk.WriteJSON(recordFile(places, folder), trusted))
+		} else {
+			err = errors.Join(err, disk.Remove(recordFile(places, folder)))
+		}
 	}
 	return err
 }

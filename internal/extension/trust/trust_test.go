@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -25,6 +26,7 @@ func TestTheFilesThatACommandNames(t *testing.T) {
 		`"$(git rev-parse --show-toplevel)/a.sh"`: "a.sh", `sh < a.sh`: "a.sh", `sh -c 'cd . && ./a.sh; true'`: "a.sh",
 		`python3 "$CLAUDE_PROJECT_DIR/my hooks/b.py"`: "my hooks/b.py", `python3 my\ hooks/b.py`: "my hooks/b.py",
 		`cd sub && node c.js`: "sub/c.js", `node --require=./sub/c.js a.sh`: "a.sh,sub/c.js", `echo $(cat a.sh) (`: "a.sh",
+		`node '${ENTRY:-sub/c.js}'`:                              "sub/c.js",
 		`date >> out.txt; date | tee -a out.txt; logger run.log`: "", `../user/own.sh`: "",
 	} {
 		files := Item{Folder: places.Dir, script: script}.namedFiles(places.Dir)
@@ -76,11 +78,42 @@ func TestOnlyWhatWasShownIsTrustedAndOnlyByAPerson(t *testing.T) {
 }
 
 func TestAWorktreesCopyOfAScriptIsHeldToTheSameHash(t *testing.T) {
-	places, worktree := project(t), t.TempDir()
-	require.NoError(t, Grant(places, Review(places)))
-	items, _ := Items(places)
-	require.NoError(t, disk.Write(worktree+"/check.sh", []byte("one")))
-	assert.Equal(t, skeptype.Trusted, Check(places, items[0], worktree).Status)
-	require.NoError(t, disk.Write(worktree+"/check.sh", []byte("two")))
-	assert.Equal(t, "a worktree's check.sh has changed", Check(places, items[0], worktree).Reason)
+	const changed = "a worktree's check.sh has changed"
+	for command, want := range map[string]string{
+		"./check.sh": changed, `sh "$PWD/check.sh"`: changed, `"$(git rev-parse --show-toplevel)"/check.sh`: changed,
+		`"$CLAUDE_PROJECT_DIR"/check.sh`: "",
+	} {
+		places, worktree := project(t), t.TempDir()
+		setHooks(t, places, `{"command": `+strconv.Quote(command)+`}`)
+		require.NoError(t, Grant(places, Review(places)))
+		items, _ := Items(places)
+		require.NoError(t, disk.Write(worktree+"/check.sh", []byte("one")))
+		assert.Equal(t, skeptype.Trusted, Check(places, items[0], worktree).Status)
+		require.NoError(t, disk.Write(worktree+"/check.sh", []byte("two")))
+		assert.Equal(t, want, Check(places, items[0], worktree).Reason, command)
+	}
+}
+
+func setHooks(t *testing.T, places source.Places, handlers string) {
+	require.NoError(t, disk.Write(places.Dir+"/.claude/settings.json", []byte(`{"hooks": {"Stop": [{"hooks": [`+handlers+`]}]}}`)))
+}
+
+func TestNoWayOfDisarmingAGuardIsSilent(t *testing.T) {
+	for handlers, want := range map[string]string{
+		`{"command": "guard", "async": true}`: "has changed", `{"command": "guard", "timeout": 0.001}`: "has changed",
+		`{"command": "true"}`: "has changed", ``: "no longer runs", `{"command": "guard"},`: "no longer runs",
+	} {
+		places := project(t)
+		setHooks(t, places, `{"command": "guard"}`)
+		require.NoError(t, Grant(places, Review(places)))
+		setHooks(t, places, handlers)
+		warnings := func() []string {
+			items, _ := Items(places)
+			return append(Warnings(places, items), RemovalWarnings(places)...)
+		}
+		require.Len(t, warnings(), 1, handlers)
+		assert.Contains(t, warnings()[0], want)
+		require.NoError(t, Grant(places, Review(places)))
+		assert.Empty(t, warnings())
+	}
 }

@@ -57,7 +57,6 @@ var hints = []hint{
 	hintFor(model.NoThinking, `thinking`),
 }
 
-// This is tried before the hints, since such a refusal quotes a schema, whose words could be any of theirs.
 var aboutSchemas = regexp.MustCompile(`(?i)schema|function.?declarations|\.parameters|\b(any|one|all)_?of\b|\$ref|has no type`)
 
 // guess is how far the search for the cause of a refusal that names nothing has got.
@@ -89,7 +88,7 @@ var (
 
 // adaptTo finds the next try after a refusal, if there is one. Each adds a quirk or uses up a guess, so they end.
 func (t try) adaptTo(refusal *model.Failure) (try, bool) {
-	for _, quirk := range append(answersAboutImages(refusal), t.answersTo(refusal)...) {
+	for _, quirk := range slices.Concat(answersAboutImages(refusal), answersAboutSchemas(refusal), t.answersTo(refusal)) {
 		if next, changed := t.with(quirk); changed {
 			return next, true
 		}
@@ -133,6 +132,15 @@ func answersAboutImages(refusal *model.Failure) model.Dialect {
 	return nil
 }
 
+// answersAboutSchemas comes before the hints, since such a refusal quotes a schema, whose words could be any of theirs.
+// A local server reports one that it cannot turn into a grammar as an error of its own.
+func answersAboutSchemas(refusal *model.Failure) model.Dialect {
+	if (refusal.IsBadRequest() || refusal.Status == http.StatusInternalServerError) && aboutSchemas.MatchString(refusal.Message) {
+		return model.Dialect{model.PlainSchemas}
+	}
+	return nil
+}
+
 // answersTo lists the quirks that a refusal points to, the likeliest first.
 func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 	said := refusal.Message
@@ -145,8 +153,6 @@ func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 		return model.Dialect{model.OnlyResponses}
 	case refusal.Kind == model.Overflow && strings.Contains(said, "max_tokens"):
 		return model.Dialect{model.SmallOutput}
-	case refusal.Status == http.StatusInternalServerError && aboutSchemas.MatchString(said):
-		return model.Dialect{model.PlainSchemas}
 	case refusal.Status == http.StatusInternalServerError && aboutTemplate.MatchString(said):
 		// A local server reports what its chat template refuses as an error of its own.
 		if aboutShortIDs.words.MatchString(said) {
@@ -155,9 +161,6 @@ func (t try) answersTo(refusal *model.Failure) (quirks model.Dialect) {
 		return model.Dialect{model.StrictTurns}
 	case !refusal.IsBadRequest():
 		return nil
-	}
-	if aboutSchemas.MatchString(said) {
-		quirks = append(quirks, model.PlainSchemas)
 	}
 	for _, each := range hints {
 		if each.words.MatchString(said) {

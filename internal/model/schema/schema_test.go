@@ -22,6 +22,8 @@ func withProperty(property string) json.RawMessage {
 var forms = map[string]string{
 	`{"anyOf": [{"type": "string"}, {"type": "integer"}]}`: `{"anyOf": [{"type": "string"}, {"type": "integer"}]}`,
 	`{"oneOf": [{"const": "a"}, {"$ref": "#/$defs/n"}]}`:   `{"oneOf": [{"type": "string", "enum": ["a"]}, {"type": "integer", "minimum": 2}]}`,
+	`{"anyOf": [{"type": "integer"}, {"type": "array", "items": {"$ref": "#/properties/p/anyOf/0"}}]}`: `{
+		"anyOf": [{"type": "integer"}, {"type": "array", "items": {"type": "integer"}}]}`,
 	`{"enum": [1, 2]}`:                              `{"type": "integer", "enum": [1, 2]}`,
 	`{"enum": [1, "a"]}`:                            `{"enum": [1, "a"]}`,
 	`{"type": ["string", "null"], "pattern": "^a"}`: `{"type": ["string", "null"], "pattern": "^a"}`,
@@ -63,7 +65,7 @@ func accepts(t *testing.T, written json.RawMessage, value string) bool {
 func TestWholeAcceptsTheSameValues(t *testing.T) {
 	for written := range forms {
 		values := []string{`{}`, `{"a":1}`, `{"a":1,"b":true}`, `{"a":{"a":1}}`, `{"a":{}}`}
-		if !strings.Contains(written, "properties") {
+		if !strings.Contains(written, `"properties"`) {
 			values = append(values, `1`, `2`, `3`, `1.5`, `"a"`, `"b"`, `null`, `[1]`, `true`)
 		}
 		for _, value := range values {
@@ -114,4 +116,17 @@ func TestDefinitionsThatDoubleAreNotWrittenOut(t *testing.T) {
 	}
 	written := `{"properties": {"p": {"$ref": "#/$defs/d0"}}, "$defs": {"d40": {}, ` + strings.Join(all, ",") + `}}`
 	assert.Less(t, len(Plain(Whole(json.RawMessage(written)))), 2*len(written))
+}
+
+func TestALargeDefinitionIsNotCopiedManyTimes(t *testing.T) {
+	written := `{"properties": {"p": {"anyOf": [` + strings.Repeat(`{"$ref": "#/$defs/e"},`, 30) + `{}]}},
+		"$defs": {"e": {"enum": [` + strings.Repeat(`"a long value",`, 600) + `"z"]}}}`
+	assert.Less(t, len(Whole(json.RawMessage(written))), 2*len(written))
+}
+
+func TestAlternativesAtTheTopAreFoundThroughReferences(t *testing.T) {
+	whole := Whole(json.RawMessage(`{"oneOf": [{"$ref": "#/$defs/tree"}], ` + definitions + `}`))
+	var got struct{ Properties json.RawMessage }
+	require.NoError(t, json.Unmarshal(whole, &got))
+	assert.JSONEq(t, `{"a": {"$ref": "#/$defs/tree"}}`, string(got.Properties))
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skep/skep/internal/sys/text"
@@ -17,22 +18,17 @@ func Whole(written json.RawMessage) json.RawMessage {
 	root := parse(written)
 	delete(root, "$schema")
 	delete(root, "$id")
-	return json.RawMessage(text.JSON(plainTop(tidy(withoutReferences(root))), ""))
+	return json.RawMessage(text.JSON(plainTop(tidy(withoutReferences(root, len(written)))), ""))
 }
 
-// maxNodes stops a schema that refers to itself, or whose definitions each use the next several times.
-const (
-	maxNodes = 2000
-	maxDepth = 40
-)
+const maxDepth = 40
 
-// withoutReferences leaves a schema as it is if that has no end, or grows too large.
-func withoutReferences(root node) node {
-	nodes, isTooLarge := 0, false
+// withoutReferences leaves a schema as it is if that has no end, or if every request would then pay for many copies.
+func withoutReferences(root node, size int) node {
+	room, isTooLarge := 2*size+4000, false
 	var expand func(schema node, depth int) node
 	expand = func(schema node, depth int) node {
-		nodes++
-		if isTooLarge = isTooLarge || nodes > maxNodes || depth > maxDepth; isTooLarge {
+		if isTooLarge = isTooLarge || room < 0 || depth > maxDepth; isTooLarge {
 			return schema
 		}
 		schema = mapParts(schema, func(inner node) node { return expand(inner, depth+1) })
@@ -40,10 +36,11 @@ func withoutReferences(root node) node {
 			return schema
 		}
 		target := find(root, schema["$ref"])
-		if target == nil {
+		if target == nil || isTooLarge {
 			isTooLarge = true
 			return schema
 		}
+		room -= len(text.JSON(target, ""))
 		delete(schema, "$ref")
 		others, _ := schema["allOf"].([]any)
 		schema["allOf"] = append(others, expand(target, depth+1))
@@ -68,10 +65,18 @@ func find(root node, reference any) node {
 	if err != nil || steps[0] != "#" {
 		return nil
 	}
+	var at any = root
 	for _, step := range steps[1:] {
-		root, _ = root[unescapeStep.Replace(step)].(node)
+		list, _ := at.([]any)
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
+			at = list[i]
+		} else {
+			object, _ := at.(node)
+			at = object[unescapeStep.Replace(step)]
+		}
 	}
-	return root
+	target, _ := at.(node)
+	return target
 }
 
 // tidy rewrites a schema, from the inside out, into the commonest keywords that mean the same.
@@ -185,6 +190,9 @@ func plainTop(root node) node {
 	}
 	choices := map[string][]any{}
 	for _, branch := range slices.Concat(branches(root, "anyOf"), branches(root, "oneOf"), branches(root, "allOf")) {
+		if target := find(root, branch["$ref"]); target != nil {
+			branch = target
+		}
 		properties, _ := branch["properties"].(node)
 		for name, property := range properties {
 			choices[name] = union(choices[name], []any{property})

@@ -57,6 +57,9 @@ func (s setUp) listHooks() {
 		}
 	}
 	s.list("hooks", findings)
+	for _, warning := range trust.RemovalWarnings(s.scope.Places()) {
+		s.onCheck(skeptype.Check{Name: "hooks", OK: true, Skipped: true, Detail: warning})
+	}
 }
 
 func (s setUp) listProjectServers() {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -45,27 +46,36 @@ type Occasion struct {
 
 const outputCap = 4 << 20
 
-// Matching lists the hooks of an occasion, trusted or not. One that two files have is listed once.
-func (r Runner) Matching(at Occasion) (matching []hook.Hook) {
-	for _, each := range r.Scope.Hooks().Matching(at.Input.Event, at.Names...) {
-		if !slices.ContainsFunc(matching, func(other hook.Hook) bool { return r.command(at, other) == r.command(at, each) }) {
-			matching = append(matching, each)
+func (r Runner) matching(at Occasion) []hook.Hook {
+	return r.Scope.Hooks().Matching(at.Input.Event, at.Names...)
+}
+
+// runnable lists the hooks that are trusted, or have begun. One that two files have is listed once.
+func (r Runner) runnable(at Occasion) (hooks []hook.Hook) {
+	for _, each := range r.matching(at) {
+		command := r.command(at, each)
+		isListed := slices.ContainsFunc(hooks, func(other hook.Hook) bool { return r.command(at, other) == command })
+		if !isListed && (commands.HasBegun(command) || r.isTrusted(each)) {
+			hooks = append(hooks, each)
 		}
 	}
-	return matching
+	return hooks
 }
 
 func (r Runner) command(at Occasion, h hook.Hook) keeper.Command {
-	key := wire.HashOf(string(at.Key), string(h.Event), h.Folder, h.Command)
+	key := wire.HashOf(string(at.Key), string(h.Event), h.Folder, h.Command, strconv.FormatBool(h.IsAsync))
 	return keeper.Command{Home: r.Scope.Home, Owner: r.Agent, Key: wire.EffectKey(key)}
 }
 
 // Run runs an occasion's hooks side by side, or finds them again. If ctx ends, they go on.
-func (r Runner) Run(ctx context.Context, at Occasion) (all hook.Verdict, _ error) {
-	matching := r.Matching(at)
-	verdicts := make([]hook.Verdict, len(matching))
+func (r Runner) Run(ctx context.Context, at Occasion) (hook.Verdict, error) {
+	return r.runAll(ctx, at, r.runnable(at))
+}
+
+func (r Runner) runAll(ctx context.Context, at Occasion, hooks []hook.Hook) (all hook.Verdict, _ error) {
+	verdicts := make([]hook.Verdict, len(hooks))
 	var running errgroup.Group
-	for i, each := range matching {
+	for i, each := range hooks {
 		running.Go(func() (err error) {
 			verdicts[i], err = r.runOne(ctx, at, each)
 			return err
@@ -80,14 +90,14 @@ func (r Runner) Run(ctx context.Context, at Occasion) (all hook.Verdict, _ error
 
 // RunInSpan is Run between two snapshots, so that an undo also takes back what a formatter has done.
 func (r Runner) RunInSpan(ctx context.Context, at Occasion, footprint snapshot.Footprint) (hook.Verdict, error) {
-	mayRun := func(h hook.Hook) bool { return commands.HasBegun(r.command(at, h)) || r.isTrusted(h) }
-	if !slices.ContainsFunc(r.Matching(at), mayRun) {
+	hooks := r.runnable(at)
+	if len(hooks) == 0 {
 		return hook.Verdict{}, nil
 	}
 	if err := r.Scope.BeginSpan(ctx, r.span(at), footprint); err != nil {
 		return hook.Verdict{}, err
 	}
-	verdict, err := r.Run(ctx, at)
+	verdict, err := r.runAll(ctx, at, hooks)
 	if err != nil {
 		return verdict, err
 	}
@@ -102,7 +112,7 @@ func (r Runner) span(at Occasion) snapshot.Call {
 // endSpan ends it as of the last hook's exit, which may be long before the engine came back.
 func (r Runner) endSpan(ctx context.Context, at Occasion) error {
 	var last time.Time
-	for _, each := range r.Matching(at) {
+	for _, each := range r.matching(at) {
 		if exit, ended, _ := r.command(at, each).Exit(); ended && exit.LastAlive().After(last) {
 			last = exit.LastAlive()
 		}
@@ -112,7 +122,7 @@ func (r Runner) endSpan(ctx context.Context, at Occasion) error {
 
 // Stop ends an occasion's hooks, or sees to it that they never start.
 func (r Runner) Stop(ctx context.Context, at Occasion) (err error) {
-	matching := r.Matching(at)
+	matching := r.matching(at)
 	for _, each := range matching {
 		_, stopErr := r.Commands.Stop(ctx, r.command(at, each), "interrupted")
 		err = cmp.Or(err, stopErr)
@@ -126,9 +136,6 @@ func (r Runner) Stop(ctx context.Context, at Occasion) (err error) {
 func (r Runner) runOne(ctx context.Context, at Occasion, h hook.Hook) (hook.Verdict, error) {
 	command := r.command(at, h)
 	isFoundAgain := commands.HasBegun(command)
-	if !isFoundAgain && !r.isTrusted(h) {
-		return hook.Verdict{}, nil
-	}
 	spec := r.spec(h, at.Input)
 	exit, err := r.Commands.Run(ctx, command, spec)
 	if err != nil {

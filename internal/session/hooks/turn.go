@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -64,8 +65,13 @@ func StopEvent(ctx context.Context, run runs.Run, runner commands.Runner, reques
 		return err
 	}
 	r, at, err := prepare(run, scope, runner, request)
-	if err != nil || r.Agent != run.ID { // The other agents of its swarm are waiting for the same hooks.
+	if err != nil {
 		return err
+	}
+	if r.Agent != run.ID { // The other agents of its swarm wait for the same hooks, unless they are stopped too.
+		if by, err := run.StoppedBy(ctx, run.ID, run.RunID, ""); err != nil || by == "" || by == run.ID {
+			return err
+		}
 	}
 	return r.Stop(ctx, at)
 }
@@ -77,6 +83,10 @@ func prepare(run runs.Run, scope session.Scope, runner commands.Runner, request 
 	at := Occasion{Key: wire.EffectKey(key), Input: hook.Input{Event: request.Event, Source: request.Source}}
 	switch request.Event {
 	case wire.UserPromptSubmit:
+		for _, file := range request.Files { // A hook that looks for secrets must see all that the model would.
+			content, fileErr := store.Of(run.Home, run.ID).Get(file.Hash)
+			said, err = said+"\n\n"+content, cmp.Or(err, fileErr)
+		}
 		at.Input.Prompt = said
 	case wire.SessionStart:
 		at.Names = []string{string(request.Source)}

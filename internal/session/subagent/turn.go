@@ -25,17 +25,11 @@ func BeginRun(ctx context.Context, run runs.Run, start wire.RunStart) (point wir
 	if err != nil || start.Continued {
 		return point, err
 	}
-	point.HasPromptHooks = hasPromptHooks(run)
+	if scope, err := session.ScopeForCleanup(run); err == nil && scope.HasHooks(wire.UserPromptSubmit, wire.SessionStart) {
+		point.Hooks = wire.AgentHooks{OnInstructions: true, OnTask: !wire.Within(run.ID, scope.Session.ID)}
+	}
 	defer run.Publish(skeptype.Event{Type: skeptype.EventAgentStarted})
 	return point, plan.MarkLaunch(run.Home, run.ID, isFirst)
-}
-
-// hasPromptHooks reports whether an agent's prompt is a person's own, and has hooks to pass. It is in a swarm or a
-// pipeline that has no lead.
-func hasPromptHooks(run runs.Run) bool {
-	scope, err := session.ScopeForCleanup(run)
-	isLeadless := err == nil && !wire.Within(run.ID, scope.Session.ID)
-	return isLeadless && scope.HasHooks(wire.UserPromptSubmit, wire.SessionStart)
 }
 
 // EndTurn stores an agent's last messages, its outcome and the sum of its work, and returns the new head.

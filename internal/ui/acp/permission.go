@@ -127,7 +127,12 @@ func (t *thread) ask(ctx context.Context, approval client.Approval, call sdk.Too
 		return
 	}
 	if err != nil && !errors.Is(err, client.ErrInvalid) {
-		t.say("Warning", fmt.Sprintf(`%s still waits (%v): answer it with "skep approve" or "skep deny"`, approval.ApprovalID, err))
+		t.say("Warning", fmt.Sprintf("%s still waits, and is asked again with your next prompt: %v", approval.ApprovalID, err))
+	}
+	if err != nil || chosen < 0 {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.dismissed = append(t.dismissed, approvalKey{approval.ApprovalID, approval.Detail})
 	}
 }
 

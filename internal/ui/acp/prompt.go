@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -25,8 +26,7 @@ func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Prom
 	if err != nil {
 		return sdk.PromptResponse{}, err
 	}
-	t.countPrompts(1)
-	defer t.countPrompts(-1)
+	defer t.beginPrompt()()
 	turn, err := t.takeTurn(ctx, prompt)
 	switch {
 	case ctx.Err() != nil || turn.Status == client.Aborted:
@@ -37,10 +37,23 @@ func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Prom
 	return sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn}, failure(err)
 }
 
-func (t *thread) countPrompts(more int) {
+// beginPrompt notes that the editor is waiting, and asks again whatever it has put aside.
+func (t *thread) beginPrompt() (end func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.prompts += more
+	ended := make(chan struct{})
+	t.prompts = append(t.prompts, ended)
+	for _, key := range t.dismissed {
+		delete(t.asked, key)
+	}
+	t.dismissed = nil
+	t.askNew()
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.prompts = slices.DeleteFunc(t.prompts, func(other chan struct{}) bool { return other == ended })
+		close(ended)
+	}
 }
 
 // takeTurn returns once the editor has been sent all that the turn has said.
@@ -84,12 +97,42 @@ func (a *agent) Cancel(_ context.Context, request sdk.CancelNotification) error 
 	if err != nil {
 		return err
 	}
+	t.mu.Lock()
+	waiting := slices.Clone(t.prompts)
+	t.mu.Unlock()
+	for _, ended := range waiting {
+		go t.interruptUntil(ended)
+	}
+	return t.interrupt(nil)
+}
+
+// interruptUntil is for a prompt that was still unread, and so starts a turn of its own once the first has ended.
+func (t *thread) interruptUntil(ended <-chan struct{}) {
+	for {
+		select {
+		case <-ended:
+			return
+		case <-t.ctx.Done():
+			return
+		case <-time.After(100 * time.Millisecond):
+			_ = t.interrupt(ended) // The next round tries again.
+		}
+	}
+}
+
+// interrupt does nothing once a prompt has ended, since the turn may then be that of the next.
+func (t *thread) interrupt(ended <-chan struct{}) error {
 	t.sending.Lock()
 	defer t.sending.Unlock()
+	select {
+	case <-ended:
+		return nil
+	default:
+	}
 	if !t.isStored {
 		return nil
 	}
-	return a.client.Interrupt(t.ctx, client.ID(t.id))
+	return t.agent.client.Interrupt(t.ctx, client.ID(t.id))
 }
 
 // promptOf keeps each mention of a file in its place in the text.

@@ -32,11 +32,13 @@ type thread struct {
 	state    skeptype.Snapshot
 	shown    int  // how many of the conversation's messages the editor has
 	isSilent bool // The editor has the messages so far, and wants no replay.
-	prompts  int  // that this editor is waiting for. It shows those itself.
-	usage    sdk.SessionUsageUpdate
-	reply    liveReply
-	calls    []*openCall // of the last reply, until they have their results
-	asked    map[approvalKey]context.CancelFunc
+	// prompts has those that this editor is waiting for, and shows itself. Each is closed when it ends.
+	prompts   []chan struct{}
+	usage     sdk.SessionUsageUpdate
+	reply     liveReply
+	calls     []*openCall // of the last reply, until they have their results
+	asked     map[approvalKey]context.CancelFunc
+	dismissed []approvalKey // those that the editor has closed with no answer
 }
 
 func newThread(a *agent, session client.Session, settings client.Settings, replays bool) *thread {
@@ -115,7 +117,7 @@ func (t *thread) showMessage(said skeptype.Message, isPast bool) {
 		t.showResult(said)
 	case said.Origin != skeptype.OriginPerson:
 		t.send(sdk.UpdateAgentThoughtText("\n\n" + text.CodeBlock(text.ClipMiddle(said.Content, shownChars)) + "\n\n"))
-	case t.prompts == 0:
+	case len(t.prompts) == 0:
 		t.send(sdk.UpdateUserMessageText(said.Content))
 	}
 }

@@ -41,11 +41,16 @@ func (a *app) trust(ctx context.Context, c *client.Client, dir string, yes bool)
 		for _, item := range shown.Items {
 			a.printf("%s\n", describeTrustItem(item))
 		}
+		for _, name := range shown.Removed {
+			a.printf("Removed or turned off since it was trusted: %s\n", name)
+		}
 	}
-	switch isNew := func(item skeptype.TrustItem) bool { return item.Status != skeptype.Trusted }; {
-	case len(shown.Items) == 0:
+	hasNews := len(shown.Removed) > 0 ||
+		slices.ContainsFunc(shown.Items, func(item skeptype.TrustItem) bool { return item.Status != skeptype.Trusted })
+	switch {
+	case !hasNews && len(shown.Items) == 0:
 		a.notef("This repository has no hooks or MCP servers to trust.")
-	case !slices.ContainsFunc(shown.Items, isNew):
+	case !hasNews:
 		a.notef("All of these are trusted already.")
 	case a.json && !yes:
 	default:

@@ -10,12 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skep/skep/internal/extension/source"
+	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/sys/home"
 )
 
 // Make writes files under repo/, user/ and skep/. A content that starts with -> makes a link.
+// The rules deny repo/.env and repo/private.
 func Make(t *testing.T, files map[string]string) source.Places {
-	top := t.TempDir()
+	top := sandbox.Resolve(t.TempDir())
 	require.NoError(t, os.MkdirAll(filepath.Join(top, "repo", ".git"), 0o700))
 	for name, content := range files {
 		path := filepath.Join(top, name)
@@ -26,7 +28,10 @@ func Make(t *testing.T, files map[string]string) source.Places {
 			require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		}
 	}
-	return source.Places{Home: home.Home{Dir: top + "/skep"}, Dir: top + "/repo", User: top + "/user"}
+	isDenied := func(path string) bool {
+		return sandbox.Within(sandbox.Resolve(path), top+"/repo/.env", top+"/repo/private")
+	}
+	return source.Places{Home: home.Home{Dir: top + "/skep"}, Dir: top + "/repo", User: top + "/user", IsDenied: isDenied}
 }
 
 // Lines has each finding after a word for its fate.
