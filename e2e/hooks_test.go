@@ -136,6 +136,7 @@ func TestHooksDropAPromptAndSendAnAnswerBack(t *testing.T) {
 	dropped := w.skep("run", "--session", "s", "log in with hunter2")
 	assert.Equal(t, 1, dropped.code)
 	assert.Contains(t, dropped.stderr, "a hook has blocked the prompt: that is a password")
+	assert.NotContains(t, dropped.stderr+w.ok("ls", "--json"), "resume", "there is nothing to go on with")
 	nagged := w.skep("run", "--session", "s", "go")
 	assert.Equal(t, "answer 8\n", nagged.stdout)
 	assert.Contains(t, nagged.stderr, "sent its answer back 8 times, and still says: run the tests")
@@ -149,10 +150,11 @@ func TestEveryAgentOfASwarmHasTheHooksInTheSandbox(t *testing.T) {
 	})
 	outside := w.variable("HOME") + "/escaped"
 	w.write("guard.sh", `if grep -q '/\.env"'; then echo not that file >&2; exit 2; fi; touch `+outside+` 2>/dev/null; true`)
-	w.write(".gitignore", "starts\n")
+	w.write(".gitignore", "starts\nguard.sh\n") // No worktree has the guard.
 	w.write(".claude/settings.json", hooksFile(map[string]string{
 		"PreToolUse Edit|Write": "sh guard.sh", "PostToolUse Write": `echo formatted >> "$(grep -o '"file_path":"[^"]*' | cut -d'"' -f4)"`,
 		"SessionStart": "echo once >> starts; echo Use tabs.", "UserPromptSubmit": "if grep -q item3; then exit 2; fi",
+		"SubagentStop": `cd "$CLAUDE_PROJECT_DIR" && ls item? >> "$SKEP_CHECKOUT/checked"`,
 	}))
 	w.repository()
 	w.ok("trust", "--yes")
@@ -166,6 +168,7 @@ func TestEveryAgentOfASwarmHasTheHooksInTheSandbox(t *testing.T) {
 		assert.Contains(t, r.From("user")[1], "Use tabs.")
 	}
 	assert.Equal(t, "once\n", w.read("starts"))
+	assert.ElementsMatch(t, items(3), strings.Fields(w.read("checked")), "each agent's own tree is checked")
 	assert.NoFileExists(t, outside)
 }
 

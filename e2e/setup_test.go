@@ -35,7 +35,7 @@ func TestInstructionsReachEveryAgentAndTheDoctorListsThem(t *testing.T) {
 	w.write(".mcp.json", `{"mcpServers": {"docs": {"command": "touch", "args": ["started"]}}}`)
 	w.repository()
 	swarm := w.swarm(2, "--worktree").wait()
-	assert.Regexp(t, `~/private.md: not loaded, since it is outside the repository.*\.mcp\.json are skipped`, swarm.stderr)
+	assert.Regexp(t, `\.mcp\.json are skipped.*\nWarning: ~/private.md: not loaded, since it is outside the repository`, swarm.stderr)
 	w.ok("run", "--ephemeral", "go")
 	require.Equal(t, 3, w.model.Count())
 	for _, r := range w.model.Requests() {

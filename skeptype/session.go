@@ -93,6 +93,8 @@ type Turn struct {
 	GoalStatus GoalStatus `json:"goal_status,omitempty"`
 	// Error says why the turn did not complete.
 	Error string `json:"error"`
+	// PromptDropped says that a hook has blocked the prompt, which the model never saw.
+	PromptDropped bool `json:"prompt_dropped,omitempty"`
 	// TokensUsed is the input and output tokens of Usage.
 	TokensUsed int `json:"tokens_used"`
 	// Usage covers the turn and the agents that it started.

@@ -272,6 +272,7 @@ func (c *conversation) endTurn(ctx workflow.Context, cause error) (wire.Outcome,
 		outcome.Error = fmt.Sprintf("timed out after %v of working time", cmp.Or(c.timeout, c.Turn.Timeout))
 	default:
 		outcome.Status, outcome.Error = skeptype.Failed, reason
+		_, outcome.Dropped = errors.AsType[droppedPrompt](cause)
 		outcome.Fatal = fault == wire.FaultEndpoint || fault == wire.FaultBudget || fault == wire.FaultWorkspace
 	}
 	head, err := executeLocal(ctx, wire.EndTurn, string(outcome.Status), wire.TurnEnd{

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"errors"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -30,6 +29,11 @@ func forModel(result wire.HookResult) []wire.Message {
 	}
 	return []wire.Message{fromSkep(result.ForModel)}
 }
+
+// droppedPrompt ends a turn that has nothing left to answer.
+type droppedPrompt string
+
+func (reason droppedPrompt) Error() string { return string(reason) }
 
 func awaitsHooks(message wire.Message) bool { return message.AwaitsHooks }
 
@@ -61,7 +65,7 @@ func (c *conversation) screenPrompts(ctx workflow.Context) error {
 	}
 	isIdle := c.Turn.Tally.Usage == wire.Usage{} && len(c.Turn.Prompts) == 0
 	if refusal != "" && (isIdle || c.agentType != skeptype.TypeLead) {
-		return errors.New(refusal)
+		return droppedPrompt(refusal)
 	}
 	return nil
 }

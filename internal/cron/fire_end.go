@@ -59,7 +59,7 @@ func (cs Crons) conclude(ctx context.Context, end wire.Fire, ended result) (wire
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	warning := strings.Join(session.Warnings(cs.Home, end.Session), "; ")
+	warning := strings.Join(session.Warnings(cs.Home, end.Session), "\n")
 	lastNews, isSent := judge(end.NotifyOn, ended, last)
 	if isSent {
 		if err := session.Notify(ctx, cs.Client, "fire", notify.Message{

@@ -27,7 +27,7 @@ func (cs Crons) Prune(ctx context.Context, fire wire.Fire) error {
 		return ctx.Err()
 	}
 	return cs.changeFire(fire.Occurrence, func(record *fireRecord) {
-		record.Warning = strings.TrimPrefix(record.Warning+"; pruning older fires failed: "+text.OneLine(err.Error(), 500), "; ")
+		record.Warning = strings.TrimSpace(record.Warning + "\npruning older fires failed: " + text.OneLine(err.Error(), 500))
 	})
 }
 

@@ -60,7 +60,7 @@ func (m Message) body(limit int) string {
 		}
 	}
 	if m.Warning != "" {
-		parts = append(parts, "Warning: "+text.OneLine(m.Warning, 1000))
+		parts = append(parts, "Warning: "+text.Printable(text.Clip(m.Warning, 1000)))
 	}
 	if m.Subject != "" {
 		parts = append(parts, "More: skep status "+string(m.Subject))

@@ -41,13 +41,13 @@ func (c *Prepared) Warnf(format string, args ...any) {
 	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
 }
 
-// Receipt names the work that the change starts, with its warnings.
+// Receipt names the work that the change starts, with its warnings. Each about the set-up has a line of its own.
 func (c *Prepared) Receipt(id skeptype.ID) skeptype.Receipt {
-	warnings := c.warnings
+	lines := []string{strings.Join(c.warnings, "; ")}
 	if !c.isChat {
-		warnings = slices.Concat(warnings, firstWarnings(c.setUpWarnings()))
+		lines = append(lines, firstWarnings(c.setUpWarnings())...)
 	}
-	return skeptype.Receipt{ID: id, Warning: strings.Join(warnings, "; ")}
+	return skeptype.Receipt{ID: id, Warning: strings.TrimSpace(strings.Join(lines, "\n"))}
 }
 
 // Request is what a change is made from.

@@ -133,5 +133,10 @@ func (s Scope) RunnableWarnings() []string {
 // SetUpWarnings says all that a person's set-up asks for and does not get.
 func (s Scope) SetUpWarnings() []string {
 	findings := append(s.Instructions().Findings, skill.Load(s.Places()).Findings...)
-	return append(s.Places().Warnings(findings), s.RunnableWarnings()...)
+	if len(s.Caller.Config.Permissions.Deny) == 0 {
+		for _, path := range hook.Load(s.Places()).FilesThatDeny {
+			findings.Addf(source.Skipped, path, "its deny rules have no effect, and skep has none: write them in %s", s.Places().Show(s.Home.Config()))
+		}
+	}
+	return append(s.RunnableWarnings(), s.Places().Warnings(findings)...)
 }

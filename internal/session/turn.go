@@ -114,7 +114,7 @@ func RefusePrompt(run runs.Run, prompt skeptype.MessageID, reason string) error 
 	if err := forgetTerms(run, prompt); err != nil {
 		return err
 	}
-	return turnFile(run.Home, run.ID, prompt).Write(wire.Outcome{Status: skeptype.Failed, Error: reason})
+	return turnFile(run.Home, run.ID, prompt).Write(wire.Outcome{Status: skeptype.Failed, Error: reason, Dropped: true})
 }
 
 // commandMessage waits for the next step, and starts none.

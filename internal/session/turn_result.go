@@ -76,7 +76,7 @@ func reportTurn(h home.Home, id skeptype.ID, outcome wire.Outcome) (skeptype.Tur
 	return skeptype.Turn{
 		SessionID: id, Status: outcome.Status, Output: output, Error: outcome.Error, Data: data, GoalStatus: outcome.Goal,
 		TokensUsed: outcome.Tally.Usage.Total(), Usage: wire.ReportUsage(outcome.Tally.Usage),
-		DurationMS: outcome.Duration.Milliseconds(), RefusedCalls: outcome.Tally.Refused,
+		DurationMS: outcome.Duration.Milliseconds(), RefusedCalls: outcome.Tally.Refused, PromptDropped: outcome.Dropped,
 	}, err
 }
 

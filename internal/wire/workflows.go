@@ -92,6 +92,9 @@ type Outcome struct {
 	HasData bool                `json:"has_data,omitempty"` // A session's answer has fitted a schema.
 	Goal    skeptype.GoalStatus `json:"goal,omitempty"`
 
+	// Dropped says that a hook has blocked the prompt, so there is nothing to resume.
+	Dropped bool `json:"dropped,omitempty"`
+
 	// It met this id's stop on record before any cancellation reached it.
 	StoppedBy skeptype.ID `json:"stopped_by,omitempty"`
 }

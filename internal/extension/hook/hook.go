@@ -57,7 +57,9 @@ func (h Hook) Name() string {
 }
 
 var (
-	nameList      = regexp.MustCompile(`^[\w|, -]+$`)
+	nameList = regexp.MustCompile(`^[\w|, -]+$`)
+	// People confuse a matcher with a permission rule, such as Bash(git commit:*).
+	ruleLike      = regexp.MustCompile(`^(Bash|Read|Edit|Write)\([^|]*[ :/*][^|]*\)$`)
 	nameSeparator = regexp.MustCompile(`[|, ]+`)
 )
 
@@ -80,6 +82,8 @@ func (h Hook) Matches(event wire.HookEvent, names ...string) bool {
 type Set struct {
 	Hooks    []Hook
 	Findings source.Findings
+	// FilesThatDeny have deny rules, which a person may think protect them here too.
+	FilesThatDeny []string
 }
 
 // Matching lists the hooks that match. See Hook.Matches.
@@ -122,8 +126,11 @@ type settings struct {
 		Matcher string    `json:"matcher"`
 		Hooks   []handler `json:"hooks"`
 	} `json:"hooks"`
-	Disabled    bool            `json:"disableAllHooks"`
-	Permissions json.RawMessage `json:"permissions"`
+	Disabled    bool                       `json:"disableAllHooks"`
+	Env         map[string]json.RawMessage `json:"env"`
+	Permissions *struct {
+		Deny []string `json:"deny"`
+	} `json:"permissions"`
 }
 
 type handler struct {
@@ -146,6 +153,12 @@ func (s *Set) read(path, folder, bound string) {
 	}
 	if file.Permissions != nil {
 		s.Findings.Addf(source.Unused, path, "its permissions have no effect: skep's rules are in config.toml")
+	}
+	if file.Permissions != nil && len(file.Permissions.Deny) > 0 {
+		s.FilesThatDeny = append(s.FilesThatDeny, path)
+	}
+	if len(file.Env) > 0 {
+		s.Findings.Addf(source.Unused, path, "its env has no effect: export those variables before you start skep")
 	}
 	if file.Disabled {
 		s.Findings.Addf(source.Unused, path, "none of its hooks runs, since it has disableAllHooks")
@@ -199,6 +212,8 @@ func (s *Set) check(h Hook, written handler) error {
 		return errors.New("it has no command")
 	case written.If != "" || written.Arguments != nil:
 		return errors.New(`skep takes neither "if" nor "args": put them into its command`)
+	case ruleLike.MatchString(h.Matcher):
+		return errors.New("a matcher is held only to a tool's name: look at the arguments in the hook itself")
 	case err != nil:
 		return fmt.Errorf("its matcher is not valid: %w", err)
 	case len(s.Hooks) == maxHooks:

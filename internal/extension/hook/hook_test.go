@@ -18,7 +18,8 @@ func TestEveryHookIsLoadedOrNamed(t *testing.T) {
 		"user/.claude/settings.json": "\ufeff" + `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "own"}]}]}}`,
 		"repo/.claude/settings.json": `{"permissions": {}, "hooks": {"PreCompact": [], "pretooluse": [], "PreToolUse": [
 			{"matcher": "*", "hooks": [{"command": "guard", "timeout": 1.5}, {"type": "prompt"}, {"command": "x", "if": "Bash(git *)"}]},
-			{"matcher": "(?!Read)", "hooks": [{"command": "x"}]}, {"command": "x"}]}}`,
+			{"matcher": "(?!Read)", "hooks": [{"command": "x"}]}, {"command": "x"},
+			{"matcher": "Bash(git commit:*)", "hooks": [{"command": "x"}]}]}}`,
 		"repo/.claude/settings.local.json": "{\n\"hooks\": {},\n}",
 		"repo/.codex/hooks.json":           `{"disableAllHooks": true, "hooks": {"Stop": [{"hooks": [{"command": "off"}]}]}}`,
 	})
@@ -28,10 +29,10 @@ func TestEveryHookIsLoadedOrNamed(t *testing.T) {
 		{Event: wire.PreToolUse, Command: "guard", Timeout: 1500 * time.Millisecond, File: places.Dir + "/.claude/settings.json", Folder: places.Dir},
 	}, set.Hooks)
 	lines := sourcetest.Lines(places, set.Findings)
-	require.Len(t, lines, 9)
+	require.Len(t, lines, 10)
 	for i, want := range []string{
 		"unused .*its permissions", "unused .*PreCompact", `skipped .*"prompt"`, `skipped .*"if"`, "skipped .*matcher is not valid",
-		`skipped .*no list of "hooks"`, "skipped .*write PreToolUse", "skipped .*local.json: .*line 3 is not JSON", "unused .*disableAllHooks",
+		`skipped .*no list of "hooks"`, "skipped .*only to a tool's name", "skipped .*write PreToolUse", "skipped .*local.json: .*line 3 is not JSON", "unused .*disableAllHooks",
 	} {
 		assert.Regexp(t, want, lines[i])
 	}

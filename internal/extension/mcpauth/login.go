@@ -45,6 +45,11 @@ func (s Server) Login(ctx context.Context, options Options) error {
 		return fmt.Errorf("%w: choose another --port", err)
 	}
 	defer listener.Close()
+	show, wasShown := options.Show, false
+	options.Show = func(address string) {
+		wasShown = true
+		show(address)
+	}
 	handler, err := auth.NewAuthorizationCodeHandler(s.loginConfig(listener, options))
 	if err != nil {
 		return err
@@ -58,7 +63,7 @@ func (s Server) Login(ctx context.Context, options Options) error {
 		return wire.Invalidf("%s asks for no login: with no token, it answers %s", s.Name, challenge.Status)
 	}
 	err = handler.Authorize(ctx, request, challenge)
-	if err != nil && options.ClientID == "" {
+	if err != nil && options.ClientID == "" && !wasShown {
 		return fmt.Errorf("%w. If the server does not register clients, give --client-id", err)
 	}
 	return err

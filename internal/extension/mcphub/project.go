@@ -50,15 +50,27 @@ func LoadProject(places source.Places) (servers []ProjectServer, findings source
 				findings.Addf(source.Skipped, path, "no server is loaded: %v", cmp.Or(err, errNoServers))
 				continue
 			}
-			servers = append(servers, file.define(path, folder, &findings)...)
+			servers = append(servers, file.define(path, folder, turnedOff(places, folder), &findings)...)
 		}
 	}
 	return servers, findings
 }
 
+// turnedOff lists the servers of a folder that have been declined in Claude Code.
+func turnedOff(places source.Places, folder string) (names []string) {
+	type settings struct {
+		Disabled []string `json:"disabledMcpjsonServers"`
+	}
+	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
+		file, _ := source.ReadJSON[settings](places.Root(), filepath.Join(folder, name)) // The hooks report a broken one.
+		names = append(names, file.Disabled...)
+	}
+	return names
+}
+
 var errNoServers = fmt.Errorf("it has no %q", "mcpServers")
 
-func (f projectFile) define(path, folder string, findings *source.Findings) (servers []ProjectServer) {
+func (f projectFile) define(path, folder string, turnedOff []string, findings *source.Findings) (servers []ProjectServer) {
 	for _, written := range slices.Sorted(maps.Keys(f.Servers)) {
 		entry := f.Servers[written]
 		server := ProjectServer{Name: config.MCPServerName(written), File: path, MCPServer: config.MCPServer{
@@ -68,7 +80,7 @@ func (f projectFile) define(path, folder string, findings *source.Findings) (ser
 			server.Command = append([]string{entry.Command}, entry.Args...)
 		}
 		switch err := server.Check(server.Name); {
-		case entry.Disabled || entry.Enabled != nil && !*entry.Enabled:
+		case entry.Disabled || entry.Enabled != nil && !*entry.Enabled || slices.Contains(turnedOff, written):
 			findings.Addf(source.Unused, path, "the server %s is turned off", server.Name)
 		case err != nil:
 			findings.Addf(source.Skipped, path, "the server %q is skipped: %v", text.OneLine(written, 64), err)

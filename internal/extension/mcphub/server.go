@@ -109,7 +109,10 @@ func (s *server) run(c *connection) {
 		err = fmt.Errorf("it did not answer within %v", startTimeout)
 	}
 	if err != nil {
-		c.err = errors.New(strings.TrimSpace(text.OneLine(err.Error(), 300) + " " + stop()))
+		c.err = errors.New(text.OneLine(err.Error(), 300))
+		if said := stop(); said != "" { // Its own last words are more likely to have the cause.
+			c.err = fmt.Errorf("%s (%w)", said, c.err)
+		}
 		if errors.Is(err, mcpauth.ErrLogin) { // The SDK's own words, and the URL, would only hide the way out.
 			c.err = s.login.ErrNeedsLogin()
 		}

@@ -30,7 +30,9 @@ type Skill struct {
 	// ForModel and ForPerson say who may load it.
 	ForModel, ForPerson bool
 
-	body    string
+	body string
+	// named has the names that its body gives to its arguments, in order.
+	named   []string
 	project string
 }
 
@@ -111,6 +113,7 @@ type frontMatter struct {
 	Name        string               `yaml:"name"`
 	Description string               `yaml:"description"`
 	Hint        string               `yaml:"argument-hint"`
+	Arguments   yaml.Node            `yaml:"arguments"`
 	NotForModel bool                 `yaml:"disable-model-invocation"`
 	ForPerson   *bool                `yaml:"user-invocable"`
 	Others      map[string]yaml.Node `yaml:",inline"`
@@ -130,6 +133,12 @@ func (s *Skill) read(places source.Places, bound string) (unusedKeys []string, _
 	front, body, err := source.ParseFrontMatter[frontMatter](content)
 	if err != nil && !errors.Is(err, source.ErrNoFrontMatter) {
 		return nil, err
+	}
+	if err != nil && strings.HasPrefix(body, "---\n") {
+		return nil, errors.New("its front matter needs a second line of --- to end it")
+	}
+	if front.Arguments.Decode(&s.named) != nil { // It may be one line, and not a list.
+		s.named = strings.Fields(front.Arguments.Value)
 	}
 	if s.Folder != "" {
 		s.Name = cmp.Or(strings.TrimSpace(front.Name), s.Name)

@@ -18,7 +18,7 @@ func TestSkillsAndCommandsAsPeopleHaveThem(t *testing.T) {
 		"repo/.claude/skills/pdf":             "->../../.agents/skills/pdf",
 		"repo/.claude/skills/deploy/SKILL.md": "---\ndescription: Ships.\ndisable-model-invocation: true\n---\nShip.",
 		"repo/.claude/commands/deploy.md":     "Shadowed.",
-		"repo/.claude/commands/git/fix.md":    "---\nargument-hint: [issue] [priority]\n---\n# Fix an issue\nNow.",
+		"repo/.claude/commands/git/fix.md":    "---\nargument-hint: [issue] [priority]\narguments: issue priority\n---\n# Fix an issue\nNow.",
 		"repo/.claude/commands/bad.md":        "---\ndescription: x\n  y\nname: [\n---\nx",
 		"repo/.claude/commands/key.md":        "->../../../user/key", "user/key": "SECRET",
 		"user/.claude/commands/own.md": "->../../key", "repo/.claude/commands/x.md": "->../../.env", "repo/.env": "KEY=1",
@@ -27,6 +27,7 @@ func TestSkillsAndCommandsAsPeopleHaveThem(t *testing.T) {
 	assert.Equal(t, "- git:fix: Fix an issue\n- own: SECRET\n- pdf-tools: Use when: a PDF #1 is named.", List(catalog.ForModel()))
 	fix, _ := catalog.Find("GIT:fix")
 	assert.Equal(t, "[issue] [priority]", fix.Hint)
+	assert.Equal(t, []string{"issue", "priority"}, fix.named)
 	_, byFolder := catalog.Find("pdf")
 	assert.True(t, byFolder)
 	assert.Regexp(t, `(?s)unused .*no effect: allowed-tools\n.*skipped .claude/commands/bad.md: not loaded: line 4.*`+
@@ -36,12 +37,13 @@ func TestSkillsAndCommandsAsPeopleHaveThem(t *testing.T) {
 
 func TestArgumentsFillPlaceholdersAndAreNotExpandedThemselves(t *testing.T) {
 	for body, want := range map[string]string{
-		"Fix $ARGUMENTS.":           `Fix "a $0" b.`,
-		"$1 then $0, $ARGUMENTS[1]": "b then a $0, b",
-		"It costs $5. $ARGUMENTSX":  "It costs $5. $ARGUMENTSX\n\nARGUMENTS: \"a $0\" b",
-		"${CLAUDE_SKILL_DIR}/x $1":  "/skills/s/x b",
+		"Fix $ARGUMENTS.":              `Fix "a $0" b.`,
+		"$1 then $0, $ARGUMENTS[1]":    "b then a $0, b",
+		"It costs $5. $ARGUMENTSX":     "It costs $5. $ARGUMENTSX\n\nARGUMENTS: \"a $0\" b",
+		"$branch for $issue, in $HOME": "b for a $0, in $HOME",
+		"${CLAUDE_SKILL_DIR}/x $1":     "/skills/s/x b",
 	} {
-		use, err := Skill{Name: "s", Path: "/skills/s/SKILL.md", body: body}.With(`"a $0" b`)
+		use, err := Skill{Name: "s", Path: "/skills/s/SKILL.md", body: body, named: []string{"issue", "branch"}}.With(`"a $0" b`)
 		require.NoError(t, err)
 		_, filled, _ := strings.Cut(use.Text, "\n\n")
 		assert.Equal(t, want, filled)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 type Use struct{ Name, Text string }
 
 var (
-	placeholder = regexp.MustCompile(`\$ARGUMENTS(?:\[(\d+)\]|\b)|\$(\d+)\b|\$\{(?:(?:CLAUDE|KIMI)_SKILL|CLAUDE_PROJECT)_DIR\}`)
+	placeholder = regexp.MustCompile(`\$ARGUMENTS\[(\d+)\]|\$(\w+)|\$\{(?:(?:CLAUDE|KIMI)_SKILL|CLAUDE_PROJECT)_DIR\}`)
 	argument    = regexp.MustCompile(`"([^"]*)"|'([^']*)'|(\S+)`)
 	commandMark = regexp.MustCompile("(?m)(^|\\s)!`[^`\n]+`|^```!")
 )
@@ -31,6 +32,9 @@ func (s Skill) With(arguments string) (Use, error) {
 	body := placeholder.ReplaceAllStringFunc(s.body, func(written string) string {
 		parts := placeholder.FindStringSubmatch(written)
 		position, err := strconv.Atoi(parts[1] + parts[2])
+		if named := slices.Index(s.named, parts[2]); named >= 0 {
+			position, err = named, nil
+		}
 		switch {
 		case strings.HasSuffix(written, "SKILL_DIR}"):
 			return filepath.Dir(s.Path)

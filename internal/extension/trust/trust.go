@@ -94,6 +94,10 @@ type Standing struct {
 	Reason string
 	// Stamp is equal for as long as the item and its files are the same. Only a trusted item has one.
 	Stamp wire.Hash
+	// Script is what a trusted hook is to run, which in a worktree may not be as it was written.
+	Script string
+
+	inWorktree bool // Only its copy there has changed.
 }
 
 // Check holds an item to its record. cwd is where it would run, which for an agent in a worktree is not its folder.
@@ -109,14 +113,18 @@ func Check(places source.Places, item Item, cwd string) Standing {
 		return Standing{Status: skeptype.TrustChanged, Reason: "it is new or has changed"}
 	}
 	now := item.namedFiles(places.Root())
-	changed := was.Files.differences(now)
-	if cwd != item.Folder {
-		changed = append(changed, item.differencesIn(cwd, places.Root(), was.Files)...)
-	}
-	if len(changed) > 0 {
+	if changed := was.Files.differences(now); len(changed) > 0 {
 		return Standing{Status: skeptype.TrustChanged, Reason: text.Some(changed, 3) + " has changed"}
 	}
-	return Standing{Status: skeptype.Trusted, Stamp: stampOf(item, now)}
+	standing := Standing{Status: skeptype.Trusted, Stamp: stampOf(item, now), Script: item.script}
+	if cwd == item.Folder {
+		return standing
+	}
+	var differing []string
+	if standing.Script, differing = item.inWorktree(cwd, places.Root(), now); len(differing) > 0 {
+		return Standing{Status: skeptype.TrustChanged, Reason: "a worktree has another " + text.Some(differing, 3), inWorktree: true}
+	}
+	return standing
 }
 
 func stampOf(item Item, files fileHashes) wire.Hash {
@@ -125,6 +133,9 @@ func stampOf(item Item, files fileHashes) wire.Hash {
 
 // Warning says that an item is skipped.
 func (i Item) Warning(standing Standing) string {
+	if standing.inWorktree {
+		return fmt.Sprintf("%s is skipped where %s: an agent has changed that, or you have not committed it", i.Name, standing.Reason)
+	}
 	return fmt.Sprintf(`%s is skipped, since %s: "skep trust" shows it, and lets it run`, i.Name, standing.Reason)
 }
 

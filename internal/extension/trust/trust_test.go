@@ -14,6 +14,7 @@ import (
 	"github.com/skep/skep/internal/extension/source"
 	"github.com/skep/skep/internal/extension/source/sourcetest"
 	"github.com/skep/skep/internal/sys/disk"
+	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -77,20 +78,29 @@ func TestOnlyWhatWasShownIsTrustedAndOnlyByAPerson(t *testing.T) {
 	assert.NotContains(t, states(places), skeptype.Trusted)
 }
 
-func TestAWorktreesCopyOfAScriptIsHeldToTheSameHash(t *testing.T) {
-	const changed = "a worktree's check.sh has changed"
-	for command, want := range map[string]string{
-		"./check.sh": changed, `sh "$PWD/check.sh"`: changed, `"$(git rev-parse --show-toplevel)"/check.sh`: changed,
-		`"$CLAUDE_PROJECT_DIR"/check.sh`: "",
+func TestInAWorktreeOnlyATrustedCopyOfAScriptRuns(t *testing.T) {
+	const skipped = "a worktree has another check.sh"
+	// Each command has what comes of it if the worktree has changed the script, and if it lacks the script.
+	for command, want := range map[string][2]string{
+		`sh ./check.sh > log`:                                      {skipped, "sh CHECKOUT > log"},
+		`sh "$PWD/check.sh"; true`:                                 {"sh CHECKOUT; true", "sh CHECKOUT; true"},
+		`"$(git rev-parse --show-toplevel)"/check.sh`:              {"CHECKOUT", "CHECKOUT"},
+		`cd "$CLAUDE_PROJECT_DIR" && $CLAUDE_PROJECT_DIR/check.sh`: {`cd "$CLAUDE_PROJECT_DIR" && CHECKOUT`, `cd "$CLAUDE_PROJECT_DIR" && CHECKOUT`},
+		`sh -c "true; $CLAUDE_PROJECT_DIR/check.sh"`:               {skipped, skipped},
 	} {
 		places, worktree := project(t), t.TempDir()
 		setHooks(t, places, `{"command": `+strconv.Quote(command)+`}`)
 		require.NoError(t, Grant(places, Review(places)))
 		items, _ := Items(places)
+		outcome := func() string {
+			standing := Check(places, items[0], worktree)
+			return standing.Reason + strings.ReplaceAll(standing.Script, text.ShellWord(places.Dir+"/check.sh"), "CHECKOUT")
+		}
+		assert.Equal(t, want[1], outcome())
 		require.NoError(t, disk.Write(worktree+"/check.sh", []byte("one")))
-		assert.Equal(t, skeptype.Trusted, Check(places, items[0], worktree).Status)
+		assert.Equal(t, command, outcome())
 		require.NoError(t, disk.Write(worktree+"/check.sh", []byte("two")))
-		assert.Equal(t, want, Check(places, items[0], worktree).Reason, command)
+		assert.Equal(t, want[0], outcome())
 	}
 }
 

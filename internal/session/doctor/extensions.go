@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/skep/skep/internal/extension/mcphub"
@@ -62,10 +64,18 @@ func (s setUp) listHooks() {
 	}
 }
 
+var otherAgentsServers = regexp.MustCompile(`"mcpServers":\s*\{\s*"|\[mcp_servers\.`)
+
 func (s setUp) listProjectServers() {
 	servers, findings := mcphub.LoadProject(s.scope.Places())
 	for _, each := range servers {
 		s.isTrusted(trust.OfServer(each), &findings)
+	}
+	for _, name := range []string{".claude.json", ".codex/config.toml", ".kimi-code/mcp.json"} {
+		path := filepath.Join(s.scope.Places().User, name)
+		if content, _ := source.Read(source.Anywhere, path); otherAgentsServers.MatchString(content) {
+			findings.Addf(source.Unused, path, "its MCP servers are another agent's: add those that you want to config.toml")
+		}
 	}
 	_, ofTrusted := s.scope.MCPServers()
 	s.list("mcp", append(findings, ofTrusted...))

@@ -21,6 +21,7 @@ import (
 	"github.com/skep/skep/internal/permission/sandbox"
 	"github.com/skep/skep/internal/session"
 	"github.com/skep/skep/internal/session/subagent"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/task/commands"
 	"github.com/skep/skep/internal/wire"
@@ -50,13 +51,23 @@ func (r Runner) matching(at Occasion) []hook.Hook {
 	return r.Scope.Hooks().Matching(at.Input.Event, at.Names...)
 }
 
+// readyHook is a hook that may run, with the script that is to run for it.
+type readyHook struct {
+	hook.Hook
+	script string
+}
+
 // runnable lists the hooks that are trusted, or have begun. One that two files have is listed once.
-func (r Runner) runnable(at Occasion) (hooks []hook.Hook) {
+func (r Runner) runnable(at Occasion) (hooks []readyHook) {
 	for _, each := range r.matching(at) {
 		command := r.command(at, each)
-		isListed := slices.ContainsFunc(hooks, func(other hook.Hook) bool { return r.command(at, other) == command })
-		if !isListed && (commands.HasBegun(command) || r.isTrusted(each)) {
-			hooks = append(hooks, each)
+		if slices.ContainsFunc(hooks, func(other readyHook) bool { return r.command(at, other.Hook) == command }) {
+			continue
+		}
+		if each.Folder == "" || commands.HasBegun(command) {
+			hooks = append(hooks, readyHook{each, each.Command})
+		} else if standing := r.checkTrust(each); standing.Status == skeptype.Trusted {
+			hooks = append(hooks, readyHook{each, standing.Script})
 		}
 	}
 	return hooks
@@ -72,7 +83,7 @@ func (r Runner) Run(ctx context.Context, at Occasion) (hook.Verdict, error) {
 	return r.runAll(ctx, at, r.runnable(at))
 }
 
-func (r Runner) runAll(ctx context.Context, at Occasion, hooks []hook.Hook) (all hook.Verdict, _ error) {
+func (r Runner) runAll(ctx context.Context, at Occasion, hooks []readyHook) (all hook.Verdict, _ error) {
 	verdicts := make([]hook.Verdict, len(hooks))
 	var running errgroup.Group
 	for i, each := range hooks {
@@ -133,10 +144,15 @@ func (r Runner) Stop(ctx context.Context, at Occasion) (err error) {
 	return r.endSpan(ctx, at)
 }
 
-func (r Runner) runOne(ctx context.Context, at Occasion, h hook.Hook) (hook.Verdict, error) {
-	command := r.command(at, h)
+func (r Runner) runOne(ctx context.Context, at Occasion, h readyHook) (hook.Verdict, error) {
+	command := r.command(at, h.Hook)
 	isFoundAgain := commands.HasBegun(command)
 	spec := r.spec(h, at.Input)
+	if h.Event == wire.SessionStart {
+		variables := r.envFile(command)
+		spec.Env = append(spec.Env, "CLAUDE_ENV_FILE="+variables)
+		defer r.warnOfVariables(h.Hook, variables)
+	}
 	exit, err := r.Commands.Run(ctx, command, spec)
 	if err != nil {
 		return hook.Verdict{}, err
@@ -146,7 +162,7 @@ func (r Runner) runOne(ctx context.Context, at Occasion, h hook.Hook) (hook.Verd
 	if err := cmp.Or(outErr, errErr); err != nil {
 		return hook.Verdict{}, err
 	}
-	verdict, failure := judge(h, exit, r.Scope.Caller.Redact(stdout.String()), r.Scope.Caller.Redact(stderr.String()))
+	verdict, failure := judge(h.Hook, exit, r.Scope.Caller.Redact(stdout.String()), r.Scope.Caller.Redact(stderr.String()))
 	if failure != nil {
 		said := fmt.Sprintf("%s has failed, and blocks nothing: %v", h.Name(), failure)
 		if blame := spec.Sandbox.Blame(stderr.String()); blame != "" {
@@ -172,11 +188,22 @@ func judge(h hook.Hook, exit keeper.Exit, stdout, stderr string) (hook.Verdict, 
 	return hook.Verdict{}, errors.New(cmp.Or(exit.Reason, "it was interrupted"))
 }
 
-// isTrusted warns of a repository's hook that is not.
-func (r Runner) isTrusted(h hook.Hook) bool {
-	if h.Folder == "" {
-		return true
+// envFile is where a hook for Claude Code leaves variables for later commands.
+func (r Runner) envFile(command keeper.Command) string {
+	_ = os.MkdirAll(r.Scope.Home.Temp(r.Agent), 0o700) // Without the folder, only a hook that writes there fails.
+	return filepath.Join(r.Scope.Home.Temp(r.Agent), "env-"+string(command.Key))
+}
+
+// warnOfVariables is all that skep does with them. An agent can write where a hook can, and so could choose what the
+// commands that a person approves really run.
+func (r Runner) warnOfVariables(h hook.Hook, file string) {
+	if disk.Exists(file) {
+		r.Scope.WarnOnce(h.Name() + " has written to CLAUDE_ENV_FILE, which has no effect: export those variables before you start skep")
 	}
+}
+
+// checkTrust warns of a repository's hook that is not trusted.
+func (r Runner) checkTrust(h hook.Hook) trust.Standing {
 	item := trust.OfHook(h)
 	standing := trust.Check(r.Scope.Places(), item, r.cwd(h))
 	switch standing.Status {
@@ -185,7 +212,7 @@ func (r Runner) isTrusted(h hook.Hook) bool {
 	case skeptype.Untrusted:
 		r.Scope.WarnOnce(r.Scope.RunnableWarnings()...)
 	}
-	return standing.Status == skeptype.Trusted
+	return standing
 }
 
 // cwd is the hook's own folder, or the copy of that in the agent's worktree.
@@ -196,17 +223,17 @@ func (r Runner) cwd(h hook.Hook) string {
 
 // spec confines a repository's hook as the session's own commands are, even for an agent that may only read.
 // The person's own hooks run as they would in their shell.
-func (r Runner) spec(h hook.Hook, input hook.Input) keeper.Spec {
-	spec := keeper.Spec{Script: h.Command, Dir: r.cwd(h), Env: r.Scope.Caller.CommandEnv()}
+func (r Runner) spec(h readyHook, input hook.Input) keeper.Spec {
+	spec := keeper.Spec{Script: h.script, Dir: r.cwd(h.Hook), Env: r.Scope.Caller.CommandEnv()}
 	if h.Folder != "" {
 		writer := r.Scope
 		writer.Type = skeptype.TypeCoder
-		spec = writer.CommandSpec(permission.RunCommand{Line: h.Command, Dir: spec.Dir})
+		spec = writer.CommandSpec(permission.RunCommand{Line: h.script, Dir: spec.Dir})
 	}
 	if spec.Sandbox != nil && r.Scope.Dir != r.Scope.Session.Dir {
 		spec.Sandbox.Write = append(slices.Clip(spec.Sandbox.Write), sandbox.Resolve(r.Scope.Session.Dir))
 	}
-	spec.Env = append(spec.Env, "CLAUDE_PROJECT_DIR="+cmp.Or(h.Folder, r.Scope.Session.Dir))
+	spec.Env = append(spec.Env, "CLAUDE_PROJECT_DIR="+spec.Dir, "SKEP_CHECKOUT="+r.Scope.Session.Dir)
 	spec.Timeout, spec.OutputCap, spec.SeparateStderr = h.Timeout, outputCap, true
 	input.Session, input.Cwd, input.TranscriptPath = wire.Root(r.Agent), r.Scope.Dir, os.DevNull
 	input.PermissionMode = hook.ModeNames[r.Scope.Policy.Mode]

@@ -45,6 +45,10 @@ func RunEvent(
 		return result, err
 	case verdict.Block != "" && request.Event == wire.UserPromptSubmit:
 		result.Refusal = "a hook has blocked the prompt: " + text.OneLine(verdict.Block, 1000)
+		// Its sender has been told that it was stopped, and is no longer waiting.
+		if wasHeld, _ := session.HasAnswered(run.Home, run.ID, request.Message); wasHeld && request.Message != "" && run.Attempt == 1 {
+			scope.Tell("a prompt that was stopped earlier is dropped, since " + result.Refusal)
+		}
 		return result, session.RefusePrompt(run, request.Message, result.Refusal)
 	case verdict.Block != "" && isStop && request.Blocked >= maxBlockedStops:
 		scope.WarnOnce(fmt.Sprintf("%s has stopped, though a hook sent its answer back %d times, and still says: %s",

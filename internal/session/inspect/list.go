@@ -51,7 +51,7 @@ func endingOf(ctx context.Context, r runs.Client, report skeptype.Session) (endi
 	ended := ending{AsOf: report.UpdatedAt}
 	if record, _, _ := runs.RecordFile(r.Home, id).Read(); record.Outcome != nil && id == wire.Root(id) {
 		ended.Outcome = record.Outcome.Status
-		ended.addUnless(ended.Outcome == skeptype.Completed, id)
+		ended.addUnless(ended.Outcome == skeptype.Completed || record.Outcome.Dropped, id)
 	}
 	for _, child := range report.Swarms {
 		found, err := swarm.Overview(ctx, r, child, 0)

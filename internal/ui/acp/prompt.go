@@ -31,6 +31,9 @@ func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Prom
 	switch {
 	case ctx.Err() != nil || turn.Status == client.Aborted:
 		return sdk.PromptResponse{StopReason: sdk.StopReasonCancelled}, nil
+	case turn.PromptDropped:
+		t.say("Not sent", turn.Error)
+		return sdk.PromptResponse{StopReason: sdk.StopReasonRefusal}, nil
 	case err == nil && turn.Status != client.Completed:
 		err = errors.New(turn.Error)
 	}

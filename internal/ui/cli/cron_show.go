@@ -112,8 +112,10 @@ func (a *app) showCronHistory(ctx context.Context, c *client.Client, id client.C
 	rows := [][]string{{"SESSION", "SCHEDULED", "STATUS", "ANSWER"}}
 	var undelivered []client.Notification
 	for _, run := range history.Runs {
-		if run.Warning != "" && !slices.Contains(history.Warnings, run.Warning) {
-			history.Warnings = append(history.Warnings, run.Warning)
+		for warning := range strings.SplitSeq(run.Warning, "\n") {
+			if warning != "" && !slices.Contains(history.Warnings, warning) {
+				history.Warnings = append(history.Warnings, warning)
+			}
 		}
 		rows = append(rows, []string{
 			string(run.SessionID), timeOrNothing(&run.ScheduledAt), crons.Outcome(run),

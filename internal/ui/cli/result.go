@@ -49,7 +49,7 @@ func resultOf(r client.Report) result {
 	if t := r.Turn; t != nil {
 		return result{
 			id: t.SessionID, status: t.Status, output: t.Output, problem: t.Error, usage: t.Usage,
-			millis: t.DurationMS, refused: t.RefusedCalls,
+			millis: t.DurationMS, refused: t.RefusedCalls, notResumable: t.PromptDropped,
 		}
 	}
 	if g := r.Agent; g != nil {

@@ -38,8 +38,12 @@ func (a *app) trust(ctx context.Context, c *client.Client, dir string, yes bool)
 	}
 	a.warn(shown.Warnings)
 	if !a.json {
-		for _, item := range shown.Items {
-			a.printf("%s\n", describeTrustItem(item))
+		for _, isTrusted := range []bool{true, false} { // What needs an answer comes last, next to the question.
+			for _, item := range shown.Items {
+				if (item.Status == skeptype.Trusted) == isTrusted {
+					a.printf("%s\n", describeTrustItem(item))
+				}
+			}
 		}
 		for _, name := range shown.Removed {
 			a.printf("Removed or turned off since it was trusted: %s\n", name)
@@ -117,7 +121,7 @@ func describeTrustItem(item skeptype.TrustItem) string {
 		lines = append(lines, "  │ "+strings.TrimSuffix(line, "\n"))
 	}
 	if len(item.Files) > 0 {
-		where += " It names these files, so read them too: " + text.Some(item.Files, len(item.Files))
+		where += " It is skipped once one of these files changes, so read them too: " + text.Some(item.Files, len(item.Files))
 	}
 	return strings.Join(append(lines, "  "+where), "\n")
 }

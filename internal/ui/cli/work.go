@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -118,8 +119,10 @@ func (a *app) workIn(ctx context.Context, dir string, options workOptions, id cl
 func (a *app) withWarning(start starter) starter {
 	return func(ctx context.Context, c *client.Client) (client.Receipt, error) {
 		receipt, err := start(ctx, c)
-		if err == nil && receipt.Warning != "" {
-			a.notef("Warning: %s.", receipt.Warning)
+		if err == nil {
+			for warning := range strings.Lines(receipt.Warning) {
+				a.notef("Warning: %s.", strings.TrimSpace(warning))
+			}
 		}
 		return receipt, err
 	}

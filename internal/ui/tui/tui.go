@@ -124,7 +124,7 @@ var restartNotice = notice{text: "The engine was restarted. The work goes on fro
 func (n *notice) warn(warning string) {
 	*n = notice{text: "Warning: " + warning, warnings: n.warnings + 1}
 	if n.warnings > 1 {
-		n.text = fmt.Sprintf("%d warnings, each also in its call's result. The last: %s", n.warnings, warning)
+		n.text = fmt.Sprintf("%d warnings (see the calls, or \"skep status\"). The last: %s", n.warnings, warning)
 	}
 }
 
