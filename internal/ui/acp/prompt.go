@@ -26,6 +26,7 @@ func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Prom
 	if err != nil {
 		return sdk.PromptResponse{}, err
 	}
+	t.awaitCancelled()
 	defer t.beginPrompt()()
 	turn, err := t.takeTurn(ctx, prompt)
 	switch {
@@ -38,6 +39,16 @@ func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Prom
 		err = errors.New(turn.Error)
 	}
 	return sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn}, failure(err)
+}
+
+// awaitCancelled keeps a new prompt clear of the interrupts that are meant for earlier ones.
+func (t *thread) awaitCancelled() {
+	t.mu.Lock()
+	cancelled := t.cancelled
+	t.mu.Unlock()
+	for _, ended := range cancelled {
+		<-ended
+	}
 }
 
 // beginPrompt notes that the editor is waiting, and asks again whatever it has put aside.
@@ -102,6 +113,7 @@ func (a *agent) Cancel(_ context.Context, request sdk.CancelNotification) error 
 	}
 	t.mu.Lock()
 	waiting := slices.Clone(t.prompts)
+	t.cancelled = waiting
 	t.mu.Unlock()
 	for _, ended := range waiting {
 		go t.interruptUntil(ended)

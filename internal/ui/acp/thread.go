@@ -34,6 +34,7 @@ type thread struct {
 	isSilent bool // The editor has the messages so far, and wants no replay.
 	// prompts has those that this editor is waiting for, and shows itself. Each is closed when it ends.
 	prompts   []chan struct{}
+	cancelled []chan struct{} // those of them that the last cancel was for
 	usage     sdk.SessionUsageUpdate
 	reply     liveReply
 	calls     []*openCall // of the last reply, until they have their results
