@@ -212,7 +212,7 @@ func (s *Set) check(h Hook, written handler) error {
 		return errors.New("it has no command")
 	case written.If != "" || written.Arguments != nil:
 		return errors.New(`skep takes neither "if" nor "args": put them into its command`)
-	case ruleLike.MatchString(h.Matcher):
+	case ruleLike.MatchString(h.Matcher) && !h.Matches(h.Event, "Bash", "Read", "Edit", "Write"):
 		return errors.New("a matcher is held only to a tool's name: look at the arguments in the hook itself")
 	case err != nil:
 		return fmt.Errorf("its matcher is not valid: %w", err)

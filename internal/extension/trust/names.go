@@ -25,7 +25,9 @@ func nameOf(word string) name {
 var (
 	// A script within quotes, and a server's arguments, still have their variables as they were written.
 	writtenVariable = regexp.MustCompile(`\$\{\w+(?::-([^}]*))?\}|\$\w+`)
-	separators      = regexp.MustCompile(`[\s=;&|()<>'",]+`)
+	// This comes before a script that a shell is given, as in sh -ec.
+	shellOption = regexp.MustCompile(`^-[a-z]*c$`)
+	separators  = regexp.MustCompile(`[\s=;&|()<>'",]+`)
 )
 
 const maxFolders = 8
@@ -36,6 +38,9 @@ func namesIn(script string) (names []name) {
 	var words, folders []string
 	isValid := walkWords(script, func(word *syntax.Word, call *syntax.CallExpr) {
 		words = append(words, spell(word.Parts))
+		if at := slices.Index(call.Args, word); at > 0 && shellOption.MatchString(call.Args[at-1].Lit()) {
+			names = append(names, namesIn(strings.ReplaceAll(spell(word.Parts), variable, "$_"))...)
+		}
 		if len(call.Args) > 1 && call.Args[0].Lit() == "cd" && call.Args[1] == word && len(folders) < maxFolders {
 			folders = append(folders, spell(word.Parts))
 		}
@@ -68,16 +73,20 @@ func walkWords(script string, visit func(*syntax.Word, *syntax.CallExpr)) (isVal
 	if err != nil {
 		return false
 	}
-	call := &syntax.CallExpr{}
+	call, written := &syntax.CallExpr{}, map[*syntax.Word]bool{}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Redirect:
-			return !slices.Contains(writes, node.Op)
+			written[node.Word] = slices.Contains(writes, node.Op)
 		case *syntax.CallExpr:
 			call = node
-			return len(node.Args) == 0 || node.Args[0].Lit() != "tee" && node.Args[0].Lit() != "touch"
+			for _, argument := range node.Args {
+				written[argument] = node.Args[0].Lit() == "tee" || node.Args[0].Lit() == "touch"
+			}
 		case *syntax.Word:
-			visit(node, call)
+			if !written[node] {
+				visit(node, call)
+			}
 		}
 		return true
 	})

@@ -27,7 +27,8 @@ func TestTheFilesThatACommandNames(t *testing.T) {
 		`"$(git rev-parse --show-toplevel)/a.sh"`: "a.sh", `sh < a.sh`: "a.sh", `sh -c 'cd . && ./a.sh; true'`: "a.sh",
 		`python3 "$CLAUDE_PROJECT_DIR/my hooks/b.py"`: "my hooks/b.py", `python3 my\ hooks/b.py`: "my hooks/b.py",
 		`cd sub && node c.js`: "sub/c.js", `node --require=./sub/c.js a.sh`: "a.sh,sub/c.js", `echo $(cat a.sh) (`: "a.sh",
-		`node '${ENTRY:-sub/c.js}'`:                              "sub/c.js",
+		`node '${ENTRY:-sub/c.js}'`:          "sub/c.js",
+		`sh -c '"$CLAUDE_PROJECT_DIR"/a.sh'`: "a.sh", `bash -ec 'cd sub && node c.js'`: "sub/c.js", `tee >(sh a.sh)`: "a.sh",
 		`date >> out.txt; date | tee -a out.txt; logger run.log`: "", `../user/own.sh`: "",
 	} {
 		files := Item{Folder: places.Dir, script: script}.namedFiles(places.Dir)
@@ -80,13 +81,21 @@ func TestOnlyWhatWasShownIsTrustedAndOnlyByAPerson(t *testing.T) {
 
 func TestInAWorktreeOnlyATrustedCopyOfAScriptRuns(t *testing.T) {
 	const skipped = "a worktree has another check.sh"
-	// Each command has what comes of it if the worktree has changed the script, and if it lacks the script.
+	const same = "it is run as it is"
+	// Each command has what comes of it if the worktree has changed the file, and if it lacks the file.
 	for command, want := range map[string][2]string{
-		`sh ./check.sh > log`:                                      {skipped, "sh CHECKOUT > log"},
-		`sh "$PWD/check.sh"; true`:                                 {"sh CHECKOUT; true", "sh CHECKOUT; true"},
-		`"$(git rev-parse --show-toplevel)"/check.sh`:              {"CHECKOUT", "CHECKOUT"},
-		`cd "$CLAUDE_PROJECT_DIR" && $CLAUDE_PROJECT_DIR/check.sh`: {`cd "$CLAUDE_PROJECT_DIR" && CHECKOUT`, `cd "$CLAUDE_PROJECT_DIR" && CHECKOUT`},
-		`sh -c "true; $CLAUDE_PROJECT_DIR/check.sh"`:               {skipped, skipped},
+		`sh -e check.sh > log`:                        {"sh -e CHECKOUT > log", "sh -e CHECKOUT > log"},
+		`uv run "${PWD}/check.sh"; true`:              {"uv run CHECKOUT; true", "uv run CHECKOUT; true"},
+		`"$(git rev-parse --show-toplevel)"/check.sh`: {"CHECKOUT", "CHECKOUT"},
+		`cd "$CLAUDE_PROJECT_DIR" && ./check.sh`:      {`cd "$CLAUDE_PROJECT_DIR" && CHECKOUT`, `cd "$CLAUDE_PROJECT_DIR" && CHECKOUT`},
+		// None of these is surely the script that is run.
+		`sh -c "$CLAUDE_PROJECT_DIR/first && $CLAUDE_PROJECT_DIR/check.sh"`: {skipped, same},
+		`shellcheck "$CLAUDE_PROJECT_DIR/check.sh"`:                         {skipped, same},
+		`grep -q check.sh && exit 2`:                                        {skipped, same},
+		`rm -f check.sh`:                                                    {skipped, same},
+		`python3 -m pytest check.sh`:                                        {skipped, same},
+		`sh "$HOME/check.sh"`:                                               {skipped, same},
+		`cd sub && sh check.sh`:                                             {skipped, same},
 	} {
 		places, worktree := project(t), t.TempDir()
 		setHooks(t, places, `{"command": `+strconv.Quote(command)+`}`)
@@ -94,13 +103,16 @@ func TestInAWorktreeOnlyATrustedCopyOfAScriptRuns(t *testing.T) {
 		items, _ := Items(places)
 		outcome := func() string {
 			standing := Check(places, items[0], worktree)
+			if standing.Script == command && standing.Status == skeptype.Trusted {
+				return same
+			}
 			return standing.Reason + strings.ReplaceAll(standing.Script, text.ShellWord(places.Dir+"/check.sh"), "CHECKOUT")
 		}
-		assert.Equal(t, want[1], outcome())
+		assert.Equal(t, want[1], outcome(), command)
 		require.NoError(t, disk.Write(worktree+"/check.sh", []byte("one")))
-		assert.Equal(t, command, outcome())
+		assert.Equal(t, same, outcome(), command)
 		require.NoError(t, disk.Write(worktree+"/check.sh", []byte("two")))
-		assert.Equal(t, want[0], outcome())
+		assert.Equal(t, want[0], outcome(), command)
 	}
 }
 

@@ -225,7 +225,9 @@ func (r Runner) cwd(h hook.Hook) string {
 // The person's own hooks run as they would in their shell.
 func (r Runner) spec(h readyHook, input hook.Input) keeper.Spec {
 	spec := keeper.Spec{Script: h.script, Dir: r.cwd(h.Hook), Env: r.Scope.Caller.CommandEnv()}
+	project := r.Scope.Session.Dir // A hook with no sandbox must not take its scripts from an agent's worktree.
 	if h.Folder != "" {
+		project = spec.Dir
 		writer := r.Scope
 		writer.Type = skeptype.TypeCoder
 		spec = writer.CommandSpec(permission.RunCommand{Line: h.script, Dir: spec.Dir})
@@ -233,7 +235,7 @@ func (r Runner) spec(h readyHook, input hook.Input) keeper.Spec {
 	if spec.Sandbox != nil && r.Scope.Dir != r.Scope.Session.Dir {
 		spec.Sandbox.Write = append(slices.Clip(spec.Sandbox.Write), sandbox.Resolve(r.Scope.Session.Dir))
 	}
-	spec.Env = append(spec.Env, "CLAUDE_PROJECT_DIR="+spec.Dir, "SKEP_CHECKOUT="+r.Scope.Session.Dir)
+	spec.Env = append(spec.Env, "CLAUDE_PROJECT_DIR="+project, "SKEP_CHECKOUT="+r.Scope.Session.Dir)
 	spec.Timeout, spec.OutputCap, spec.SeparateStderr = h.Timeout, outputCap, true
 	input.Session, input.Cwd, input.TranscriptPath = wire.Root(r.Agent), r.Scope.Dir, os.DevNull
 	input.PermissionMode = hook.ModeNames[r.Scope.Policy.Mode]
