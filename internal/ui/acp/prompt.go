@@ -13,6 +13,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/skep/skep/client"
+	"github.com/skep/skep/internal/sys/proc"
 	"github.com/skep/skep/skeptype"
 )
 
@@ -84,7 +85,23 @@ func (t *thread) takeTurn(request context.Context, prompt client.Prompt) (client
 		t.say("Warning", receipt.Warning)
 	}
 	turn, err := t.agent.client.WaitTurn(t.ctx, receipt)
+	if err == nil && turn.Status != client.Completed {
+		t.awaitResults()
+	}
 	return turn, cmp.Or(err, t.subscription.Sync(t.ctx))
+}
+
+// awaitResults is for a turn that was cut short, whose last results show in the conversation just after its outcome.
+// It gives up in the end, since a terminated turn has none, and the open calls may be those of the next.
+func (t *thread) awaitResults() {
+	ctx, cancel := context.WithTimeout(t.ctx, 5*time.Second)
+	defer cancel()
+	_ = proc.Poll(ctx, func() (bool, error) {
+		err := t.subscription.Sync(ctx)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return len(t.calls) == 0, err
+	})
 }
 
 func (t *thread) sendPrompt(request context.Context, prompt client.Prompt) (client.Receipt, error) {
