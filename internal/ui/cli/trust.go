@@ -83,14 +83,11 @@ func (a *app) confirmTrust(ctx context.Context) error {
 	if keyboard == nil {
 		return wire.Invalidf("there is nobody to ask, so nothing new is trusted: read the list, and then give --yes")
 	}
-	fmt.Fprint(a.err, "Let these run, without asking, in every session here? y or n: ")
-	select {
-	case <-ctx.Done():
+	if a.confirm(ctx, keyboard, "Let these run, without asking, in every session here?") {
+		return nil
+	}
+	if ctx.Err() != nil {
 		return ctx.Err()
-	case answer := <-readLines(keyboard):
-		if strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes") {
-			return nil
-		}
 	}
 	a.notef("Nothing new is trusted.")
 	return exitFailed
