@@ -14,8 +14,8 @@ import (
 )
 
 // dispatch is the one path of every tool call: decode the arguments, run the hooks, get permission, run between two
-// snapshots, and run the hooks again. Its result then goes through finish. A tool only says what it needs. It asks the guard itself just for what turns up
-// as it runs, such as a redirect or a search's results.
+// snapshots, and run the hooks again. Its result then goes through finish. A tool only says what it needs. It asks the
+// guard itself just for what turns up as it runs, such as a redirect or a search's results.
 func (in *Invocation) dispatch(ctx context.Context) (Result, error) {
 	if in.Decision.Denies() {
 		return denial(*in.Decision), nil
