@@ -132,11 +132,11 @@ func (s Scope) RunnableWarnings() []string {
 
 // SetUpWarnings says all that a person's set-up asks for and does not get.
 func (s Scope) SetUpWarnings() []string {
-	findings := append(s.Instructions().Findings, skill.Load(s.Places()).Findings...)
+	places, findings := s.Places(), append(s.Instructions().Findings, s.Skills().Findings...)
 	if len(s.Caller.Config.Permissions.Deny) == 0 {
-		for _, path := range hook.Load(s.Places()).FilesThatDeny {
-			findings.Addf(source.Skipped, path, "its deny rules have no effect, and skep has none: write them in %s", s.Places().Show(s.Home.Config()))
+		for _, path := range hook.Load(places).FilesThatDeny {
+			findings.Addf(source.Skipped, path, "its deny rules have no effect, and skep has none: write them in %s", places.Show(s.Home.Config()))
 		}
 	}
-	return append(s.RunnableWarnings(), s.Places().Warnings(findings)...)
+	return append(s.RunnableWarnings(), places.Warnings(findings)...)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/skep/skep/internal/extension/source"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -143,7 +144,7 @@ type handler struct {
 }
 
 func (s *Set) read(path, folder, bound string) {
-	if !source.IsThere(path) {
+	if !disk.Exists(path) {
 		return
 	}
 	file, err := source.ReadJSON[settings](bound, path)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/skep/skep/internal/extension/source"
 	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/sys/walk"
 	"github.com/skep/skep/internal/wire"
@@ -73,7 +74,7 @@ func rulesIn(folder string) []string {
 }
 
 func (l *loader) addIfThere(by owner, path string) {
-	if source.IsThere(path) {
+	if disk.Exists(path) {
 		l.add(by, path, 0)
 	}
 }
@@ -91,7 +92,7 @@ func (l *loader) add(by owner, path string, hops int) {
 		l.Findings.Addf(source.Skipped, path, "not loaded, nor any after it, since %d files have been named", maxMentions)
 		l.met[real] = path
 		return
-	case hops > maxHops && source.IsThere(path):
+	case hops > maxHops && disk.Exists(path):
 		l.Findings.Addf(source.Skipped, path, "not loaded, since it is over %d imports deep: import it higher up", maxHops)
 		return
 	}
@@ -174,7 +175,7 @@ func Nearer(dir, file string) (paths []string) {
 	}
 	for folder := filepath.Dir(file); folder != dir && sandbox.Within(folder, dir); folder = filepath.Dir(folder) {
 		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-			if path := filepath.Join(folder, name); source.IsThere(path) && folder != filepath.Join(dir, ".claude") {
+			if path := filepath.Join(folder, name); disk.Exists(path) && folder != filepath.Join(dir, ".claude") {
 				paths = append(paths, path)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skep/skep/internal/config"
 	"github.com/skep/skep/internal/extension/source"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 )
 
@@ -42,7 +43,7 @@ func LoadProject(places source.Places) (servers []ProjectServer, findings source
 	for _, folder := range slices.Backward(places.ProjectFolders()) {
 		for _, name := range projectFiles {
 			path := filepath.Join(folder, name)
-			if !source.IsThere(path) {
+			if !disk.Exists(path) {
 				continue
 			}
 			file, err := source.ReadJSON[projectFile](places.Root(), path)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/skep/skep/internal/extension/source"
 	"github.com/skep/skep/internal/permission/sandbox"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 )
 
@@ -60,6 +61,9 @@ func Load(places source.Places) (c Catalog) {
 	if places.User != "" {
 		c.readFolder(places, places.User, source.Anywhere)
 	}
+	for i := range c.Skills {
+		c.Skills[i].project = root
+	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	return c
 }
@@ -69,7 +73,7 @@ func (c *Catalog) readFolder(places source.Places, folder, bound string) {
 		entries, _ := os.ReadDir(filepath.Join(folder, name))
 		for _, entry := range entries {
 			own := filepath.Join(folder, name, entry.Name())
-			if path := filepath.Join(own, skillFile); source.IsThere(path) {
+			if path := filepath.Join(own, skillFile); disk.Exists(path) {
 				c.add(places, bound, Skill{Name: entry.Name(), Path: path, Folder: own})
 			} else if !strings.HasPrefix(entry.Name(), ".") {
 				c.Findings.Addf(source.Unused, own, "it is no folder with a %s", skillFile)
@@ -90,7 +94,6 @@ func (c *Catalog) add(places source.Places, bound string, found Skill) {
 		c.Findings.Addf(source.Skipped, found.Path, "not loaded, since there may be %d skills", maxSkills)
 		return
 	}
-	found.project = places.Root()
 	unusedKeys, err := found.read(places, bound)
 	first, isTaken := c.Find(found.Name)
 	switch {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/skep/skep/internal/config"
-	"github.com/skep/skep/internal/extension/source"
+	"github.com/skep/skep/internal/sys/disk"
 	"github.com/skep/skep/internal/sys/text"
 	"github.com/skep/skep/internal/wire"
 )
@@ -87,7 +87,7 @@ func Invoked(prompt string, byModel bool, load func() Catalog) (_ Use, warning s
 		return Use{}, "", wire.Invalidf("only a person may use the skill %s", found.Name)
 	case exists:
 		return Use{}, "", wire.Invalidf("the skill %s has user-invocable: false, so only the model loads it", found.Name)
-	case parts[1] == "$" || source.IsThere("/"+name):
+	case parts[1] == "$" || disk.Exists("/"+name):
 		return Use{}, "", nil
 	}
 	warning = fmt.Sprintf("there is no skill /%s, so the prompt is sent as it is", text.OneLine(name, 64))

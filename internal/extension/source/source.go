@@ -157,9 +157,3 @@ func withoutPath(err error) error {
 	}
 	return err
 }
-
-// IsThere reports whether there is anything at a path, be it only a broken link.
-func IsThere(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/skep/skep/internal/extension/hook"
 	"github.com/skep/skep/internal/extension/mcphub"
@@ -160,6 +161,7 @@ func Warnings(places source.Places, items []Item) (warnings []string) {
 // Removed names the trusted hooks that no longer run, since they have been deleted, broken or turned off. It is empty
 // for a folder that has as many new ones, which are most likely the same hooks changed, and have their own warnings.
 func Removed(places source.Places) (names []string) {
+	present := sync.OnceValue(func() []hook.Hook { return hook.Load(places).Hooks })
 	for _, folder := range places.ProjectFolders() {
 		trusted, found, _ := disk.ReadJSON[record](recordFile(places, folder))
 		if !found {
@@ -167,17 +169,21 @@ func Removed(places source.Places) (names []string) {
 		}
 		maps.DeleteFunc(trusted.Items, func(_ wire.Hash, item trustedItem) bool { return item.Kind != skeptype.TrustHook })
 		gone, added := maps.Clone(trusted.Items), 0
-		for _, each := range hook.Load(places).Hooks {
-			if _, isKnown := trusted.Items[OfHook(each).hash()]; each.Folder == folder && isKnown {
-				delete(gone, OfHook(each).hash())
-			} else if each.Folder == folder {
+		for _, each := range present() {
+			if each.Folder != folder {
+				continue
+			}
+			hash := OfHook(each).hash()
+			delete(gone, hash)
+			if _, isKnown := trusted.Items[hash]; !isKnown {
 				added++
 			}
 		}
+		if len(gone) <= added {
+			continue
+		}
 		for _, item := range gone {
-			if len(gone) > added {
-				names = append(names, item.Name)
-			}
+			names = append(names, item.Name)
 		}
 	}
 	slices.Sort(names)
